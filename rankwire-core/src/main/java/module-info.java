@@ -1,0 +1,9 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Rankwire: numbered processes that pass tensors to each other. Start at {@link io.rankwire}. */
+@NullMarked
+module io.rankwire {
+    requires static transitive org.jspecify;
+
+    exports io.rankwire;
+}
