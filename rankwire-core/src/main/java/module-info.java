@@ -6,4 +6,5 @@ module io.rankwire {
     requires static transitive org.jspecify;
 
     exports io.rankwire;
+    exports io.rankwire.store;
 }

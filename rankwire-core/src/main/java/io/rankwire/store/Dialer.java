@@ -1,0 +1,220 @@
+package io.rankwire.store;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.rankwire.RankwireException;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.net.Token;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Makes greeted connections to one store. The first settles the address and the greeting for all the others. */
+final class Dialer {
+    /** Keeps an address that drops packets from using up the time of a name's other addresses. */
+    private static final long ATTEMPT_NANOS = 5_000_000_000L;
+
+    private static final long FIRST_RETRY_NANOS = 1_000_000;
+    private static final long LONGEST_RETRY_NANOS = 100_000_000;
+    private static final long WARNING_NANOS = 30_000_000_000L;
+
+    /** PyTorch's host holds its job back until this counter has reached the world size. */
+    private static final Key JOINED = Key.of("init/");
+
+    private static final Key NEVER_SET = Key.of("rankwire/probe/");
+    private static final byte[] PROBE = "rankwire".getBytes(US_ASCII);
+
+    private final Endpoint endpoint;
+    private final InetSocketAddress server;
+    private final @Nullable Token token;
+
+    /** A store that has been reached. */
+    record Contact(Dialer dialer, ClientConnection connection, InetAddress localAddress) {}
+
+    private Dialer(Endpoint endpoint, InetSocketAddress server, @Nullable Token token) {
+        this.endpoint = endpoint;
+        this.server = server;
+        this.token = token;
+    }
+
+    /** Connects to the server that this process has just started. */
+    static Contact reachOwn(Endpoint endpoint, @Nullable Token token, Deadline deadline) {
+        try {
+            var server = new InetSocketAddress(endpoint.ownAddress(), endpoint.port());
+            return new Dialer(endpoint, server, token).join(deadline.withGrace());
+        } catch (IOException e) {
+            throw new RankwireException("cannot connect to this process's own store at " + endpoint + ": " + e, e);
+        }
+    }
+
+    /** Connects to a server that may not have started yet. Only a refusal of the token or a foreign reply is final. */
+    static Contact reach(Endpoint endpoint, @Nullable Token token, Deadline deadline) {
+        Deadline warning = Deadline.afterNanos(WARNING_NANOS);
+        for (long pauseNanos = FIRST_RETRY_NANOS; ; pauseNanos = Math.min(2 * pauseNanos, LONGEST_RETRY_NANOS)) {
+            String obstacle;
+            try {
+                return attempt(endpoint, token, deadline);
+            } catch (IOException e) {
+                obstacle = explain(e);
+            }
+            if (deadline.hasPassed() && !Thread.currentThread().isInterrupted()) {
+                throw new WaitTimeoutException("found no store at " + endpoint + " in " + deadline + ": " + obstacle);
+            }
+            if (warning != null && warning.hasPassed()) {
+                Log.warn("still looking for a store at " + endpoint + ": " + obstacle);
+                warning = null;
+            }
+            deadline.pause(pauseNanos, endpoint);
+        }
+    }
+
+    private static String explain(IOException failure) {
+        return switch (failure) {
+            case UnknownHostException _ -> "the host name does not resolve; check its spelling (MASTER_ADDR)";
+            case Mute _ -> failure.getMessage() + "; check that the port is the store's and that its host is running";
+            default -> failure.getMessage() + "; check the address, and that rank 0 or the launcher has started";
+        };
+    }
+
+    private static Contact attempt(Endpoint endpoint, @Nullable Token token, Deadline deadline) throws IOException {
+        IOException failure = new UnknownHostException();
+        for (InetAddress address : endpoint.resolve()) {
+            try {
+                var dialer = new Dialer(endpoint, new InetSocketAddress(address, endpoint.port()), token);
+                return dialer.joinAnyKind(deadline.withGrace());
+            } catch (IOException e) {
+                failure = failure instanceof Mute ? failure : e;
+            }
+        }
+        throw failure;
+    }
+
+    /** PyTorch's server hangs up on a challenge, as on any op that it does not know. Ours never does. */
+    private Contact joinAnyKind(Deadline deadline) throws IOException {
+        try {
+            return join(deadline);
+        } catch (Mute e) {
+            if (token == null || !e.hungUpAtOnce) {
+                throw e;
+            }
+        }
+        Contact contact = new Dialer(endpoint, server, null).join(deadline);
+        Log.warn("the store at " + endpoint + " does not know tokens, so it is probably PyTorch's; RANKWIRE_TOKEN does"
+                + " not protect it, and whoever can reach its port can read and change it");
+        return contact;
+    }
+
+    private Contact join(Deadline deadline) throws IOException {
+        ClientConnection connection = dial(deadline);
+        try {
+            connection.request(Op.ADD).putKey(JOINED).putLong(1);
+            connection.readLong();
+            return new Contact(this, connection, connection.localAddress().getAddress());
+        } catch (IOException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    /** Makes one attempt at another connection. */
+    ClientConnection dial(Deadline deadline) throws IOException {
+        ClientConnection connection =
+                ClientConnection.open(server, deadline.earlier(Deadline.afterNanos(ATTEMPT_NANOS)));
+        try {
+            connection.until(deadline);
+            connection.request(Op.VALIDATE).putInt(Protocol.MAGIC);
+            if (token == null) {
+                probe(connection);
+            } else {
+                authenticate(connection, token);
+            }
+            return connection;
+        } catch (IOException | RuntimeException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    /** A failed compare-set makes every version of the store echo bytes. A ping would too, but older ones lack it. */
+    private void probe(ClientConnection connection) throws IOException {
+        connection.request(Op.COMPARE_SET).putKey(NEVER_SET).putValue(PROBE).putValue(PROBE);
+        long length = firstAnswer(connection);
+        if (length == Protocol.TOKEN_REQUIRED) {
+            throw refusal("demands a token, and this process has none");
+        }
+        if (length != PROBE.length || !Arrays.equals(connection.readRaw(PROBE.length), PROBE)) {
+            throw notAStore();
+        }
+    }
+
+    private void authenticate(ClientConnection connection, Token secret) throws IOException {
+        byte[] ours = Token.challenge();
+        connection.request(Op.TOKEN_CHALLENGE).putRaw(ours);
+        checkVerdict(firstAnswer(connection));
+        byte[] theirs = connection.readRaw(Token.CHALLENGE_BYTES);
+        connection.request(Op.TOKEN_PROOF).putRaw(secret.prove(Protocol.CLIENT_ROLE, ours, theirs));
+        checkVerdict(connection.readLong());
+        if (!secret.accepts(connection.readRaw(Token.PROOF_BYTES), Protocol.SERVER_ROLE, ours, theirs)) {
+            throw refusal("could not prove that it knows the token");
+        }
+    }
+
+    private void checkVerdict(long verdict) {
+        if (verdict == Protocol.TOKEN_UNKNOWN) {
+            throw refusal("has no token, and this process has one");
+        }
+        if (verdict == Protocol.TOKEN_WRONG) {
+            throw refusal("has a different token from this process");
+        }
+        if (verdict != Protocol.TOKEN_ACCEPTED) {
+            throw notAStore();
+        }
+    }
+
+    private static long firstAnswer(ClientConnection connection) throws IOException {
+        try {
+            return connection.readLong();
+        } catch (SocketTimeoutException e) {
+            throw new Mute("something accepts connections there, but does not answer", false);
+        } catch (IOException e) {
+            if (Thread.currentThread().isInterrupted()) {
+                throw e;
+            }
+            throw new Mute("something accepts connections there, but closes them without an answer", true);
+        }
+    }
+
+    private RankwireException refusal(String what) {
+        return new RankwireException("the store at " + endpoint + " " + what
+                + "; give every rank the same RANKWIRE_TOKEN, and check that the port is not another job's");
+    }
+
+    private RankwireException notAStore() {
+        return new RankwireException(
+                "what answers at " + endpoint + " is not a store; check the port (MASTER_PORT), or choose a free one");
+    }
+
+    InetAddress serverAddress() {
+        return server.getAddress();
+    }
+
+    Endpoint endpoint() {
+        return endpoint;
+    }
+
+    /** The other end took the connection, but did not answer the greeting. */
+    static final class Mute extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        final boolean hungUpAtOnce;
+
+        Mute(String message, boolean hungUpAtOnce) {
+            super(message);
+            this.hungUpAtOnce = hungUpAtOnce;
+        }
+    }
+}

@@ -1,0 +1,220 @@
+package io.rankwire.store;
+
+import io.rankwire.RankwireException;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.os.FileLocks;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A store in a file, which each step opens and locks as PyTorch does: shared to read, exclusive to write. Within a
+ * step, the monitor of {@link #log} keeps other readers of this JVM out.
+ *
+ * <p>PyTorch's counters cannot tell a live user from a killed one, so each of our users also holds a shared lock on a
+ * companion file, which the system drops when it dies. That lock is taken, tested and dropped only under the store's
+ * exclusive lock. It has a file of its own because NFS makes all locks on one file conflict.
+ */
+final class FileBackend extends TableBackend {
+    private static final Key OPEN = Key.of("refcount/");
+    private static final Key CLOSED = Key.of("cleanup/");
+
+    /** How many of {@link #OPEN} hold the companion's lock while they live. PyTorch's users do not. */
+    private static final Key OPEN_WITH_LOCK = Key.of("rankwire/refcount/");
+
+    private static final long FIRST_POLL_NANOS = 100_000;
+    private static final long LONGEST_POLL_NANOS = 10_000_000;
+
+    private final Path path;
+    private final Path companion;
+    private final int worldSize;
+    private final Duration timeout;
+    private final FileLog log = new FileLog();
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private volatile FileLocks.@Nullable Lock signOfLife;
+
+    private FileBackend(Path path, int worldSize, Duration timeout) {
+        this.path = path;
+        this.companion = Path.of(path.toString().concat(".alive"));
+        this.worldSize = worldSize;
+        this.timeout = timeout;
+    }
+
+    static FileBackend open(Path path, int worldSize, Duration timeout) {
+        try {
+            FileBackend backend = new FileBackend(locate(path.toAbsolutePath()), worldSize, timeout);
+            backend.join();
+            return backend;
+        } catch (IOException e) {
+            throw new RankwireException("cannot open the file store " + path + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** Resolves links, so that all users of one file agree on its companion. */
+    private static Path locate(Path path) throws IOException {
+        Path folder = path.getParent();
+        if (folder == null || Files.isDirectory(path)) {
+            throw new IOException("it is a folder; name a file");
+        }
+        if (!Files.isDirectory(folder)) {
+            throw new IOException("the folder " + folder + " does not exist; create it first");
+        }
+        try {
+            return path.toRealPath();
+        } catch (NoSuchFileException e) {
+            return folder.toRealPath().resolve(path.getFileName());
+        }
+    }
+
+    private void join() throws IOException {
+        try (FileLocks.Lock lock = lock(false, true, Deadline.after(timeout))) {
+            Table table = log.catchUp(lock.file());
+            long open = table.counter(OPEN);
+            if (open > 0 && open == table.counter(OPEN_WITH_LOCK) && nobodyLives()) {
+                log.erase(lock.file());
+            }
+            FileLocks.Lock sign = FileLocks.tryLock(companion, true, true);
+            if (sign == null) {
+                throw new IOException("another program has locked " + companion);
+            }
+            try {
+                table.add(OPEN, 1);
+                table.add(OPEN_WITH_LOCK, 1);
+                log.commit(lock.file());
+            } catch (IOException | RuntimeException e) {
+                sign.close();
+                throw e;
+            }
+            signOfLife = sign;
+        }
+    }
+
+    private boolean nobodyLives() throws IOException {
+        try (FileLocks.Lock sole = FileLocks.tryLock(companion, false, true)) {
+            return sole != null;
+        }
+    }
+
+    @Override
+    <T extends @Nullable Object> T read(Function<Table, T> step) {
+        return run(step, true, Deadline.after(timeout));
+    }
+
+    @Override
+    <T extends @Nullable Object> T write(Function<Table, T> step) {
+        return run(step, false, Deadline.after(timeout));
+    }
+
+    @Override
+    boolean awaitUntil(Predicate<Table> condition, Deadline deadline) {
+        Function<Table, Boolean> test = condition::test;
+        for (long nanos = FIRST_POLL_NANOS; !run(test, true, deadline); nanos = longer(nanos)) {
+            if (deadline.hasPassed()) {
+                return false;
+            }
+            deadline.pause(nanos, this);
+        }
+        return true;
+    }
+
+    private <T extends @Nullable Object> T run(Function<Table, T> step, boolean shared, Deadline deadline) {
+        ensureOpen();
+        try (FileLocks.Lock lock = lock(shared, false, deadline)) {
+            synchronized (log) {
+                ensureOpen();
+                T result = step.apply(log.catchUp(lock.file()));
+                log.commit(lock.file());
+                return result;
+            }
+        } catch (IOException e) {
+            ensureOpen();
+            String reason = e instanceof NoSuchFileException ? "it was removed while in use" : e.getMessage();
+            throw new RankwireException("cannot use " + this + ": " + reason, e);
+        }
+    }
+
+    private void ensureOpen() {
+        if (closed.get()) {
+            throw Backend.closed(this);
+        }
+    }
+
+    /** Polls, since a thread that blocks in the system call heeds neither a deadline nor an interrupt. */
+    private FileLocks.Lock lock(boolean shared, boolean create, Deadline limit) throws IOException {
+        Deadline deadline = limit.withGrace();
+        Deadline grace = Deadline.afterNanos(Deadline.GRACE_NANOS);
+        boolean interrupted = false;
+        try {
+            for (long nanos = FIRST_POLL_NANOS; ; nanos = longer(nanos)) {
+                FileLocks.Lock lock = FileLocks.tryLock(path, shared, create);
+                if (lock != null) {
+                    return lock;
+                }
+                interrupted |= Thread.interrupted();
+                if (interrupted && grace.hasPassed()) {
+                    throw Deadline.interrupted(this);
+                }
+                if (deadline.hasPassed()) {
+                    throw new WaitTimeoutException(
+                            "waited " + deadline + " for the lock on " + this + "; a stopped process may hold it");
+                }
+                LockSupport.parkNanos(nanos);
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private static long longer(long pollNanos) {
+        return Math.min(2 * pollNanos, LONGEST_POLL_NANOS);
+    }
+
+    @Override
+    public void close() {
+        FileLocks.Lock sign = signOfLife;
+        if (closed.getAndSet(true) || sign == null) {
+            return;
+        }
+        try (sign) {
+            leave(sign);
+        } catch (IOException | RankwireException e) {
+            // The worst outcome is a file that stays, which the next opener copes with.
+            Log.warn("could not tidy up " + this + ": " + e.getMessage());
+        }
+    }
+
+    private void leave(FileLocks.Lock sign) throws IOException {
+        try (FileLocks.Lock lock = lock(false, false, Deadline.after(timeout))) {
+            sign.close();
+            if (nobodyLives()) {
+                Files.deleteIfExists(companion);
+            }
+            synchronized (log) {
+                Table table = log.catchUp(lock.file());
+                long finished = table.add(CLOSED, 1);
+                long open = table.add(OPEN, -1);
+                table.add(OPEN_WITH_LOCK, -1);
+                log.commit(lock.file());
+                if (open == 0 && finished >= worldSize) {
+                    Files.deleteIfExists(path);
+                }
+            }
+        } catch (NoSuchFileException e) {
+            Files.deleteIfExists(companion);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "the file store " + path;
+    }
+}

@@ -1,0 +1,137 @@
+package io.rankwire.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.rankwire.RankwireException;
+import io.rankwire.WaitInterruptedException;
+import io.rankwire.WaitTimeoutException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A small map from strings to bytes that several processes share, and in which a reader can wait for a key. It lives
+ * on a server ({@link TcpStore}), in a {@linkplain #file(Path, int) file} or {@linkplain #inMemory() in memory}.
+ *
+ * <p>Every call is thread-safe, and one thread's wait never holds up another's call. Once a write has returned, every
+ * user of the store sees it. Arrays are copied on the way in and out.
+ *
+ * <p>A wait that outlasts its limit throws {@link WaitTimeoutException}, and an interrupted one throws
+ * {@link WaitInterruptedException} and leaves the flag set; the store stays usable after both. A lost server or file
+ * is a {@link RankwireException}. Use after {@link #close} is an {@link IllegalStateException}.
+ *
+ * <p>A key takes at most 8,191 bytes of UTF-8, prefixes included, and a value at most 8 MiB. One call takes at most
+ * 131,072 keys and 64 MiB. More than that, or {@code null}, is an {@link IllegalArgumentException}.
+ *
+ * <p>Methods may be added, so this interface is not for others to implement.
+ */
+public interface Store extends AutoCloseable {
+    /** Returns a new, empty store for the threads of this JVM, with a timeout of five minutes. */
+    static Store inMemory() {
+        return new StoreView(new MemoryBackend(), StoreView.DEFAULT_TIMEOUT);
+    }
+
+    /** Like {@link #file(Path, int, Duration)}, with a timeout of five minutes. */
+    static Store file(Path path, int worldSize) {
+        return file(path, worldSize, StoreView.DEFAULT_TIMEOUT);
+    }
+
+    /**
+     * Opens a store kept in a file, in the format of PyTorch's {@code FileStore}. If all who had the file open have
+     * died without closing it, the store starts out empty again.
+     *
+     * @param path the file, which is created if need be; its folder must exist
+     * @param worldSize how many will open the store; the file is removed when they have all closed it
+     * @param timeout the limit of waits that are not given one
+     */
+    static Store file(Path path, int worldSize, Duration timeout) {
+        Arguments.present(path, "path");
+        Arguments.positive(worldSize, "worldSize");
+        Arguments.timeout(timeout);
+        return new StoreView(FileBackend.open(path, worldSize, timeout), timeout);
+    }
+
+    /** Returns the limit of waits that are not given one. */
+    Duration timeout();
+
+    /** Sets a key, replacing any value that it had. */
+    void set(String key, byte[] value);
+
+    /** Sets a key to a string, in UTF-8. */
+    default void set(String key, String value) {
+        set(key, Arguments.present(value, "value").getBytes(UTF_8));
+    }
+
+    /** Sets several keys in one step. */
+    void multiSet(Map<String, byte[]> entries);
+
+    /** Returns a key's value, waiting up to the store's timeout for the key to be set. */
+    default byte[] get(String key) {
+        return get(key, timeout());
+    }
+
+    /** Returns a key's value, waiting up to {@code limit} for the key to be set. */
+    byte[] get(String key, Duration limit);
+
+    /** Like {@link #get(String)}, and decodes the value as UTF-8. */
+    default String getString(String key) {
+        return new String(get(key), UTF_8);
+    }
+
+    /** Returns a key's value if it has one, without waiting for it. */
+    Optional<byte[]> tryGet(String key);
+
+    /** Returns the values of several keys in the order given, waiting up to the store's timeout for all to be set. */
+    List<byte[]> multiGet(List<String> keys);
+
+    /**
+     * Adds to a counter atomically and returns the new total. A counter is kept as decimal text, and an absent one
+     * counts as zero.
+     *
+     * @throws RankwireException if the key holds something other than a number
+     */
+    long add(String key, long delta);
+
+    /**
+     * Adds bytes to the end of a key's value atomically. An absent key counts as empty.
+     *
+     * @throws RankwireException if the value would outgrow the limit
+     */
+    void append(String key, byte[] suffix);
+
+    /**
+     * Sets a key to {@code desired} if its value is {@code expected}, atomically. An absent key counts as empty.
+     *
+     * @return the key's value after the call; as in PyTorch, {@code expected} if the key is still absent
+     */
+    byte[] compareSet(String key, byte[] expected, byte[] desired);
+
+    /** Removes a key and returns whether it was set. */
+    boolean delete(String key);
+
+    /** Returns whether all the keys are set, without waiting for them. */
+    boolean check(List<String> keys);
+
+    /** Waits up to the store's timeout until all the keys are set. */
+    default void await(List<String> keys) {
+        await(keys, timeout());
+    }
+
+    /** Waits up to {@code limit} until all the keys are set. The exception of a timeout names the missing ones. */
+    void await(List<String> keys, Duration limit);
+
+    /** Returns the keys that are set, sorted. A prefixed store returns only its own, without the prefix. */
+    List<String> keys();
+
+    /**
+     * Returns a view in which {@code key} stands for this store's {@code prefix + "/" + key}, like PyTorch's
+     * {@code PrefixStore}. It need not be closed, and closing it leaves this store open.
+     */
+    Store prefixed(String prefix);
+
+    /** Closes this store and its prefixed views. Closing again does nothing. */
+    @Override
+    void close();
+}

@@ -1,0 +1,212 @@
+package io.rankwire.store;
+
+import io.rankwire.RankwireException;
+import io.rankwire.internal.net.Token;
+import java.io.IOException;
+import java.net.BindException;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.channels.UnsupportedAddressTypeException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The listening socket, and the one daemon thread that owns it and all the connections. */
+final class StoreServer implements Runnable {
+    private static final int BACKLOG = 4096;
+    private static final int READ_BYTES = 64 << 10;
+    private static final long SWEEP_NANOS = 1_000_000_000;
+    private static final long CLOSING_POLL_MILLIS = 10;
+
+    private final ServerSocketChannel listener;
+    private final Selector selector;
+    private final SelectionKey accepting;
+    private final int port;
+    private final @Nullable Token token;
+    private final StoreService service = new StoreService();
+    private final ByteBuffer scratch = ByteBuffer.allocate(READ_BYTES);
+    private final Thread thread;
+    private volatile boolean closing;
+
+    /** When to look for connections that have expired, or null while none can. */
+    private @Nullable Deadline nextSweep;
+
+    private StoreServer(ServerSocketChannel listener, Selector selector, @Nullable Token token) throws IOException {
+        this.listener = listener;
+        this.selector = selector;
+        this.accepting = listener.register(selector, SelectionKey.OP_ACCEPT);
+        this.port = ((InetSocketAddress) listener.getLocalAddress()).getPort();
+        this.token = token;
+        this.thread = new Thread(null, this, "rankwire-store-".concat(Integer.toString(port)), 0, false);
+        thread.setDaemon(true);
+    }
+
+    static StoreServer start(Endpoint endpoint, @Nullable Token token) {
+        InetSocketAddress address = endpoint.listeningAddress();
+        ServerSocketChannel listener = null;
+        Selector selector = null;
+        StoreServer server;
+        try {
+            listener = ServerSocketChannel.open();
+            listener.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+            listener.bind(address, BACKLOG).configureBlocking(false);
+            selector = Selector.open();
+            server = new StoreServer(listener, selector, token);
+        } catch (IOException | UnsupportedAddressTypeException e) {
+            Sockets.closeQuietly(selector);
+            Sockets.closeQuietly(listener);
+            throw new RankwireException("cannot host a store on " + endpoint + ": " + explain(e, address), e);
+        }
+        server.thread.start();
+        if (token == null && !address.getAddress().isLoopbackAddress()) {
+            Log.warn("the store on " + endpoint.withPort(server.port) + " listens beyond loopback without a token, so"
+                    + " whoever can reach the port can read and change it; set RANKWIRE_TOKEN on every rank");
+        }
+        return server;
+    }
+
+    private static String explain(Exception failure, InetSocketAddress address) {
+        if (!(failure instanceof BindException)) {
+            return failure.toString();
+        }
+        if (!Endpoint.isOnThisMachine(address.getAddress())) {
+            return "that is not an address of this machine; host the store on the machine that has it";
+        }
+        // The system's wording follows the locale, so the usual cause is assumed unless the port rules it out.
+        if (address.getPort() < 1024) {
+            return failure.getMessage() + "; choose a free port from 1024 up";
+        }
+        return "port " + address.getPort() + " is already in use; stop the job that holds it, or choose another port"
+                + " (MASTER_PORT)";
+    }
+
+    int port() {
+        return port;
+    }
+
+    @Override
+    public void run() {
+        try {
+            while (!closing) {
+                poll(nextSweep == null ? 0 : nextSweep.remainingMillis());
+                if (nextSweep != null && nextSweep.hasPassed()) {
+                    sweep();
+                }
+            }
+            listener.close();
+            Deadline deadline = Deadline.afterNanos(Deadline.GRACE_NANOS);
+            while (owesSomething() && !deadline.hasPassed()) {
+                poll(CLOSING_POLL_MILLIS);
+            }
+        } catch (IOException e) {
+            Log.warn("the store server on port " + port + " has failed: " + e);
+        } finally {
+            for (ServerConnection connection : connections()) {
+                connection.close();
+            }
+            Sockets.closeQuietly(listener);
+            Sockets.closeQuietly(selector);
+        }
+    }
+
+    private void poll(long timeoutMillis) throws IOException {
+        // Only close() stops this thread, and a stray interrupt would keep the selector from ever sleeping.
+        boolean _ = Thread.interrupted();
+        selector.select(timeoutMillis);
+        for (SelectionKey key : selector.selectedKeys()) {
+            if (!key.isValid()) {
+                continue;
+            }
+            if (key.attachment() instanceof ServerConnection connection) {
+                connection.advance(scratch);
+                if (connection.isOnProbation()) {
+                    scheduleSweep();
+                }
+            } else {
+                acceptAll();
+            }
+        }
+        selector.selectedKeys().clear();
+    }
+
+    private void acceptAll() {
+        scheduleSweep();
+        try {
+            for (SocketChannel channel; (channel = listener.accept()) != null; ) {
+                register(channel);
+            }
+        } catch (IOException e) {
+            // Descriptors have probably run out. The listener stays ready, so rest until the sweep rather than spin.
+            accepting.interestOps(0);
+        }
+    }
+
+    private void register(SocketChannel channel) {
+        try {
+            Sockets.configure(channel);
+            SelectionKey key = channel.register(selector, SelectionKey.OP_READ);
+            key.attach(new ServerConnection(channel, key, service, token));
+        } catch (IOException e) {
+            Sockets.closeQuietly(channel);
+        }
+    }
+
+    private void scheduleSweep() {
+        if (nextSweep == null) {
+            nextSweep = Deadline.afterNanos(SWEEP_NANOS);
+        }
+    }
+
+    private void sweep() {
+        nextSweep = null;
+        accepting.interestOps(SelectionKey.OP_ACCEPT);
+        for (ServerConnection connection : connections()) {
+            if (connection.hasExpired()) {
+                connection.close();
+            } else if (connection.isOnProbation()) {
+                scheduleSweep();
+            }
+        }
+    }
+
+    private boolean owesSomething() {
+        for (ServerConnection connection : connections()) {
+            if (connection.isOwedSomething()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private List<ServerConnection> connections() {
+        List<ServerConnection> connections = new ArrayList<>();
+        for (SelectionKey key : selector.keys()) {
+            if (key.isValid() && key.attachment() instanceof ServerConnection connection) {
+                connections.add(connection);
+            }
+        }
+        return connections;
+    }
+
+    /** Delivers what clients are owed, for a bounded time, and returns once the port is free. */
+    void close() {
+        closing = true;
+        selector.wakeup();
+        boolean interrupted = false;
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

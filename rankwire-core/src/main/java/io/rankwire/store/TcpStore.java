@@ -1,0 +1,178 @@
+package io.rankwire.store;
+
+import io.rankwire.RankwireException;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.net.Token;
+import java.net.InetAddress;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A store that one process hosts and others reach over TCP. It speaks the protocol of PyTorch's {@code TCPStore}, so
+ * either end may be Python.
+ *
+ * {@snippet :
+ * TcpStore.Builder builder = TcpStore.builder("127.0.0.1", 29500);
+ * try (TcpStore store = rank == 0 ? builder.host() : builder.connect()) {
+ *     store.set("greeting/" + rank, "hello");
+ * }
+ * }
+ *
+ * <p>The data lives as long as the host's store is open. After that, a client's calls throw {@link RankwireException}.
+ */
+public final class TcpStore extends StoreView implements Store {
+    private final TcpBackend backend;
+    private final @Nullable StoreServer server;
+    private final int port;
+    private final InetAddress localAddress;
+    private final InetAddress serverAddress;
+
+    private TcpStore(Dialer.Contact contact, Duration timeout, @Nullable StoreServer server) {
+        TcpBackend client = new TcpBackend(new ConnectionPool(contact.dialer(), contact.connection()), timeout);
+        super(client, timeout);
+        this.backend = client;
+        this.server = server;
+        this.port = contact.dialer().endpoint().port();
+        this.localAddress = contact.localAddress();
+        this.serverAddress = contact.dialer().serverAddress();
+    }
+
+    /**
+     * Starts to describe a store.
+     *
+     * @param host a name, or an IPv4 or IPv6 address; the latter with or without brackets
+     * @param port the server's port; with 0, {@link Builder#host} picks a free one
+     */
+    public static Builder builder(String host, int port) {
+        if (Arguments.present(host, "host").isBlank()) {
+            throw new IllegalArgumentException("host is empty");
+        }
+        if (port < 0 || port > 65_535) {
+            throw new IllegalArgumentException("port must be from 0 to 65535, but is " + port);
+        }
+        return new Builder(new Endpoint(host, port));
+    }
+
+    /** Returns the port on which the server listens. */
+    public int port() {
+        return port;
+    }
+
+    /** Returns the address of this machine from which the server was reached. */
+    public InetAddress localAddress() {
+        return localAddress;
+    }
+
+    /** Returns the address at which the server was reached. */
+    public InetAddress serverAddress() {
+        return serverAddress;
+    }
+
+    /** Adds a value to the end of a queue. Queues are apart from the values, so give each a key of its own. */
+    public void queuePush(String key, byte[] value) {
+        backend.queuePush(resolve(key), Arguments.value(value, "value"));
+    }
+
+    /** Removes and returns the oldest value of a queue, waiting up to {@code limit} for there to be one. */
+    public byte[] queuePop(String key, Duration limit) {
+        Key queue = resolve(key);
+        Deadline deadline = Arguments.limit(limit);
+        byte[] value = backend.queuePop(queue, deadline);
+        if (value == null) {
+            throw new WaitTimeoutException(
+                    "waited " + deadline + " on " + this + ", but the queue " + queue.quoted() + " stayed empty");
+        }
+        return value;
+    }
+
+    /** Returns the number of values in a queue. */
+    public long queueLength(String key) {
+        return backend.queueLength(resolve(key));
+    }
+
+    /**
+     * Adds 1 to the counter at {@code key}, and waits up to {@code limit} until it has reached {@code parties}. A
+     * caller that gives up stays counted, and a key serves for one barrier only.
+     */
+    public void barrier(String key, int parties, Duration limit) {
+        Key counter = resolve(key);
+        Arguments.positive(parties, "parties");
+        Deadline deadline = Arguments.limit(limit);
+        if (!backend.barrier(counter, parties, deadline)) {
+            throw new WaitTimeoutException("waited " + deadline + " on " + this + ", but fewer than " + parties
+                    + " reached the barrier " + counter.quoted());
+        }
+    }
+
+    /**
+     * Closes the connections, which fails the waits of this store's other threads. A host also stops its server: that
+     * first delivers the replies it owes, for two seconds at most, and the port is free on return.
+     */
+    @Override
+    public void close() {
+        super.close();
+        if (server != null) {
+            server.close();
+        }
+    }
+
+    /** The settings of a store. One builder can open any number of them. */
+    public static final class Builder {
+        private final Endpoint endpoint;
+        private Duration timeout = DEFAULT_TIMEOUT;
+        private @Nullable Token token;
+
+        private Builder(Endpoint endpoint) {
+            this.endpoint = endpoint;
+        }
+
+        /** Sets the limit for connecting, and for waits that are not given one. The default is five minutes. */
+        public Builder timeout(Duration timeout) {
+            this.timeout = Arguments.timeout(timeout);
+            return this;
+        }
+
+        /**
+         * Sets a secret that the host and each client must prove to each other. It never travels, and it does not
+         * encrypt the traffic. PyTorch's server knows no tokens: a client that meets one logs a warning and goes on.
+         */
+        public Builder token(String token) {
+            if (Arguments.present(token, "token").isEmpty()) {
+                throw new IllegalArgumentException("token is empty");
+            }
+            this.token = new Token(token);
+            return this;
+        }
+
+        /**
+         * Starts a server and returns a client of it. Given an address, the server listens on that alone; given
+         * {@code localhost}, on loopback; and given another name, on every interface.
+         *
+         * @throws RankwireException if it cannot listen; for a port in use the cause is a {@link java.net.BindException}
+         */
+        public TcpStore host() {
+            StoreServer server = StoreServer.start(endpoint, token);
+            try {
+                Dialer.Contact contact =
+                        Dialer.reachOwn(endpoint.withPort(server.port()), token, Deadline.after(timeout));
+                return new TcpStore(contact, timeout, server);
+            } catch (RuntimeException e) {
+                server.close();
+                throw e;
+            }
+        }
+
+        /**
+         * Connects to a server, which may start later.
+         *
+         * @throws WaitTimeoutException if no store has answered within the timeout
+         * @throws RankwireException at once, if the tokens differ or what answers is not a store
+         */
+        public TcpStore connect() {
+            if (endpoint.port() == 0) {
+                throw new IllegalArgumentException("cannot connect to port 0; use the port() of the store that hosts");
+            }
+            return new TcpStore(Dialer.reach(endpoint, token, Deadline.after(timeout)), timeout, null);
+        }
+    }
+}
