@@ -19,6 +19,8 @@
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- ./rankwire builds in a folder of its own, so that it neither races with a full build nor feeds it. -->
+    <rankwire.buildFolder>target</rankwire.buildFolder>
     <errorprone.version>2.53.0</errorprone.version>
     <nullaway.version>0.14.4</nullaway.version>
   </properties>
@@ -56,6 +58,7 @@
   </dependencies>
 
   <build>
+    <directory>${project.basedir}/${rankwire.buildFolder}</directory>
     <plugins>
       <plugin>
         <artifactId>maven-clean-plugin</artifactId>
@@ -87,6 +90,9 @@
         <configuration>
           <useModulePath>false</useModulePath>
           <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+          <systemPropertyVariables>
+            <rankwire.checkout>${maven.multiModuleProjectDirectory}</rankwire.checkout>
+          </systemPropertyVariables>
           <trimStackTrace>false</trimStackTrace>
           <properties>
             <configurationParameters>

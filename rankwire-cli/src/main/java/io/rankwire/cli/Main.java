@@ -1,0 +1,57 @@
+package io.rankwire.cli;
+
+import io.rankwire.RankwireException;
+import io.rankwire.cli.launch.LaunchException;
+import java.io.PrintWriter;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point of the {@code rankwire} command. */
+@Command(
+        name = "rankwire",
+        description = "Runs programs whose processes (ranks) pass tensors to each other.",
+        synopsisSubcommandLabel = "COMMAND",
+        subcommands = {RunCommand.class, ClasspathCommand.class})
+public final class Main {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.exit(new CommandLine(new Main())
+                // Whatever follows the program's name belongs to the program.
+                .setStopAtPositional(true)
+                .setExpandAtFiles(false)
+                .setParameterExceptionHandler((error, _) -> explainUsage(error))
+                .setExecutionExceptionHandler(Main::explainFailure)
+                .execute(args));
+    }
+
+    private static int explainUsage(ParameterException error) {
+        CommandLine command = error.getCommandLine();
+        PrintWriter err = command.getErr();
+        err.println("rankwire: " + error.getMessage());
+        UnmatchedArgumentException.printSuggestions(error, err);
+        err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+        return ExitCode.USAGE;
+    }
+
+    private static int explainFailure(Exception error, CommandLine command, ParseResult parsed) throws Exception {
+        if (!(error instanceof LaunchException || error instanceof RankwireException)) {
+            throw error;
+        }
+        command.getErr().println("rankwire: " + error.getMessage());
+        return ExitCode.USAGE;
+    }
+}

@@ -1,0 +1,63 @@
+package io.rankwire.cli.launch;
+
+import java.io.IOException;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
+
+/** Runs this node's share of a job: prepares the program once, then makes attempts until one succeeds or none is left. */
+public final class Launcher {
+    static final String TOKEN_VARIABLE = "RANKWIRE_TOKEN";
+    private static final int TOKEN_BYTES = 32;
+
+    private Launcher() {}
+
+    /**
+     * Returns the exit code, once no rank is left.
+     *
+     * @throws LaunchException if the job cannot start
+     */
+    public static int run(Job job) throws IOException, InterruptedException {
+        try (SignalRelay signals = new SignalRelay();
+                Janitor janitor = new Janitor()) {
+            Program program = Program.resolve(job, janitor.folder().resolve("classes"));
+            String token = token(job.topology());
+            for (int restarts = 0; ; restarts++) {
+                Outcome outcome;
+                // A new store each time, so that no rank finds the addresses of the attempt before.
+                try (Rendezvous rendezvous = new Rendezvous(job.topology(), token)) {
+                    Attempt attempt = new Attempt(job, janitor, restarts);
+                    rendezvous.join(attempt::post);
+                    signals.relayTo(attempt);
+                    outcome = attempt.run(new RankCommand(job, program, rendezvous.port(), token, restarts));
+                    if (outcome.succeeded()) {
+                        signals.stopRelaying();
+                    }
+                    rendezvous.leave(outcome);
+                }
+                if (outcome.succeeded()) {
+                    return 0;
+                }
+                Console.say(outcome.describe());
+                if (restarts == job.maxRestarts() || signals.signalled()) {
+                    return outcome.exitCode();
+                }
+                Console.say("restarting all ranks (" + (restarts + 1) + " of " + job.maxRestarts() + ")");
+            }
+        }
+    }
+
+    /** Launchers on several nodes have no safe way to agree on a random token, so there it is the user's or none. */
+    private static @Nullable String token(Topology topology) {
+        String given = System.getenv(TOKEN_VARIABLE);
+        if (given != null && !given.isEmpty()) {
+            return given;
+        }
+        if (topology.nodes() > 1) {
+            return null;
+        }
+        byte[] secret = new byte[TOKEN_BYTES];
+        new SecureRandom().nextBytes(secret);
+        return HexFormat.of().formatHex(secret);
+    }
+}

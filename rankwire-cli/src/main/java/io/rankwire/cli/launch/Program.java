@@ -1,0 +1,104 @@
+package io.rankwire.cli.launch;
+
+import io.rankwire.cli.rank.MainMethod;
+import java.io.IOException;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.jar.Attributes;
+import java.util.jar.JarFile;
+import java.util.jar.Manifest;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A program that is ready to start. Resolving it finds the mistakes that every rank would otherwise report.
+ *
+ * @param jvmOptions what a jar's manifest asks of the JVM
+ */
+record Program(String mainClass, ClassPath classPath, List<String> jvmOptions) {
+    /** Resolves the job's program, compiling it into the given folder if it is a source file. */
+    static Program resolve(Job job, Path classes) throws IOException {
+        String name = job.program();
+        ClassPath libraries = job.classPath().then(ClassPath.library());
+        if (name.endsWith(".java")) {
+            List<String> candidates = SourceCompiler.compile(existing(name), libraries, job.jvmOptions(), classes);
+            return firstLaunchable(candidates, ClassPath.of(classes).then(libraries), List.of());
+        }
+        if (name.endsWith(".jar")) {
+            return ofJar(existing(name), libraries);
+        }
+        if (job.classPath().entries().isEmpty()) {
+            throw new LaunchException(
+                    "'" + name + "' is neither a .java file nor a .jar; to run a class, use -cp PATH " + name);
+        }
+        return firstLaunchable(List.of(name), libraries, List.of());
+    }
+
+    private static Path existing(String name) {
+        Path file = Path.of(name);
+        if (!Files.isRegularFile(file)) {
+            throw new LaunchException(
+                    "program " + name + " not found; check the path (looked for " + file.toAbsolutePath() + ")");
+        }
+        return file;
+    }
+
+    private static Program ofJar(Path jar, ClassPath libraries) throws IOException {
+        Attributes manifest = manifestOf(jar);
+        String mainClass = manifest.getValue(Attributes.Name.MAIN_CLASS);
+        if (mainClass == null) {
+            throw new LaunchException(
+                    jar + " has no Main-Class in its manifest; name the class with -cp " + jar + " MainClass");
+        }
+        // The JVM honours these under -jar only, and ranks start from the class path.
+        List<String> options = new ArrayList<>();
+        for (String attribute : List.of("Add-Exports", "Add-Opens")) {
+            String packages = manifest.getValue(attribute);
+            if (packages != null && !packages.isBlank()) {
+                for (String name : packages.strip().split("\\s+", -1)) {
+                    options.add("--" + attribute.toLowerCase(Locale.ROOT) + "=" + name + "=ALL-UNNAMED");
+                }
+            }
+        }
+        return firstLaunchable(List.of(mainClass.strip()), ClassPath.of(jar).then(libraries), options);
+    }
+
+    private static Attributes manifestOf(Path jar) {
+        try (JarFile file = new JarFile(jar.toFile())) {
+            Manifest manifest = file.getManifest();
+            return manifest == null ? new Attributes() : manifest.getMainAttributes();
+        } catch (IOException e) {
+            throw new LaunchException("cannot read " + jar + " as a jar (" + e.getMessage() + "); build it again", e);
+        }
+    }
+
+    private static Program firstLaunchable(List<String> candidates, ClassPath classPath, List<String> jvmOptions)
+            throws IOException {
+        List<String> obstacles = new ArrayList<>();
+        for (String candidate : candidates) {
+            String obstacle = obstacleTo(candidate, classPath);
+            if (obstacle == null) {
+                return new Program(candidate, classPath, jvmOptions);
+            }
+            obstacles.add(obstacle);
+        }
+        throw new LaunchException(obstacles.getFirst());
+    }
+
+    private static @Nullable String obstacleTo(String mainClass, ClassPath classPath) throws IOException {
+        try (URLClassLoader loader = classPath.newLoader()) {
+            MainMethod.of(Class.forName(mainClass, false, loader));
+            return null;
+        } catch (ClassNotFoundException e) {
+            return "class " + mainClass + " not found in " + classPath + "; check -cp and the class's package";
+        } catch (NoSuchMethodException e) {
+            return e.getMessage();
+        } catch (LinkageError e) {
+            // It may yet link under the ranks' JVM options, such as --enable-preview. If not, they say why.
+            return null;
+        }
+    }
+}

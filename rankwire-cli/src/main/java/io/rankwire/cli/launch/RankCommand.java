@@ -1,0 +1,69 @@
+package io.rankwire.cli.launch;
+
+import io.rankwire.cli.rank.RankMain;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The command line and the environment of each rank in one attempt. */
+final class RankCommand {
+    /** The flags of every rank's JVM. The user's follow them, and so take precedence. */
+    private static final List<String> JVM_FLAGS = List.of(
+            "--enable-native-access=ALL-UNNAMED",
+            // The counters live in a temporary file that a killed JVM leaves behind.
+            "-XX:-UsePerfData");
+
+    private final Job job;
+    private final Program program;
+    private final int storePort;
+    private final @Nullable String token;
+    private final int restarts;
+
+    RankCommand(Job job, Program program, int storePort, @Nullable String token, int restarts) {
+        this.job = job;
+        this.program = program;
+        this.storePort = storePort;
+        this.token = token;
+        this.restarts = restarts;
+    }
+
+    ProcessBuilder forRank(int localRank, Path crashSocket) {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.addAll(JVM_FLAGS);
+        command.addAll(program.jvmOptions());
+        command.addAll(job.jvmOptions());
+        command.add("-cp");
+        command.add(program.classPath().then(ClassPath.holding(RankMain.class)).toString());
+        command.add(RankMain.class.getName());
+        command.add(crashSocket.toString());
+        command.add(Integer.toString(job.topology().worldRank(localRank)));
+        command.add(program.mainClass());
+        command.addAll(job.arguments());
+
+        ProcessBuilder builder = new ProcessBuilder(command);
+        describeJob(builder.environment(), localRank);
+        return builder;
+    }
+
+    private void describeJob(Map<String, String> environment, int localRank) {
+        Topology topology = job.topology();
+        environment.putAll(job.environment());
+        environment.put("RANK", Integer.toString(topology.worldRank(localRank)));
+        environment.put("WORLD_SIZE", Integer.toString(topology.worldSize()));
+        environment.put("LOCAL_RANK", Integer.toString(localRank));
+        environment.put("LOCAL_WORLD_SIZE", Integer.toString(topology.ranksPerNode()));
+        environment.put("GROUP_RANK", Integer.toString(topology.nodeRank()));
+        environment.put("GROUP_WORLD_SIZE", Integer.toString(topology.nodes()));
+        environment.put("MASTER_ADDR", topology.masterAddress());
+        environment.put("MASTER_PORT", Integer.toString(storePort));
+        environment.put("TORCHELASTIC_USE_AGENT_STORE", "True");
+        environment.put("TORCHELASTIC_RESTART_COUNT", Integer.toString(restarts));
+        environment.put("TORCHELASTIC_MAX_RESTARTS", Integer.toString(job.maxRestarts()));
+        if (token != null) {
+            environment.put(Launcher.TOKEN_VARIABLE, token);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package io.rankwire.cli.launch;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Passes SIGINT, SIGTERM and SIGHUP to the running attempt, and holds the JVM's exit until the launcher has finished.
+ * The JVM then exits with 128 plus the signal's number. Thread-safe.
+ */
+final class SignalRelay implements AutoCloseable {
+    /** Enough for SIGTERM and SIGKILL. Whatever is left after it falls to the {@link Janitor}. */
+    private static final Duration LIMIT = Duration.ofSeconds(3);
+
+    private final CountDownLatch finished = new CountDownLatch(1);
+    private @Nullable Attempt attempt;
+    private boolean signalled;
+
+    SignalRelay() {
+        Runtime.getRuntime().addShutdownHook(new Thread(this::onShutdown, "signal-relay"));
+    }
+
+    synchronized void relayTo(Attempt next) {
+        attempt = next;
+        if (signalled) {
+            next.post(new Event.Interrupted());
+        }
+    }
+
+    /** Lets a signal end the JVM at once, as nothing is left to stop or to report. */
+    synchronized void stopRelaying() {
+        attempt = null;
+    }
+
+    synchronized boolean signalled() {
+        return signalled;
+    }
+
+    private void onShutdown() {
+        synchronized (this) {
+            signalled = true;
+            if (attempt == null) {
+                return;
+            }
+            attempt.post(new Event.Interrupted());
+        }
+        try {
+            var _ = finished.await(LIMIT.toMillis(), MILLISECONDS);
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    @Override
+    public void close() {
+        finished.countDown();
+    }
+}

@@ -1,0 +1,115 @@
+package io.rankwire.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rankwire.cli.testing.Command;
+import io.rankwire.cli.testing.Result;
+import io.rankwire.cli.testing.Running;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The {@code build} and {@code rankwire} scripts, in a copy of the checkout whose path has spaces. */
+class ScriptsTest {
+    /** Allows for a first build, which downloads its plugins. */
+    private static final Duration BUILD_LIMIT = Duration.ofMinutes(5);
+
+    @TempDir
+    Path folder;
+
+    private Path checkout;
+
+    @BeforeEach
+    void copyCheckout() throws IOException {
+        checkout = Files.createDirectory(folder.resolve("a check out")).toRealPath();
+        List<Path> files;
+        try (Stream<Path> all =
+                Files.find(Command.CHECKOUT, Integer.MAX_VALUE, (file, about) -> about.isRegularFile())) {
+            files = all.map(Command.CHECKOUT::relativize)
+                    .filter(ScriptsTest::isBuildInput)
+                    .toList();
+        }
+        for (Path file : files) {
+            Files.createDirectories(checkout.resolve(file).getParent());
+            Files.copy(Command.CHECKOUT.resolve(file), checkout.resolve(file), StandardCopyOption.COPY_ATTRIBUTES);
+        }
+    }
+
+    private static boolean isBuildInput(Path file) {
+        return file.toString().matches("build|rankwire|pom.xml|(.mvn|scripts)/.+|rankwire-[^/]+/(pom.xml|src/main/.+)");
+    }
+
+    @Test
+    @Timeout(600)
+    void rankwireBuildsOnceAndAgainOnlyAfterAChange() throws IOException {
+        Path link = Files.createSymbolicLink(folder.resolve("link"), Path.of("a check out/rankwire"));
+        Sources.file(folder, "my programs/Hello.java", "void main(String[] args) { IO.println(args[0]); }");
+        Command hello = Command.of(link, "run", "my programs/Hello.java", "a b")
+                .in(folder)
+                .deadline(BUILD_LIMIT);
+
+        try (Running run = hello.start();
+                Running classpath =
+                        Command.of(link, "classpath").deadline(BUILD_LIMIT).start()) {
+            Result ran = run.await().assertSuccess();
+            Result printed = classpath.await().assertSuccess();
+            assertThat(ran.out()).isEqualTo("[0] a b\n");
+            assertThat(Path.of(printed.out().strip())).isRegularFile().startsWith(checkout);
+            assertThat(ran.err() + printed.err()).hasLineCount(1).startsWith("rankwire: building");
+        }
+        assertThat(hello.run().assertSuccess().err()).isEmpty();
+
+        Path mistake = Sources.file(checkout, "rankwire-core/src/main/java/io/rankwire/Mistake.java", "class {");
+        Result broken = hello.run().assertExitCode(1);
+        assertThat(broken.err()).contains("Mistake.java", "the build failed");
+        assertThat(broken.out()).isEmpty();
+
+        Files.delete(mistake);
+        assertThat(hello.run().assertSuccess().err()).isEmpty();
+    }
+
+    @Test
+    void buildPassesOverAnOldJdkAndSaysWhatIsMissing() throws IOException {
+        Path bin = Files.createDirectory(folder.resolve("bin"));
+        for (String tool : List.of("bash", "dirname", "readlink", "cat")) {
+            String found = Command.of("/bin/sh", "-c", "command -v " + tool)
+                    .run()
+                    .assertSuccess()
+                    .out();
+            executable(Sources.file(bin, tool, "#!/bin/sh\nexec '" + found.strip() + "' \"$@\"\n"));
+        }
+        Command build = Command.of(Files.createSymbolicLink(folder.resolve("link"), checkout.resolve("build")), "a b")
+                .env("PATH", bin)
+                .env("JAVA_HOME", fakeJdk("old", "17.0.15"))
+                .env("RANKWIRE_JDK_DIRS", folder.resolve("my jdks"));
+        assertThat(build.run().assertExitCode(1).err()).contains("no JDK 25", "apt install", "brew install");
+
+        fakeJdk("a newer one", "26");
+        Path wanted = fakeJdk("bundle/Contents/Home", "25.0.1");
+        assertThat(build.run().assertExitCode(1).err()).contains("no Maven", "apt install maven");
+
+        executable(Sources.file(bin, "mvn", "#!/bin/sh\nprintf '%s\\n' \"$JAVA_HOME\" \"$PWD\" \"$@\"\n"));
+        assertThat(build.run().assertSuccess().out().lines().toList())
+                .startsWith(wanted.toString(), checkout.toString())
+                .endsWith("a b");
+    }
+
+    private Path fakeJdk(String name, String version) {
+        Path home = folder.resolve("my jdks").resolve(name);
+        Sources.file(home, "release", "IMPLEMENTOR=\"test\"\nJAVA_VERSION=\"" + version + "\"\n");
+        executable(Sources.file(home, "bin/javac", ""));
+        return home;
+    }
+
+    private static void executable(Path file) {
+        assertThat(file.toFile().setExecutable(true)).isTrue();
+    }
+}
