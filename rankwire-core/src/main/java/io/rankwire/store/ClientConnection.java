@@ -19,7 +19,6 @@ import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A client's end of one connection. One thread uses it at a time, and any may close it. The socket does not block,
@@ -46,8 +45,9 @@ final class ClientConnection implements Closeable {
         this.deadline = deadline;
     }
 
-    static ClientConnection open(InetSocketAddress server, Deadline deadline) throws IOException {
-        SocketChannel channel = SocketChannel.open();
+    /** Takes over a channel and connects it. */
+    static ClientConnection open(SocketChannel channel, InetSocketAddress server, Deadline deadline)
+            throws IOException {
         Selector selector = null;
         try {
             Sockets.configure(channel);
@@ -82,10 +82,6 @@ final class ClientConnection implements Closeable {
 
     InetSocketAddress localAddress() throws IOException {
         return (InetSocketAddress) channel.getLocalAddress();
-    }
-
-    InetSocketAddress serverAddress() throws IOException {
-        return (InetSocketAddress) channel.getRemoteAddress();
     }
 
     /** Sets the deadline of the steps that follow. */
@@ -165,7 +161,7 @@ final class ClientConnection implements Closeable {
     }
 
     private void block(int readiness) throws IOException {
-        @Nullable Deadline grace = null;
+        Deadline grace = null;
         try {
             do {
                 if (Thread.interrupted() && grace == null) {

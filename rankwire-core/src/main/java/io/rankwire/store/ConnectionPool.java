@@ -4,11 +4,13 @@ import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -66,7 +68,7 @@ final class ConnectionPool {
         try {
             return run(deadline, exchange);
         } catch (IOException e) {
-            if (diagnosis != null && !isSilence(e)) {
+            if (diagnosis != null && !isSilence(e) && !(e instanceof ProtocolException)) {
                 diagnose(diagnosis);
             }
             throw failure(e, deadline);
@@ -158,6 +160,9 @@ final class ConnectionPool {
         if (closed) {
             return Backend.closed(this);
         }
+        if (cause instanceof ProtocolException) {
+            return new RankwireException("cannot accept a reply from " + this + ": " + cause.getMessage(), cause);
+        }
         if (!isSilence(cause)) {
             loss = loss == null ? cause : loss;
             return lost(loss);
@@ -171,7 +176,8 @@ final class ConnectionPool {
 
     private RankwireException lost(IOException cause) {
         return new RankwireException(
-                "lost " + this + " (" + cause.getMessage() + "); the process that hosts it has closed it or died",
+                "lost " + this + " (" + Objects.requireNonNullElse(cause.getMessage(), "the connection has ended")
+                        + "); the process that hosts it has closed it or died",
                 cause);
     }
 

@@ -10,6 +10,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
+import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -102,7 +103,13 @@ final class Dialer {
                 throw e;
             }
         }
-        Contact contact = new Dialer(endpoint, server, null).join(deadline);
+        Contact contact;
+        try {
+            contact = new Dialer(endpoint, server, null).join(deadline);
+        } catch (RankwireException e) {
+            // Then what hung up was a proxy or a server on its way out, and one that wants the token has come since.
+            return join(deadline);
+        }
         Log.warn("the store at " + endpoint + " does not know tokens, so it is probably PyTorch's; RANKWIRE_TOKEN does"
                 + " not protect it, and whoever can reach its port can read and change it");
         return contact;
@@ -122,8 +129,8 @@ final class Dialer {
 
     /** Makes one attempt at another connection. */
     ClientConnection dial(Deadline deadline) throws IOException {
-        ClientConnection connection =
-                ClientConnection.open(server, deadline.earlier(Deadline.afterNanos(ATTEMPT_NANOS)));
+        ClientConnection connection = ClientConnection.open(
+                SocketChannel.open(), server, deadline.earlier(Deadline.afterNanos(ATTEMPT_NANOS)));
         try {
             connection.until(deadline);
             connection.request(Op.VALIDATE).putInt(Protocol.MAGIC);

@@ -205,6 +205,8 @@ final class FileBackend extends TableBackend {
                 table.add(OPEN_WITH_LOCK, -1);
                 log.commit(lock.file());
                 if (open == 0 && finished >= worldSize) {
+                    // Emptied first for systems that do not remove an open file.
+                    log.erase(lock.file());
                     Files.deleteIfExists(path);
                 }
             }

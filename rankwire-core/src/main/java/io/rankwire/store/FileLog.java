@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class FileLog implements Table.Observer {
     private static final byte DELETED = '-';
+    private static final int TAIL_BYTES = 64;
     private static final int READ_AHEAD_BYTES = 64 << 10;
 
     private final Table table = new Table(this);
@@ -30,12 +31,33 @@ final class FileLog implements Table.Observer {
     /** The end of the last whole record that the table reflects. */
     private long position;
 
+    /** The bytes just before {@link #position}, by which another file under the same name gives itself away. */
+    private byte[] tail = {};
+
     /** Brings the table up to date with the file and returns it. Changes to it are held until {@link #commit}. */
     Table catchUp(RandomAccessFile file) throws IOException {
         long size = file.length();
-        if (size < position) {
-            throw new IOException("the file was cut short while in use");
+        if (size < position || !Arrays.equals(tail, readTail(file))) {
+            throw new IOException("it was replaced or cut short while in use");
         }
+        if (position < size) {
+            try {
+                replayUpTo(size, file);
+            } finally {
+                tail = readTail(file);
+            }
+        }
+        return table;
+    }
+
+    private byte[] readTail(RandomAccessFile file) throws IOException {
+        byte[] bytes = new byte[(int) Math.min(TAIL_BYTES, position)];
+        file.seek(position - bytes.length);
+        file.readFully(bytes);
+        return bytes;
+    }
+
+    private void replayUpTo(long size, RandomAccessFile file) throws IOException {
         int wantedBytes = READ_AHEAD_BYTES;
         while (position < size) {
             byte[] chunk = new byte[(int) Math.min(wantedBytes, size - position)];
@@ -48,7 +70,6 @@ final class FileLog implements Table.Observer {
             }
             wantedBytes = Math.max(neededBytes, READ_AHEAD_BYTES);
         }
-        return table;
     }
 
     /** Applies the whole records in a chunk, and returns how many bytes the next is known to need. */
@@ -119,6 +140,7 @@ final class FileLog implements Table.Observer {
             file.seek(position);
             file.write(records);
             position += records.length;
+            tail = readTail(file);
         } catch (IOException e) {
             // The table is now ahead of the file, so the next call must read it all again.
             forget();
@@ -135,5 +157,6 @@ final class FileLog implements Table.Observer {
     private void forget() {
         table.clear();
         position = 0;
+        tail = new byte[0];
     }
 }

@@ -63,11 +63,15 @@ final class StoreServer implements Runnable {
             throw new RankwireException("cannot host a store on " + endpoint + ": " + explain(e, address), e);
         }
         server.thread.start();
-        if (token == null && !address.getAddress().isLoopbackAddress()) {
-            Log.warn("the store on " + endpoint.withPort(server.port) + " listens beyond loopback without a token, so"
+        warnIfExposed(endpoint.withPort(server.port), token);
+        return server;
+    }
+
+    static void warnIfExposed(Endpoint endpoint, @Nullable Token token) {
+        if (token == null && !endpoint.listeningAddress().getAddress().isLoopbackAddress()) {
+            Log.warn("the store on " + endpoint + " listens beyond loopback without a token, so"
                     + " whoever can reach the port can read and change it; set RANKWIRE_TOKEN on every rank");
         }
-        return server;
     }
 
     private static String explain(Exception failure, InetSocketAddress address) {
@@ -99,6 +103,8 @@ final class StoreServer implements Runnable {
                 }
             }
             listener.close();
+            // Requests that have already arrived may be owed a reply too.
+            poll(1);
             Deadline deadline = Deadline.afterNanos(Deadline.GRACE_NANOS);
             while (owesSomething() && !deadline.hasPassed()) {
                 poll(CLOSING_POLL_MILLIS);

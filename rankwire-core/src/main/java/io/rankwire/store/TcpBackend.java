@@ -66,6 +66,10 @@ final class TcpBackend implements Backend {
 
     /** Returns the values, or null if a key has been deleted since the wait. */
     private @Nullable List<byte[]> fetch(ClientConnection connection, List<Key> keys) throws IOException {
+        if (keys.size() == 1) {
+            byte[] value = lookUp(connection, keys.getFirst());
+            return value == null ? null : List.of(value);
+        }
         connection.request(Op.MULTI_GET).putKeys(keys);
         List<byte[]> values = new ArrayList<>();
         while (values.size() < keys.size()) {
