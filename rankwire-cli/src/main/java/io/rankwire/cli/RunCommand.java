@@ -69,9 +69,6 @@ final class RunCommand implements Callable<Integer> {
     }
 
     private Job job() {
-        if (command.isEmpty()) {
-            throw new LaunchException("no program to run; name a File.java, an app.jar or -cp PATH MainClass");
-        }
         if (maxRestarts < 0) {
             throw new LaunchException("--max-restarts " + maxRestarts + " is negative; use 0 or more");
         }
@@ -84,6 +81,9 @@ final class RunCommand implements Callable<Integer> {
                 throw new LaunchException("-J" + option + " is not a JVM option; give each as one word with its dash,"
                         + " as in -J-Xmx2g or -J--add-modules=java.sql");
             }
+        }
+        if (command.isEmpty()) {
+            throw new LaunchException("no program to run; name a File.java, an app.jar or -cp PATH MainClass");
         }
         return new Job(
                 topology.check(),

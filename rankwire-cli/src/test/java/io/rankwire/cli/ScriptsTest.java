@@ -6,6 +6,7 @@ import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -30,21 +31,25 @@ class ScriptsTest {
     @BeforeEach
     void copyCheckout() throws IOException {
         checkout = Files.createDirectory(folder.resolve("a check out")).toRealPath();
-        List<Path> files;
-        try (Stream<Path> all =
-                Files.find(Command.CHECKOUT, Integer.MAX_VALUE, (file, about) -> about.isRegularFile())) {
-            files = all.map(Command.CHECKOUT::relativize)
-                    .filter(ScriptsTest::isBuildInput)
-                    .toList();
+        for (String name : List.of("build", "rankwire", "pom.xml", ".mvn", "scripts")) {
+            copy(Command.CHECKOUT.resolve(name));
         }
-        for (Path file : files) {
-            Files.createDirectories(checkout.resolve(file).getParent());
-            Files.copy(Command.CHECKOUT.resolve(file), checkout.resolve(file), StandardCopyOption.COPY_ATTRIBUTES);
+        try (DirectoryStream<Path> modules = Files.newDirectoryStream(Command.CHECKOUT, "rankwire-*")) {
+            for (Path module : modules) {
+                copy(module.resolve("pom.xml"));
+                copy(module.resolve("src/main"));
+            }
         }
     }
 
-    private static boolean isBuildInput(Path file) {
-        return file.toString().matches("build|rankwire|pom.xml|(.mvn|scripts)/.+|rankwire-[^/]+/(pom.xml|src/main/.+)");
+    private void copy(Path tree) throws IOException {
+        try (Stream<Path> files = Files.walk(tree)) {
+            for (Path file : files.filter(Files::isRegularFile).toList()) {
+                Path copy = checkout.resolve(Command.CHECKOUT.relativize(file));
+                Files.createDirectories(copy.getParent());
+                Files.copy(file, copy, StandardCopyOption.COPY_ATTRIBUTES);
+            }
+        }
     }
 
     @Test
@@ -74,6 +79,7 @@ class ScriptsTest {
 
         Files.delete(mistake);
         assertThat(hello.run().assertSuccess().err()).isEmpty();
+        hello.env("JAVA_TOOL_OPTIONS", "-XX:+UseParallelGC").run().assertSuccess();
     }
 
     @Test
