@@ -1,0 +1,18 @@
+import io.rankwire.*;
+
+/** Each rank passes its number to the next, and receives into the very tensor that it is sending. */
+public class Ring {
+    public static void main(String[] args) {
+        try (ProcessGroup world = Rankwire.init()) {
+            int next = (world.rank() + 1) % world.size();
+            int previous = Math.floorMod(world.rank() - 1, world.size());
+            Tensor value = Tensor.full(DType.FLOAT32, world.rank(), 1);
+
+            Request sent = world.isend(value, next);
+            world.recv(value, previous);
+            sent.await();
+
+            System.out.println("rank " + world.rank() + " got " + value.contentToString());
+        }
+    }
+}

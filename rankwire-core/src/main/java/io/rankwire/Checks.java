@@ -1,0 +1,100 @@
+package io.rankwire;
+
+import io.rankwire.internal.collective.Reduction;
+import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.memory.Region;
+import java.util.Arrays;
+import java.util.BitSet;
+
+/** Refuses the bad arguments of a group's calls, before any byte moves. */
+final class Checks {
+    private final Communicator group;
+    private final int size;
+
+    Checks(Communicator group) {
+        this.group = group;
+        this.size = group.size();
+    }
+
+    void destination(String call, int dst, int tag) {
+        if (dst < 0 || dst >= size || tag < 0) {
+            rank(call, "dst", dst);
+            throw refusal(call, "tag " + name(tag, "ANY_TAG") + " is negative; a message's tag is 0 or more");
+        }
+    }
+
+    void source(String call, int src, int tag) {
+        if (src != ProcessGroup.ANY_SOURCE) {
+            rank(call, "src", src);
+        }
+        if (tag < 0 && tag != ProcessGroup.ANY_TAG) {
+            throw refusal(call, "tag " + tag + " is negative; use a tag of 0 or more, or ANY_TAG");
+        }
+    }
+
+    void rank(String call, String argument, int rank) {
+        if (rank < 0 || rank >= size) {
+            throw refusal(
+                    call,
+                    argument + " " + name(rank, "ANY_SOURCE") + " is out of range; " + group.label()
+                            + " has the ranks 0 to " + (size - 1));
+        }
+    }
+
+    private static String name(int value, String wildcard) {
+        return value == Integer.MIN_VALUE ? value + " (" + wildcard + ")" : Integer.toString(value);
+    }
+
+    void members(int[] ranks) {
+        if (ranks.length == 0) {
+            throw refusal("newGroup", "the list of ranks is empty; a group needs at least one");
+        }
+        BitSet seen = new BitSet();
+        for (int rank : ranks) {
+            rank("newGroup", "rank", rank);
+            if (seen.get(rank)) {
+                throw refusal("newGroup", "rank " + rank + " appears twice in " + Arrays.toString(ranks));
+            }
+            seen.set(rank);
+        }
+    }
+
+    Region readable(String call, Tensor tensor) {
+        if (tensor == null) {
+            throw refusal(call, "the tensor must not be null");
+        }
+        return tensor.region();
+    }
+
+    Region writable(String call, Tensor tensor) {
+        Region region = readable(call, tensor);
+        if (region.storage().isReadOnly()) {
+            throw refusal(call, region + " wraps read-only memory; receive into a writable tensor");
+        }
+        return region;
+    }
+
+    /** Passes a region that another thread may touch after the call has returned. */
+    Region unconfined(String call, Region region) {
+        if (region.storage().isConfined()) {
+            throw refusal(
+                    call,
+                    region + " wraps a confined arena, which the background thread cannot touch; use Arena.ofShared(), "
+                            + "Tensor.zeros or a blocking call");
+        }
+        return region;
+    }
+
+    void reduction(String call, DType dtype, ReduceOp op) {
+        if (!Reduction.supports(dtype, Arguments.present(op, "the operator"))) {
+            throw refusal(
+                    call,
+                    op + " makes no sense for " + dtype + "; it needs "
+                            + (dtype.isFloatingPoint() ? "an integer dtype or bool" : "a floating-point dtype"));
+        }
+    }
+
+    private IllegalArgumentException refusal(String call, String problem) {
+        return new IllegalArgumentException(group.who() + ": " + call + ": " + problem);
+    }
+}

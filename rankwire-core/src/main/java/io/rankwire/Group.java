@@ -1,0 +1,207 @@
+package io.rankwire;
+
+import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.collective.AllReduce;
+import io.rankwire.internal.collective.Barrier;
+import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.engine.Operation;
+import io.rankwire.internal.engine.PointToPoint;
+import io.rankwire.internal.memory.Region;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The {@link ProcessGroup}: checks the arguments, unwraps the tensors and calls the engine. */
+final class Group implements ProcessGroup {
+    private final World world;
+    private final Communicator group;
+    private final PointToPoint calls;
+    private final Checks check;
+
+    Group(World world) {
+        this(world, world.engine().world());
+    }
+
+    private Group(World world, Communicator group) {
+        this.world = world;
+        this.group = group;
+        this.calls = new PointToPoint(group);
+        this.check = new Checks(group);
+    }
+
+    @Override
+    public int rank() {
+        return group.rank();
+    }
+
+    @Override
+    public int size() {
+        return group.size();
+    }
+
+    @Override
+    public int localRank() {
+        return world.localRank();
+    }
+
+    @Override
+    public int worldRank(int rank) {
+        check.rank("worldRank", "rank", rank);
+        return group.worldRank(rank);
+    }
+
+    @Override
+    public void send(Tensor t, int dst, int tag) {
+        check.destination("send", dst, tag);
+        try (Unconfined out = Unconfined.of(check.readable("send", t), true)) {
+            calls.send(out.region(), dst, tag);
+        }
+    }
+
+    @Override
+    public Status recv(Tensor t, int src, int tag) {
+        check.source("recv", src, tag);
+        try (Unconfined in = Unconfined.of(check.writable("recv", t), false)) {
+            Operation receive = calls.prepareReceive(in.region(), src, tag, true);
+            receive.post();
+            Status status = receive.finish();
+            in.copyBack();
+            return status;
+        }
+    }
+
+    @Override
+    public Request isend(Tensor t, int dst, int tag) {
+        check.destination("isend", dst, tag);
+        return calls.isend(check.unconfined("isend", check.readable("isend", t)), dst, tag);
+    }
+
+    @Override
+    public Request irecv(Tensor t, int src, int tag) {
+        check.source("irecv", src, tag);
+        Operation receive =
+                calls.prepareReceive(check.unconfined("irecv", check.writable("irecv", t)), src, tag, false);
+        receive.post();
+        return receive;
+    }
+
+    @Override
+    public Message recvNew(int src, int tag) {
+        check.source("recvNew", src, tag);
+        return new NewTensorRequest(calls.receiveNew(src, tag, true)).finish();
+    }
+
+    @Override
+    public MessageRequest irecvNew(int src, int tag) {
+        check.source("irecvNew", src, tag);
+        return new NewTensorRequest(calls.receiveNew(src, tag, false));
+    }
+
+    @Override
+    public Status probe(int src, int tag) {
+        check.source("probe", src, tag);
+        return calls.probe(src, tag);
+    }
+
+    @Override
+    public Optional<Status> tryProbe(int src, int tag) {
+        check.source("tryProbe", src, tag);
+        return calls.tryProbe(src, tag);
+    }
+
+    @Override
+    public Status sendRecv(Tensor send, int dst, int sendTag, Tensor recv, int src, int recvTag) {
+        check.destination("sendRecv", dst, sendTag);
+        check.source("sendRecv", src, recvTag);
+        try (Unconfined in = Unconfined.of(check.writable("sendRecv", recv), false);
+                Unconfined out = Unconfined.of(check.readable("sendRecv", send), true)) {
+            Status status = calls.sendRecv(out.region(), dst, sendTag, in.region(), src, recvTag);
+            in.copyBack();
+            return status;
+        }
+    }
+
+    @Override
+    public List<Request> batch(List<P2POp> ops) {
+        List<P2POp> checked = new ArrayList<>(Arguments.present(ops, "the operations"));
+        List<Region> regions = checked.stream().map(this::regionOf).toList();
+        List<Operation> prepared = new ArrayList<>(checked.size());
+        try {
+            for (P2POp op : checked) {
+                Region region = regions.get(prepared.size());
+                prepared.add(
+                        op.isSend
+                                ? calls.prepareSend(region, op.peer, op.tag, false)
+                                : calls.prepareReceive(region, op.peer, op.tag, false));
+            }
+        } catch (RuntimeException | Error e) {
+            calls.discardAll(prepared);
+            throw e;
+        }
+        calls.postAll(prepared);
+        return List.copyOf(prepared);
+    }
+
+    private Region regionOf(P2POp op) {
+        if (Arguments.present(op, "an operation").isSend) {
+            check.destination("batch", op.peer, op.tag);
+            return check.unconfined("batch", check.readable("batch", op.tensor));
+        }
+        check.source("batch", op.peer, op.tag);
+        return check.unconfined("batch", check.writable("batch", op.tensor));
+    }
+
+    @Override
+    public void barrier() {
+        new Barrier(group, true).begin().finish();
+    }
+
+    @Override
+    public Request barrierAsync() {
+        return new Barrier(group, false).begin();
+    }
+
+    @Override
+    public void allReduce(Tensor t, ReduceOp op) {
+        Region region = check.writable("allReduce", t);
+        check.reduction("allReduce", region.dtype(), op);
+        try (Unconfined both = Unconfined.of(region, true)) {
+            Status unused =
+                    new AllReduce(group, both.region(), op, true).begin().finish();
+            both.copyBack();
+        }
+    }
+
+    @Override
+    public Request allReduceAsync(Tensor t, ReduceOp op) {
+        Region region = check.unconfined("allReduceAsync", check.writable("allReduceAsync", t));
+        check.reduction("allReduceAsync", region.dtype(), op);
+        return new AllReduce(group, region, op, false).begin();
+    }
+
+    @Override
+    public Optional<ProcessGroup> newGroup(int... ranks) {
+        int[] members = Arguments.present(ranks, "the ranks").clone();
+        check.members(members);
+        return group.subgroup(members).map(subgroup -> new Group(world, subgroup));
+    }
+
+    @Override
+    public void close() {
+        if (group.isWorld()) {
+            world.close();
+        } else {
+            group.closeSubgroup();
+        }
+    }
+
+    @Override
+    public void abort(Throwable cause) {
+        world.abort(Arguments.present(cause, "the cause"));
+    }
+
+    @Override
+    public String toString() {
+        return "ProcessGroup(rank " + rank() + " of " + size() + " in " + group.label() + ")";
+    }
+}

@@ -1,0 +1,55 @@
+package io.rankwire;
+
+import io.rankwire.internal.bootstrap.Settings;
+import io.rankwire.internal.bootstrap.World;
+
+/**
+ * Where a program starts.
+ *
+ * {@snippet :
+ * try (ProcessGroup world = Rankwire.init()) {
+ *     Tensor t = Tensor.full(DType.FLOAT32, world.rank(), 4);
+ *     world.allReduce(t, ReduceOp.SUM);
+ * }
+ * }
+ */
+public final class Rankwire {
+    private Rankwire() {}
+
+    /**
+     * Joins the world that the environment describes, as {@code rankwire run} and {@code torchrun} set it up. Without such
+     * an environment, it returns a world of one rank.
+     */
+    public static ProcessGroup init() {
+        return init(Options.builder().build());
+    }
+
+    /**
+     * Joins a world, and returns once all its ranks have. They may start in any order. One JVM may hold many worlds.
+     *
+     * @throws IllegalArgumentException if an option or a variable is malformed or missing
+     * @throws WaitTimeoutException if ranks are still missing at the timeout; the message names them
+     * @throws RankwireException if the ranks disagree, or the address is in use
+     */
+    public static ProcessGroup init(Options options) {
+        return new Group(World.join(settings(options)));
+    }
+
+    /**
+     * Runs a world whose ranks are threads of this JVM, and returns when all have finished. The first failure aborts the
+     * other ranks and is thrown: as it is if unchecked, and otherwise as the cause of a {@link RankwireException}.
+     */
+    public static void runLocal(int ranks, RankProgram program) {
+        runLocal(ranks, Options.builder().build(), program);
+    }
+
+    /** Runs a world of threads with options. Those that say where and how processes meet have no effect. */
+    public static void runLocal(int ranks, Options options, RankProgram program) {
+        Arguments.present(program, "the program");
+        new LocalJob(World.local(ranks, settings(options)), program).run();
+    }
+
+    private static Settings settings(Options options) {
+        return new Settings(Arguments.present(options, "the options").values, System.getenv());
+    }
+}

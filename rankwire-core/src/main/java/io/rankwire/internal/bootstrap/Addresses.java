@@ -1,0 +1,48 @@
+package io.rankwire.internal.bootstrap;
+
+import java.net.Inet4Address;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.Comparator;
+import java.util.List;
+
+/** Finds and prints the addresses of this machine. */
+final class Addresses {
+    private Addresses() {}
+
+    /** Returns the address of an interface, which is given by its name or by one of its addresses. */
+    static InetAddress ofInterface(String name) throws SocketException {
+        List<NetworkInterface> interfaces = NetworkInterface.networkInterfaces().toList();
+        if (isLiteral(name) && NetworkInterface.getByInetAddress(InetAddress.ofLiteral(name)) != null) {
+            return InetAddress.ofLiteral(name);
+        }
+        return interfaces.stream()
+                .filter(candidate -> candidate.getName().equals(name))
+                .flatMap(NetworkInterface::inetAddresses)
+                .filter(address -> !address.isLinkLocalAddress() || address instanceof Inet4Address)
+                .min(Comparator.comparing(address -> address instanceof Inet6Address))
+                .orElseThrow(() -> Setting.malformed(
+                        "the network interface",
+                        name,
+                        "an address of this machine or one of "
+                                + interfaces.stream()
+                                        .map(NetworkInterface::getName)
+                                        .toList()));
+    }
+
+    static boolean isLiteral(String host) {
+        try {
+            return InetAddress.ofLiteral(host) != null;
+        } catch (IllegalArgumentException name) {
+            return false;
+        }
+    }
+
+    static String text(InetSocketAddress address) {
+        String host = address.getAddress().getHostAddress();
+        return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
+    }
+}

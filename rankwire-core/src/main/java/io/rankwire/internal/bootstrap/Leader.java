@@ -1,0 +1,179 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.RankwireException;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.net.Encoder;
+import java.io.IOException;
+import java.net.BindException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/** Rank 0's start-up: publishes its address, lets the others in, and checks that they are one job. */
+final class Leader {
+    /** The followers take these notices for heartbeats. */
+    private static final long NOTICE_NANOS = 100_000_000;
+
+    private static final Duration RIVAL_LIMIT = Duration.ofSeconds(1);
+
+    private final Startup startup;
+    private final SortedMap<Integer, Member> members = new TreeMap<>();
+
+    Leader(Startup startup) {
+        this.startup = startup;
+    }
+
+    List<Member> gather() throws IOException, InterruptedException {
+        if (startup.method instanceof InitMethod.Tcp tcp && !tcp.hostedByLauncher()) {
+            // It stays up, so that a latecomer or another job on this port is told so instead of left waiting.
+            gatherAt(startup.resources.add(host()));
+        } else {
+            try (Directory directory = reach()) {
+                gatherAt(directory);
+            }
+        }
+        Encoder table = Notice.TABLE.start();
+        table.putList(members.values(), member -> member.write(table));
+        startup.connections.values().forEach(connection -> connection.sendIfAlive(table));
+        return List.copyOf(members.values());
+    }
+
+    private Directory host() throws IOException {
+        try {
+            return Directory.open(startup.method, startup.settings, true, 0, Duration.ofNanos(Handshake.LIMIT_NANOS));
+        } catch (RankwireException e) {
+            if (e.getCause() instanceof BindException) {
+                Optional<RankwireException> refusal = askWhoHasThePort();
+                if (refusal.isPresent()) {
+                    throw new RankwireException(
+                            startup.cannotStart() + "the port is in use; "
+                                    + refusal.get().getMessage(),
+                            e);
+                }
+            }
+            throw new RankwireException(startup.cannotStart() + e.getMessage(), e);
+        }
+    }
+
+    private Optional<RankwireException> askWhoHasThePort() throws IOException {
+        try (Directory directory = Directory.open(startup.method, startup.settings, false, 0, RIVAL_LIMIT)) {
+            return askRival(directory.awaitEntry(RIVAL_LIMIT), startup.listen(directory));
+        } catch (RankwireException notOurs) {
+            return Optional.empty();
+        }
+    }
+
+    /** Joins the rank 0 in an entry, if it is alive, so that both can name the conflict. */
+    private Optional<RankwireException> askRival(byte[] entry, Member self) {
+        Optional<Member> rival = Directory.decode(entry);
+        if (rival.isEmpty()) {
+            return Optional.empty();
+        }
+        try (Connection connection = startup.call(rival.get(), RIVAL_LIMIT.toNanos())) {
+            connection.send(self.write(Listener.Purpose.JOIN.start()));
+            Decoder reply = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
+            return reply.getEnum(Notice.class) == Notice.FAILURE
+                    ? Optional.of(Notice.readFailure(reply))
+                    : Optional.empty();
+        } catch (IOException | Decoder.Malformed gone) {
+            return Optional.empty();
+        }
+    }
+
+    private Directory reach() {
+        while (true) {
+            try {
+                return Directory.open(startup.method, startup.settings, false, startup.slot, startup.patience.slice());
+            } catch (WaitTimeoutException e) {
+                startup.patience.check("the launcher's store");
+            }
+        }
+    }
+
+    private void gatherAt(Directory directory) throws IOException, InterruptedException {
+        Member self = startup.listen(directory);
+        members.put(0, self);
+        for (byte[] entry = directory.entry(); !Arrays.equals(entry, Directory.encode(self)); ) {
+            Optional<RankwireException> refusal = askRival(entry, self);
+            if (refusal.isPresent()) {
+                throw refusal.get();
+            }
+            entry = directory.publish(entry, self);
+            entry = Arrays.equals(entry, Directory.encode(self)) ? entry : directory.entry();
+        }
+        long noticedNanos = System.nanoTime();
+        while (members.size() < startup.size) {
+            Events.Event event = startup.events.next(NOTICE_NANOS);
+            if (event != null) {
+                handle(event, self);
+            }
+            if (System.nanoTime() - noticedNanos >= NOTICE_NANOS && members.size() < startup.size) {
+                noticedNanos = System.nanoTime();
+                Encoder notice = missingNotice();
+                startup.connections.values().forEach(connection -> connection.sendIfAlive(notice));
+                startup.patience.check(missing());
+            }
+        }
+    }
+
+    private String missing() {
+        return Words.ranks(IntStream.range(0, startup.size)
+                .filter(rank -> !members.containsKey(rank))
+                .boxed()
+                .toList());
+    }
+
+    private Encoder missingNotice() {
+        return Notice.MISSING.start().putText(missing());
+    }
+
+    private void handle(Events.Event event, Member self) {
+        switch (event) {
+            case Events.Joined(Member member, Connection connection) -> {
+                Optional<String> conflict = conflict(member, self);
+                if (conflict.isPresent()) {
+                    var error =
+                            new RankwireException("the job at " + startup.method + " cannot start: " + conflict.get());
+                    connection.sendIfAlive(Notice.failure(error));
+                    connection.close();
+                    throw error;
+                }
+                members.put(member.rank(), member);
+                connection.sendIfAlive(missingNotice());
+                startup.adopt(member.rank(), connection);
+            }
+            case Events.Received(int rank, Notice notice, Decoder body) ->
+                throw notice == Notice.FAILURE ? Notice.readFailure(body) : startup.lost(rank, "sent " + notice);
+            case Events.Lost(int rank) -> throw startup.lost(rank, "died while it waited for " + missing());
+            case Events.Called called -> called.connection().close();
+            case Events.Refused refused -> throw refused.reason();
+        }
+    }
+
+    private Optional<String> conflict(Member member, Member self) {
+        String name = "rank " + member.rank() + " (" + member.process() + ")";
+        if (member.worldSize() != self.worldSize()) {
+            return Optional.of(name + " has the world size " + member.worldSize() + ", but rank 0 has "
+                    + self.worldSize() + "; give all ranks the same WORLD_SIZE, and each job its own address");
+        }
+        Member twin = members.get(member.rank());
+        if (twin != null) {
+            return Optional.of("duplicate rank " + member.rank() + ": both " + twin.process() + " and "
+                    + member.process() + " claim it; give each process its own RANK, and each job its own address");
+        }
+        if (!member.backend().equals(self.backend())) {
+            return Optional.of(name + " has the backend " + member.backend() + ", but rank 0 has " + self.backend()
+                    + "; give all ranks the same RANKWIRE_BACKEND");
+        }
+        if (!member.host().equals(self.host()) && member.listensOnLoopback()) {
+            return Optional.of(name + " is on another host, but listens on loopback; set RANKWIRE_NETWORK_INTERFACE");
+        }
+        return Optional.empty();
+    }
+}

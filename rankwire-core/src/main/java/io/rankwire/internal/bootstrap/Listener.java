@@ -1,0 +1,138 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.RankwireException;
+import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.net.Token;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.StandardProtocolFamily;
+import java.nio.channels.ServerSocketChannel;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rank's listening socket, open for as long as its world. Each caller gets a virtual thread and a time limit, so a
+ * stranger, silent or not, holds nobody up.
+ */
+final class Listener implements AutoCloseable {
+    private static final int BACKLOG = 4096;
+    private static final long RETRY_NANOS = 100_000_000;
+
+    /** Why somebody calls. */
+    enum Purpose {
+        /** A rank asks rank 0 to be let in; its {@link Member} follows. */
+        JOIN,
+        /** A higher rank makes its link; its number follows. */
+        LINK,
+        /** Somebody wants a snapshot. */
+        INSPECT;
+
+        Encoder start() {
+            return new Encoder().putInt(Handshake.PROTOCOL_VERSION).putEnum(this);
+        }
+    }
+
+    interface Handler {
+        /** Serves a caller that has passed the handshake. Returns true if it keeps the connection. */
+        boolean serve(Purpose purpose, Decoder request, Connection connection) throws IOException;
+
+        /** Hears of a caller that has passed the handshake with another protocol version. */
+        void refused(RankwireException reason);
+    }
+
+    final long identity = ThreadLocalRandom.current().nextLong() | 1;
+
+    private final ServerSocketChannel socket;
+    private final @Nullable Token token;
+    private final Set<Connection> callers = ConcurrentHashMap.newKeySet();
+    private @Nullable Thread acceptor;
+
+    /** Listens on one address, or on all if that is null. */
+    Listener(@Nullable InetAddress address, @Nullable Token token) throws IOException {
+        this.token = token;
+        this.socket = address == null
+                ? ServerSocketChannel.open()
+                : ServerSocketChannel.open(
+                        address instanceof Inet6Address ? StandardProtocolFamily.INET6 : StandardProtocolFamily.INET);
+        try {
+            socket.bind(new InetSocketAddress(address, 0), BACKLOG);
+        } catch (IOException e) {
+            socket.close();
+            throw e;
+        }
+    }
+
+    int port() {
+        return socket.socket().getLocalPort();
+    }
+
+    void start(int rank, Handler handler) {
+        acceptor = Thread.ofPlatform()
+                .name("rankwire-listener-" + rank)
+                .daemon()
+                .inheritInheritableThreadLocals(false)
+                .start(() -> accept(rank, handler));
+    }
+
+    private void accept(int rank, Handler handler) {
+        while (socket.isOpen()) {
+            try {
+                Connection connection = new Connection(socket.accept());
+                callers.add(connection);
+                Thread.ofVirtual().name("rankwire-caller").start(() -> serve(rank, connection, handler));
+            } catch (IOException e) {
+                // Descriptors may have run out, until the time limit drops some callers.
+                LockSupport.parkNanos(socket.isOpen() ? RETRY_NANOS : 0);
+            }
+        }
+    }
+
+    private void serve(int rank, Connection connection, Handler handler) {
+        boolean kept = false;
+        try {
+            if (Handshake.answer(connection, identity, token)) {
+                Decoder request = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
+                int version = request.getInt();
+                if (version == Handshake.PROTOCOL_VERSION) {
+                    kept = handler.serve(request.getEnum(Purpose.class), request, connection);
+                } else {
+                    RankwireException reason = new RankwireException("rank " + rank + " speaks protocol version "
+                            + Handshake.PROTOCOL_VERSION + ", but the process that called it from "
+                            + connection.socket().socket().getInetAddress().getHostAddress() + " speaks version "
+                            + version + "; use the same version of Rankwire everywhere");
+                    connection.send(Notice.failure(reason));
+                    handler.refused(reason);
+                }
+            }
+        } catch (IOException | Decoder.Malformed stranger) {
+            // Port scanners and health checks are no news.
+        } finally {
+            callers.remove(connection);
+            if (!kept) {
+                connection.close();
+            }
+        }
+    }
+
+    /** Closes the socket, and the connections of callers that are still being served. */
+    @Override
+    public void close() {
+        try {
+            socket.close();
+            if (acceptor != null) {
+                acceptor.join();
+            }
+        } catch (IOException alreadyBroken) {
+            // The descriptor is released all the same.
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        callers.forEach(Connection::close);
+    }
+}

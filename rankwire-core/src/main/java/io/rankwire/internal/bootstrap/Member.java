@@ -1,0 +1,73 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.net.Encoder;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+
+/**
+ * What a rank tells the others about itself.
+ *
+ * @param address where it listens, or empty for the address at which the reader reached the store
+ * @param identity tells its listener from a later one on the same port
+ * @param host equal for ranks on one host
+ */
+record Member(
+        int rank,
+        int worldSize,
+        String backend,
+        String transport,
+        String address,
+        int port,
+        long identity,
+        String host,
+        long pid,
+        Terms terms) {
+
+    Encoder write(Encoder out) {
+        return out.putInt(rank)
+                .putInt(worldSize)
+                .putText(backend)
+                .putText(transport)
+                .putText(address)
+                .putInt(port)
+                .putLong(identity)
+                .putText(host)
+                .putLong(pid)
+                .putLong(terms.creditBytes())
+                .putLong(terms.heartbeatTimeoutNanos());
+    }
+
+    static Member read(Decoder in) {
+        Member member = new Member(
+                in.getInt(),
+                in.getInt(),
+                in.getText(),
+                in.getText(),
+                in.getText(),
+                in.getInt(),
+                in.getLong(),
+                in.getText(),
+                in.getLong(),
+                new Terms(in.getLong(), in.getLong()));
+        boolean addressed = member.address.isEmpty() || Addresses.isLiteral(member.address);
+        if (member.rank < 0 || member.rank >= member.worldSize || member.port >>> 16 != 0 || !addressed) {
+            throw new Decoder.Malformed("an impossible description of a rank");
+        }
+        return member;
+    }
+
+    InetSocketAddress socketAddress(InetAddress storeAddress) {
+        return new InetSocketAddress(address.isEmpty() ? storeAddress : InetAddress.ofLiteral(address), port);
+    }
+
+    boolean listensOnLoopback() {
+        return !address.isEmpty() && InetAddress.ofLiteral(address).isLoopbackAddress();
+    }
+
+    /** Returns text by which a person can find the process. */
+    String process() {
+        return "process " + pid + (address.isEmpty() ? " on the store's host" : " at " + address);
+    }
+}

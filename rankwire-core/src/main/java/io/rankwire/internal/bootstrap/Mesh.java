@@ -1,0 +1,173 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.engine.Census;
+import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.LocalLinks;
+import io.rankwire.internal.transport.TcpLink;
+import io.rankwire.internal.transport.Watcher;
+import java.io.IOException;
+import java.nio.channels.SocketChannel;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+
+/**
+ * Connects a rank to every other, and makes the links. A higher rank calls a lower one. Then each pair exchanges a
+ * {@link Notice#MEMORY} and a {@link Notice#MAPPED}, and uses shared memory if both could map the other's.
+ */
+final class Mesh {
+    private static final long EXPLANATION_NANOS = 200_000_000;
+
+    private final Startup startup;
+    private final List<Member> members;
+    private final Member self;
+    private final Map<Integer, Decoder> memories = new HashMap<>();
+    private final Map<Integer, String> peersObstacles = new HashMap<>();
+
+    /** Connections that have carried this rank's last notice, and belong to no link yet. */
+    private final Map<Integer, Connection> settled = new HashMap<>();
+
+    Mesh(Startup startup, List<Member> members) {
+        this.startup = startup;
+        this.members = members;
+        this.self = members.get(startup.rank);
+    }
+
+    World connect() throws IOException, InterruptedException {
+        callLowerRanks();
+        awaitAll(startup.connections::containsKey);
+        try (Sharing sharing = new Sharing(self, members)) {
+            startup.connections.forEach((peer, connection) -> connection.sendIfAlive(sharing.offer(peer)));
+            awaitAll(memories::containsKey);
+            for (int peer : peers()) {
+                sharing.map(peer, memories.getOrDefault(peer, new Decoder(new byte[0])));
+            }
+            settled.putAll(startup.connections);
+            startup.connections.clear();
+            settled.forEach((peer, connection) -> connection.sendIfAlive(sharing.report(peer)));
+            awaitAll(peersObstacles::containsKey);
+            return start(sharing);
+        } finally {
+            settled.values().forEach(Connection::close);
+        }
+    }
+
+    private List<Integer> peers() {
+        return IntStream.range(0, members.size())
+                .filter(rank -> rank != self.rank())
+                .boxed()
+                .toList();
+    }
+
+    private void callLowerRanks() throws IOException {
+        for (int peer = 1; peer < self.rank(); peer++) {
+            Member member = members.get(peer);
+            try {
+                Connection connection = startup.call(member, startup.limits.heartbeatTimeoutNanos());
+                connection.sendIfAlive(Listener.Purpose.LINK.start().putInt(self.rank()));
+                startup.adopt(peer, connection);
+            } catch (IOException e) {
+                if (Thread.currentThread().isInterrupted()) {
+                    throw e;
+                }
+                awaitExplanation();
+                throw startup.lost(
+                        peer,
+                        "cannot be reached by rank " + self.rank() + " at "
+                                + Addresses.text(member.socketAddress(startup.storeAddress)) + " (" + e.getMessage()
+                                + "): it has died, or a firewall or RANKWIRE_NETWORK_INTERFACE needs a look");
+            }
+        }
+    }
+
+    /** A rank that refuses a call may have given up because of a third, and then rank 0 says so shortly. */
+    private void awaitExplanation() {
+        try {
+            for (Events.Event event = startup.events.next(EXPLANATION_NANOS);
+                    event != null;
+                    event = startup.events.next(EXPLANATION_NANOS)) {
+                handle(event);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Every rank is known to be there by now, so one that keeps silent for the heartbeat timeout is lost. */
+    private void awaitAll(IntPredicate done) throws InterruptedException {
+        for (int peer : peers()) {
+            while (!done.test(peer)) {
+                long limitNanos = startup.limits.heartbeatTimeoutNanos();
+                Events.Event event = startup.events.next(limitNanos);
+                if (event == null) {
+                    throw startup.lost(peer, "has been silent for " + Words.duration(limitNanos));
+                }
+                handle(event);
+            }
+        }
+    }
+
+    private void handle(Events.Event event) {
+        switch (event) {
+            case Events.Called(int rank, Connection connection) -> {
+                boolean expected = rank > self.rank() && rank < members.size() && settled.isEmpty();
+                if (expected && !startup.connections.containsKey(rank)) {
+                    startup.adopt(rank, connection);
+                } else {
+                    connection.close();
+                }
+            }
+            case Events.Received(int rank, Notice notice, Decoder body) -> {
+                switch (notice) {
+                    case FAILURE -> throw Notice.readFailure(body);
+                    case MEMORY -> memories.put(rank, body);
+                    case MAPPED -> peersObstacles.put(rank, body.getText());
+                    default -> throw new Decoder.Malformed("an unexpected notice");
+                }
+            }
+            case Events.Lost(int rank) -> throw startup.lost(rank, "died while the ranks connected");
+            case Events.Joined(Member member, Connection connection) -> {
+                connection.sendIfAlive(Notice.failure(startup.reception().alreadyRunning(member)));
+                connection.close();
+            }
+            case Events.Refused _ -> {}
+        }
+    }
+
+    private World start(Sharing sharing) throws IOException {
+        sharing.checkTransports(peersObstacles, startup.cannotStart());
+        startup.turnAway(Notice.RETRY.start());
+        Watcher watcher = new Watcher();
+        Link[] links = new Link[members.size()];
+        try {
+            links[self.rank()] = LocalLinks.toSelf(watcher);
+            for (Map.Entry<Integer, Connection> entry : Map.copyOf(settled).entrySet()) {
+                int peer = entry.getKey();
+                SocketChannel socket = entry.getValue().socket();
+                links[peer] = sharing.isAgreed(peer, peersObstacles)
+                        ? sharing.link(peer, socket, watcher)
+                        : new TcpLink(socket, members.size(), watcher);
+                settled.remove(peer);
+            }
+        } catch (IOException | RuntimeException | Error e) {
+            for (Link link : links) {
+                if (link != null) {
+                    link.close();
+                }
+            }
+            watcher.close();
+            throw e;
+        }
+        Terms[] terms = members.stream().map(Member::terms).toArray(Terms[]::new);
+        int localRank = startup.settings.localRank().orElse(sharing.slotOf(self.rank()));
+        World world = new World(
+                self.rank(), localRank, links, terms, startup.limits, new Census(true), watcher, startup.resources);
+        startup.reception().onStarted(world.engine());
+        return world;
+    }
+}

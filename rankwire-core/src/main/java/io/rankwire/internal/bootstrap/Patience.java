@@ -1,0 +1,45 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.diagnose.Warnings;
+import io.rankwire.internal.diagnose.Words;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+
+/** The clock of one start-up: says every 10 seconds what is missing, and gives up at the timeout. */
+final class Patience {
+    private static final long REMINDER_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    private final int rank;
+    private final InitMethod method;
+    private final long timeoutNanos;
+    private final long startNanos = System.nanoTime();
+    private long remindAtNanos = REMINDER_NANOS;
+
+    Patience(int rank, InitMethod method, long timeoutNanos) {
+        this.rank = rank;
+        this.method = method;
+        this.timeoutNanos = timeoutNanos;
+    }
+
+    /** Returns how long the next blocking step may take. */
+    Duration slice() {
+        long untilNanos = Math.min(remindAtNanos, timeoutNanos) - (System.nanoTime() - startNanos);
+        return Duration.ofNanos(Math.max(1_000_000, untilNanos));
+    }
+
+    /** Notes that the rank is still waiting for something, such as {@code ranks 2 and 3}. */
+    void check(String missing) {
+        long elapsedNanos = System.nanoTime() - startNanos;
+        if (elapsedNanos >= timeoutNanos) {
+            throw new WaitTimeoutException("rank " + rank + " gave up at " + method + " after waiting "
+                    + Words.duration(timeoutNanos) + " for " + missing
+                    + "; start every rank with the same address, or raise the timeout (RANKWIRE_TIMEOUT)");
+        }
+        if (elapsedNanos >= remindAtNanos) {
+            Warnings.log("rank " + rank + " has been waiting " + TimeUnit.NANOSECONDS.toSeconds(elapsedNanos) + " s at "
+                    + method + " for " + missing);
+            remindAtNanos = (elapsedNanos / REMINDER_NANOS + 1) * REMINDER_NANOS;
+        }
+    }
+}

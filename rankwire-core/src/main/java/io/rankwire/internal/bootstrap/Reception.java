@@ -1,0 +1,77 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.RankwireException;
+import io.rankwire.internal.diagnose.SnapshotCodec;
+import io.rankwire.internal.engine.Engine;
+import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.net.Encoder;
+import java.io.IOException;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Serves a rank's callers: passes them to the start-up while that lasts, and afterwards answers them itself. */
+final class Reception implements Listener.Handler {
+    /** A rank that starts its next world may call before this one has read that it left the last. */
+    private static final int DEPARTURE_CHECKS = 100;
+
+    private static final long DEPARTURE_CHECK_NANOS = 5_000_000;
+
+    private final Member self;
+    private final InitMethod method;
+    private final Events events;
+    private volatile @Nullable Engine engine;
+
+    Reception(Member self, InitMethod method, Events events) {
+        this.self = self;
+        this.method = method;
+        this.events = events;
+    }
+
+    void onStarted(Engine started) {
+        engine = started;
+    }
+
+    @Override
+    public boolean serve(Listener.Purpose purpose, Decoder request, Connection connection) throws IOException {
+        switch (purpose) {
+            case LINK -> {
+                return events.offer(new Events.Called(request.getInt(), connection));
+            }
+            case JOIN -> {
+                Member member = Member.read(request);
+                if (events.offer(new Events.Joined(member, connection))) {
+                    return true;
+                }
+                connection.send(answerLatecomer(member));
+            }
+            case INSPECT -> {
+                Engine running = engine;
+                Encoder reply = new Encoder().putBoolean(running != null);
+                connection.send(running == null ? reply : SnapshotCodec.write(reply, running.inspect()));
+            }
+        }
+        return false;
+    }
+
+    private Encoder answerLatecomer(Member member) {
+        for (int check = 0; check < DEPARTURE_CHECKS; check++) {
+            Engine running = engine;
+            if (running != null && running.hasLeft(member.rank() < self.worldSize() ? member.rank() : self.rank())) {
+                return Notice.RETRY.start();
+            }
+            LockSupport.parkNanos(DEPARTURE_CHECK_NANOS);
+        }
+        return Notice.failure(alreadyRunning(member));
+    }
+
+    RankwireException alreadyRunning(Member member) {
+        return new RankwireException("rank " + member.rank() + " cannot join: another job of " + self.worldSize()
+                + " ranks is already running at " + method + ", with its rank 0 in " + self.process() + ". Either rank "
+                + member.rank() + " is a duplicate, or this job needs another address");
+    }
+
+    @Override
+    public void refused(RankwireException reason) {
+        events.offer(new Events.Refused(reason));
+    }
+}

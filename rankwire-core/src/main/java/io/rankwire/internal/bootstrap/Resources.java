@@ -1,0 +1,26 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.internal.diagnose.Warnings;
+import java.util.Deque;
+import java.util.concurrent.ConcurrentLinkedDeque;
+
+/** Things to close, last first, each once. */
+final class Resources implements AutoCloseable {
+    private final Deque<AutoCloseable> open = new ConcurrentLinkedDeque<>();
+
+    <T extends AutoCloseable> T add(T resource) {
+        open.addFirst(resource);
+        return resource;
+    }
+
+    @Override
+    public void close() {
+        for (AutoCloseable resource = open.pollFirst(); resource != null; resource = open.pollFirst()) {
+            try {
+                resource.close();
+            } catch (Exception e) {
+                Warnings.log("could not release " + resource + ": " + e);
+            }
+        }
+    }
+}

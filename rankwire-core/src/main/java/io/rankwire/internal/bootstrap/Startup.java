@@ -1,0 +1,159 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.PeerLostException;
+import io.rankwire.RankwireException;
+import io.rankwire.WaitInterruptedException;
+import io.rankwire.internal.diagnose.Warnings;
+import io.rankwire.internal.engine.Limits;
+import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.net.Token;
+import io.rankwire.internal.os.Host;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's way into a world of several processes, and the state that its stages share.
+ *
+ * <p>Rank 0 publishes its address in the store ({@link Leader}). The others call it ({@link Follower}), and when all have,
+ * it sends them the table of ranks. Then every pair connects and settles on a transport ({@link Mesh}). Whoever fails tells
+ * the ranks that it is connected to, so they fail at once and for the same reason.
+ */
+final class Startup {
+    final Settings settings;
+    final int rank;
+    final int size;
+    final InitMethod method;
+    final Limits limits;
+    final @Nullable Token token;
+    final Patience patience;
+    final Events events = new Events();
+
+    /** What the world keeps open until it ends. */
+    final Resources resources = new Resources();
+
+    /** The connections on which notices can still be sent, by rank. */
+    final Map<Integer, Connection> connections = new TreeMap<>();
+
+    final int slot;
+    InetAddress storeAddress = InetAddress.getLoopbackAddress();
+
+    private @Nullable Member self;
+    private @Nullable Reception reception;
+
+    Startup(Settings settings) {
+        this.settings = settings;
+        this.rank = settings.rank();
+        this.size = settings.worldSize();
+        this.method = settings.initMethod();
+        this.limits = settings.limits();
+        String secret = settings.token();
+        this.token = secret == null ? null : new Token(secret);
+        this.patience = new Patience(rank, method, limits.timeoutNanos());
+        boolean sharedStore = method instanceof InitMethod.Tcp tcp && tcp.hostedByLauncher();
+        this.slot = sharedStore ? Slots.take(method + " " + rank, resources) : 0;
+    }
+
+    World run() {
+        try {
+            List<Member> members = rank == 0 ? new Leader(this).gather() : new Follower(this).join();
+            return new Mesh(this, members).connect();
+        } catch (InterruptedException e) {
+            throw abandon(interrupted(), true);
+        } catch (IOException | Decoder.Malformed e) {
+            boolean interrupted = Thread.interrupted();
+            throw abandon(interrupted ? interrupted() : new RankwireException(cannotStart() + e, e), interrupted);
+        } catch (RuntimeException e) {
+            throw abandon(e, Thread.interrupted());
+        }
+    }
+
+    String cannotStart() {
+        return "rank " + rank + " cannot start at " + method + ": ";
+    }
+
+    private WaitInterruptedException interrupted() {
+        return new WaitInterruptedException("rank " + rank + " was interrupted while it started at " + method);
+    }
+
+    /** The interrupt is set again only at the end, since it would close the sockets before the notices are out. */
+    private RuntimeException abandon(RuntimeException cause, boolean interrupted) {
+        Encoder notice = Notice.failure(cause);
+        for (Connection connection : connections.values()) {
+            connection.sendIfAlive(notice);
+            connection.close();
+        }
+        turnAway(notice);
+        resources.close();
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        return cause;
+    }
+
+    /** Ends the queue of events, and gives the callers that are still in it a notice. */
+    void turnAway(Encoder notice) {
+        for (Events.Event event : events.close()) {
+            Connection caller = event instanceof Events.Joined joined
+                    ? joined.connection()
+                    : event instanceof Events.Called called ? called.connection() : null;
+            if (caller != null) {
+                caller.sendIfAlive(notice);
+                caller.close();
+            }
+        }
+    }
+
+    /** Starts to listen, the first time that a store has been reached. */
+    Member listen(Directory directory) throws IOException {
+        storeAddress = directory.storeAddress();
+        if (self != null) {
+            return self;
+        }
+        String chosen = settings.networkInterface();
+        InetAddress address = chosen != null ? Addresses.ofInterface(chosen) : directory.ownAddress();
+        Listener listener = resources.add(new Listener(address, token));
+        if (token == null && (address == null || !address.isLoopbackAddress())) {
+            Warnings.log("rank " + rank + " listens beyond loopback, on port " + listener.port() + ", without a token, "
+                    + "so anybody who can reach it can join or inspect the job; set RANKWIRE_TOKEN on every rank");
+        }
+        self = new Member(
+                rank,
+                size,
+                settings.backend(),
+                settings.transport(),
+                address == null ? "" : address.getHostAddress().replaceFirst("%.*", ""),
+                listener.port(),
+                listener.identity,
+                Host.identity(),
+                ProcessHandle.current().pid(),
+                Terms.of(limits, size));
+        reception = new Reception(self, method, events);
+        listener.start(rank, reception);
+        return self;
+    }
+
+    Reception reception() {
+        return Objects.requireNonNull(reception);
+    }
+
+    Connection call(Member member, long limitNanos) throws IOException {
+        return Handshake.call(member.socketAddress(storeAddress), member.identity(), token, limitNanos);
+    }
+
+    /** Takes a connection on, and reads its notices from now on. */
+    void adopt(int peer, Connection connection) {
+        connections.put(peer, connection);
+        events.follow(peer, connection);
+    }
+
+    PeerLostException lost(int peer, String how) {
+        return new PeerLostException(peer, "the job at " + method + " cannot start, because rank " + peer + " " + how);
+    }
+}

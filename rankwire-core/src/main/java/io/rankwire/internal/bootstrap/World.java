@@ -1,0 +1,126 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.RankwireException;
+import io.rankwire.internal.diagnose.Warnings;
+import io.rankwire.internal.engine.Census;
+import io.rankwire.internal.engine.Closing;
+import io.rankwire.internal.engine.Engine;
+import io.rankwire.internal.engine.Limits;
+import io.rankwire.internal.engine.ProgressThread;
+import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.LocalLinks;
+import io.rankwire.internal.transport.Watcher;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** A rank's running engine, with the threads and sockets that serve it. */
+public final class World {
+    private final Engine engine;
+    private final ProgressThread progress;
+    private final Resources resources;
+    private final int localRank;
+
+    World(
+            int rank,
+            int localRank,
+            Link[] links,
+            Terms[] terms,
+            Limits limits,
+            Census census,
+            Watcher watcher,
+            Resources resources) {
+        this.localRank = localRank;
+        this.resources = resources;
+        this.engine = new Engine(rank, links, terms, limits, census, System::nanoTime, Warnings::log);
+        this.progress = new ProgressThread(engine, watcher, resources::close);
+    }
+
+    /** Joins the world that the settings describe. The JVM's exit closes it. */
+    public static World join(Settings settings) {
+        settings.check();
+        settings.checkBackendIsInstalled();
+        World world =
+                settings.worldSize() == 1 ? local(1, settings.limits(), true).getFirst() : new Startup(settings).run();
+        world.engine.adoptCurrentThread();
+        world.closeAtExit();
+        return world;
+    }
+
+    /** Makes all the ranks of a world in this process. */
+    public static List<World> local(int ranks, Settings settings) {
+        if (ranks < 1 || ranks > Setting.MAX_WORLD_SIZE) {
+            throw Setting.malformed(
+                    "the number of ranks", Integer.toString(ranks), "from 1 to " + Setting.MAX_WORLD_SIZE);
+        }
+        settings.checkBackendIsInstalled();
+        return local(ranks, settings.limits(), false);
+    }
+
+    private static List<World> local(int ranks, Limits limits, boolean ownsJvm) {
+        Watcher[] watchers = new Watcher[ranks];
+        Arrays.setAll(watchers, _ -> new Watcher());
+        Link[][] links = LocalLinks.mesh(watchers);
+        Terms[] terms = new Terms[ranks];
+        Arrays.fill(terms, Terms.of(limits, ranks));
+        List<World> worlds = new ArrayList<>();
+        for (int rank = 0; rank < ranks; rank++) {
+            worlds.add(new World(
+                    rank, rank, links[rank], terms, limits, new Census(ownsJvm), watchers[rank], new Resources()));
+        }
+        return worlds;
+    }
+
+    public Engine engine() {
+        return engine;
+    }
+
+    public int localRank() {
+        return localRank;
+    }
+
+    public void close() {
+        close("closed its world");
+    }
+
+    private void close(String how) {
+        Closing.run(engine, how);
+        progress.join();
+    }
+
+    public void abort(Throwable cause) {
+        engine.abort(cause);
+        progress.join();
+    }
+
+    private void closeAtExit() {
+        Thread hook = new Thread(this::onExit, "rankwire-exit");
+        try {
+            Runtime.getRuntime().addShutdownHook(hook);
+        } catch (IllegalStateException exitingAlready) {
+            return;
+        }
+        resources.add(() -> {
+            try {
+                Runtime.getRuntime().removeShutdownHook(hook);
+            } catch (IllegalStateException exiting) {
+                // The hook is running, or finds nothing left to do.
+            }
+        });
+    }
+
+    /** Whoever sends a signal wants the process to stop, not to wait for its peers. */
+    private void onExit() {
+        Optional<String> signal = Thread.getAllStackTraces().keySet().stream()
+                .map(Thread::getName)
+                .filter(name -> name.matches("SIG[A-Z]+ handler"))
+                .findAny();
+        if (signal.isPresent()) {
+            abort(new RankwireException("its JVM got " + signal.get().replace(" handler", "")));
+        } else {
+            close("exited");
+        }
+    }
+}

@@ -1,0 +1,129 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.DType;
+import io.rankwire.RankwireException;
+import io.rankwire.Status;
+import io.rankwire.internal.diagnose.Words;
+import java.util.BitSet;
+
+/**
+ * A rank's orderly end. After its last message is announced, each link stays open until all that was sent on it has been
+ * taken or declined and all matched receives are in. Then it carries a BYE, which the peer answers by closing it.
+ */
+public final class Closing extends Operation {
+    /** An interrupt that is merely left over should not cost a delivery that needs only a moment. */
+    private static final long UNINTERRUPTIBLE_NANOS = 1_000_000_000;
+
+    private final BitSet saidBye = new BitSet();
+    private final Tally undelivered = new Tally();
+
+    private Closing(Engine engine) {
+        super(engine.world(), true);
+    }
+
+    /**
+     * Closes the world and waits for that, or for the timeout or an interrupt.
+     *
+     * @param how what peers are told, as the end of a sentence that starts with this rank's name
+     */
+    public static void run(Engine engine, String how) {
+        Closing closing = begin(engine, how);
+        long timeoutNanos = engine.limits.timeoutNanos();
+        long firstNanos = Math.min(timeoutNanos, UNINTERRUPTIBLE_NANOS);
+        try {
+            if (!Wait.uninterruptibly(closing, firstNanos) && !Wait.timed(closing, timeoutNanos - firstNanos)) {
+                engine.abort(new RankwireException(
+                        "it closed, and its messages were not received within " + Words.duration(timeoutNanos)));
+            }
+        } catch (RankwireException interrupted) {
+            engine.abort(interrupted);
+        }
+    }
+
+    static Closing begin(Engine engine, String how) {
+        engine.enter();
+        try {
+            if (engine.closing == null) {
+                Closing closing = new Closing(engine);
+                engine.closing = closing;
+                engine.stirred = true;
+                if (engine.abortCause != null) {
+                    closing.end(null);
+                } else {
+                    engine.groups.closeWorld(how);
+                }
+            }
+            return engine.closing;
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    boolean advance() {
+        if (hasEnded()) {
+            return false;
+        }
+        boolean worked = false;
+        boolean allGone = true;
+        for (Peer peer : engine.peers) {
+            if (!peer.gone && !saidBye.get(peer.rank) && peer.outbox.isEmpty() && peer.inbox.activeDownloads == 0) {
+                saidBye.set(peer.rank);
+                peer.outbox.control(Frame.BYE, 0, 0);
+                worked = true;
+            }
+            // What is in a ring stays there for its reader, so a frozen peer need not hold this rank up.
+            if (!peer.gone
+                    && saidBye.get(peer.rank)
+                    && peer.rank != engine.rank
+                    && !peer.link.isBuffered()
+                    && peer.outbox.isEmpty()) {
+                peer.end("was left by this rank", false, null);
+            }
+            allGone &= peer.gone;
+        }
+        if (allGone && !engine.hasTasks()) {
+            succeed();
+            return true;
+        }
+        return worked;
+    }
+
+    void noteUndelivered(Send send) {
+        undelivered.add(send::describe);
+    }
+
+    void succeed() {
+        engine.groups.warnOfNeverReceived();
+        if (undelivered.count() > 0) {
+            engine.warn(group.who() + " closed with " + Words.count(undelivered.count(), "sent message")
+                    + " never received: " + undelivered.drain());
+        }
+        engine.stirred = true;
+        end(null);
+    }
+
+    @Override
+    void start() {
+        throw new IllegalStateException("closing is begun, not posted");
+    }
+
+    @Override
+    void withdraw(RankwireException cause) {
+        throw new IllegalStateException("closing cannot be withdrawn");
+    }
+
+    @Override
+    boolean addBlockers(BitSet worldRanks) {
+        return false;
+    }
+
+    @Override
+    Status status() {
+        return new Result(group.rank(), 0, DType.UINT8, new long[] {0});
+    }
+
+    @Override
+    public String describe() {
+        return "close()";
+    }
+}

@@ -1,0 +1,102 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.PeerLostException;
+import io.rankwire.RankwireException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A group's collectives: numbers them, and fails them together on every rank when one cannot finish. */
+final class Collectives {
+    /** A rank may die right after it has done its part, so a pending collective gets a moment to finish without it. */
+    private static final long GRACE_NANOS = 300_000_000;
+
+    final Set<Collective> pending = new LinkedHashSet<>();
+
+    private final Communicator group;
+    private long calls;
+    private @Nullable Peer dead;
+    private long graceEndNanos;
+
+    Collectives(Communicator group) {
+        this.group = group;
+    }
+
+    /** Numbers a new collective, and returns its error if it cannot run. */
+    @Nullable
+    RankwireException admit(Collective collective) {
+        collective.number = ++calls;
+        Context.Revocation revocation = group.context.revocation;
+        if (revocation != null && revocation.fromCall() <= calls) {
+            return error(collective, revocation);
+        }
+        Peer leaver = group.anyLeaver();
+        if (leaver != null) {
+            return group.lost(collective, leaver);
+        }
+        pending.add(collective);
+        return null;
+    }
+
+    void onDeath(Peer peer) {
+        if (dead == null) {
+            dead = peer;
+            graceEndNanos = group.engine.clock.getAsLong() + GRACE_NANOS;
+        }
+    }
+
+    void tick(long nowNanos) {
+        Peer lost = dead;
+        if (lost != null && nowNanos - graceEndNanos >= 0) {
+            failAll(collective -> group.lost(collective, lost));
+        }
+    }
+
+    void failAll(Failure failure) {
+        for (Collective collective : List.copyOf(pending)) {
+            collective.abandon(failure);
+        }
+    }
+
+    /** Fails a collective that went wrong here, and the later ones, on every rank. */
+    void breakFrom(Collective collective, RankwireException cause) {
+        int lostRank = cause instanceof PeerLostException lost ? group.worldRank(lost.rank()) : -1;
+        String reason = lostRank >= 0
+                ? group.fate(group.engine.peers[lostRank])
+                : collective.name() + " was given up by "
+                        + String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
+        collective.abandon(_ -> cause);
+        if (revoke(new Context.Revocation(collective.number, lostRank, reason))) {
+            for (int member = 0; member < group.size(); member++) {
+                Peer peer = group.engine.peers[group.worldRank(member)];
+                if (member != group.rank() && !group.hasLeft(peer) && !group.closed) {
+                    peer.outbox.control(
+                            Frame.head(Frame.REVOKE, lostRank), group.context.id, collective.number, reason);
+                }
+            }
+        }
+    }
+
+    /** Returns whether this is news. */
+    boolean revoke(Context.Revocation revocation) {
+        Context.Revocation known = group.context.revocation;
+        if (known != null && known.fromCall() <= revocation.fromCall()) {
+            return false;
+        }
+        group.context.revocation = revocation;
+        for (Collective collective : List.copyOf(pending)) {
+            if (collective.number >= revocation.fromCall()) {
+                collective.abandon(_ -> error(collective, revocation));
+            }
+        }
+        return true;
+    }
+
+    private RankwireException error(Collective collective, Context.Revocation revocation) {
+        String message = collective.subject() + " failed, because " + revocation.reason();
+        return revocation.lostRank() >= 0
+                ? new PeerLostException(group.rankOf(revocation.lostRank()), message)
+                : new RankwireException(message);
+    }
+}

@@ -1,0 +1,217 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** Fetches the bytes of an offered message: into its receive's tensor, or into a buffer if it has no receive yet. */
+final class Download implements Task {
+    private enum Stage {
+        OFFERED,
+        STREAMING,
+        COPYING,
+        OVER
+    }
+
+    private final Arrival arrival;
+    private final Peer peer;
+    private final long transfer;
+    private final long bytes;
+    private final @Nullable MemorySegment slot;
+
+    private Stage stage = Stage.OFFERED;
+    private @Nullable Receive receive;
+
+    /** Where the bytes go, or null once that memory has vanished. */
+    private @Nullable Block target;
+
+    private long targetOffset;
+    private long streamedBytes;
+    private @Nullable SharedCopy copy;
+
+    Download(Arrival arrival, long slotOffset) {
+        this.arrival = arrival;
+        this.peer = arrival.envelope.peer();
+        this.transfer = arrival.envelope.sequence();
+        this.bytes = arrival.envelope.bytes();
+        MemorySegment heap = peer.link.peerHeap();
+        if (slotOffset == Frame.NONE) {
+            slot = null;
+        } else if (heap == null || slotOffset % SharedCopy.SLOT_BYTES != 0) {
+            throw new ProtocolViolation("an offer in memory that it does not share");
+        } else {
+            slot = SharedCopy.within(heap, slotOffset, SharedCopy.SLOT_BYTES);
+        }
+    }
+
+    boolean isStreaming() {
+        return stage == Stage.STREAMING;
+    }
+
+    /** Says who gets the message: a receive that has matched it, or nobody if that receive has failed. */
+    void assign(@Nullable Receive matched) {
+        receive = matched;
+        if (stage != Stage.OFFERED) {
+            return;
+        }
+        if (matched != null && matched.allocate()) {
+            start(matched.block, matched.offset);
+        } else {
+            answer(Frame.FINISHED);
+        }
+    }
+
+    /** Starts to fetch a message that has no receive. */
+    void buffer(Block payload) {
+        arrival.payload = payload;
+        start(payload, 0);
+    }
+
+    /** Refuses a message that will never be received, or lets a fetch that has started run out. */
+    void decline() {
+        if (stage == Stage.OFFERED) {
+            answer(Frame.DECLINE);
+        }
+    }
+
+    private void start(Block block, long offset) {
+        target = block;
+        targetOffset = offset;
+        peer.inbox.activeDownloads++;
+        if (slot == null) {
+            stage = Stage.STREAMING;
+            peer.outbox.control(Frame.ACCEPT, Frame.NONE, transfer);
+            return;
+        }
+        stage = Stage.COPYING;
+        copy = new SharedCopy(slot, bytes, peer.engine.rank < peer.rank);
+        if (block.isShared() && copy.isWorthSharing()) {
+            peer.outbox.control(Frame.ACCEPT, block.sharedOffset(offset), transfer);
+        }
+        peer.engine.schedule(this);
+    }
+
+    @Override
+    public Step step() {
+        MemorySegment heap = peer.link.peerHeap();
+        if (stage != Stage.COPYING || copy == null || target == null || heap == null) {
+            return Step.DONE;
+        }
+        SharedCopy.Progress progress;
+        try {
+            progress = copy.pull(heap, target.memory(), targetOffset);
+        } catch (ProtocolViolation e) {
+            peer.violated(e);
+            return Step.DONE;
+        } catch (IllegalStateException | InternalError e) {
+            loseTarget(e);
+            answer(Frame.FINISHED);
+            return Step.DONE;
+        }
+        return switch (progress) {
+            case COPIED -> Step.WORKED;
+            case WAITING -> Step.STALLED;
+            case COMPLETE -> {
+                answer(Frame.FINISHED);
+                complete();
+                yield Step.DONE;
+            }
+            // The reason follows on the link: an ABORT frame, or the end of the peer.
+            case ABORTED -> Step.DONE;
+        };
+    }
+
+    /** Returns the memory for the next streamed bytes, if the kernel can write there. */
+    @Nullable
+    MemorySegment window(int length) {
+        checkFits(length);
+        return target != null && target.memory().isNative()
+                ? target.memory().asSlice(targetOffset + streamedBytes, length)
+                : null;
+    }
+
+    void placed(int length) {
+        streamedBytes += length;
+    }
+
+    void take(MemorySegment buffer, long offset, int length) {
+        checkFits(length);
+        if (target != null) {
+            try {
+                MemorySegment.copy(buffer, offset, target.memory(), targetOffset + streamedBytes, length);
+            } catch (IllegalStateException | InternalError e) {
+                loseTarget(e);
+            }
+        }
+        streamedBytes += length;
+    }
+
+    private void checkFits(int length) {
+        if (length > bytes - streamedBytes) {
+            throw new ProtocolViolation("more bytes than it offered");
+        }
+    }
+
+    private void loseTarget(Throwable cause) {
+        if (receive == null || arrival.payload != null) {
+            throw new IllegalStateException("a buffer of the engine vanished", cause);
+        }
+        receive.fail(receive.memoryVanished(cause), true);
+        receive = null;
+        target = null;
+    }
+
+    void endStream() {
+        if (streamedBytes != bytes) {
+            throw new ProtocolViolation("fewer bytes than it offered");
+        }
+        close();
+        complete();
+    }
+
+    private void complete() {
+        peer.inbox.bytesReceived += bytes;
+        if (receive == null) {
+            if (arrival.entry == null) {
+                arrival.freePayload();
+            }
+        } else if (arrival.payload == null) {
+            receive.succeed();
+        } else {
+            arrival.copyTo(receive);
+        }
+    }
+
+    /** Gives the message up, because its sender has taken it back or is lost. */
+    void abandon(Failure failure, boolean senderMayStillWrite) {
+        boolean wrote = streamedBytes > 0;
+        if (copy != null && target != null) {
+            long startedChunks = copy.halt();
+            wrote = startedChunks > 0;
+            if (senderMayStillWrite && !copy.awaitSender(startedChunks)) {
+                target.forfeit();
+            }
+        }
+        if (arrival.entry != null) {
+            peer.engine.unmatched.remove(arrival);
+        }
+        close();
+        if (receive != null) {
+            receive.fail(failure.of(receive), wrote && arrival.payload == null);
+        }
+        arrival.freePayload();
+    }
+
+    private void answer(int kind) {
+        close();
+        peer.outbox.control(kind, 0, transfer);
+    }
+
+    private void close() {
+        peer.inbox.activeDownloads -= stage == Stage.OFFERED ? 0 : 1;
+        stage = Stage.OVER;
+        arrival.download = null;
+        peer.inbox.forget(transfer);
+    }
+}

@@ -1,0 +1,319 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.RankwireException;
+import io.rankwire.internal.diagnose.Investigator;
+import io.rankwire.internal.diagnose.Snapshot;
+import io.rankwire.internal.memory.SpinLock;
+import io.rankwire.internal.transport.Link;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's side of a world, as a state machine that never blocks. {@link #advance} moves data and {@link #tick} runs
+ * the timers; whoever holds the lock may call them. That is a thread that waits ({@link Wait}), the
+ * {@link ProgressThread} when none does, or a simulator.
+ */
+public final class Engine {
+    static final long TICK_NANOS = 50_000_000;
+    private static final int TASKS_PER_ADVANCE = 4;
+
+    final int rank;
+    final Limits limits;
+    final Terms terms;
+    final LongSupplier clock;
+    final Census census;
+    final Peer[] peers;
+    final PostedReceives posted = new PostedReceives();
+    final Unmatched unmatched;
+    final Groups groups;
+    final Waits waits;
+    final History history = new History();
+    final Investigator investigator;
+
+    private final SpinLock lock = new SpinLock();
+    private final ArrayDeque<Task> tasks = new ArrayDeque<>();
+    private final Consumer<String> log;
+    private @Nullable List<String> warnings;
+    private long lastTickNanos;
+
+    @Nullable
+    Closing closing;
+
+    @Nullable
+    Throwable abortCause;
+
+    @Nullable
+    ProgressThread background;
+
+    /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
+    boolean stirred;
+
+    /** Sends since the last advance. Beyond the first few, a link that buffers is flushed later, in one write. */
+    int burst;
+
+    /** Whether such a flush is due. Read without the lock, as a hint. */
+    boolean flushDeferred;
+
+    /** Counts the advances by waiting threads. The background thread reads it without the lock, to keep out of their way. */
+    int callerPolls;
+
+    /**
+     * Creates an engine that owns the links.
+     *
+     * @param links one for each rank, this one included
+     * @param peerTerms what each rank asked for
+     * @param log takes warnings, with no lock held
+     */
+    public Engine(
+            int rank,
+            Link[] links,
+            Terms[] peerTerms,
+            Limits limits,
+            Census census,
+            LongSupplier clock,
+            Consumer<String> log) {
+        this.rank = rank;
+        this.limits = limits;
+        this.terms = Terms.of(limits, links.length);
+        this.clock = clock;
+        this.census = census;
+        this.log = log;
+        this.lastTickNanos = clock.getAsLong();
+        this.peers = new Peer[links.length];
+        this.waits = new Waits(clock);
+        this.unmatched = new Unmatched(this);
+        this.groups = new Groups(this);
+        this.investigator = new Investigator(new Introspection(this));
+        for (int peer = 0; peer < links.length; peer++) {
+            peers[peer] = new Peer(this, peer, links[peer], peerTerms[peer]);
+        }
+    }
+
+    public Communicator world() {
+        return groups.world;
+    }
+
+    void lock() {
+        lock.lock();
+    }
+
+    /** Takes the lock for a call of the program. */
+    void enter() {
+        lock.lock();
+        census.countCurrentThread();
+    }
+
+    boolean tryLock() {
+        return lock.tryLock();
+    }
+
+    void unlock() {
+        if (warnings == null && !stirred) {
+            lock.unlock();
+        } else {
+            unlockAndNotify();
+        }
+    }
+
+    private void unlockAndNotify() {
+        List<String> toLog = warnings;
+        warnings = null;
+        stirred = false;
+        ProgressThread sleeper = background != null && background.claimWakeUp() ? background : null;
+        lock.unlock();
+        if (sleeper != null) {
+            sleeper.wake();
+        }
+        if (toLog != null) {
+            toLog.forEach(log);
+        }
+    }
+
+    void warn(String message) {
+        warnings = warnings == null ? new ArrayList<>() : warnings;
+        warnings.add(message);
+    }
+
+    void schedule(Task task) {
+        tasks.addLast(task);
+        stirred = true;
+    }
+
+    /** Advances once for a thread that waits, unless another is at it. Returns whether anything moved. */
+    boolean poll() {
+        if (!lock.tryLock()) {
+            return false;
+        }
+        try {
+            callerPolls++;
+            return advance();
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Polls for a thread that knows the time, and so can fetch the offers that have waited long enough. */
+    boolean poll(long nowNanos) {
+        if (!lock.tryLock()) {
+            return false;
+        }
+        try {
+            callerPolls++;
+            unmatched.pullRipe(nowNanos);
+            return advance();
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Advances once for a thread that is passing by, so the background thread cannot rely on it. */
+    void visit() {
+        enter();
+        try {
+            advance();
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Does a bounded amount of work, and returns whether there was any. */
+    boolean advance() {
+        burst = 0;
+        flushDeferred = false;
+        boolean worked = false;
+        try {
+            for (Peer peer : peers) {
+                worked |= peer.advance();
+            }
+            if (!tasks.isEmpty()) {
+                worked |= stepTasks();
+            }
+            if (closing != null) {
+                worked |= closing.advance();
+            }
+        } catch (RuntimeException | Error e) {
+            breakDown(e);
+        }
+        return worked;
+    }
+
+    /** Tasks finish in the order they came, except that a stalled one steps aside. */
+    private boolean stepTasks() {
+        for (int turns = Math.min(tasks.size(), TASKS_PER_ADVANCE); turns > 0; turns--) {
+            Task task = tasks.removeFirst();
+            Task.Step step = task.step();
+            if (step == Task.Step.STALLED) {
+                tasks.addLast(task);
+                continue;
+            }
+            if (step == Task.Step.WORKED) {
+                tasks.addFirst(task);
+            }
+            return true;
+        }
+        return false;
+    }
+
+    /** Runs the timers that are due. */
+    void tick(long nowNanos) {
+        if (isStopped()) {
+            return;
+        }
+        try {
+            unmatched.pullRipe(nowNanos);
+            long elapsedNanos = nowNanos - lastTickNanos;
+            if (elapsedNanos >= TICK_NANOS) {
+                lastTickNanos = nowNanos;
+                for (Peer peer : peers) {
+                    peer.checkPulse(elapsedNanos);
+                }
+                groups.tick(nowNanos);
+                investigator.tick(nowNanos);
+            }
+        } catch (RuntimeException | Error e) {
+            breakDown(e);
+        }
+    }
+
+    /** An engine in an unknown state could hang or deliver wrong data, so it stops. */
+    private void breakDown(Throwable cause) {
+        warn("rank " + rank + ": the engine failed, so the world is aborted: " + cause);
+        stop(cause);
+    }
+
+    boolean hasTasks() {
+        return !tasks.isEmpty();
+    }
+
+    boolean isStopped() {
+        return abortCause != null || (closing != null && closing.hasEnded());
+    }
+
+    /** Leaves the world at once, failing all that is pending. */
+    public void abort(Throwable cause) {
+        lock();
+        try {
+            stop(cause);
+        } finally {
+            unlock();
+        }
+    }
+
+    private void stop(Throwable cause) {
+        if (isStopped()) {
+            return;
+        }
+        abortCause = cause;
+        groups.closeAll(this::aborted);
+        posted.failAll(_ -> true, this::aborted);
+        for (Peer peer : peers) {
+            peer.drop("aborted: " + cause, "was left by this rank", this::aborted);
+        }
+        unmatched.discardAll(_ -> true);
+        // What is left are local copies, and collectives that only have to notice their end.
+        while (!tasks.isEmpty()) {
+            stepTasks();
+        }
+        if (closing != null) {
+            closing.succeed();
+        }
+        stirred = true;
+    }
+
+    private RankwireException aborted(Operation operation) {
+        return new RankwireException(
+                operation.subject() + " failed, because the world was aborted: " + abortCause,
+                Objects.requireNonNull(abortCause));
+    }
+
+    /** Counts the current thread as one of the rank's own, although it has made no call yet. */
+    public void adoptCurrentThread() {
+        enter();
+        unlock();
+    }
+
+    /** Returns whether a rank has announced its last message, or is gone. */
+    public boolean hasLeft(int peer) {
+        lock();
+        try {
+            return peers[peer].departure != null || closing != null || abortCause != null;
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Describes this rank, with all its peers, for somebody who looks in from outside. */
+    public Snapshot inspect() {
+        lock();
+        try {
+            return new Introspection(this).snapshot(true);
+        } finally {
+            unlock();
+        }
+    }
+}

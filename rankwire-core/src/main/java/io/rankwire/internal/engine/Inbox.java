@@ -1,0 +1,132 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.DType;
+import io.rankwire.RankwireException;
+import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.MemorySegment;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The messages that come from one peer: checks each, and gives it to a posted receive or to {@link Unmatched}. */
+final class Inbox {
+    private final Peer peer;
+    private final Engine engine;
+    private final Map<Long, Download> downloads = new LinkedHashMap<>();
+
+    private long[] lastShape = {0};
+    private long lastShapeCount;
+
+    /** Credit that the peer has spent and not been given back. */
+    private long owedBytes;
+
+    long messagesReceived;
+    long bytesReceived;
+    int activeDownloads;
+
+    Inbox(Peer peer) {
+        this.peer = peer;
+        this.engine = peer.engine;
+    }
+
+    void onShape(MemorySegment buffer, long offset, int length) {
+        if (length % Long.BYTES != 0 || length / Long.BYTES > Shapes.MAX_DIMENSIONS) {
+            throw new ProtocolViolation("a shape of " + length + " bytes");
+        }
+        lastShape = buffer.asSlice(offset, length).toArray(Frame.LONG);
+        try {
+            lastShapeCount = Shapes.byteSize(DType.INT8, lastShape);
+        } catch (IllegalArgumentException e) {
+            throw new ProtocolViolation("an impossible shape");
+        }
+    }
+
+    private Envelope envelope(long head, long context, long bytes) {
+        DType dtype = Frame.dtype(head);
+        long count = bytes >> Integer.numberOfTrailingZeros(dtype.byteSize());
+        boolean shaped = (head & Frame.SHAPED) != 0;
+        if (head < 0 || bytes < 0 || count * dtype.byteSize() != bytes || (shaped && count != lastShapeCount)) {
+            throw new ProtocolViolation("a message whose tag, size and shape do not agree");
+        }
+        return new Envelope(
+                peer, context, Frame.tag(head), dtype, shaped ? lastShape : null, bytes, ++messagesReceived);
+    }
+
+    void onEager(long head, long context, MemorySegment buffer, long offset, int length) {
+        Envelope envelope = envelope(head, context, length);
+        bytesReceived += length;
+        owedBytes += Unmatched.cost(context, length);
+        Receive receive = engine.posted.take(context, peer.rank, envelope.tag());
+        if (receive == null) {
+            if (owedBytes > engine.terms.creditBytes()) {
+                throw new ProtocolViolation("more than its credit allows");
+            }
+            engine.unmatched.hold(envelope, buffer, offset);
+        } else if (receive.match(envelope)) {
+            receive.land(buffer, offset);
+        }
+        repay();
+    }
+
+    /** Returns spent credit in large portions, unless the budget is nearly full. */
+    void repay() {
+        if (owedBytes > engine.terms.creditBytes() / 4 && engine.unmatched.allowsCredit()) {
+            peer.outbox.control(Frame.CREDIT, 0, owedBytes);
+            owedBytes = 0;
+        }
+    }
+
+    void onOffer(long head, long context, long transfer, MemorySegment buffer, long offset, int length) {
+        if (length != Frame.OFFER_BYTES || transfer != messagesReceived + 1) {
+            throw new ProtocolViolation("a malformed offer");
+        }
+        Arrival arrival = new Arrival(envelope(head, context, buffer.get(Frame.LONG, offset)));
+        Download download = new Download(arrival, buffer.get(Frame.LONG, offset + Long.BYTES));
+        arrival.download = download;
+        downloads.put(transfer, download);
+        Receive receive = engine.posted.take(context, peer.rank, arrival.envelope.tag());
+        if (receive != null) {
+            arrival.deliverTo(receive);
+        } else {
+            engine.unmatched.hold(arrival);
+        }
+    }
+
+    Download streaming(long transfer) {
+        Download download = downloads.get(transfer);
+        if (download == null || !download.isStreaming()) {
+            throw new ProtocolViolation("bytes of the transfer " + transfer + ", which were not asked for");
+        }
+        return download;
+    }
+
+    void onEnd(long transfer) {
+        streaming(transfer).endStream();
+    }
+
+    void onAbort(long transfer) {
+        // An unknown transfer has been answered already.
+        @Nullable Download download = downloads.get(transfer);
+        if (download != null) {
+            download.abandon(this::withdrawn, false);
+            peer.outbox.control(Frame.DECLINE, 0, transfer);
+        }
+    }
+
+    RankwireException withdrawn(Operation receive) {
+        return new RankwireException(receive.subject() + " failed, because rank " + receive.group.rankOf(peer.rank)
+                + " took the message back: its send timed out, was interrupted or lost its memory");
+    }
+
+    void forget(long transfer) {
+        downloads.remove(transfer);
+    }
+
+    void failAll(Failure failure, boolean peerMayStillRun) {
+        for (Download download : List.copyOf(downloads.values())) {
+            download.abandon(failure, peerMayStillRun);
+        }
+    }
+}

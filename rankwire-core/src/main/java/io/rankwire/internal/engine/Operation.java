@@ -1,0 +1,292 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.RankwireException;
+import io.rankwire.Request;
+import io.rankwire.Status;
+import io.rankwire.internal.memory.Claim;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Something that an engine does for the program, from its posting to its end. It is the program's request too. */
+public abstract class Operation implements Request, Claim.Owner {
+    private static final VarHandle ENDED;
+
+    static {
+        try {
+            ENDED = MethodHandles.lookup().findVarHandle(Operation.class, "ended", boolean.class);
+        } catch (ReflectiveOperationException e) {
+            throw new ExceptionInInitializerError(e);
+        }
+    }
+
+    final Communicator group;
+    final Engine engine;
+
+    /** Whether the call that made it waits for it. */
+    final boolean blocking;
+
+    @Nullable
+    Claim claim;
+
+    /** The collective that this is a step of. */
+    @Nullable
+    Collective parent;
+
+    @Nullable
+    RankwireException error;
+
+    private @Nullable List<Runnable> watchers;
+
+    /** Stored last, with release, so whoever sees it needs no lock to read the outcome. */
+    private volatile boolean ended;
+
+    Operation(Communicator group, boolean blocking) {
+        this.group = group;
+        this.engine = group.engine;
+        this.blocking = blocking;
+    }
+
+    /** Starts the operation, under the lock. */
+    abstract void start();
+
+    /** Ends it with the error if it has not gone too far for that, under the lock. */
+    abstract void withdraw(RankwireException cause);
+
+    /** Adds the ranks that must act before it can go on. Returns false if it goes on by itself. */
+    abstract boolean addBlockers(BitSet worldRanks);
+
+    abstract Status status();
+
+    /** Names the rank and the call, to start an error. */
+    public final String subject() {
+        return group.who() + ": " + (parent != null ? parent : this).describe();
+    }
+
+    final boolean hasEnded() {
+        return ended;
+    }
+
+    /** Publishes the outcome. The tensor must have been released. */
+    final void end(@Nullable RankwireException failure) {
+        error = failure;
+        ENDED.setRelease(this, true);
+        if (parent != null) {
+            parent.onStepEnded(this);
+        }
+        if (watchers != null) {
+            watchers.forEach(Runnable::run);
+            watchers = null;
+        }
+    }
+
+    final void watch(Runnable watcher) {
+        if (ended) {
+            watcher.run();
+        } else {
+            watchers = watchers == null ? new ArrayList<>(2) : watchers;
+            watchers.add(watcher);
+        }
+    }
+
+    final void unwatch(Runnable watcher) {
+        if (watchers != null) {
+            watchers.remove(watcher);
+        }
+    }
+
+    final RankwireException memoryVanished(Throwable cause) {
+        return new RankwireException(
+                subject() + " failed, because the memory that the tensor wraps was closed or unmapped; keep it open "
+                        + "until the request has ended",
+                cause);
+    }
+
+    /** Posts an operation whose tensor has been claimed. */
+    public final void post() {
+        engine.enter();
+        try {
+            if (group.closed) {
+                abandonUnposted();
+                throw group.closedError();
+            }
+            start();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    /** Ends an operation that will not be posted, for the sake of any thread that waits for its tensor. */
+    void abandonUnposted() {
+        discard();
+        end(null);
+    }
+
+    /** Releases the tensor and leaves no trace in it. */
+    final void discard() {
+        if (claim != null) {
+            claim.markSeen();
+            claim.release();
+            claim = null;
+        }
+    }
+
+    /** Waits as a blocking call does: if the wait fails, the operation is withdrawn or else waited out. */
+    public final Status finish() {
+        try {
+            Wait.untimed(this, Wait.Purpose.CALL);
+        } catch (RankwireException e) {
+            if (!giveUp(e)) {
+                throw e;
+            }
+        }
+        return outcome();
+    }
+
+    /** Ends the operation after a failed wait, and returns whether it succeeded after all. */
+    final boolean giveUp(RankwireException cause) {
+        engine.lock();
+        try {
+            if (!ended) {
+                withdraw(cause);
+            }
+        } finally {
+            engine.unlock();
+        }
+        Wait.uninterruptibly(this, Long.MAX_VALUE);
+        markReported();
+        return error == null;
+    }
+
+    /** Returns the status or throws the error, which is the program seeing the end. */
+    final Status outcome() {
+        markReported();
+        RankwireException failure = error;
+        if (failure != null) {
+            // It was made on whichever thread drove the engine; the program wants to know its own line.
+            failure.fillInStackTrace();
+            throw failure;
+        }
+        return status();
+    }
+
+    private void markReported() {
+        Claim held = claim;
+        if (held != null) {
+            held.markReported();
+        }
+        markSeen();
+    }
+
+    final void markSeen() {
+        Claim held = claim;
+        if (held != null) {
+            held.markSeen();
+            // A request that the program keeps must not keep the tensor from being collected.
+            claim = error == null ? null : held;
+        }
+    }
+
+    @Override
+    public final Status await() {
+        Wait.untimed(this, Wait.Purpose.CALL);
+        return outcome();
+    }
+
+    @Override
+    public final boolean await(Duration limit) {
+        if (limit == null) {
+            throw new IllegalArgumentException("the limit must not be null");
+        }
+        if (!Wait.timed(this, TimeUnit.NANOSECONDS.convert(limit))) {
+            return false;
+        }
+        outcome();
+        return true;
+    }
+
+    /** Waits for the end, and returns the error instead of throwing it. */
+    public final @Nullable RankwireException awaitEnd() {
+        Wait.untimed(this, Wait.Purpose.CALL);
+        markSeen();
+        return error;
+    }
+
+    /** Waits until one of the operations has ended, and returns the lowest index of one that has. */
+    public static int awaitAny(Operation[] operations) {
+        Wait.any(operations);
+        int index = 0;
+        while (!operations[index].ended) {
+            index++;
+        }
+        operations[index].markSeen();
+        return index;
+    }
+
+    @Override
+    public final boolean isDone() {
+        if (!ended || engine.flushDeferred) {
+            engine.visit();
+        }
+        if (!ended) {
+            return false;
+        }
+        markSeen();
+        return true;
+    }
+
+    @Override
+    public boolean cancel() {
+        return false;
+    }
+
+    @Override
+    public final CompletableFuture<Status> toFuture() {
+        return toFuture(this::outcome);
+    }
+
+    /** Returns a future of what the supplier returns or throws once the operation has ended. */
+    public final CompletableFuture<Status> toFuture(Supplier<Status> outcome) {
+        CompletableFuture<Status> future = new CompletableFuture<>();
+        engine.enter();
+        try {
+            engine.waits.callbacks.incrementAndGet();
+            watch(() -> Thread.ofVirtual().name("rankwire-callback").start(() -> complete(future, outcome)));
+        } finally {
+            engine.unlock();
+        }
+        return future;
+    }
+
+    private void complete(CompletableFuture<Status> future, Supplier<Status> outcome) {
+        try {
+            future.complete(outcome.get());
+        } catch (RuntimeException e) {
+            future.completeExceptionally(e);
+        } finally {
+            engine.waits.callbacks.decrementAndGet();
+        }
+    }
+
+    @Override
+    public final void awaitRelease() {
+        Wait.untimed(this, Wait.Purpose.TENSOR);
+    }
+
+    @Override
+    public void detach() {
+        throw new IllegalStateException(describe() + " does not only read its tensor");
+    }
+
+    @Override
+    public final String toString() {
+        return describe() + (!ended ? " pending" : error == null ? " done" : " failed");
+    }
+}

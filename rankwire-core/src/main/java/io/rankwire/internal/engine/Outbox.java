@@ -1,0 +1,380 @@
+package io.rankwire.internal.engine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.rankwire.DType;
+import io.rankwire.RankwireException;
+import io.rankwire.internal.memory.Allocator;
+import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * All that goes to one peer. A small message goes eagerly, payload and all, while the peer's credit lasts. Any other is
+ * offered, and its bytes move once the peer accepts: by a {@link SharedCopy}, or streamed between the frames.
+ */
+final class Outbox {
+    /** An exchange of a few messages should not wait for company, but a long burst is cheaper in one write. */
+    private static final int SENDS_FLUSHED_AT_ONCE = 2;
+
+    private static final int FRAMES_PER_PUMP = 256;
+
+    /** Something that waits for room in the link. */
+    sealed interface Queued permits Send, Control {}
+
+    private record Control(long head, long context, long value, MemorySegment payload) implements Queued {}
+
+    private final Peer peer;
+    private final Engine engine;
+    private final Link link;
+    private final int payloadLimit;
+    private final ArrayDeque<Queued> backlog = new ArrayDeque<>();
+    private final Map<Long, Send> offered = new LinkedHashMap<>();
+    private final ArrayDeque<Send> streams = new ArrayDeque<>();
+    private final MemorySegment offerPayload = MemorySegment.ofArray(new byte[Frame.OFFER_BYTES]);
+
+    private long creditBytes;
+    private long[] lastShape = {0};
+    private int sharedCopies;
+
+    long messagesSent;
+    long framesSent;
+    long bytesSent;
+
+    Outbox(Peer peer, long creditBytes) {
+        this.peer = peer;
+        this.engine = peer.engine;
+        this.link = peer.link;
+        this.payloadLimit = link.payloadLimit();
+        this.creditBytes = creditBytes;
+    }
+
+    boolean fitsFrame(long bytes) {
+        return bytes <= payloadLimit;
+    }
+
+    /** Sends a message whole if that can be done now, ahead of nothing. */
+    boolean sendNow(long context, int tag, DType dtype, long[] shape, MemorySegment memory, long offset, int bytes) {
+        return backlog.isEmpty()
+                && hasCredit(context, bytes)
+                && writeEager(context, tag, dtype, shape, memory, offset, bytes);
+    }
+
+    boolean hasCredit(long context, long bytes) {
+        return creditBytes >= Unmatched.cost(context, bytes);
+    }
+
+    private boolean writeEager(
+            long context, int tag, DType dtype, long[] shape, MemorySegment memory, long offset, int bytes) {
+        if ((shape.length != 1 && !writeShape(shape))
+                || !link.send(Frame.head(Frame.EAGER, dtype, shape, tag), context, 0, memory, offset, bytes)) {
+            return false;
+        }
+        creditBytes -= Unmatched.cost(context, bytes);
+        messagesSent++;
+        framesSent++;
+        bytesSent += bytes;
+        return true;
+    }
+
+    private boolean writeShape(long[] shape) {
+        if (Arrays.equals(shape, lastShape)) {
+            return true;
+        }
+        MemorySegment payload = MemorySegment.ofArray(new byte[shape.length * Long.BYTES]);
+        MemorySegment.copy(shape, 0, payload, Frame.LONG, 0, shape.length);
+        if (!write(Frame.SHAPE, 0, 0, payload)) {
+            return false;
+        }
+        lastShape = shape;
+        return true;
+    }
+
+    private boolean write(long head, long context, long value, MemorySegment payload) {
+        boolean sent = link.send(head, context, value, payload, 0, (int) payload.byteSize());
+        framesSent += sent && Frame.isCounted(head) ? 1 : 0;
+        return sent;
+    }
+
+    /** Flushes after a send, or leaves that to the next advance in a burst of non-blocking sends. */
+    void flushAfterSend(boolean mayDefer) {
+        if (mayDefer && link.isBuffered() && ++engine.burst > SENDS_FLUSHED_AT_ONCE) {
+            engine.flushDeferred = true;
+            engine.stirred = true;
+        } else {
+            flush();
+        }
+    }
+
+    private void flush() {
+        if (!link.flush()) {
+            engine.stirred = true;
+        }
+    }
+
+    void post(Send send) {
+        if (!backlog.isEmpty() || !write(send)) {
+            enqueue(send);
+        }
+        flushAfterSend(send.mayDeferFlush());
+    }
+
+    private void enqueue(Queued item) {
+        backlog.addLast(item);
+        engine.stirred = true;
+    }
+
+    /** Returns false if the link has no room. */
+    private boolean write(Send send) {
+        if (send.hasEnded()) {
+            return true;
+        }
+        send.sequence = messagesSent + 1;
+        if (!fitsFrame(send.bytes) || !hasCredit(send.context, send.bytes)) {
+            return writeOffer(send);
+        }
+        try {
+            if (!writeEager(send.context, send.tag, send.dtype, send.shape, send.block.memory(), send.offset, (int)
+                    send.bytes)) {
+                return false;
+            }
+        } catch (IllegalStateException | InternalError e) {
+            send.fail(send.memoryVanished(e));
+            return true;
+        }
+        send.succeed();
+        return true;
+    }
+
+    private boolean writeOffer(Send send) {
+        if (send.shape.length != 1 && !writeShape(send.shape)) {
+            return false;
+        }
+        Block slot = null;
+        if (!fitsFrame(send.bytes) && send.block.isShared() && link.peerHeap() != null) {
+            slot = Allocator.allocate(SharedCopy.SLOT_BYTES);
+            SharedCopy.open(slot.memory(), send.block.sharedOffset(send.offset));
+        }
+        offerPayload.set(Frame.LONG, 0, send.bytes);
+        offerPayload.set(Frame.LONG, Long.BYTES, slot == null ? Frame.NONE : slot.sharedOffset(0));
+        if (!write(
+                Frame.head(Frame.OFFER, send.dtype, send.shape, send.tag), send.context, send.sequence, offerPayload)) {
+            if (slot != null) {
+                slot.free();
+            }
+            return false;
+        }
+        messagesSent++;
+        send.slot = slot;
+        send.stage = Send.Stage.OFFERED;
+        offered.put(send.sequence, send);
+        return true;
+    }
+
+    void control(int kind, long context, long value) {
+        control(kind, context, value, Frame.EMPTY);
+    }
+
+    void control(long head, long context, long value, String text) {
+        control(head, context, value, encode(text));
+    }
+
+    private static MemorySegment encode(String text) {
+        return MemorySegment.ofArray(text.substring(0, Math.min(text.length(), Frame.MAX_TEXT_CHARACTERS))
+                .getBytes(UTF_8));
+    }
+
+    private void control(long head, long context, long value, MemorySegment payload) {
+        if (peer.gone) {
+            return;
+        }
+        if (!backlog.isEmpty() || !write(head, context, value, payload)) {
+            enqueue(new Control(head, context, value, payload));
+        }
+        flush();
+    }
+
+    void diagnosis(byte[] message) {
+        for (int from = 0; from < message.length; from += Link.MIN_PAYLOAD_LIMIT) {
+            int length = Math.min(Link.MIN_PAYLOAD_LIMIT, message.length - from);
+            long more = from + length < message.length ? Frame.MORE : 0;
+            control(Frame.DIAGNOSIS | more, 0, 0, MemorySegment.ofArray(message).asSlice(from, length));
+        }
+    }
+
+    /** If the link is full, what fills it will do as a sign of life. */
+    void heartbeat() {
+        if (write(Frame.HEARTBEAT, 0, 0, Frame.EMPTY)) {
+            flush();
+        }
+    }
+
+    void farewell(String why) {
+        write(Frame.FAREWELL, 0, 0, encode(why));
+        flush();
+    }
+
+    /** Moves what is waiting into the link. Frames go before bulk bytes. Returns whether anything moved. */
+    boolean pump() {
+        boolean worked = false;
+        if (!backlog.isEmpty()) {
+            worked = drainBacklog();
+        }
+        if (!streams.isEmpty() && (backlog.isEmpty() || link.isMidBulk())) {
+            worked |= stream(streams.getFirst());
+        }
+        link.flush();
+        return worked;
+    }
+
+    private boolean drainBacklog() {
+        int written = 0;
+        while (written < FRAMES_PER_PUMP && !backlog.isEmpty()) {
+            boolean sent = switch (backlog.getFirst()) {
+                case Send send -> write(send);
+                case Control frame -> write(frame.head, frame.context, frame.value, frame.payload);
+            };
+            if (!sent) {
+                break;
+            }
+            backlog.removeFirst();
+            written++;
+        }
+        return written > 0;
+    }
+
+    private boolean stream(Send send) {
+        long taken = 0;
+        if (send.streamed < send.bytes) {
+            try {
+                taken = link.sendBulk(
+                        send.sequence, send.block.memory(), send.offset + send.streamed, send.bytes - send.streamed);
+            } catch (IllegalStateException | InternalError e) {
+                withdraw(send, send.memoryVanished(e));
+                return true;
+            }
+            send.streamed += taken;
+        }
+        if (send.streamed < send.bytes || !write(Frame.END, 0, send.sequence, Frame.EMPTY)) {
+            return taken > 0;
+        }
+        streams.removeFirst();
+        offered.remove(send.sequence);
+        bytesSent += send.bytes;
+        send.succeed();
+        return true;
+    }
+
+    void onAccept(long transfer, long targetOffset) {
+        Send send = offered.get(transfer);
+        if (send == null || send.stage != Send.Stage.OFFERED) {
+            throw new ProtocolViolation("an acceptance of the transfer " + transfer + ", which is not on offer");
+        }
+        send.stage = Send.Stage.ACCEPTED;
+        MemorySegment heap = link.peerHeap();
+        if (send.hasEnded()) {
+            return;
+        } else if (send.slot == null) {
+            streams.addLast(send);
+            engine.stirred = true;
+        } else if (heap != null) {
+            MemorySegment target = SharedCopy.within(heap, targetOffset, send.bytes);
+            SharedCopy copy = new SharedCopy(send.slot.memory(), send.bytes, engine.rank <= peer.rank);
+            engine.schedule(() -> help(send, copy, target));
+            sharedCopies++;
+        }
+    }
+
+    private Task.Step help(Send send, SharedCopy copy, MemorySegment target) {
+        if (!send.hasEnded() && copy.push(send.block.memory(), send.offset, target)) {
+            return Task.Step.WORKED;
+        }
+        sharedCopies--;
+        if (!peer.gone) {
+            link.nudge();
+        }
+        return Task.Step.DONE;
+    }
+
+    /** Handles FINISHED or DECLINE, after which the peer touches the offer's slot no more. */
+    void onAnswer(long transfer, boolean finished) {
+        Send send = offered.get(transfer);
+        if (send == null || (send.slot == null && send.stage == Send.Stage.ACCEPTED && !send.hasEnded())) {
+            throw new ProtocolViolation("an answer to the transfer " + transfer + ", which expects none");
+        }
+        offered.remove(transfer);
+        send.freeSlot();
+        if (send.hasEnded()) {
+            return;
+        }
+        if (finished) {
+            bytesSent += send.bytes;
+            send.succeed();
+        } else {
+            send.fail(send.group.lost(send, peer));
+        }
+    }
+
+    void onCredit(long bytes) {
+        creditBytes += bytes;
+    }
+
+    /** Ends a pending send now: with the error, or well if the receiver turns out to have all of it. */
+    void withdraw(Send send, RankwireException error) {
+        if (send.stage != Send.Stage.QUEUED) {
+            if (send.slot != null && !SharedCopy.abort(send.slot.memory())) {
+                send.succeed();
+                return;
+            }
+            if (send.equals(streams.peekFirst())) {
+                link.abandonBulk();
+            }
+            streams.remove(send);
+            control(Frame.ABORT, 0, send.sequence);
+        }
+        send.fail(error);
+    }
+
+    void failAll(Failure failure, boolean peerMayStillRun) {
+        for (Send send : List.copyOf(offered.values())) {
+            boolean delivered = send.slot != null && !SharedCopy.abort(send.slot.memory());
+            if (!peerMayStillRun) {
+                send.freeSlot();
+            }
+            if (send.hasEnded()) {
+                continue;
+            }
+            if (delivered) {
+                send.succeed();
+            } else {
+                send.fail(failure.of(send));
+            }
+        }
+        for (Queued item : backlog) {
+            if (item instanceof Send send && !send.hasEnded()) {
+                send.fail(failure.of(send));
+            }
+        }
+        offered.clear();
+        streams.clear();
+        backlog.clear();
+    }
+
+    boolean wantsRoom() {
+        return !backlog.isEmpty() || !streams.isEmpty();
+    }
+
+    boolean isMoving() {
+        return wantsRoom() || sharedCopies > 0;
+    }
+
+    boolean isEmpty() {
+        return backlog.isEmpty() && offered.isEmpty();
+    }
+}

@@ -1,0 +1,184 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.RankwireException;
+import io.rankwire.Status;
+import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.Storage;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The point-to-point calls of one group, for any thread. Ranks are the group's. The arguments have been checked, and no
+ * region is confined to a thread.
+ */
+public final class PointToPoint {
+    private final Communicator group;
+    private final Engine engine;
+    private final long context;
+
+    public PointToPoint(Communicator group) {
+        this.group = group;
+        this.engine = group.engine;
+        this.context = group.context.id;
+    }
+
+    public void send(Region region, int dst, int tag) {
+        if (!sendNow(region, dst, tag, false)) {
+            Operation send = prepareSend(region, dst, tag, true);
+            send.post();
+            send.finish();
+        }
+    }
+
+    public Operation isend(Region region, int dst, int tag) {
+        if (sendNow(region, dst, tag, true)) {
+            Send sent = new Send(group, false, context, group.worldRank(dst), tag, Span.of(region));
+            sent.block = Transfer.NO_MEMORY;
+            sent.end(null);
+            return sent;
+        }
+        Operation send = prepareSend(region, dst, tag, false);
+        send.post();
+        return send;
+    }
+
+    /** The fast path: a small message goes into the link at once, with no request and no claim on its tensor. */
+    private boolean sendNow(Region region, int dst, int tag, boolean mayDeferFlush) {
+        Peer peer = engine.peers[group.worldRank(dst)];
+        Outbox outbox = peer.outbox;
+        if (!outbox.fitsFrame(region.bytes())) {
+            return false;
+        }
+        engine.enter();
+        try {
+            if (!outbox.hasCredit(context, region.bytes())) {
+                // A rank that only sends has had no reason to read the credit that came back.
+                engine.advance();
+            }
+            if (group.closed || group.hasLeft(peer) || !write(outbox, region, tag)) {
+                return false;
+            }
+            outbox.flushAfterSend(mayDeferFlush);
+            engine.history.add(History.Kind.SEND, peer.rank, tag, region.dtype(), region.bytes());
+            return true;
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    private boolean write(Outbox outbox, Region region, int tag) {
+        Storage storage = region.storage();
+        if (!storage.lockIfReadable(region.offset(), region.end())) {
+            return false;
+        }
+        try {
+            return outbox.sendNow(
+                    context,
+                    tag,
+                    region.dtype(),
+                    region.shape(),
+                    storage.block().memory(),
+                    region.offset(),
+                    (int) region.bytes());
+        } finally {
+            storage.unlock();
+        }
+    }
+
+    /** Returns a send that has claimed its tensor, and is still to be posted. */
+    public Operation prepareSend(Region region, int dst, int tag, boolean blocking) {
+        Send send = new Send(group, blocking, context, group.worldRank(dst), tag, Span.of(region));
+        send.claim = region.storage().claim(send, region.offset(), region.end(), true, false, blocking);
+        return send;
+    }
+
+    /** Returns a receive that has claimed its tensor, and is still to be posted. */
+    public Operation prepareReceive(Region region, int src, int tag, boolean blocking) {
+        Receive receive = new Receive(group, blocking, Receive.Mode.INTO, context, source(src), tag, Span.of(region));
+        receive.claim = region.storage().claim(receive, region.offset(), region.end(), false, true, blocking);
+        return receive;
+    }
+
+    public Receive receiveNew(int src, int tag, boolean blocking) {
+        Receive receive = new Receive(group, blocking, Receive.Mode.NEW, context, source(src), tag, Span.NONE);
+        receive.post();
+        return receive;
+    }
+
+    public Status probe(int src, int tag) {
+        Receive probe = new Receive(group, true, Receive.Mode.PROBE, context, source(src), tag, Span.NONE);
+        probe.post();
+        return probe.finish();
+    }
+
+    public Optional<Status> tryProbe(int src, int tag) {
+        Receive probe = new Receive(group, false, Receive.Mode.PROBE, context, source(src), tag, Span.NONE);
+        engine.enter();
+        try {
+            engine.advance();
+            group.checkOpen();
+            if (!probe.endAtOnce()) {
+                return Optional.empty();
+            }
+        } finally {
+            engine.unlock();
+        }
+        return Optional.of(probe.outcome());
+    }
+
+    public Status sendRecv(Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
+        Operation send = prepareSend(out, dst, sendTag, true);
+        Operation receive;
+        try {
+            receive = prepareReceive(in, src, receiveTag, true);
+        } catch (RuntimeException | Error e) {
+            discardAll(List.of(send));
+            throw e;
+        }
+        postAll(List.of(receive, send));
+        try {
+            Wait.untimed(receive, Wait.Purpose.CALL);
+            Wait.untimed(send, Wait.Purpose.CALL);
+        } catch (RankwireException e) {
+            boolean sent = send.giveUp(e);
+            if (!receive.giveUp(e) || !sent) {
+                throw e;
+            }
+        }
+        Status status = receive.outcome();
+        send.outcome();
+        return status;
+    }
+
+    /** Posts prepared operations in order, with no other thread's call between them. */
+    public void postAll(List<Operation> operations) {
+        engine.enter();
+        try {
+            if (!group.closed) {
+                operations.forEach(Operation::start);
+                if (engine.flushDeferred) {
+                    engine.advance();
+                }
+                return;
+            }
+        } finally {
+            engine.unlock();
+        }
+        discardAll(operations);
+        throw group.closedError();
+    }
+
+    /** Releases the tensors of prepared operations that will not be posted. */
+    public void discardAll(List<Operation> operations) {
+        engine.lock();
+        try {
+            operations.forEach(Operation::abandonUnposted);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    private int source(int src) {
+        return src == Receive.ANY ? Receive.ANY : group.worldRank(src);
+    }
+}

@@ -1,0 +1,230 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.MismatchException;
+import io.rankwire.RankwireException;
+import io.rankwire.RequestCancelledException;
+import io.rankwire.Status;
+import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.memory.Storage;
+import java.lang.foreign.MemorySegment;
+import java.util.BitSet;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A wish for a message: to put in a given tensor, to put in a new one, or only to hear of. */
+public final class Receive extends Transfer {
+    /** The wildcard for a source or a tag. */
+    public static final int ANY = Integer.MIN_VALUE;
+
+    enum Mode {
+        INTO,
+        NEW,
+        PROBE
+    }
+
+    final Mode mode;
+
+    // Its place in PostedReceives, until it is matched.
+    MatchTable.@Nullable Entry<Receive> entry;
+    long order;
+
+    @Nullable
+    Envelope matched;
+
+    private @Nullable Region allocated;
+
+    Receive(Communicator group, boolean blocking, Mode mode, long context, int source, int tag, Span span) {
+        super(group, blocking, context, source, tag, span);
+        this.mode = mode;
+    }
+
+    boolean isProbe() {
+        return mode == Mode.PROBE;
+    }
+
+    boolean hasWildcard() {
+        return peer == ANY || tag == ANY;
+    }
+
+    @Override
+    void start() {
+        if (!endAtOnce()) {
+            engine.posted.add(this);
+        }
+    }
+
+    /** Takes a message that is already here, or fails if none can come. Returns false if it has to wait. */
+    boolean endAtOnce() {
+        Arrival arrival = engine.unmatched.find(context, peer, tag);
+        Peer lost = group.obstacle(peer, arrival);
+        if (lost != null) {
+            fail(group.lost(this, lost));
+        } else if (arrival == null) {
+            return false;
+        } else if (isProbe()) {
+            answerProbe(arrival.envelope);
+        } else {
+            engine.unmatched.remove(arrival);
+            arrival.deliverTo(this);
+        }
+        return true;
+    }
+
+    void answerProbe(Envelope envelope) {
+        matched = envelope;
+        end(null);
+    }
+
+    /** Pairs this with a message. Returns false, having failed, if the message does not fit the tensor. */
+    boolean match(Envelope envelope) {
+        matched = envelope;
+        if (mode == Mode.NEW || fits(envelope)) {
+            return true;
+        }
+        fail(new MismatchException(subject() + " does not fit the message from rank "
+                + group.rankOf(envelope.peer().rank) + " with tag " + envelope.tag() + ", which is " + envelope.tensor()
+                + "; the dtypes and element counts must be equal, and the shapes too unless one is one-dimensional"));
+        return false;
+    }
+
+    boolean fits(Envelope envelope) {
+        long[] dimensions = envelope.dimensions();
+        return mode != Mode.INTO
+                || (envelope.dtype() == dtype
+                        && envelope.bytes() == bytes
+                        && (dimensions == null || Shapes.fit(shape, dimensions)));
+    }
+
+    private Envelope envelope() {
+        return Objects.requireNonNull(matched);
+    }
+
+    /** Makes sure that there is a tensor. Returns false, having failed, if there is no memory for one. */
+    boolean allocate() {
+        if (mode == Mode.NEW && allocated == null) {
+            try {
+                allocated = Region.allocate(envelope().dtype(), envelope().shape());
+                block = allocated.storage().block();
+            } catch (OutOfMemoryError e) {
+                fail(new RankwireException(
+                        subject() + " found no memory for " + envelope().tensor(), e));
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Ends by making a buffered payload the new tensor, if one is wanted and the payload will do. */
+    boolean adopt(Block payload) {
+        if (mode != Mode.NEW || !payload.memory().isNative()) {
+            return false;
+        }
+        Envelope envelope = envelope();
+        allocated = new Region(Storage.own(payload), 0, envelope.bytes(), envelope.dtype(), envelope.shape());
+        succeed();
+        return true;
+    }
+
+    /** Ends by copying in the whole payload. */
+    void land(MemorySegment buffer, long from) {
+        if (allocate() && write(0, buffer, from, envelope().bytes())) {
+            succeed();
+        }
+    }
+
+    /** Copies in part of the payload. Returns false, having failed, if the tensor's memory has vanished. */
+    boolean write(long position, MemorySegment buffer, long from, long length) {
+        try {
+            MemorySegment.copy(buffer, from, block.memory(), offset + position, length);
+            return true;
+        } catch (IllegalStateException | InternalError e) {
+            fail(memoryVanished(e), true);
+            return false;
+        }
+    }
+
+    void succeed() {
+        Envelope envelope = envelope();
+        if (parent == null) {
+            engine.history.add(
+                    History.Kind.RECEIVE, envelope.peer().rank, envelope.tag(), envelope.dtype(), envelope.bytes());
+        }
+        if (claim != null) {
+            claim.succeed();
+        }
+        block = NO_MEMORY;
+        end(null);
+    }
+
+    void fail(RankwireException failure) {
+        fail(failure, false);
+    }
+
+    void fail(RankwireException failure, boolean wrote) {
+        if (claim != null) {
+            claim.fail(failure, wrote);
+        }
+        if (allocated != null) {
+            allocated.storage().close();
+            allocated = null;
+        }
+        block = NO_MEMORY;
+        end(failure);
+    }
+
+    @Override
+    void withdraw(RankwireException cause) {
+        if (engine.posted.remove(this)) {
+            discard();
+            fail(cause);
+        }
+    }
+
+    @Override
+    public boolean cancel() {
+        engine.enter();
+        try {
+            boolean unmatched = entry != null;
+            if (unmatched) {
+                withdraw(new RequestCancelledException(subject() + " was cancelled"));
+            }
+            return unmatched;
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    boolean addBlockers(BitSet worldRanks) {
+        if (peer == ANY) {
+            group.addRemainingMembers(worldRanks);
+        } else {
+            worldRanks.set(peer);
+        }
+        return entry != null;
+    }
+
+    /** Returns the new tensor's memory, after the receive has succeeded. */
+    public Region allocated() {
+        return Objects.requireNonNull(allocated);
+    }
+
+    @Override
+    Status status() {
+        Envelope envelope = envelope();
+        return new Result(group.rankOf(envelope.peer().rank), envelope.tag(), envelope.dtype(), envelope.shape());
+    }
+
+    @Override
+    public String describe() {
+        String call = switch (mode) {
+            case INTO -> (blocking ? "recv(" : "irecv(") + Shapes.describe(dtype, shape) + ", ";
+            case NEW -> blocking ? "recvNew(" : "irecvNew(";
+            case PROBE -> blocking ? "probe(" : "tryProbe(";
+        };
+        return call + "src=" + (peer == ANY ? "ANY_SOURCE" : group.rankOf(peer)) + ", tag="
+                + (tag == ANY ? "ANY_TAG" : tag) + ")" + group.suffix();
+    }
+}

@@ -1,0 +1,155 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.RankwireException;
+import io.rankwire.Status;
+import io.rankwire.internal.memory.Allocator;
+import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Shapes;
+import java.lang.foreign.MemorySegment;
+import java.util.BitSet;
+import org.jspecify.annotations.Nullable;
+
+/** A message on its way out. Its peer's {@link Outbox} moves it. */
+final class Send extends Transfer implements Outbox.Queued {
+    enum Stage {
+        QUEUED,
+        OFFERED,
+        ACCEPTED
+    }
+
+    Stage stage = Stage.QUEUED;
+
+    /** Its number among the messages to this peer, which also names its transfer. */
+    long sequence;
+
+    long streamed;
+
+    /** Its {@link SharedCopy} slot. It may outlive the send, until the peer has answered. */
+    @Nullable
+    Block slot;
+
+    /** Whether the block is a private copy of the tensor's old values. */
+    private boolean detached;
+
+    Send(Communicator group, boolean blocking, long context, int peer, int tag, Span span) {
+        super(group, blocking, context, peer, tag, span);
+    }
+
+    @Override
+    void start() {
+        Peer to = engine.peers[peer];
+        if (group.hasLeft(to)) {
+            fail(group.lost(this, to));
+        } else {
+            to.outbox.post(this);
+        }
+    }
+
+    boolean mayDeferFlush() {
+        return !blocking && parent == null && stage == Stage.QUEUED;
+    }
+
+    void succeed() {
+        if (parent == null) {
+            engine.history.add(History.Kind.SEND, peer, tag, dtype, bytes);
+        }
+        release();
+        end(null);
+    }
+
+    void fail(RankwireException failure) {
+        if (engine.closing != null && parent == null) {
+            engine.closing.noteUndelivered(this);
+        }
+        release();
+        end(failure);
+    }
+
+    private void release() {
+        if (claim != null) {
+            claim.release();
+            claim = null;
+        }
+        if (detached) {
+            block.free();
+        }
+        block = NO_MEMORY;
+    }
+
+    void freeSlot() {
+        if (slot != null) {
+            slot.free();
+            slot = null;
+        }
+    }
+
+    @Override
+    void withdraw(RankwireException cause) {
+        engine.peers[peer].outbox.withdraw(this, cause);
+    }
+
+    /** The caller holds a claim on the same storage, so the memory stays valid while it is copied without the lock. */
+    @Override
+    public void detach() {
+        engine.lock();
+        Block source = claim == null ? null : block;
+        long sourceOffset = offset;
+        engine.unlock();
+        if (source == null) {
+            return;
+        }
+        Block copy = Allocator.allocate(bytes);
+        boolean used = false;
+        try {
+            MemorySegment.copy(source.memory(), sourceOffset, copy.memory(), 0, bytes);
+            used = switchTo(copy);
+        } finally {
+            if (!used) {
+                copy.free();
+            }
+        }
+    }
+
+    private boolean switchTo(Block copy) {
+        engine.lock();
+        try {
+            if (claim == null) {
+                return false;
+            }
+            block = copy;
+            offset = 0;
+            detached = true;
+            if (slot != null) {
+                SharedCopy.moveSource(slot.memory(), copy.sharedOffset(0));
+            }
+            claim.release();
+            claim = null;
+            return true;
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    void abandonUnposted() {
+        release();
+        end(null);
+    }
+
+    @Override
+    boolean addBlockers(BitSet worldRanks) {
+        worldRanks.set(peer);
+        return stage == Stage.OFFERED;
+    }
+
+    @Override
+    Status status() {
+        return new Result(group.rank(), tag, dtype, shape);
+    }
+
+    @Override
+    public String describe() {
+        return (blocking ? "send(" : "isend(") + Shapes.describe(dtype, shape) + ", dst=" + group.rankOf(peer)
+                + ", tag=" + tag + ")" + group.suffix();
+    }
+}

@@ -1,0 +1,13 @@
+package io.rankwire.internal.engine;
+
+/** Local work that the engine does in bounded steps. */
+interface Task {
+    enum Step {
+        WORKED,
+        /** It waits for a peer, who will nudge this rank. */
+        STALLED,
+        DONE
+    }
+
+    Step step();
+}

@@ -1,0 +1,35 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.DType;
+import io.rankwire.internal.memory.Block;
+
+/** What a send and a receive have in common: an address, and the bytes at this end. */
+abstract class Transfer extends Operation {
+    /** Stands in for memory that is not needed yet, or any more. */
+    static final Block NO_MEMORY = Block.wrap(Frame.EMPTY);
+
+    final long context;
+
+    /** The other end's world rank, or for a receive {@link Receive#ANY}. */
+    final int peer;
+
+    final int tag;
+    final DType dtype;
+    final long[] shape;
+    final long bytes;
+
+    Block block;
+    long offset;
+
+    Transfer(Communicator group, boolean blocking, long context, int peer, int tag, Span span) {
+        super(group, blocking);
+        this.context = context;
+        this.peer = peer;
+        this.tag = tag;
+        this.dtype = span.dtype();
+        this.shape = span.shape();
+        this.bytes = span.bytes();
+        this.block = span.block();
+        this.offset = span.offset();
+    }
+}

@@ -1,0 +1,120 @@
+package io.rankwire.internal.memory;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+
+/**
+ * Hands out blocks of the {@link SharedHeap}, aligned to a cache line. Small ones come from a pool per power of two.
+ * Where there is no shared heap, blocks are ordinary native memory that the garbage collector frees.
+ */
+public final class Allocator {
+    private static final int MIN_SHIFT = 6;
+    private static final int MAX_SHIFT = 15;
+    private static final long SLAB_BYTES = 256 << 10;
+    private static final Pool[] POOLS = new Pool[MAX_SHIFT + 1];
+
+    static {
+        Arrays.setAll(POOLS, shift -> new Pool(1L << shift));
+    }
+
+    private Allocator() {}
+
+    /**
+     * Returns a block whose bytes are not initialised.
+     *
+     * @throws OutOfMemoryError if the machine cannot provide it
+     */
+    public static Block allocate(long bytes) {
+        return allocate(bytes, false);
+    }
+
+    public static Block allocateZeros(long bytes) {
+        return allocate(bytes, true);
+    }
+
+    private static Block allocate(long bytes, boolean zeroed) {
+        SharedHeap heap = SharedHeap.instance();
+        if (heap == null) {
+            return Block.wrap(Arena.ofAuto().allocate(bytes, 1 << MIN_SHIFT));
+        }
+        Collector.collectIfDue();
+        try {
+            return allocate(heap, bytes, zeroed);
+        } catch (IOException first) {
+            Collector.collect();
+            heap.trim(0);
+            try {
+                return allocate(heap, bytes, zeroed);
+            } catch (IOException e) {
+                throw new OutOfMemoryError("cannot allocate " + bytes + " bytes for a tensor: " + e.getMessage());
+            }
+        }
+    }
+
+    private static Block allocate(SharedHeap heap, long bytes, boolean zeroed) throws IOException {
+        if (bytes > 1 << MAX_SHIFT) {
+            return heap.allocate(bytes, zeroed);
+        }
+        Pool pool = POOLS[shift(bytes)];
+        long offset = pool.take(heap);
+        MemorySegment memory = heap.memory().asSlice(offset, bytes);
+        return new Block(zeroed ? memory.fill((byte) 0) : memory, offset, pool.blockBytes);
+    }
+
+    static void free(long offset, long capacity) {
+        SharedHeap heap = SharedHeap.instance();
+        if (capacity <= 1 << MAX_SHIFT) {
+            POOLS[shift(capacity)].give(offset);
+        } else if (heap != null) {
+            heap.free(offset, capacity);
+        }
+    }
+
+    private static int shift(long bytes) {
+        return Long.SIZE - Long.numberOfLeadingZeros(Math.max(bytes, 1 << MIN_SHIFT) - 1);
+    }
+
+    /** The free blocks of one size. Slabs are never returned, so a pool stays as large as its peak. */
+    private static final class Pool extends SpinLock {
+        final long blockBytes;
+        private long[] offsets = new long[0];
+        private int size;
+
+        Pool(long blockBytes) {
+            this.blockBytes = blockBytes;
+        }
+
+        long take(SharedHeap heap) throws IOException {
+            lock();
+            try {
+                if (size == 0) {
+                    long slab = heap.allocate(SLAB_BYTES, false).sharedOffset(0);
+                    for (long offset = SLAB_BYTES - blockBytes; offset >= 0; offset -= blockBytes) {
+                        push(slab + offset);
+                    }
+                }
+                return offsets[--size];
+            } finally {
+                unlock();
+            }
+        }
+
+        void give(long offset) {
+            lock();
+            try {
+                push(offset);
+            } finally {
+                unlock();
+            }
+        }
+
+        private void push(long offset) {
+            if (size == offsets.length) {
+                offsets = Arrays.copyOf(offsets, Math.max(16, 2 * size));
+            }
+            offsets[size++] = offset;
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package io.rankwire.internal.memory;
+
+import io.rankwire.DType;
+import java.lang.foreign.MemorySegment;
+
+/** Copies between a tensor and a wrapped array. Arrays of bytes and shorts carry bits; the others carry values. */
+public final class ArrayCopy {
+    private ArrayCopy() {}
+
+    public static void toTensor(Region array, int arrayIndex, Region tensor, long flatIndex, int length) {
+        DType arrayType = elementType(array, tensor);
+        try (Access from = array.read(arrayIndex, length);
+                Access to = tensor.write(flatIndex, length)) {
+            copy(from, arrayType, to, tensor.dtype(), length);
+            to.overwritten();
+        }
+    }
+
+    public static void toArray(Region tensor, long flatIndex, Region array, int arrayIndex, int length) {
+        DType arrayType = elementType(array, tensor);
+        try (Access to = array.write(arrayIndex, length);
+                Access from = tensor.read(flatIndex, length)) {
+            copy(from, tensor.dtype(), to, arrayType, length);
+        }
+    }
+
+    private static DType elementType(Region array, Region tensor) {
+        int width = array.dtype().byteSize();
+        if (width > Short.BYTES) {
+            return array.dtype();
+        }
+        if (width != tensor.dtype().byteSize()) {
+            throw new IllegalArgumentException("an array of " + (width == 1 ? "bytes" : "shorts") + " cannot hold the "
+                    + "elements of " + tensor + "; use a float, double, int or long array, or the tensor's segment");
+        }
+        return tensor.dtype();
+    }
+
+    private static void copy(Access from, DType fromType, Access to, DType toType, int length) {
+        if (fromType == toType) {
+            MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), from.bytes());
+            return;
+        }
+        if (!toType.isFloatingPoint()) {
+            // A value out of range must be refused before the first element is written.
+            for (long i = 0; i < length; i++) {
+                convert(from, i, fromType, toType);
+            }
+        }
+        for (long i = 0; i < length; i++) {
+            Elements.setBits(
+                    to.memory(), to.offset() + i * toType.byteSize(), toType, convert(from, i, fromType, toType));
+        }
+    }
+
+    private static long convert(Access from, long index, DType fromType, DType toType) {
+        long offset = from.offset() + index * fromType.byteSize();
+        return fromType.isFloatingPoint()
+                ? Elements.bitsOfDouble(Elements.getDouble(from.memory(), offset, fromType), toType)
+                : Elements.bitsOfLong(Elements.getLong(from.memory(), offset, fromType), toType);
+    }
+}

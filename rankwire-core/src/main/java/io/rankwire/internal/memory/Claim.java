@@ -1,0 +1,64 @@
+package io.rankwire.internal.memory;
+
+import io.rankwire.RankwireException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An operation's hold on a byte range: for reading (a send) or for writing (a receive). A claim for writing outlasts its
+ * operation until the program has seen that end, so that whether a tensor is in use never depends on timing.
+ */
+public final class Claim extends Range<Claim> {
+    /** The operation behind a claim. Its methods are called with no lock held. */
+    public interface Owner {
+        /** Waits, for a program that wants to touch the bytes, until this no longer holds them. */
+        void awaitRelease();
+
+        /** Releases a claim for reading now, by taking a private copy of what is still to be sent. */
+        void detach();
+
+        /** Describes the call, such as {@code irecv(float32[2], src=1, tag=0)}. */
+        String describe();
+    }
+
+    final Storage storage;
+    final boolean writes;
+
+    /** Null once the operation has ended. Guarded by the storage's lock. */
+    @Nullable
+    Owner owner;
+
+    // Set without the lock. The program orders its own calls, so a later one of them finds these set.
+    boolean seen;
+    boolean reported;
+
+    Claim(Storage storage, long from, long to, boolean writes, Owner owner) {
+        super(from, to);
+        this.storage = storage;
+        this.writes = writes;
+        this.owner = owner;
+    }
+
+    /** Ends a claim whose operation wrote nothing and has no error to leave in the tensor. */
+    public void release() {
+        storage.end(this, null, false);
+    }
+
+    /** Ends a claim whose operation wrote the whole range. */
+    public void succeed() {
+        storage.end(this, null, true);
+    }
+
+    public void fail(RankwireException error, boolean wrote) {
+        storage.end(this, writes ? error : null, wrote);
+    }
+
+    /** Records that the program knows that the operation has ended. */
+    public void markSeen() {
+        seen = true;
+    }
+
+    /** Records that the program has been given the operation's error. */
+    public void markReported() {
+        reported = true;
+    }
+}

@@ -1,0 +1,59 @@
+package io.rankwire.internal.memory;
+
+import java.lang.ref.Cleaner;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * Gets unclosed tensors collected in time. A tensor is a few words on the Java heap however large it is, so the JVM alone
+ * would see no reason to collect. This asks for a collection when tensors take twice what survived the last one, which
+ * keeps both the waste and the number of collections in proportion to what the program really holds.
+ */
+final class Collector {
+    private static final long FLOOR_BYTES = 512L << 20;
+    private static final long CLEANER_WAIT_MILLIS = 100;
+
+    private static final Cleaner CLEANER = Cleaner.create();
+    private static final ReentrantLock COLLECTING = new ReentrantLock();
+    private static final AtomicLong LIVE_BYTES = new AtomicLong();
+    private static final AtomicLong SURVIVING_BYTES = new AtomicLong();
+
+    private Collector() {}
+
+    static Cleaner.Cleanable watch(Object storage, long bytes, Runnable action) {
+        LIVE_BYTES.addAndGet(bytes);
+        return CLEANER.register(storage, action);
+    }
+
+    static void released(long bytes, boolean byCollector) {
+        LIVE_BYTES.addAndGet(-bytes);
+        if (byCollector) {
+            SURVIVING_BYTES.addAndGet(-bytes);
+        }
+    }
+
+    static void collectIfDue() {
+        if (LIVE_BYTES.get() > Math.max(FLOOR_BYTES, 2 * SURVIVING_BYTES.get())) {
+            collect();
+        }
+    }
+
+    static void collect() {
+        if (!COLLECTING.tryLock()) {
+            return;
+        }
+        try {
+            SURVIVING_BYTES.set(LIVE_BYTES.get());
+            CountDownLatch cleanerRan = new CountDownLatch(1);
+            CLEANER.register(new Object(), cleanerRan::countDown);
+            System.gc();
+            cleanerRan.await(CLEANER_WAIT_MILLIS, TimeUnit.MILLISECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            COLLECTING.unlock();
+        }
+    }
+}

@@ -1,0 +1,109 @@
+package io.rankwire.internal.memory;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
+import io.rankwire.DType;
+import java.lang.foreign.MemorySegment;
+
+/** Converts between Java's numbers and the bits of each dtype. Offsets are in bytes and need no alignment. */
+public final class Elements {
+    /** A fill doubles its pattern by copying up to this size, which stays in the first-level cache. */
+    private static final long PATTERN_BYTES = 16 << 10;
+
+    private Elements() {}
+
+    public static double getDouble(MemorySegment memory, long offset, DType dtype) {
+        return switch (dtype) {
+            case FLOAT32 -> memory.get(JAVA_FLOAT_UNALIGNED, offset);
+            case FLOAT64 -> memory.get(JAVA_DOUBLE_UNALIGNED, offset);
+            case FLOAT16 -> Float.float16ToFloat(memory.get(JAVA_SHORT_UNALIGNED, offset));
+            case BFLOAT16 -> Float.intBitsToFloat(memory.get(JAVA_SHORT_UNALIGNED, offset) << 16);
+            default -> (double) getLong(memory, offset, dtype);
+        };
+    }
+
+    public static long getLong(MemorySegment memory, long offset, DType dtype) {
+        return switch (dtype) {
+            case INT8 -> memory.get(JAVA_BYTE, offset);
+            case UINT8 -> Byte.toUnsignedLong(memory.get(JAVA_BYTE, offset));
+            case BOOL -> memory.get(JAVA_BYTE, offset) == 0 ? 0 : 1;
+            case INT16 -> memory.get(JAVA_SHORT_UNALIGNED, offset);
+            case INT32 -> memory.get(JAVA_INT_UNALIGNED, offset);
+            case INT64 -> memory.get(JAVA_LONG_UNALIGNED, offset);
+            default -> truncate(getDouble(memory, offset, dtype), DType.INT64);
+        };
+    }
+
+    public static long bitsOfDouble(double value, DType dtype) {
+        return switch (dtype) {
+            case FLOAT32 -> Float.floatToRawIntBits((float) value);
+            case FLOAT64 -> Double.doubleToRawLongBits(value);
+            case FLOAT16 -> Float.floatToFloat16((float) value);
+            case BFLOAT16 -> bfloat16((float) value);
+            case BOOL -> value == 0 ? 0 : 1;
+            default -> bitsOfLong(truncate(value, dtype), dtype);
+        };
+    }
+
+    public static long bitsOfLong(long value, DType dtype) {
+        long kept = switch (dtype) {
+            case INT8 -> (byte) value;
+            case UINT8 -> value & 0xFF;
+            case INT16 -> (short) value;
+            case INT32 -> (int) value;
+            default -> value;
+        };
+        if (kept != value) {
+            throw outOfRange(value, dtype);
+        }
+        return dtype.isFloatingPoint() || dtype == DType.BOOL ? bitsOfDouble((double) value, dtype) : value;
+    }
+
+    /** Stores the low bits that one element takes. */
+    public static void setBits(MemorySegment memory, long offset, DType dtype, long bits) {
+        switch (dtype.byteSize()) {
+            case 1 -> memory.set(JAVA_BYTE, offset, (byte) bits);
+            case 2 -> memory.set(JAVA_SHORT_UNALIGNED, offset, (short) bits);
+            case 4 -> memory.set(JAVA_INT_UNALIGNED, offset, (int) bits);
+            default -> memory.set(JAVA_LONG_UNALIGNED, offset, bits);
+        }
+    }
+
+    public static void fill(MemorySegment memory, long offset, long count, DType dtype, long bits) {
+        if (count == 0) {
+            return;
+        }
+        setBits(memory, offset, dtype, bits);
+        long bytes = count * dtype.byteSize();
+        for (long filled = dtype.byteSize(); filled < bytes; ) {
+            long length = Math.min(Math.min(filled, PATTERN_BYTES), bytes - filled);
+            MemorySegment.copy(memory, offset, memory, offset + filled, length);
+            filled += length;
+        }
+    }
+
+    /** Rounds to the nearest, and a tie to the even neighbour. */
+    private static short bfloat16(float value) {
+        if (Float.isNaN(value)) {
+            return 0x7FC0;
+        }
+        int bits = Float.floatToRawIntBits(value);
+        return (short) ((bits + 0x7FFF + ((bits >>> 16) & 1)) >>> 16);
+    }
+
+    private static long truncate(double value, DType dtype) {
+        if (!(value >= -0x1p63 && value < 0x1p63)) {
+            throw outOfRange(value, dtype);
+        }
+        return (long) value;
+    }
+
+    private static IllegalArgumentException outOfRange(Object value, DType dtype) {
+        return new IllegalArgumentException(value + " is out of the range of " + dtype + "; use a dtype that holds it");
+    }
+}

@@ -1,0 +1,58 @@
+package io.rankwire.internal.memory;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import org.jspecify.annotations.Nullable;
+
+/** Returns a storage's block to the allocator exactly once: when the storage is closed, or else when it is collected. */
+final class Lease {
+    private static final class Return implements Runnable {
+        private final Block block;
+        private volatile boolean byCollector = true;
+
+        Return(Block block) {
+            this.block = block;
+        }
+
+        @Override
+        public void run() {
+            Collector.released(block.capacity(), byCollector);
+            block.free();
+        }
+    }
+
+    private final Return action;
+    private final Cleaner.Cleanable cleanable;
+    private @Nullable Arena exports;
+
+    Lease(Object storage, Block block) {
+        action = new Return(block);
+        cleanable = Collector.watch(storage, block.capacity(), action);
+    }
+
+    /** Returns the block as a segment through which the storage stays reachable. Called under the storage's lock. */
+    @SuppressWarnings({"restricted", "MustBeClosedChecker", "ReachabilityFenceUsage"})
+    MemorySegment export(Object storage) {
+        MemorySegment memory = action.block.memory();
+        if (exports == null) {
+            exports = Arena.ofShared();
+            return memory.reinterpret(exports, _ -> Reference.reachabilityFence(storage));
+        }
+        return memory.reinterpret(exports, null);
+    }
+
+    void end() {
+        try {
+            if (exports != null) {
+                exports.close();
+            }
+        } catch (IllegalStateException inNativeCall) {
+            // An exported segment is still in use, so the block is left for the collector to return.
+            return;
+        }
+        action.byCollector = false;
+        cleanable.clean();
+    }
+}

@@ -1,0 +1,26 @@
+package io.rankwire.internal.memory;
+
+import org.jspecify.annotations.Nullable;
+
+/** The bytes from {@code from} up to {@code to}, and their node in at most one {@link RangeTree}. */
+abstract class Range<T extends Range<T>> {
+    final long from;
+    final long to;
+
+    @Nullable
+    T left;
+
+    @Nullable
+    T right;
+
+    /** The greatest {@code to} in this subtree. */
+    long reach;
+
+    /** Orders ranges that start at the same byte. Its hash is the node's priority. */
+    long serial;
+
+    Range(long from, long to) {
+        this.from = from;
+        this.to = to;
+    }
+}

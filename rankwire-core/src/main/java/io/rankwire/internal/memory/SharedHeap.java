@@ -1,0 +1,157 @@
+package io.rankwire.internal.memory;
+
+import io.rankwire.internal.os.Host;
+import io.rankwire.internal.os.SharedFile;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SequencedSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The process's one sparse shared file, in which all tensors live. A peer maps it once and can then reach any tensor by
+ * its offset. Only allocated pages take memory.
+ *
+ * <p>Fresh pages cost several times as much as copying them, so recently freed blocks are kept for reuse, up to a limit.
+ */
+public final class SharedHeap {
+    /** A multiple of every page size that Linux uses. */
+    private static final long GRAIN_BYTES = 64 << 10;
+
+    private static final long MAX_BYTES = 1L << 42;
+    private static final long CACHE_BYTES = 256L << 20;
+
+    private static final @Nullable SharedHeap INSTANCE;
+    private static final @Nullable String OBSTACLE;
+
+    static {
+        SharedHeap heap = null;
+        String obstacle = null;
+        try {
+            // Twice the machine's memory, so that fragmentation of the addresses is never what runs out.
+            long bytes = Math.min(MAX_BYTES, 2 * Host.memoryBytes() / GRAIN_BYTES * GRAIN_BYTES);
+            heap = new SharedHeap(SharedFile.create("heap", bytes));
+        } catch (IOException e) {
+            obstacle = e.getMessage();
+        }
+        INSTANCE = heap;
+        OBSTACLE = obstacle;
+    }
+
+    private record Idle(long offset, long capacity) {}
+
+    private final SharedFile file;
+    private final FreeRanges unused;
+    private final SequencedSet<Idle> idleByAge = new LinkedHashSet<>();
+    private final Map<Long, ArrayDeque<Idle>> idleByCapacity = new HashMap<>();
+    private long idleBytes;
+
+    private SharedHeap(SharedFile file) {
+        this.file = file;
+        this.unused = new FreeRanges(file.memory().byteSize());
+    }
+
+    /** Returns the heap, or null if this process cannot have one. */
+    public static @Nullable SharedHeap instance() {
+        return INSTANCE;
+    }
+
+    /** Returns why this process has no shared heap, if it has none. */
+    public static Optional<String> obstacle() {
+        return Optional.ofNullable(OBSTACLE);
+    }
+
+    public MemorySegment memory() {
+        return file.memory();
+    }
+
+    public SharedFile.Address address() {
+        return file.address();
+    }
+
+    Block allocate(long bytes, boolean zeroed) throws IOException {
+        if (bytes > memory().byteSize() / 2) {
+            throw new IOException("that is more memory than this machine has");
+        }
+        // Sixteen sizes per power of two, so that a freed block is likely to fit a later request.
+        long step = Math.max(GRAIN_BYTES, Long.highestOneBit(bytes) / 16);
+        long capacity = Math.ceilDiv(bytes, step) * step;
+        Idle idle = takeIdle(capacity);
+        long offset = idle != null ? idle.offset : commit(capacity);
+        MemorySegment memory = memory().asSlice(offset, bytes);
+        return new Block(zeroed && idle != null ? memory.fill((byte) 0) : memory, offset, capacity);
+    }
+
+    private long commit(long capacity) throws IOException {
+        long offset;
+        synchronized (this) {
+            offset = unused.take(capacity);
+        }
+        if (offset == FreeRanges.NONE) {
+            throw new IOException("open tensors already take all of this machine's memory");
+        }
+        try {
+            file.commit(offset, capacity);
+        } catch (IOException e) {
+            discard(new Idle(offset, capacity));
+            throw e;
+        }
+        return offset;
+    }
+
+    private synchronized @Nullable Idle takeIdle(long capacity) {
+        ArrayDeque<Idle> fitting = idleByCapacity.get(capacity);
+        Idle idle = fitting == null ? null : fitting.pollLast();
+        if (idle != null) {
+            idleByAge.remove(idle);
+            idleBytes -= capacity;
+        }
+        return idle;
+    }
+
+    void free(long offset, long capacity) {
+        Idle idle = new Idle(offset, capacity);
+        if (capacity > CACHE_BYTES) {
+            discard(idle);
+            return;
+        }
+        synchronized (this) {
+            idleByAge.add(idle);
+            idleByCapacity.computeIfAbsent(capacity, _ -> new ArrayDeque<>()).addLast(idle);
+            idleBytes += capacity;
+        }
+        trim(CACHE_BYTES);
+    }
+
+    /** Returns the longest-idle blocks to the system until at most the given number of bytes is kept. */
+    void trim(long keptBytes) {
+        while (true) {
+            Idle oldest;
+            synchronized (this) {
+                if (idleBytes <= keptBytes) {
+                    return;
+                }
+                oldest = idleByAge.removeFirst();
+                idleByCapacity.getOrDefault(oldest.capacity, new ArrayDeque<>()).removeFirst();
+                idleBytes -= oldest.capacity;
+            }
+            discard(oldest);
+        }
+    }
+
+    private void discard(Idle block) {
+        try {
+            file.discard(block.offset, block.capacity);
+        } catch (IOException e) {
+            // Unused ranges are trusted to read as zeros.
+            memory().asSlice(block.offset, block.capacity).fill((byte) 0);
+        }
+        synchronized (this) {
+            unused.give(block.offset, block.capacity);
+        }
+    }
+}

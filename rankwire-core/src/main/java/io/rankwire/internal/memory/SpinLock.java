@@ -1,0 +1,61 @@
+package io.rankwire.internal.memory;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * A lock for sections that never block. Taking it is one atomic instruction and releasing it a plain store, half the
+ * cost of a {@code ReentrantLock}, and every message takes several. Not reentrant.
+ */
+public class SpinLock {
+    private static final VarHandle HELD;
+    private static final VarHandle CONTENDERS;
+    private static final int SPINS = 200;
+    private static final int YIELDS = 200;
+    private static final long NAP_NANOS = 50_000;
+
+    static {
+        try {
+            HELD = MethodHandles.lookup().findVarHandle(SpinLock.class, "held", int.class);
+            CONTENDERS = MethodHandles.lookup().findVarHandle(SpinLock.class, "contenders", int.class);
+        } catch (ReflectiveOperationException e) {
+            throw new ExceptionInInitializerError(e);
+        }
+    }
+
+    private volatile int held;
+    private volatile int contenders;
+
+    public SpinLock() {}
+
+    public final void lock() {
+        if (!HELD.compareAndSet(this, 0, 1)) {
+            contend();
+        }
+    }
+
+    /** Takes the lock only if nobody else wants it, so a thread that polls cannot starve one that has work. */
+    public final boolean tryLock() {
+        return held == 0 && contenders == 0 && HELD.compareAndSet(this, 0, 1);
+    }
+
+    public final void unlock() {
+        HELD.setRelease(this, 0);
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck")
+    private void contend() {
+        CONTENDERS.getAndAdd(this, 1);
+        for (long tries = 0; held != 0 || !HELD.compareAndSet(this, 0, 1); tries++) {
+            if (tries < SPINS) {
+                Thread.onSpinWait();
+            } else if (tries < SPINS + YIELDS || Thread.currentThread().isInterrupted()) {
+                Thread.yield();
+            } else {
+                LockSupport.parkNanos(NAP_NANOS);
+            }
+        }
+        CONTENDERS.getAndAdd(this, -1);
+    }
+}

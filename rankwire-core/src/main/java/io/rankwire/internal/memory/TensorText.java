@@ -1,0 +1,64 @@
+package io.rankwire.internal.memory;
+
+import io.rankwire.DType;
+
+/** Prints a tensor's values in nested brackets. */
+public final class TensorText {
+    private static final int WHOLE_UP_TO = 1000;
+    private static final int EDGE = 3;
+    private static final int MAX_CHARACTERS = 100_000;
+
+    private final Region region;
+    private final Access access;
+    private final StringBuilder text = new StringBuilder();
+
+    private TensorText(Region region, Access access) {
+        this.region = region;
+        this.access = access;
+    }
+
+    public static String of(Region region) {
+        try (Access access = region.read(0, region.count())) {
+            if (region.count() == 0) {
+                return "[]";
+            }
+            TensorText printer = new TensorText(region, access);
+            printer.append(0, access.offset(), region.bytes());
+            return printer.text.toString();
+        }
+    }
+
+    private void append(int dimension, long offset, long bytes) {
+        if (dimension == region.shape().length) {
+            text.append(element(offset));
+            return;
+        }
+        long length = region.shape()[dimension];
+        boolean abridged = region.count() > WHOLE_UP_TO && length > 2 * EDGE;
+        text.append('[');
+        for (long i = 0; i < length; i++) {
+            text.append(i == 0 ? "" : ", ");
+            if (text.length() > MAX_CHARACTERS) {
+                text.append("...");
+                break;
+            }
+            if (abridged && i == EDGE) {
+                text.append("..., ");
+                i = length - EDGE;
+            }
+            append(dimension + 1, offset + i * (bytes / length), bytes / length);
+        }
+        text.append(']');
+    }
+
+    private String element(long offset) {
+        DType dtype = region.dtype();
+        return switch (dtype) {
+            case FLOAT64 -> Double.toString(Elements.getDouble(access.memory(), offset, dtype));
+            case FLOAT32, FLOAT16, BFLOAT16 ->
+                Float.toString((float) Elements.getDouble(access.memory(), offset, dtype));
+            case BOOL -> Boolean.toString(Elements.getLong(access.memory(), offset, dtype) != 0);
+            default -> Long.toString(Elements.getLong(access.memory(), offset, dtype));
+        };
+    }
+}

@@ -1,0 +1,80 @@
+package io.rankwire.internal.transport;
+
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An ordered, reliable, two-way connection to one peer. It carries frames, which are three words and a bounded payload,
+ * and between them the bulk bytes of numbered transfers.
+ *
+ * <p>No method blocks, and only the holder of the engine's lock calls them. A method that reads the caller's memory lets
+ * an exception from that memory through, and the link works on.
+ */
+public interface Link {
+    /** What {@link #poll} returns once the peer has gone and all that it sent has been handed over. */
+    int ENDED = -1;
+
+    /** Every link takes a payload of this size. */
+    int MIN_PAYLOAD_LIMIT = 8 << 10;
+
+    /** Takes what arrives. A buffer is valid only during the call, which may send but must not poll or close. */
+    interface Receiver {
+        void onFrame(long head, long context, long value, MemorySegment buffer, long offset, int length);
+
+        /** Takes the next bytes of a transfer. */
+        void onBulk(long transfer, MemorySegment buffer, long offset, int length);
+
+        /** Returns native memory into which the link may put a transfer's next bytes itself, if there is such. */
+        @Nullable
+        MemorySegment bulkTarget(long transfer, int length);
+
+        /** Reports bytes that were put at the start of the last {@link #bulkTarget}. */
+        void onBulkPlaced(long transfer, int length);
+    }
+
+    /** Returns the transport's name for reports. */
+    String transport();
+
+    /** Returns the largest payload of a frame. */
+    int payloadLimit();
+
+    /** Returns the peer's shared heap, if it is mapped here and ours is mapped there. */
+    @Nullable
+    MemorySegment peerHeap();
+
+    /** Returns whether frames wait in this process for {@link #flush}, and may be lost if the link is closed early. */
+    boolean isBuffered();
+
+    /** Takes a whole frame, or returns false if there is no room. */
+    boolean send(long head, long context, long value, MemorySegment payload, long offset, int length);
+
+    /** Takes some of a transfer's remaining bytes, and returns how many. */
+    long sendBulk(long transfer, MemorySegment source, long offset, long remaining);
+
+    /** Returns whether the link takes nothing now but further bytes of the last transfer, or {@link #abandonBulk}. */
+    boolean isMidBulk();
+
+    /** Fills up with zeros the bulk bytes that the link has promised to the peer. */
+    void abandonBulk();
+
+    /** Pushes out what was sent and wakes the peer if it sleeps. Returns false if some is left. */
+    boolean flush();
+
+    /** Wakes the peer if it sleeps, because something that it polls in shared memory has changed. */
+    void nudge();
+
+    /**
+     * Hands over a bounded amount of what has arrived.
+     *
+     * @return a positive number if anything moved, 0 if nothing did, or {@link #ENDED}
+     * @throws ProtocolViolation if the peer sent something malformed
+     */
+    int poll(Receiver receiver);
+
+    /** Arranges for the {@link Watcher} to wake at the next arrival, or when there is room. Poll once more after this. */
+    void armWakeUp(boolean wantsRoom);
+
+    void disarmWakeUp();
+
+    void close();
+}

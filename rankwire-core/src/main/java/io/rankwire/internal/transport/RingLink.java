@@ -1,0 +1,126 @@
+package io.rankwire.internal.transport;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
+
+/** A link over two {@link Ring}s, between processes on one host or between ranks of one process. */
+final class RingLink implements Link {
+    private final String transport;
+    private final Ring ring;
+    private final RingWriter out;
+    private final RingReader in;
+    private final Doorbell doorbell;
+    private final @Nullable MemorySegment peerHeap;
+    private boolean written;
+
+    RingLink(
+            String transport,
+            Ring ring,
+            MemorySegment outbound,
+            MemorySegment inbound,
+            Doorbell doorbell,
+            @Nullable MemorySegment peerHeap) {
+        this.transport = transport;
+        this.ring = ring;
+        this.out = new RingWriter(ring, outbound);
+        this.in = new RingReader(ring, inbound);
+        this.doorbell = doorbell;
+        this.peerHeap = peerHeap;
+    }
+
+    @Override
+    public String transport() {
+        return transport;
+    }
+
+    @Override
+    public int payloadLimit() {
+        return ring.payloadLimit();
+    }
+
+    @Override
+    public @Nullable MemorySegment peerHeap() {
+        return peerHeap;
+    }
+
+    @Override
+    public boolean isBuffered() {
+        return false;
+    }
+
+    @Override
+    public boolean send(long head, long context, long value, MemorySegment payload, long offset, int length) {
+        boolean sent = out.write(0, head, context, value, payload, offset, length);
+        written |= sent;
+        return sent;
+    }
+
+    @Override
+    public long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
+        int length = (int) Math.min(remaining, ring.bulkLimit());
+        boolean sent = out.write(Ring.BULK, 0, 0, transfer, source, offset, length);
+        written |= sent;
+        return sent ? length : 0;
+    }
+
+    @Override
+    public boolean isMidBulk() {
+        return false;
+    }
+
+    @Override
+    public void abandonBulk() {
+        // Pieces are written whole, so nothing is ever owed.
+    }
+
+    @Override
+    public boolean flush() {
+        if (written) {
+            written = false;
+            nudge();
+        }
+        return true;
+    }
+
+    @Override
+    public void nudge() {
+        wake(Ring.ASLEEP);
+    }
+
+    /** The fence pairs with the sleeper's volatile store: either it sees our last store, or we see it asleep. */
+    private void wake(int sleepState) {
+        VarHandle.fullFence();
+        if (out.takeSleeper(sleepState)) {
+            doorbell.ring();
+        }
+    }
+
+    @Override
+    public int poll(Receiver receiver) {
+        if (!in.hasFrame()) {
+            return doorbell.hasPeerGone() && !in.hasFrame() ? ENDED : 0;
+        }
+        int work = in.read(receiver);
+        // A ring that held one small frame was not full, so its writer is not waiting for room.
+        if (work > 1) {
+            wake(Ring.ASLEEP_UNTIL_ROOM);
+        }
+        return work;
+    }
+
+    @Override
+    public void armWakeUp(boolean wantsRoom) {
+        in.declare(wantsRoom ? Ring.ASLEEP_UNTIL_ROOM : Ring.ASLEEP);
+    }
+
+    @Override
+    public void disarmWakeUp() {
+        in.declare(Ring.AWAKE);
+    }
+
+    @Override
+    public void close() {
+        doorbell.close();
+    }
+}

@@ -1,0 +1,36 @@
+package io.rankwire.internal.transport;
+
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
+
+/**
+ * The layout of a frame on a socket, little-endian.
+ *
+ * <pre>
+ *   length:4 head:8 context:8 value:8 payload:length
+ * </pre>
+ *
+ * The top bit of the length marks bulk bytes; the value is then the transfer's number.
+ */
+final class TcpFrame {
+    static final ValueLayout.OfInt INT = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
+    static final ValueLayout.OfLong LONG = ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
+
+    static final int HEAD = 4;
+    static final int CONTEXT = 12;
+    static final int VALUE = 20;
+    static final int HEADER_BYTES = 28;
+    static final int BULK = 1 << 31;
+
+    /** Other frames can get in between pieces of this size. */
+    static final int MAX_BULK_BYTES = 4 << 20;
+
+    private static final int ALL_BUFFERS_BYTES = 8 << 20;
+
+    private TcpFrame() {}
+
+    /** Returns the size of each of a link's two buffers. Half of it is the largest payload. */
+    static int bufferBytes(int worldSize) {
+        return Math.clamp(Integer.highestOneBit(ALL_BUFFERS_BYTES / worldSize), 32 << 10, 256 << 10);
+    }
+}
