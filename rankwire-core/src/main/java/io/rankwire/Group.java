@@ -166,8 +166,8 @@ final class Group implements ProcessGroup {
         Region region = check.writable("allReduce", t);
         check.reduction("allReduce", region.dtype(), op);
         try (Unconfined both = Unconfined.of(region, true)) {
-            Status unused =
-                    new AllReduce(group, both.region(), op, true).begin().finish();
+
+            new AllReduce(group, both.region(), op, true).begin().finish();
             both.copyBack();
         }
     }
