@@ -1,0 +1,17 @@
+package io.rankwire.testing;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Runs a test that takes a {@link Transport} once for each one whose ranks are processes. */
+@Target(ElementType.METHOD)
+@Retention(RetentionPolicy.RUNTIME)
+@ParameterizedTest(name = "{0}")
+@EnumSource(
+        value = Transport.class,
+        names = {"SHM", "TCP"})
+public @interface BetweenProcesses {}
