@@ -1,0 +1,175 @@
+package io.rankwire.contract;
+
+import static io.rankwire.ProcessGroup.ANY_SOURCE;
+import static io.rankwire.ProcessGroup.ANY_TAG;
+import static io.rankwire.contract.Steps.LARGE;
+import static io.rankwire.contract.Steps.awaitNudge;
+import static io.rankwire.contract.Steps.next;
+import static io.rankwire.contract.Steps.nudge;
+import static io.rankwire.contract.Steps.number;
+import static io.rankwire.contract.Steps.recvNumber;
+import static io.rankwire.contract.Steps.slot;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.rankwire.Message;
+import io.rankwire.MismatchException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Request;
+import io.rankwire.Tensor;
+import io.rankwire.testing.Cue;
+import io.rankwire.testing.Noise;
+import io.rankwire.testing.OnEveryTransport;
+import io.rankwire.testing.Poll;
+import io.rankwire.testing.Threads;
+import io.rankwire.testing.Transport;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Clause 8: many threads, sleeping waits and futures. */
+class ThreadingTest {
+    @OnEveryTransport
+    void manyPlatformThreadsShareAGroup(Transport transport) {
+        transport.run(2, world -> Threads.runAll(Thread.ofPlatform(), 12, tag -> converse(world, tag, 100)));
+    }
+
+    @OnEveryTransport
+    void moreVirtualThreadsThanCarriersShareAGroup(Transport transport) {
+        transport.run(2, world -> Threads.runAll(Thread.ofVirtual(), 1_000, tag -> converse(world, tag, 4)));
+    }
+
+    private static void converse(ProcessGroup world, int tag, int rounds) {
+        SplittableRandom random = new SplittableRandom(tag);
+        for (int round = 0; round < rounds; round++) {
+            int seed = 1000 * tag + round;
+            try (Tensor tensor = Noise.blank(1L << random.nextInt(18))) {
+                if (world.rank() == round % 2) {
+                    world.send(Noise.fill(tensor, seed), next(world), tag);
+                } else {
+                    world.recv(tensor, next(world), tag);
+                    Noise.check(tensor, seed);
+                }
+            }
+        }
+    }
+
+    @OnEveryTransport
+    void competingReceiversGetEachMessageExactlyOnce(Transport transport) {
+        transport.run(3, world -> {
+            if (world.rank() != 0) {
+                Threads.runAll(Thread.ofPlatform(), 4, thread -> {
+                    for (int i = 0; i < 500; i++) {
+                        world.send(number(2000L * (world.rank() - 1) + 500L * thread + i), 0, thread);
+                    }
+                });
+                return;
+            }
+            Set<Long> seen = ConcurrentHashMap.newKeySet();
+            Threads.runAll(Thread.ofPlatform(), 8, thread -> {
+                for (int i = 0; i < 500; i++) {
+                    assertThat(seen.add(recvNumber(world, ANY_SOURCE, ANY_TAG))).isTrue();
+                }
+            });
+            assertThat(seen).hasSize(4000).allMatch(value -> value >= 0 && value < 4000);
+        });
+    }
+
+    @OnEveryTransport
+    void aLongWaitSleeps(Transport transport) {
+        transport.run(2, world -> {
+            if (world.rank() == 0) {
+                awaitNudge(world, 1);
+                return;
+            }
+            Request never = world.irecv(slot(), 1);
+            assertThat(never.await(Duration.ofMillis(10))).isFalse();
+            long before = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+            assertThat(never.await(Duration.ofMillis(500))).isFalse();
+            long used = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - before;
+            assertThat(Duration.ofNanos(used)).isLessThan(Duration.ofMillis(125));
+            never.cancel();
+            nudge(world, 0);
+        });
+    }
+
+    @OnEveryTransport
+    void aCallbackRunsOnAVirtualThreadAndMayBlockAndUseItsTensor(Transport transport) {
+        transport.run(2, world -> {
+            if (world.rank() == 0) {
+                awaitNudge(world, 1);
+                world.send(Noise.of(LARGE, 1), 1);
+                Noise.check(world.recvNew(1).tensor(), 1);
+                world.send(Noise.of(LARGE, 2), 1);
+                return;
+            }
+            Tensor tensor = Noise.blank(LARGE);
+            CompletableFuture<Boolean> wasVirtual = world.irecv(tensor, 0)
+                    .toFuture()
+                    .thenApply(status -> {
+                        world.isend(tensor, status.source()).await();
+                        world.recv(tensor, status.source());
+                        return Thread.currentThread().isVirtual();
+                    });
+            nudge(world, 0);
+            // A thread that joins a future may run its callbacks itself.
+            Poll.until("the callback", wasVirtual::isDone);
+            assertThat(wasVirtual.join()).isTrue();
+            Noise.check(tensor, 2);
+        });
+    }
+
+    @OnEveryTransport
+    void aBlockedCallbackHoldsUpNoOther(Transport transport) {
+        Cue firstRuns = new Cue();
+        Cue secondRan = new Cue();
+        transport.run(2, world -> {
+            if (world.rank() == 0) {
+                awaitNudge(world, 1);
+                world.send(number(1), 1, 1);
+                firstRuns.await();
+                world.send(number(2), 1, 2);
+                return;
+            }
+            CompletableFuture<Void> first = world.irecv(slot(), 0, 1).toFuture().thenRun(() -> {
+                firstRuns.give();
+                secondRan.await();
+            });
+            CompletableFuture<Void> second =
+                    world.irecv(slot(), 0, 2).toFuture().thenRun(secondRan::give);
+            nudge(world, 0);
+            assertThat(CompletableFuture.allOf(first, second)).succeedsWithin(Transport.DEADLINE);
+        });
+    }
+
+    @OnEveryTransport
+    void aFutureCarriesTheMessageOrTheFailure(Transport transport) {
+        transport.run(2, world -> {
+            Request send = world.isend(number(7), next(world), 1);
+            world.send(Noise.blank(3), next(world), 2);
+            send.await();
+            assertThat(send.toFuture().join().source()).isEqualTo(world.rank());
+            Message message =
+                    (Message) world.irecvNew(next(world), 1).toFuture().join();
+            assertThat(message.tensor().getLong(0)).isEqualTo(7);
+            assertThatThrownBy(world.irecv(slot(), next(world), 2).toFuture()::join)
+                    .hasCauseInstanceOf(MismatchException.class);
+        });
+    }
+
+    @OnEveryTransport
+    void cancellingAFutureLeavesTheRequestAlone(Transport transport) {
+        transport.run(2, world -> {
+            Tensor slot = slot();
+            Request request = world.irecv(slot, next(world), 4);
+            assertThat(request.toFuture().cancel(true)).isTrue();
+            world.barrier();
+            world.send(number(7), next(world), 4);
+            assertThat(request.toFuture().join().tag()).isEqualTo(4);
+            assertThat(slot.getLong(0)).isEqualTo(7);
+        });
+    }
+}
