@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module io.rankwire {
     requires static transitive org.jspecify;
+    requires static jdk.jfr;
 
     exports io.rankwire;
     exports io.rankwire.store;

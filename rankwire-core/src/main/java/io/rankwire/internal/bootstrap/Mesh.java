@@ -166,7 +166,15 @@ final class Mesh {
         Terms[] terms = members.stream().map(Member::terms).toArray(Terms[]::new);
         int localRank = startup.settings.localRank().orElse(sharing.slotOf(self.rank()));
         World world = new World(
-                self.rank(), localRank, links, terms, startup.limits, new Census(true), watcher, startup.resources);
+                members.getFirst().identity(),
+                self.rank(),
+                localRank,
+                links,
+                terms,
+                startup.limits,
+                new Census(true),
+                watcher,
+                startup.resources);
         startup.reception().onStarted(world.engine());
         return world;
     }

@@ -8,6 +8,7 @@ import io.rankwire.internal.engine.Engine;
 import io.rankwire.internal.engine.Limits;
 import io.rankwire.internal.engine.ProgressThread;
 import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.engine.Tracer;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.Watcher;
@@ -15,6 +16,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** A rank's running engine, with the threads and sockets that serve it. */
 public final class World {
@@ -23,7 +25,9 @@ public final class World {
     private final Resources resources;
     private final int localRank;
 
+    /** The identity is the same on all ranks of this world, and differs between worlds. */
     World(
+            long identity,
             int rank,
             int localRank,
             Link[] links,
@@ -35,6 +39,7 @@ public final class World {
         this.localRank = localRank;
         this.resources = resources;
         this.engine = new Engine(rank, links, terms, limits, census, System::nanoTime, Warnings::log);
+        Tracer.install(engine, identity);
         this.progress = new ProgressThread(engine, watcher, resources::close);
     }
 
@@ -65,10 +70,19 @@ public final class World {
         Link[][] links = LocalLinks.mesh(watchers);
         Terms[] terms = new Terms[ranks];
         Arrays.fill(terms, Terms.of(limits, ranks));
+        long identity = ThreadLocalRandom.current().nextLong();
         List<World> worlds = new ArrayList<>();
         for (int rank = 0; rank < ranks; rank++) {
             worlds.add(new World(
-                    rank, rank, links[rank], terms, limits, new Census(ownsJvm), watchers[rank], new Resources()));
+                    identity,
+                    rank,
+                    rank,
+                    links[rank],
+                    terms,
+                    limits,
+                    new Census(ownsJvm),
+                    watchers[rank],
+                    new Resources()));
         }
         return worlds;
     }

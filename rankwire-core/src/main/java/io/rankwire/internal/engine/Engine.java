@@ -50,6 +50,14 @@ public final class Engine {
     @Nullable
     ProgressThread background;
 
+    /** Null unless operations are being recorded. */
+    @Nullable
+    Tracer tracer;
+
+    /** Sets {@link #tracer} as recordings come and go. */
+    @Nullable
+    Tracer tracing;
+
     /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
     boolean stirred;
 
@@ -234,6 +242,9 @@ public final class Engine {
                 }
                 groups.tick(nowNanos);
                 investigator.tick(nowNanos);
+                if (tracing != null) {
+                    tracing.tick();
+                }
             }
         } catch (RuntimeException | Error e) {
             breakDown(e);

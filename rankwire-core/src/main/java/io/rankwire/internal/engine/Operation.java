@@ -44,6 +44,7 @@ public abstract class Operation implements Request, Claim.Owner {
     RankwireException error;
 
     private @Nullable List<Runnable> watchers;
+    private Tracer.@Nullable Trace trace;
 
     /** Stored last, with release, so whoever sees it needs no lock to read the outcome. */
     private volatile boolean ended;
@@ -56,6 +57,14 @@ public abstract class Operation implements Request, Claim.Owner {
 
     /** Starts the operation, under the lock. */
     abstract void start();
+
+    /** Starts an operation that the program asked for, as opposed to a step of one. */
+    final void startTraced() {
+        if (engine.tracer != null) {
+            trace = engine.tracer.begin(this);
+        }
+        start();
+    }
 
     /** Ends it with the error if it has not gone too far for that, under the lock. */
     abstract void withdraw(RankwireException cause);
@@ -77,6 +86,9 @@ public abstract class Operation implements Request, Claim.Owner {
     /** Publishes the outcome. The tensor must have been released. */
     final void end(@Nullable RankwireException failure) {
         error = failure;
+        if (trace != null) {
+            trace.end();
+        }
         ENDED.setRelease(this, true);
         if (parent != null) {
             parent.onStepEnded(this);
@@ -117,7 +129,7 @@ public abstract class Operation implements Request, Claim.Owner {
                 abandonUnposted();
                 throw group.closedError();
             }
-            start();
+            startTraced();
         } finally {
             engine.unlock();
         }

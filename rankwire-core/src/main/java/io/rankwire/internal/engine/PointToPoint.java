@@ -55,7 +55,8 @@ public final class PointToPoint {
                 // A rank that only sends has had no reason to read the credit that came back.
                 engine.advance();
             }
-            if (group.closed || group.hasLeft(peer) || !write(outbox, region, tag)) {
+            // A recording needs an operation to describe.
+            if (engine.tracer != null || group.closed || group.hasLeft(peer) || !write(outbox, region, tag)) {
                 return false;
             }
             outbox.flushAfterSend(mayDeferFlush);
@@ -155,7 +156,7 @@ public final class PointToPoint {
         engine.enter();
         try {
             if (!group.closed) {
-                operations.forEach(Operation::start);
+                operations.forEach(Operation::startTraced);
                 if (engine.flushDeferred) {
                     engine.advance();
                 }
