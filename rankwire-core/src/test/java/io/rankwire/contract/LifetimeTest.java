@@ -23,12 +23,15 @@ import io.rankwire.testing.Memory.Allocation;
 import io.rankwire.testing.Noise;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Poll;
+import io.rankwire.testing.Threads;
+import io.rankwire.testing.Threads.Helper;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import java.lang.foreign.Arena;
 import java.lang.ref.WeakReference;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
 
 /** Clause 11: when a tensor's memory is freed, and memory that the library cannot rely on. */
 class LifetimeTest {
@@ -231,5 +234,32 @@ class LifetimeTest {
                 }
             }
         });
+    }
+
+    /** The JVM interrupts a thread that is copying from an arena as it closes, which here is whoever drives the engine. */
+    @Test
+    @SuppressWarnings("MustBeClosedChecker") // Another thread closes the arena.
+    void closingAnArenaMidTransferInterruptsNobody() {
+        for (int round = 0; round < 40; round++) {
+            Transport.LOCAL.run(1, world -> {
+                Arena arena = Arena.ofShared();
+                Tensor out = Tensor.wrap(arena.allocate(LARGE), INT8, LARGE);
+                Tensor in = Tensor.wrap(new byte[LARGE]);
+                Cue moving = new Cue();
+                Helper closer = Threads.start(() -> {
+                    moving.await();
+                    arena.close();
+                });
+                assertThatThrownBy(() -> {
+                            while (true) {
+                                world.sendRecv(out, 0, in, 0);
+                                moving.give();
+                            }
+                        })
+                        .isInstanceOfAny(IllegalStateException.class, RankwireException.class);
+                assertThat(Thread.interrupted()).isFalse();
+                closer.join();
+            });
+        }
     }
 }

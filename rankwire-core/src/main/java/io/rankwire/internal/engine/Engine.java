@@ -67,6 +67,9 @@ public final class Engine {
     /** Whether such a flush is due. Read without the lock, as a hint. */
     boolean flushDeferred;
 
+    /** Whether this advance has touched memory whose arena was closed. */
+    boolean metClosedArena;
+
     /** Counts the advances by waiting threads. The background thread reads it without the lock, to keep out of their way. */
     int callerPolls;
 
@@ -193,6 +196,8 @@ public final class Engine {
     boolean advance() {
         burst = 0;
         flushDeferred = false;
+        metClosedArena = false;
+        boolean wasInterrupted = Thread.currentThread().isInterrupted();
         boolean worked = false;
         try {
             for (Peer peer : peers) {
@@ -206,6 +211,11 @@ public final class Engine {
             }
         } catch (RuntimeException | Error e) {
             breakDown(e);
+        }
+        if (metClosedArena && !wasInterrupted) {
+            // The JVM interrupts a thread that is touching an arena as it closes. Left set, the flag would fail
+            // the unrelated wait that drove this advance, or keep the background thread from ever sleeping.
+            Thread.interrupted();
         }
         return worked;
     }

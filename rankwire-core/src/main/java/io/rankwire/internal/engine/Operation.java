@@ -115,6 +115,7 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     final RankwireException memoryVanished(Throwable cause) {
+        engine.metClosedArena = true;
         return new RankwireException(
                 subject() + " failed, because the memory that the tensor wraps was closed or unmapped; keep it open "
                         + "until the request has ended",
