@@ -1,6 +1,10 @@
 import io.rankwire.*;
 
-/** Each rank passes its number to the next, and receives into the very tensor that it is sending. */
+/**
+ * Each rank passes its number to the next, and receives into the very tensor that it is sending.
+ *
+ * <pre>./rankwire run -n 3 examples/Ring.java</pre>
+ */
 public class Ring {
     public static void main(String[] args) {
         try (ProcessGroup world = Rankwire.init()) {

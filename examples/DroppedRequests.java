@@ -1,0 +1,33 @@
+import io.rankwire.*;
+
+/**
+ * Reading a tensor waits for its receive, so a request that nobody keeps does no harm. Start the two ranks by hand, in
+ * either order:
+ *
+ * <pre>
+ * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 0
+ * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 1
+ * </pre>
+ */
+public class DroppedRequests {
+    public static void main(String[] args) {
+        Options options = Options.builder()
+                .initMethod(args[0])
+                .rank(Integer.parseInt(args[1]))
+                .worldSize(2)
+                .build();
+        try (ProcessGroup world = Rankwire.init(options)) {
+            if (world.rank() == 1) {
+                world.isend(Tensor.full(DType.FLOAT32, 1, 2, 2), 0, 0);
+                world.isend(Tensor.full(DType.FLOAT32, 4, 2, 2), 0, 1);
+            } else {
+                Tensor ones = Tensor.zeros(DType.FLOAT32, 2, 2);
+                Tensor fours = Tensor.zeros(DType.FLOAT32, 2, 2);
+                world.irecv(ones, 1, 0);
+                world.irecv(fours, 1, 1);
+                System.out.println(ones.contentToString());
+                System.out.println(fours.contentToString());
+            }
+        }
+    }
+}

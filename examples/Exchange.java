@@ -1,0 +1,23 @@
+import io.rankwire.*;
+
+/**
+ * Two ranks swap 64 MiB. Both send first and both wait for the send first: any order works.
+ *
+ * <pre>./rankwire run -n 2 examples/Exchange.java</pre>
+ */
+public class Exchange {
+    public static void main(String[] args) {
+        try (ProcessGroup world = Rankwire.init()) {
+            int other = 1 - world.rank();
+            Tensor mine = Tensor.full(DType.FLOAT32, 10 + world.rank(), 4096, 4096);
+            Tensor theirs = Tensor.zeros(DType.FLOAT32, 4096, 4096);
+
+            Request sent = world.isend(mine, other);
+            Request received = world.irecv(theirs, other);
+            sent.await();
+            received.await();
+
+            System.out.println("rank " + world.rank() + " got " + theirs.getDouble(theirs.count() - 1));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+package io.rankwire.jobs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.fail;
+
+import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.testing.Command;
+import io.rankwire.cli.testing.Result;
+import io.rankwire.cli.testing.Running;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.spi.ToolProvider;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Runs every file in examples/ as real processes, on each transport. */
+@EnabledOnOs(OS.LINUX)
+class ExamplesTest {
+    private static final Path EXAMPLES = Command.CHECKOUT.resolve("examples");
+
+    @TempDir
+    Path folder;
+
+    static List<Arguments> examples() throws IOException {
+        try (Stream<Path> files = Files.walk(EXAMPLES)) {
+            return files.filter(Files::isRegularFile)
+                    .map(file -> EXAMPLES.relativize(file).toString())
+                    .sorted()
+                    .flatMap(name -> Stream.of(Arguments.of(name, "shm"), Arguments.of(name, "tcp")))
+                    .toList();
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("examples")
+    @Timeout(value = 5, unit = TimeUnit.MINUTES)
+    void doesWhatItSays(String name, String transport) throws IOException {
+        Path file = EXAMPLES.resolve(name);
+        switch (name) {
+            case "DroppedRequests.java" -> printsOnesAndFours(file, transport);
+            case "LateReceiver.java" -> sendsWithoutWaiting(file, transport);
+            case "Exchange.java" -> swaps(file, transport);
+            case "Tiles.java" -> deliversAllTilesInBoundedMemory(file, transport);
+            case "Ring.java" -> rotates(file, transport);
+            case "RingMistyped.java" -> reportsTheDeadlock(file, transport);
+            default -> fail("no test runs examples/" + name + "; add a case for it here");
+        }
+    }
+
+    private static void printsOnesAndFours(Path file, String transport) {
+        try (Job job = Job.tcp(2)) {
+            List<Running> ranks = Stream.of(0, 1)
+                    .map(rank -> Command.of(Job.JAVA, "-cp", ClassPath.library(), file, job.address, rank))
+                    .map(command -> job.start(command.env("RANKWIRE_TRANSPORT", transport)))
+                    .toList();
+            ranks.get(1).await().assertSuccess();
+            assertThat(ranks.get(0).await().assertSuccess().out().lines())
+                    .containsExactly("[[1.0, 1.0], [1.0, 1.0]]", "[[4.0, 4.0], [4.0, 4.0]]");
+        }
+    }
+
+    private void sendsWithoutWaiting(Path file, String transport) {
+        try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", transport)) {
+            List<Running> ranks = job.startAll(compiled(file, 2));
+            String millis =
+                    ranks.get(0).awaitOutput("isend returned after (\\d+) ms").group(1);
+            assertThat(Long.parseLong(millis)).isLessThan(1000);
+            ranks.get(0).await().assertSuccess();
+            assertThat(ranks.get(1).await().assertSuccess().out().lines()).containsExactly("received 7.0 after 2 s");
+        }
+    }
+
+    private void swaps(Path file, String transport) {
+        // With no budget, neither send can end before its receive is posted.
+        try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", transport).env("RANKWIRE_UNMATCHED_BUDGET", 0)) {
+            assertThat(outputs(job.startAll(compiled(file)))).containsExactly("rank 0 got 11.0", "rank 1 got 10.0");
+        }
+    }
+
+    private void deliversAllTilesInBoundedMemory(Path file, String transport) {
+        List<Object> words = compiled(file);
+        try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", transport)) {
+            List<Running> ranks = Stream.of(0, 1)
+                    .map(rank -> job.start(job.command(rank, words).deadline(Duration.ofMinutes(4))))
+                    .toList();
+            long[] peakBytes = new long[2];
+            while (ranks.stream().anyMatch(rank -> rank.handle().isAlive())) {
+                for (int rank = 0; rank < 2; rank++) {
+                    peakBytes[rank] = Math.max(peakBytes[rank], new Proc(ranks.get(rank)).peakBytes());
+                    assertThat(peakBytes[rank]).as("rank %d's peak", rank).isLessThan(2L << 30);
+                }
+                Proc.pause(Duration.ofMillis(20));
+            }
+            assertThat(ranks.get(0).await().assertSuccess().err()).isEmpty();
+            assertThat(ranks.get(1).await().assertSuccess().out().lines())
+                    .containsExactlyElementsOf(IntStream.range(0, 100)
+                            .mapToObj(i -> "tile %d: %<d.0 ... %<d.0".formatted(i))
+                            .toList());
+            System.out.printf(
+                    "Tiles on %s: peaks of %d and %d MiB%n", transport, peakBytes[0] >> 20, peakBytes[1] >> 20);
+            assertThat(Math.min(peakBytes[0], peakBytes[1]))
+                    .as("a peak holds a tile")
+                    .isGreaterThan(108L << 20);
+        }
+    }
+
+    private void rotates(Path file, String transport) {
+        List<String> expected = List.of("rank 0 got [2.0]", "rank 1 got [0.0]", "rank 2 got [1.0]");
+        Result launched = Command.rankwire("run", "-n", 3, "--transport", transport, file)
+                .run()
+                .assertSuccess();
+        assertThat(Stream.of(0, 1, 2).flatMap(rank -> launched.linesOf(rank).stream()))
+                .containsExactlyElementsOf(expected);
+        assertThat(launched.err()).isEmpty();
+
+        try (Job job = Job.file(3, folder).env("RANKWIRE_TRANSPORT", transport)) {
+            assertThat(outputs(job.startAll(compiled(file)))).isEqualTo(expected);
+        }
+    }
+
+    private void reportsTheDeadlock(Path file, String transport) throws IOException {
+        int line = 1
+                + Files.readAllLines(file).stream().map(String::strip).toList().indexOf("world.recv(value, next);");
+        String report = """
+                io.rankwire.DeadlockException: Deadlock: ranks 0, 1 and 2 wait on each other
+                  rank 0  recv(float32[1], src=1, tag=0)  at RingMistyped.java:%d
+                  rank 1  recv(float32[1], src=2, tag=0)  at RingMistyped.java:%<d
+                  rank 2  recv(float32[1], src=0, tag=0)  at RingMistyped.java:%<d
+                Cycle of waits: 0 -> 1 -> 2 -> 0
+                Sent but not received: 0 -> 1, 1 -> 2, 2 -> 0 (tag 0, float32[1])
+                Hint: rank 0 holds a message from rank 2 that fits. Did you mean src=2?
+                """.formatted(line);
+        try (Job job = Job.file(3, folder).env("RANKWIRE_TRANSPORT", transport)) {
+            List<Running> ranks = job.startAll(compiled(file));
+            // The deadlock begins no earlier than the last rank's world.
+            ranks.forEach(rank -> new Proc(rank).awaitWorld());
+            long startNanos = System.nanoTime();
+            List<Result> results = ranks.stream().map(Running::await).toList();
+            assertThat(Duration.ofNanos(System.nanoTime() - startNanos)).isLessThan(Duration.ofSeconds(3));
+            assertThat(results)
+                    .allSatisfy(
+                            result -> assertThat(result.assertExitCode(1).err()).contains(report));
+        }
+    }
+
+    private static List<String> outputs(List<Running> ranks) {
+        return ranks.stream()
+                .map(rank -> rank.await().assertSuccess().out().strip())
+                .toList();
+    }
+
+    /** Compiles once here instead of in every rank, and returns the command. */
+    private List<Object> compiled(Path file, Object... args) {
+        String library = ClassPath.library().toString();
+        String classes = folder.resolve("classes").toString();
+        String[] options = {"-Xlint:all", "-Werror", "-proc:none", "-cp", library, "-d", classes, file.toString()};
+        assertThat(ToolProvider.findFirst("javac").orElseThrow().run(System.out, System.err, options))
+                .as("javac's exit code")
+                .isZero();
+        List<Object> words = new ArrayList<>(List.of(Job.JAVA, Job.NATIVE_ACCESS, "-XX:-UsePerfData"));
+        words.addAll(List.of("-cp", library + File.pathSeparator + classes));
+        words.add(file.getFileName().toString().replace(".java", ""));
+        words.addAll(List.of(args));
+        return words;
+    }
+}
