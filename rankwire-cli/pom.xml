@@ -13,6 +13,10 @@
   <name>Rankwire command</name>
   <description>The rankwire command.</description>
 
+  <properties>
+    <jackson.version>2.22.4</jackson.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.rankwire</groupId>
@@ -23,6 +27,17 @@
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>${jackson.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>${jackson.version}</version>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

@@ -17,7 +17,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         name = "rankwire",
         description = "Runs programs whose processes (ranks) pass tensors to each other.",
         synopsisSubcommandLabel = "COMMAND",
-        subcommands = {RunCommand.class, ClasspathCommand.class})
+        subcommands = {RunCommand.class, InspectCommand.class, DoctorCommand.class, ClasspathCommand.class})
 public final class Main {
     @Option(
             names = {"-h", "--help"},

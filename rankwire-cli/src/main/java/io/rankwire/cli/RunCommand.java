@@ -55,6 +55,13 @@ final class RunCommand implements Callable<Integer> {
     Path logDir;
 
     @Option(
+            names = "--trace",
+            paramLabel = "FILE",
+            description = "Write a timeline of the ranks' operations to FILE, in Chrome trace format.")
+    @Nullable
+    Path trace;
+
+    @Option(
             names = {"--max-restarts", "--max_restarts"},
             paramLabel = "N",
             description = "After a failure, start all ranks again, up to N times (default 0).")
@@ -76,12 +83,7 @@ final class RunCommand implements Callable<Integer> {
             throw new LaunchException("--max-restarts " + maxRestarts + " works on one node only, but --nnodes is "
                     + topology.nodes + "; leave it out, and have the scheduler restart the launchers");
         }
-        for (String option : jvmOptions) {
-            if (!option.startsWith("-") && !option.startsWith("@")) {
-                throw new LaunchException("-J" + option + " is not a JVM option; give each as one word with its dash,"
-                        + " as in -J-Xmx2g or -J--add-modules=java.sql");
-            }
-        }
+        checkJvmOptions(jvmOptions);
         if (command.isEmpty()) {
             throw new LaunchException("no program to run; name a File.java, an app.jar or -cp PATH MainClass");
         }
@@ -93,7 +95,17 @@ final class RunCommand implements Callable<Integer> {
                 List.copyOf(jvmOptions),
                 environment(),
                 logDir,
+                trace,
                 maxRestarts);
+    }
+
+    static void checkJvmOptions(List<String> jvmOptions) {
+        for (String option : jvmOptions) {
+            if (!option.startsWith("-") && !option.startsWith("@")) {
+                throw new LaunchException("-J" + option + " is not a JVM option; give each as one word with its dash,"
+                        + " as in -J-Xmx2g or -J--add-modules=java.sql");
+            }
+        }
     }
 
     private Map<String, String> environment() {

@@ -40,7 +40,8 @@ public record ClassPath(List<Path> entries) {
         return new ClassPath(List.of(entry));
     }
 
-    static ClassPath holding(Class<?> type) {
+    /** Returns the jar or folder that a class came from. */
+    public static ClassPath holding(Class<?> type) {
         try {
             return of(Path.of(
                     type.getProtectionDomain().getCodeSource().getLocation().toURI()));
@@ -62,7 +63,7 @@ public record ClassPath(List<Path> entries) {
         }
     }
 
-    ClassPath then(ClassPath more) {
+    public ClassPath then(ClassPath more) {
         return new ClassPath(
                 Stream.concat(entries.stream(), more.entries.stream()).toList());
     }

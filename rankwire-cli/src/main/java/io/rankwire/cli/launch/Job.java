@@ -19,4 +19,5 @@ public record Job(
         List<String> jvmOptions,
         Map<String, String> environment,
         @Nullable Path logDir,
+        @Nullable Path trace,
         int maxRestarts) {}

@@ -18,25 +18,30 @@ public final class Launcher {
      * @throws LaunchException if the job cannot start
      */
     public static int run(Job job) throws IOException, InterruptedException {
-        try (SignalRelay signals = new SignalRelay();
+        try (SignalRelay signals = new SignalRelay(job.trace() != null);
                 Janitor janitor = new Janitor()) {
             Program program = Program.resolve(job, janitor.folder().resolve("classes"));
+            Tracing tracing = new Tracing(job, janitor.folder().resolve("trace"));
             String token = token(job.topology());
             for (int restarts = 0; ; restarts++) {
                 Outcome outcome;
+                boolean traced;
                 // A new store each time, so that no rank finds the addresses of the attempt before.
                 try (Rendezvous rendezvous = new Rendezvous(job.topology(), token)) {
                     Attempt attempt = new Attempt(job, janitor, restarts);
                     rendezvous.join(attempt::post);
                     signals.relayTo(attempt);
-                    outcome = attempt.run(new RankCommand(job, program, rendezvous.port(), token, restarts));
+                    outcome = attempt.run(
+                            new RankCommand(job, program, tracing.jvmOptions(), rendezvous.port(), token, restarts));
+                    // Now, as leaving may wait for other nodes, and a signal then ends the launcher at once.
+                    traced = tracing.write();
                     if (outcome.succeeded()) {
                         signals.stopRelaying();
                     }
                     rendezvous.leave(outcome);
                 }
                 if (outcome.succeeded()) {
-                    return 0;
+                    return traced ? 0 : 1;
                 }
                 Console.say(outcome.describe());
                 if (restarts == job.maxRestarts() || signals.signalled()) {

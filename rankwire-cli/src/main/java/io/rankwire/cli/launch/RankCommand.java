@@ -8,7 +8,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The command line and the environment of each rank in one attempt. */
-final class RankCommand {
+public final class RankCommand {
     /** The flags of every rank's JVM. The user's follow them, and so take precedence. */
     private static final List<String> JVM_FLAGS = List.of(
             "--enable-native-access=ALL-UNNAMED",
@@ -17,22 +17,32 @@ final class RankCommand {
 
     private final Job job;
     private final Program program;
+    private final List<String> traceOptions;
     private final int storePort;
     private final @Nullable String token;
     private final int restarts;
 
-    RankCommand(Job job, Program program, int storePort, @Nullable String token, int restarts) {
+    RankCommand(
+            Job job, Program program, List<String> traceOptions, int storePort, @Nullable String token, int restarts) {
         this.job = job;
         this.program = program;
+        this.traceOptions = traceOptions;
         this.storePort = storePort;
         this.token = token;
         this.restarts = restarts;
     }
 
-    ProcessBuilder forRank(int localRank, Path crashSocket) {
+    /** Returns the start of the command line of a JVM that is set up as a rank's is. */
+    public static List<String> java() {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(JVM_FLAGS);
+        return List.copyOf(command);
+    }
+
+    ProcessBuilder forRank(int localRank, Path crashSocket) {
+        List<String> command = new ArrayList<>(java());
+        command.addAll(traceOptions);
         command.addAll(program.jvmOptions());
         command.addAll(job.jvmOptions());
         command.add("-cp");

@@ -14,11 +14,15 @@ final class SignalRelay implements AutoCloseable {
     /** Enough for SIGTERM and SIGKILL. Whatever is left after it falls to the {@link Janitor}. */
     private static final Duration LIMIT = Duration.ofSeconds(3);
 
+    private static final Duration LIMIT_WITH_TRACE = Duration.ofMinutes(1);
+
+    private final Duration limit;
     private final CountDownLatch finished = new CountDownLatch(1);
     private @Nullable Attempt attempt;
     private boolean signalled;
 
-    SignalRelay() {
+    SignalRelay(boolean writesTrace) {
+        limit = writesTrace ? LIMIT_WITH_TRACE : LIMIT;
         Runtime.getRuntime().addShutdownHook(new Thread(this::onShutdown, "signal-relay"));
     }
 
@@ -47,7 +51,7 @@ final class SignalRelay implements AutoCloseable {
             attempt.post(new Event.Interrupted());
         }
         try {
-            var _ = finished.await(LIMIT.toMillis(), MILLISECONDS);
+            var _ = finished.await(limit.toMillis(), MILLISECONDS);
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
         }

@@ -12,7 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.IntStream;
 
 /** Rank 0's start-up: publishes its address, lets the others in, and checks that they are one job. */
@@ -23,7 +23,7 @@ final class Leader {
     private static final Duration RIVAL_LIMIT = Duration.ofSeconds(1);
 
     private final Startup startup;
-    private final SortedMap<Integer, Member> members = new TreeMap<>();
+    private final SortedMap<Integer, Member> members = new ConcurrentSkipListMap<>();
 
     Leader(Startup startup) {
         this.startup = startup;
@@ -99,6 +99,7 @@ final class Leader {
     private void gatherAt(Directory directory) throws IOException, InterruptedException {
         Member self = startup.listen(directory);
         members.put(0, self);
+        startup.reception().introduce(members.values());
         for (byte[] entry = directory.entry(); !Arrays.equals(entry, Directory.encode(self)); ) {
             Optional<RankwireException> refusal = askRival(entry, self);
             if (refusal.isPresent()) {

@@ -30,7 +30,7 @@ final class Listener implements AutoCloseable {
         JOIN,
         /** A higher rank makes its link; its number follows. */
         LINK,
-        /** Somebody wants a snapshot. */
+        /** Somebody wants an {@link Inspection}. This one is the same in all protocol versions. */
         INSPECT;
 
         Encoder start() {
@@ -107,7 +107,9 @@ final class Listener implements AutoCloseable {
                             + connection.socket().socket().getInetAddress().getHostAddress() + " speaks version "
                             + version + "; use the same version of Rankwire everywhere");
                     connection.send(Notice.failure(reason));
-                    handler.refused(reason);
+                    if (!isInspection(request)) {
+                        handler.refused(reason);
+                    }
                 }
             }
         } catch (IOException | Decoder.Malformed stranger) {
@@ -117,6 +119,15 @@ final class Listener implements AutoCloseable {
             if (!kept) {
                 connection.close();
             }
+        }
+    }
+
+    /** A look from another version must not end a start-up, as a rank of another version does. */
+    private static boolean isInspection(Decoder request) {
+        try {
+            return request.getEnum(Purpose.class) == Purpose.INSPECT;
+        } catch (Decoder.Malformed unknown) {
+            return false;
         }
     }
 

@@ -19,7 +19,9 @@ enum Notice {
     /** Where the sender's shared memory is, or why it has none. */
     MEMORY,
     /** Why the sender could not map the receiver's memory, or nothing. The link takes over after this. */
-    MAPPED;
+    MAPPED,
+    /** To an inspector: an {@link Inspection}. */
+    INSPECTION;
 
     private static final int OTHER = -1;
     private static final int TIMEOUT = -2;

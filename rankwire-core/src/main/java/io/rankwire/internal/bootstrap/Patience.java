@@ -15,11 +15,26 @@ final class Patience {
     private final long timeoutNanos;
     private final long startNanos = System.nanoTime();
     private long remindAtNanos = REMINDER_NANOS;
+    private volatile String awaited;
 
     Patience(int rank, InitMethod method, long timeoutNanos) {
         this.rank = rank;
         this.method = method;
         this.timeoutNanos = timeoutNanos;
+        this.awaited = rank == 0 ? "the other ranks" : "rank 0";
+    }
+
+    /** Returns what the rank last waited for. Any thread may ask. */
+    String awaited() {
+        return awaited;
+    }
+
+    void expect(String missing) {
+        awaited = missing;
+    }
+
+    Duration elapsed() {
+        return Duration.ofNanos(System.nanoTime() - startNanos);
     }
 
     /** Returns how long the next blocking step may take. */
@@ -30,6 +45,7 @@ final class Patience {
 
     /** Notes that the rank is still waiting for something, such as {@code ranks 2 and 3}. */
     void check(String missing) {
+        expect(missing);
         long elapsedNanos = System.nanoTime() - startNanos;
         if (elapsedNanos >= timeoutNanos) {
             throw new WaitTimeoutException("rank " + rank + " gave up at " + method + " after waiting "

@@ -1,11 +1,13 @@
 package io.rankwire.internal.bootstrap;
 
 import io.rankwire.RankwireException;
-import io.rankwire.internal.diagnose.SnapshotCodec;
 import io.rankwire.internal.engine.Engine;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.util.Collection;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -19,12 +21,22 @@ final class Reception implements Listener.Handler {
     private final Member self;
     private final InitMethod method;
     private final Events events;
+    private final Patience patience;
+    private final InetAddress storeAddress;
+    private volatile Collection<Member> members = List.of();
     private volatile @Nullable Engine engine;
 
-    Reception(Member self, InitMethod method, Events events) {
+    Reception(Member self, InitMethod method, Events events, Patience patience, InetAddress storeAddress) {
         this.self = self;
         this.method = method;
         this.events = events;
+        this.patience = patience;
+        this.storeAddress = storeAddress;
+    }
+
+    /** Takes the ranks to tell an inspector of. Other threads will read the collection. */
+    void introduce(Collection<Member> known) {
+        members = known;
     }
 
     void onStarted(Engine started) {
@@ -46,8 +58,8 @@ final class Reception implements Listener.Handler {
             }
             case INSPECT -> {
                 Engine running = engine;
-                Encoder reply = new Encoder().putBoolean(running != null);
-                connection.send(running == null ? reply : SnapshotCodec.write(reply, running.inspect()));
+                connection.send(Inspection.reply(
+                        self, storeAddress, members, patience, running == null ? null : running.inspect()));
             }
         }
         return false;

@@ -44,6 +44,7 @@ final class Startup {
     final int slot;
     InetAddress storeAddress = InetAddress.getLoopbackAddress();
 
+    private final Presence presence;
     private @Nullable Member self;
     private @Nullable Reception reception;
 
@@ -58,11 +59,15 @@ final class Startup {
         this.patience = new Patience(rank, method, limits.timeoutNanos());
         boolean sharedStore = method instanceof InitMethod.Tcp tcp && tcp.hostedByLauncher();
         this.slot = sharedStore ? Slots.take(method + " " + rank, resources) : 0;
+        this.presence = resources.add(new Presence(rank, size, method, slot));
     }
 
     World run() {
         try {
             List<Member> members = rank == 0 ? new Leader(this).gather() : new Follower(this).join();
+            presence.onGathered(members.getFirst());
+            reception().introduce(members);
+            patience.expect("its links to the other ranks");
             return new Mesh(this, members).connect();
         } catch (InterruptedException e) {
             throw abandon(interrupted(), true);
@@ -134,8 +139,9 @@ final class Startup {
                 Host.identity(),
                 ProcessHandle.current().pid(),
                 Terms.of(limits, size));
-        reception = new Reception(self, method, events);
+        reception = new Reception(self, method, events, patience, storeAddress);
         listener.start(rank, reception);
+        presence.onListening(self);
         return self;
     }
 

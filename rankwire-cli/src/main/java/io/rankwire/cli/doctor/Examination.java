@@ -1,0 +1,68 @@
+package io.rankwire.cli.doctor;
+
+import static java.util.stream.Collectors.joining;
+
+import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.RankCommand;
+import io.rankwire.internal.os.SharedFile;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the {@link Patient} in a JVM that is set up as a rank's is, with this process for its peer. */
+public final class Examination {
+    private static final Duration LIMIT = Duration.ofSeconds(30);
+
+    private Examination() {}
+
+    public static List<Finding> run(List<String> jvmOptions) throws IOException, InterruptedException {
+        try (SharedFile offered = offerMemory()) {
+            List<String> command = new ArrayList<>(RankCommand.java());
+            command.addAll(jvmOptions);
+            command.add("-cp");
+            command.add(
+                    ClassPath.library().then(ClassPath.holding(Patient.class)).toString());
+            command.add(Patient.class.getName());
+            if (offered != null) {
+                command.addAll(MemoryChecks.offer(offered));
+            }
+            return examine(new ProcessBuilder(command).redirectErrorStream(true).start());
+        }
+    }
+
+    private static @Nullable SharedFile offerMemory() {
+        try {
+            return SharedFile.create("doctor", MemoryChecks.TRIAL_BYTES);
+        } catch (IOException e) {
+            // The patient meets the same obstacle, and names it.
+            return null;
+        }
+    }
+
+    private static List<Finding> examine(Process patient) throws IOException, InterruptedException {
+        CompletableFuture.delayedExecutor(LIMIT.toSeconds(), TimeUnit.SECONDS)
+                .execute(patient.toHandle()::destroyForcibly);
+        List<String> lines;
+        try (var output = patient.inputReader()) {
+            lines = output.lines().toList();
+        }
+        List<Finding> findings = new ArrayList<>();
+        lines.forEach(line -> Finding.fromLine(line).ifPresent(findings::add));
+        int exitCode = patient.waitFor();
+        if (exitCode != 0 || findings.isEmpty()) {
+            String said = lines.stream()
+                    .filter(line -> Finding.fromLine(line).isEmpty())
+                    .limit(3)
+                    .collect(joining(" "));
+            findings.add(Finding.broken(
+                    "java",
+                    "a rank's JVM ended with exit code " + exitCode + " before its checks were done: " + said,
+                    "Check the -J options, JAVA_TOOL_OPTIONS and JDK_JAVA_OPTIONS."));
+        }
+        return findings;
+    }
+}

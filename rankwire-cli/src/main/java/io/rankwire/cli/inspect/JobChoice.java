@@ -1,0 +1,80 @@
+package io.rankwire.cli.inspect;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
+import io.rankwire.internal.bootstrap.Marker;
+import io.rankwire.internal.diagnose.Words;
+import java.net.InetSocketAddress;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The job to inspect, as far as it is known before any rank has been asked.
+ *
+ * @param markers its ranks on this machine
+ * @param address where the user says that a rank listens, if no marker does
+ */
+public record JobChoice(List<Marker> markers, @Nullable InetSocketAddress address) {
+    /** Chooses the job of the rank that listens at an address. */
+    public static JobChoice at(InetSocketAddress address) {
+        return localJobs().stream()
+                .filter(job -> job.stream()
+                        .anyMatch(marker -> address.equals(marker.address()) && Processes.sharesNetwork(marker.pid())))
+                .map(job -> new JobChoice(job, null))
+                .findFirst()
+                .orElse(new JobChoice(List.of(), address));
+    }
+
+    /** Chooses this user's only job, or the only one with a rank in or under a process. */
+    public static JobChoice local(@Nullable Long pid) throws InspectException {
+        List<List<Marker>> jobs = localJobs().stream()
+                .filter(job ->
+                        pid == null || job.stream().anyMatch(marker -> Processes.isOrDescendsFrom(marker.pid(), pid)))
+                .toList();
+        String where = pid == null ? "on this machine" : "in or under process " + pid;
+        if (jobs.isEmpty()) {
+            throw new InspectException("no job of yours is running " + where + ". A job shows from Rankwire.init() on, "
+                    + "if it has two or more processes; for one elsewhere, use --address HOST:PORT");
+        }
+        if (jobs.size() > 1) {
+            throw new InspectException(jobs.size() + " jobs are running " + where
+                    + "; choose one with --pid or --address\n" + list(jobs).stripTrailing());
+        }
+        return new JobChoice(jobs.getFirst(), null);
+    }
+
+    private static List<List<Marker>> localJobs() {
+        return List.copyOf(Processes.markers().stream()
+                .sorted(Comparator.comparingInt(Marker::rank).thenComparingLong(Marker::pid))
+                .collect(groupingBy(marker -> marker.job() + "/" + marker.worldSize(), LinkedHashMap::new, toList()))
+                .values());
+    }
+
+    private static String list(List<List<Marker>> jobs) {
+        Table table = new Table("PID", "ADDRESS", "SIZE", "HERE", "MEETS AT");
+        for (List<Marker> job : jobs) {
+            Marker first = job.getFirst();
+            table.add(
+                    first.pid(),
+                    first.address() == null ? "-" : RankView.text(first.address()),
+                    first.worldSize(),
+                    Words.ranks(job.stream().map(Marker::rank).toList()),
+                    first.initMethod());
+        }
+        return table.render("  ");
+    }
+
+    /** Returns the tokens to try in turn, where an empty one stands for none. */
+    List<Optional<String>> tokens() {
+        Optional<String> own =
+                Optional.ofNullable(System.getenv(Processes.TOKEN_VARIABLE)).filter(token -> !token.isBlank());
+        return Stream.concat(markers.stream().map(marker -> Processes.token(marker.pid())), Stream.of(own))
+                .distinct()
+                .toList();
+    }
+}
