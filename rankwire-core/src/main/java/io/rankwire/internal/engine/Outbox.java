@@ -24,6 +24,7 @@ final class Outbox {
     private static final int SENDS_FLUSHED_AT_ONCE = 2;
 
     private static final int FRAMES_PER_PUMP = 256;
+    private static final int MAX_BYTES_PER_CHARACTER = 3;
 
     /** Something that waits for room in the link. */
     sealed interface Queued permits Send, Control {}
@@ -185,8 +186,9 @@ final class Outbox {
         control(head, context, value, encode(text));
     }
 
-    private static MemorySegment encode(String text) {
-        return MemorySegment.ofArray(text.substring(0, Math.min(text.length(), Frame.MAX_TEXT_CHARACTERS))
+    private MemorySegment encode(String text) {
+        int characters = Math.min(Frame.MAX_TEXT_CHARACTERS, payloadLimit / MAX_BYTES_PER_CHARACTER);
+        return MemorySegment.ofArray(text.substring(0, Math.min(text.length(), characters))
                 .getBytes(UTF_8));
     }
 
@@ -201,8 +203,8 @@ final class Outbox {
     }
 
     void diagnosis(byte[] message) {
-        for (int from = 0; from < message.length; from += Link.MIN_PAYLOAD_LIMIT) {
-            int length = Math.min(Link.MIN_PAYLOAD_LIMIT, message.length - from);
+        for (int from = 0; from < message.length; from += payloadLimit) {
+            int length = Math.min(payloadLimit, message.length - from);
             long more = from + length < message.length ? Frame.MORE : 0;
             control(Frame.DIAGNOSIS | more, 0, 0, MemorySegment.ofArray(message).asSlice(from, length));
         }

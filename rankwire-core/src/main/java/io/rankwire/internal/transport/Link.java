@@ -14,8 +14,6 @@ public interface Link {
     /** What {@link #poll} returns once the peer has gone and all that it sent has been handed over. */
     int ENDED = -1;
 
-    /** Every link takes a payload of this size. */
-    int MIN_PAYLOAD_LIMIT = 8 << 10;
 
     /** Takes what arrives. A buffer is valid only during the call, which may send but must not poll or close. */
     interface Receiver {
@@ -35,7 +33,7 @@ public interface Link {
     /** Returns the transport's name for reports. */
     String transport();
 
-    /** Returns the largest payload of a frame. */
+    /** Returns the largest payload of a frame. It is at least 512 bytes, which hold the longest shape. */
     int payloadLimit();
 
     /** Returns the peer's shared heap, if it is mapped here and ours is mapped there. */
