@@ -168,7 +168,7 @@ public final class Communicator {
         lastLeaver = lastLeaver != null && lastLeaver.died ? lastLeaver : peer;
         boolean reported = false;
         for (Receive receive : waiting) {
-            boolean doomed = receive.peer == Receive.ANY ? peer.died || remaining == 0 : receive.peer == peer.rank;
+            boolean doomed = receive.peer == Receive.ANY ? peer.died || isAlone() : receive.peer == peer.rank;
             if (doomed && engine.posted.remove(receive)) {
                 reported |= receive.peer == Receive.ANY;
                 receive.fail(lost(receive, peer));
@@ -198,10 +198,28 @@ public final class Communicator {
         if (death != null && (available == null || available.order > death.arrivals)) {
             return unreportedDeaths.removeFirst().peer;
         }
-        // A message to itself may still be in its link.
+        return available == null && isAlone() ? lastLeaver : null;
+    }
+
+    /** Returns whether nothing more can arrive. While a message to itself is in its link, that is decided later. */
+    private boolean isAlone() {
+        if (remaining > 0) {
+            return false;
+        }
         Peer self = engine.peers[engine.rank];
         boolean selfSent = self.outbox.wantsRoom() || self.outbox.messagesSent > self.inbox.messagesReceived;
-        return available == null && remaining == 0 && !selfSent ? lastLeaver : null;
+        engine.groups.wildcardsSpared |= selfSent;
+        return !selfSent;
+    }
+
+    /** Fails the wildcards that were spared for the sake of this rank's own messages, once those have arrived. */
+    void failSparedWildcards() {
+        Peer leaver = lastLeaver;
+        if (leaver != null && isAlone()) {
+            engine.posted.failAll(
+                    receive -> receive.peer == Receive.ANY && receive.group.equals(this),
+                    receive -> lost(receive, leaver));
+        }
     }
 
     /** Says who a peer is and how it left, such as {@code rank 2 closed its world}. */

@@ -14,6 +14,8 @@ import java.util.stream.IntStream;
 /** A rank's groups: opens and closes them, and tells each of the members that leave it. */
 final class Groups {
     final Communicator world;
+    /** Whether a wildcard may be waiting in a group that all other members have left. */
+    boolean wildcardsSpared;
 
     private final Engine engine;
     private final Map<Long, Context> contexts = new LinkedHashMap<>();
@@ -93,6 +95,10 @@ final class Groups {
     }
 
     void tick(long nowNanos) {
+        if (wildcardsSpared) {
+            wildcardsSpared = false;
+            all().forEach(Communicator::failSparedWildcards);
+        }
         if (world.anyLeaver() != null) {
             all().forEach(group -> group.collectives.tick(nowNanos));
         }
