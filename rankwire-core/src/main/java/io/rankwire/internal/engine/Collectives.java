@@ -33,7 +33,10 @@ final class Collectives {
         }
         Peer leaver = group.anyLeaver();
         if (leaver != null) {
-            return group.lost(collective, leaver);
+            // Members that called before the leaver left may be waiting for this rank, and not for the leaver.
+            RankwireException lost = group.lost(collective, leaver);
+            breakFrom(collective, lost);
+            return lost;
         }
         pending.add(collective);
         return null;
