@@ -17,7 +17,8 @@ final class Inbox {
     private final Map<Long, Download> downloads = new LinkedHashMap<>();
 
     private long[] lastShape = {0};
-    private long lastShapeCount;
+    private DType lastShapeDtype = DType.INT8;
+    private long lastShapeBytes;
 
     /** Credit that the peer has spent and not been given back. */
     private long owedBytes;
@@ -36,8 +37,22 @@ final class Inbox {
             throw new ProtocolViolation("a shape of " + length + " bytes");
         }
         lastShape = buffer.asSlice(offset, length).toArray(Frame.LONG);
+        lastShapeDtype = DType.INT8;
+        lastShapeBytes = measure(lastShapeDtype);
+    }
+
+    /** Whether a shape is possible depends on the dtype, even if it has no elements. */
+    private long lastShapeBytes(DType dtype) {
+        if (dtype != lastShapeDtype) {
+            lastShapeBytes = measure(dtype);
+            lastShapeDtype = dtype;
+        }
+        return lastShapeBytes;
+    }
+
+    private long measure(DType dtype) {
         try {
-            lastShapeCount = Shapes.byteSize(DType.INT8, lastShape);
+            return Shapes.byteSize(dtype, lastShape);
         } catch (IllegalArgumentException e) {
             throw new ProtocolViolation("an impossible shape");
         }
@@ -47,7 +62,7 @@ final class Inbox {
         DType dtype = Frame.dtype(head);
         long count = bytes >> Integer.numberOfTrailingZeros(dtype.byteSize());
         boolean shaped = (head & Frame.SHAPED) != 0;
-        if (head < 0 || bytes < 0 || count * dtype.byteSize() != bytes || (shaped && count != lastShapeCount)) {
+        if (head < 0 || bytes < 0 || count * dtype.byteSize() != bytes || (shaped && bytes != lastShapeBytes(dtype))) {
             throw new ProtocolViolation("a message whose tag, size and shape do not agree");
         }
         return new Envelope(

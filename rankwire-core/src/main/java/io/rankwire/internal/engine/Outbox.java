@@ -35,6 +35,7 @@ final class Outbox {
     private final Engine engine;
     private final Link link;
     private final int payloadLimit;
+    private final long creditLimitBytes;
     private final ArrayDeque<Queued> backlog = new ArrayDeque<>();
     private final Map<Long, Send> offered = new LinkedHashMap<>();
     private final ArrayDeque<Send> streams = new ArrayDeque<>();
@@ -53,6 +54,7 @@ final class Outbox {
         this.engine = peer.engine;
         this.link = peer.link;
         this.payloadLimit = link.payloadLimit();
+        this.creditLimitBytes = creditBytes;
         this.creditBytes = creditBytes;
     }
 
@@ -324,6 +326,9 @@ final class Outbox {
     }
 
     void onCredit(long bytes) {
+        if (bytes <= 0 || bytes > creditLimitBytes - creditBytes) {
+            throw new ProtocolViolation("credit that this rank had not spent");
+        }
         creditBytes += bytes;
     }
 
