@@ -47,6 +47,8 @@ final class Waits {
     }
 
     void convict(String report) {
+        // Ranks pass on a verdict that names their epoch, so it must change even if nobody waits.
+        epoch++;
         for (Wait wait : sleeping.stream().filter(Wait::isUntimed).toList()) {
             remove(wait);
             wait.convict(report);
