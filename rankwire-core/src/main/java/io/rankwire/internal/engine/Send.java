@@ -86,6 +86,10 @@ final class Send extends Transfer implements Outbox.Queued {
     @Override
     void withdraw(RankwireException cause) {
         engine.peers[peer].outbox.withdraw(this, cause);
+        if (peer == engine.rank && parent == null) {
+            // The rank's next receive must not find the message that it has just taken back.
+            engine.advance();
+        }
     }
 
     /** The caller holds a claim on the same storage, so the memory stays valid while it is copied without the lock. */
