@@ -87,18 +87,19 @@ final class Report {
             return;
         }
         // The odd one out is usually the culprit, so the rarest places come first.
+        int examples = byPlace.size() > EXAMPLES ? 1 : EXAMPLES;
         byPlace.entrySet().stream()
                 .sorted(Map.Entry.comparingByValue((a, b) -> a.size() - b.size()))
                 .limit(MAX_KINDS)
-                .forEach(place -> addFolded(place.getKey(), place.getValue()));
+                .forEach(place -> addFolded(place.getKey(), place.getValue(), examples));
         if (byPlace.size() > MAX_KINDS) {
             lines.add("  and calls at " + Words.count(byPlace.size() - MAX_KINDS, "more place"));
         }
     }
 
-    private void addFolded(String place, List<Line> alike) {
+    private void addFolded(String place, List<Line> alike, int examples) {
         boolean identical = alike.stream().map(Line::text).distinct().count() == 1;
-        int shown = identical ? 0 : Math.min(EXAMPLES, alike.size());
+        int shown = identical ? 0 : Math.min(examples, alike.size());
         alike.subList(0, shown).forEach(this::add);
         if (shown < alike.size()) {
             List<Integer> rest = alike.stream().skip(shown).map(Line::rank).toList();
