@@ -1,0 +1,108 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.DType;
+import io.rankwire.internal.diagnose.RandomMessages;
+import io.rankwire.internal.engine.FuzzedWorld.Forged;
+import java.lang.foreign.MemorySegment;
+import java.util.SplittableRandom;
+
+/**
+ * Makes up frames. Pure noise would be refused at its first byte, so it starts from what could come next in a real
+ * conversation, and spoils some of that.
+ */
+final class FrameForger {
+    /** Nothing between the small and the impossible, since {@code recvNew} rightly allocates what a sender declares. */
+    private static final long[] EDGES = {
+        0, 1, -1, -2, 7, 64, 600, FuzzedWorld.HEAP_BYTES - 64, FuzzedWorld.HEAP_BYTES, 1L << 50, 1L << 62,
+        Long.MAX_VALUE - 63, Long.MAX_VALUE, Long.MIN_VALUE
+    };
+
+    private final SplittableRandom random;
+    private final Inbox inbox;
+    private long offeredBytes = 8;
+    private long shapeCount;
+
+    FrameForger(SplittableRandom random, Inbox inbox) {
+        this.random = random;
+        this.inbox = inbox;
+    }
+
+    Forged next() {
+        Forged frame = plausible();
+        long head = frame.head() == null ? 0 : frame.head();
+        return switch (random.nextInt(30)) {
+            case 0 -> new Forged(head ^ 1L << random.nextInt(64), frame.context(), frame.value(), frame.payload());
+            case 1 -> new Forged(frame.head(), edge(), frame.value(), frame.payload());
+            case 2 -> new Forged(frame.head(), frame.context(), edge(), frame.payload());
+            case 3 -> new Forged(head, frame.context(), frame.value(), edge(), edge());
+            case 4 -> new Forged(random.nextLong(), random.nextLong(), random.nextLong(), noise(random.nextInt(15)));
+            default -> frame;
+        };
+    }
+
+    private Forged plausible() {
+        long last = inbox.messagesReceived;
+        long own = 1 + random.nextInt(3);
+        return switch (random.nextInt(22)) {
+            case 0, 1, 2 -> new Forged(envelope(Frame.EAGER), context(), 0, noise(8 * random.nextInt(3)));
+            case 3, 4 -> shape();
+            case 5 -> shapedMessage();
+            case 6, 7, 8 -> offer(last + 1);
+            case 9 -> new Forged(null, 0, last, noise((int) Math.clamp(offeredBytes, 1, 600)));
+            case 10 -> new Forged(random.nextBoolean() ? Frame.END : Frame.ABORT, 0, last);
+            case 11 -> new Forged(Frame.ABORT, 0, last);
+            case 12, 13 -> new Forged(Frame.ACCEPT, random.nextBoolean() ? 0 : edge(), own);
+            case 14 -> new Forged(random.nextBoolean() ? Frame.FINISHED : Frame.DECLINE, 0, own);
+            case 15 -> new Forged(Frame.head(Frame.REVOKE, random.nextInt(-2, 4)), context(), edge(), noise(20));
+            case 16 -> new Forged(Frame.LAST + random.nextLong(6), context(), edge(), noise(random.nextInt(40)));
+            default -> diagnosis();
+        };
+    }
+
+    private Forged shape() {
+        long[] shape = new long[random.nextInt(4)];
+        shapeCount = 1;
+        for (int i = 0; i < shape.length; i++) {
+            shape[i] = random.nextInt(3) == 0 ? 1L << 62 : random.nextInt(3);
+            shapeCount *= shape[i];
+        }
+        return new Forged(Frame.SHAPE, 0, 0, shape);
+    }
+
+    private Forged shapedMessage() {
+        DType dtype = DType.values()[random.nextInt(DType.values().length)];
+        int bytes = Math.clamp(shapeCount, 0, 8) * dtype.byteSize();
+        return new Forged(Frame.head(Frame.EAGER, dtype, new long[2], random.nextInt(3)), 0, 0, noise(bytes));
+    }
+
+    private Forged offer(long transfer) {
+        offeredBytes = random.nextInt(4) == 0 ? edge() : random.nextBoolean() ? 8 : 600;
+        long slot = random.nextInt(4) > 0 ? Frame.NONE : random.nextBoolean() ? edge() : 64L * random.nextInt(400);
+        return new Forged(envelope(Frame.OFFER), context(), transfer, offeredBytes, slot);
+    }
+
+    private Forged diagnosis() {
+        byte[] message = RandomMessages.next(random, FuzzedWorld.FORGER);
+        long more = random.nextInt(20) == 0 ? Frame.MORE : 0;
+        MemorySegment piece = MemorySegment.ofArray(message).asSlice(0, Math.min(message.length, 2048));
+        return new Forged(Frame.DIAGNOSIS | more, 0, 0, piece);
+    }
+
+    private long envelope(int kind) {
+        return Frame.head(kind, DType.UINT8, new long[1], random.nextInt(3));
+    }
+
+    private long context() {
+        return random.nextInt(4) == 0 ? random.nextInt(4) : Context.WORLD;
+    }
+
+    private long edge() {
+        return EDGES[random.nextInt(EDGES.length)];
+    }
+
+    private MemorySegment noise(int length) {
+        byte[] bytes = new byte[length];
+        random.nextBytes(bytes);
+        return MemorySegment.ofArray(bytes);
+    }
+}
