@@ -190,8 +190,8 @@ final class Outbox {
 
     private MemorySegment encode(String text) {
         int characters = Math.min(Frame.MAX_TEXT_CHARACTERS, payloadLimit / MAX_BYTES_PER_CHARACTER);
-        return MemorySegment.ofArray(text.substring(0, Math.min(text.length(), characters))
-                .getBytes(UTF_8));
+        return MemorySegment.ofArray(
+                text.substring(0, Math.min(text.length(), characters)).getBytes(UTF_8));
     }
 
     private void control(long head, long context, long value, MemorySegment payload) {

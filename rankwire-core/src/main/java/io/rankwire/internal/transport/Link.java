@@ -14,7 +14,6 @@ public interface Link {
     /** What {@link #poll} returns once the peer has gone and all that it sent has been handed over. */
     int ENDED = -1;
 
-
     /** Takes what arrives. A buffer is valid only during the call, which may send but must not poll or close. */
     interface Receiver {
         void onFrame(long head, long context, long value, MemorySegment buffer, long offset, int length);

@@ -36,11 +36,13 @@ public final class RandomMessages {
 
     public static byte[] verdict(List<Integer> ranks, long epoch) {
         Encoder out = new Encoder().putEnum(Kind.VERDICT);
-        return out.putList(ranks, rank -> out.putInt(rank).putLong(epoch)).putText("Deadlock").toBytes();
+        return out.putList(ranks, rank -> out.putInt(rank).putLong(epoch))
+                .putText("Deadlock")
+                .toBytes();
     }
 
     private byte[] wellFormed(int from) {
-        Kind kind = random.nextBoolean() ? Kind.ANSWER : Kind.values()[random.nextInt(Kind.values().length)];
+        Kind kind = random.nextBoolean() ? Kind.ANSWER : oneOf(Kind.values());
         Encoder out = new Encoder().putEnum(kind);
         return (switch (kind) {
                     case ROUTINE_QUERY, QUERY -> out.putLong(number());
@@ -55,7 +57,7 @@ public final class RandomMessages {
     Snapshot snapshot(int rank) {
         return new Snapshot(
                 rank,
-                random.nextBoolean() ? Snapshot.State.STUCK : Snapshot.State.values()[random.nextInt(4)],
+                random.nextBoolean() ? Snapshot.State.STUCK : oneOf(Snapshot.State.values()),
                 random.nextInt(4) == 0 ? number() : 0,
                 number(),
                 some(this::rank),
@@ -79,6 +81,10 @@ public final class RandomMessages {
 
     private <T> List<T> some(Supplier<T> maker) {
         return Stream.generate(maker).limit(random.nextInt(3)).toList();
+    }
+
+    private <T> T oneOf(T[] choices) {
+        return choices[random.nextInt(choices.length)];
     }
 
     private int rank() {

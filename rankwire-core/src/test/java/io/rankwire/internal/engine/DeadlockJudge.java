@@ -102,7 +102,10 @@ final class DeadlockJudge {
         if (call.step.kind() == Step.Kind.SEND) {
             Mailbox mailbox = sim.ranks[peer].mailbox;
             long demand = plainly ? mailbox.heldBytes(true) + call.cost() : mailbox.heldBytes(false);
-            return (set >> peer & 1) != 0 && mailbox.holds(call) && !call.delivered && demand > sim.script.budgetBytes();
+            return (set >> peer & 1) != 0
+                    && mailbox.holds(call)
+                    && !call.delivered
+                    && demand > sim.script.budgetBytes();
         }
         int senders = peer == Receive.ANY ? own.remaining(group) : 1 << peer;
         return (senders & ~set) == 0 && own.isUnmatched(call) && !own.isAnswerComing(call) && !own.isHopeless(call);

@@ -13,9 +13,23 @@ import java.util.SplittableRandom;
 final class FrameForger {
     /** Nothing between the small and the impossible, since {@code recvNew} rightly allocates what a sender declares. */
     private static final long[] EDGES = {
-        0, 1, -1, -2, 7, 64, 600, FuzzedWorld.HEAP_BYTES - 64, FuzzedWorld.HEAP_BYTES, 1L << 50, 1L << 62,
-        Long.MAX_VALUE - 63, Long.MAX_VALUE, Long.MIN_VALUE
+        0,
+        1,
+        -1,
+        -2,
+        7,
+        64,
+        600,
+        FuzzedWorld.HEAP_BYTES - 64,
+        FuzzedWorld.HEAP_BYTES,
+        1L << 50,
+        1L << 62,
+        Long.MAX_VALUE - 63,
+        Long.MAX_VALUE,
+        Long.MIN_VALUE
     };
+
+    private static final DType[] DTYPES = DType.values();
 
     private final SplittableRandom random;
     private final Inbox inbox;
@@ -42,13 +56,13 @@ final class FrameForger {
 
     private Forged plausible() {
         long last = inbox.messagesReceived;
-        long own = 1 + random.nextInt(3);
+        long own = random.nextLong(1, 4);
         return switch (random.nextInt(22)) {
             case 0, 1, 2 -> new Forged(envelope(Frame.EAGER), context(), 0, noise(8 * random.nextInt(3)));
             case 3, 4 -> shape();
             case 5 -> shapedMessage();
             case 6, 7, 8 -> offer(last + 1);
-            case 9 -> new Forged(null, 0, last, noise((int) Math.clamp(offeredBytes, 1, 600)));
+            case 9 -> new Forged(null, 0, last, noise(Math.clamp(offeredBytes, 1, 600)));
             case 10 -> new Forged(random.nextBoolean() ? Frame.END : Frame.ABORT, 0, last);
             case 11 -> new Forged(Frame.ABORT, 0, last);
             case 12, 13 -> new Forged(Frame.ACCEPT, random.nextBoolean() ? 0 : edge(), own);
@@ -70,7 +84,7 @@ final class FrameForger {
     }
 
     private Forged shapedMessage() {
-        DType dtype = DType.values()[random.nextInt(DType.values().length)];
+        DType dtype = DTYPES[random.nextInt(DTYPES.length)];
         int bytes = Math.clamp(shapeCount, 0, 8) * dtype.byteSize();
         return new Forged(Frame.head(Frame.EAGER, dtype, new long[2], random.nextInt(3)), 0, 0, noise(bytes));
     }

@@ -32,21 +32,27 @@ final class Mailbox {
     }
 
     void post(Call receive) {
-        for (Call item : held) {
-            if (isDeath(item) && item.step.group() == receive.step.group() && receive.step.peer() == ANY) {
-                receive.doomed = true;
+        Call item =
+                first(held, each -> isDeath(each) ? isWildcardIn(each.step.group(), receive) : receive.accepts(each));
+        if (item == null) {
+            posted.add(receive);
+        } else if (isDeath(item)) {
+            receive.doomed = true;
+            held.remove(item);
+        } else {
+            pair(receive, item);
+            if (!receive.step.isProbe()) {
                 held.remove(item);
-                return;
-            }
-            if (!isDeath(item) && receive.accepts(item)) {
-                pair(receive, item);
-                if (!receive.step.isProbe()) {
-                    held.remove(item);
-                }
-                return;
             }
         }
-        posted.add(receive);
+    }
+
+    private static Call first(List<Call> calls, Predicate<Call> test) {
+        return calls.stream().filter(test).findFirst().orElse(null);
+    }
+
+    private static boolean isWildcardIn(int group, Call receive) {
+        return receive.step.group() == group && receive.step.peer() == ANY;
     }
 
     /** Returns whether the receive was still unmatched. */
@@ -82,15 +88,14 @@ final class Mailbox {
         if (hasClosed(send.step.group())) {
             return;
         }
-        for (Call receive : posted) {
-            if (!receive.step.isProbe() && receive.accepts(send)) {
-                pair(receive, send);
-                posted.remove(receive);
-                return;
-            }
+        Call receive = first(posted, each -> !each.step.isProbe() && each.accepts(send));
+        if (receive != null) {
+            pair(receive, send);
+            posted.remove(receive);
+        } else {
+            held.add(send);
+            take(probe -> probe.accepts(send)).forEach(probe -> pair(probe, send));
         }
-        held.add(send);
-        take(probe -> probe.accepts(send)).forEach(probe -> pair(probe, send));
     }
 
     void onPayload(int from, long transfer) {
@@ -132,7 +137,7 @@ final class Mailbox {
 
     private void reportDeath(int group, int peer) {
         if ((script.members(group) >> peer & 1) != 0) {
-            List<Call> wildcards = take(receive -> receive.step.group() == group && receive.step.peer() == ANY);
+            List<Call> wildcards = take(receive -> isWildcardIn(group, receive));
             wildcards.forEach(receive -> receive.doomed = true);
             if (wildcards.isEmpty()) {
                 held.add(new Call(peer, Step.of(Step.Kind.ABORT, group, 0)));

@@ -36,7 +36,8 @@ class MatchTableTest {
                 List<Integer> all = new ArrayList<>();
                 table.forEach(all::add);
                 all.sort(null);
-                assertThat(all).isEqualTo(model.stream().map(filed -> filed.entry.item).toList());
+                assertThat(all)
+                        .isEqualTo(model.stream().map(filed -> filed.entry.item).toList());
             }
         }
     }

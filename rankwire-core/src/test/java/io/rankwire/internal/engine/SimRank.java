@@ -129,7 +129,9 @@ final class SimRank {
     /** Groups are made at their first use, so messages and deaths may come before that. */
     private Communicator group(int index) {
         if (groups[index] == null) {
-            int[] members = sim.script.groups().get(index).stream().mapToInt(Integer::intValue).toArray();
+            int[] members = sim.script.groups().get(index).stream()
+                    .mapToInt(Integer::intValue)
+                    .toArray();
             groups[index] = engine.world().subgroup(members).orElseThrow();
             mailbox.open(index);
         }
@@ -278,8 +280,11 @@ final class SimRank {
             }
         }
         // A shared copy may be whole before the answer that says so has found room in the link.
-        mailbox.onLinkClosed(peer, send -> engine.unmatched.oldest(Integer.MAX_VALUE).stream()
-                .anyMatch(held -> held.envelope.peer().rank == peer && held.envelope.sequence() == send.number));
+        mailbox.onLinkClosed(
+                peer,
+                send -> engine.unmatched.oldest(Integer.MAX_VALUE).stream()
+                        .anyMatch(
+                                held -> held.envelope.peer().rank == peer && held.envelope.sequence() == send.number));
     }
 
     void require(boolean condition, String otherwise) {

@@ -205,7 +205,8 @@ final class Simulation {
         }
         for (SimRank other : ranks) {
             int high = Math.max(victim.rank, other.rank);
-            cables.get(high * (high + 1) / 2 + Math.min(victim.rank, other.rank)).cut();
+            cables.get(high * (high + 1) / 2 + Math.min(victim.rank, other.rank))
+                    .cut();
         }
     }
 

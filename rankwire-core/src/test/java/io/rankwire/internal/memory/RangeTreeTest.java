@@ -39,7 +39,8 @@ class RangeTreeTest {
                     .toList();
             assertThat(tree.overlaps(from, to)).isEqualTo(expected);
             Bytes any = tree.overlap(from, to);
-            assertThat(any == null ? expected.isEmpty() : expected.contains(any)).isTrue();
+            assertThat(any == null ? expected.isEmpty() : expected.contains(any))
+                    .isTrue();
             assertThat(tree.isEmpty()).isEqualTo(model.isEmpty());
         }
     }
