@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module io.rankwire {
     requires static transitive org.jspecify;
     requires static jdk.jfr;
+    requires static jdk.incubator.vector;
 
     exports io.rankwire;
     exports io.rankwire.store;

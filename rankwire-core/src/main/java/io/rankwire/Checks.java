@@ -1,10 +1,11 @@
 package io.rankwire;
 
-import io.rankwire.internal.collective.Reduction;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Region;
 import java.util.Arrays;
 import java.util.BitSet;
+import org.jspecify.annotations.Nullable;
 
 /** Refuses the bad arguments of a group's calls, before any byte moves. */
 final class Checks {
@@ -59,14 +60,14 @@ final class Checks {
         }
     }
 
-    Region readable(String call, Tensor tensor) {
+    Region readable(String call, @Nullable Tensor tensor) {
         if (tensor == null) {
             throw refusal(call, "the tensor must not be null");
         }
         return tensor.region();
     }
 
-    Region writable(String call, Tensor tensor) {
+    Region writable(String call, @Nullable Tensor tensor) {
         Region region = readable(call, tensor);
         if (region.storage().isReadOnly()) {
             throw refusal(call, region + " wraps read-only memory; receive into a writable tensor");
@@ -86,11 +87,70 @@ final class Checks {
     }
 
     void reduction(String call, DType dtype, ReduceOp op) {
-        if (!Reduction.supports(dtype, Arguments.present(op, "the operator"))) {
+        if (!Reducer.supports(dtype, Arguments.present(op, "the operator"))) {
             throw refusal(
                     call,
                     op + " makes no sense for " + dtype + "; it needs "
                             + (dtype.isFloatingPoint() ? "an integer dtype or bool" : "a floating-point dtype"));
+        }
+    }
+
+    void sameType(String call, Region recv, Region send) {
+        if (recv.dtype() != send.dtype()) {
+            throw refusal(call, "recv is " + recv + " and send is " + send + "; their dtypes must be equal");
+        }
+    }
+
+    /** Passes a tensor that holds one part for each rank. */
+    void holdsAllParts(String call, String wholeName, Region whole, String partName, Region part) {
+        if (whole.count() % size != 0 || whole.count() / size != part.count()) {
+            throw refusal(
+                    call,
+                    wholeName + " is " + whole + ", but must hold " + size + " times the " + part.count()
+                            + " elements of " + partName + ", a part for each rank");
+        }
+    }
+
+    void cutsEvenly(String call, Region recv, Region send) {
+        if (recv.count() != send.count() || send.count() % size != 0) {
+            throw refusal(
+                    call,
+                    "recv is " + recv + " and send is " + send + "; they need the same number of elements, "
+                            + "a multiple of the " + size + " ranks, or else counts");
+        }
+    }
+
+    /** Returns a private copy of counts that cut a tensor into a part for each rank. */
+    long[] counts(String call, String name, long @Nullable [] given, Region whole) {
+        if (given == null || given.length != size) {
+            throw refusal(
+                    call,
+                    name + " must have a count for each of the " + size + " ranks, but "
+                            + (given == null ? "is null" : "has " + given.length));
+        }
+        long[] counts = given.clone();
+        long left = whole.count();
+        for (int rank = 0; rank < size; rank++) {
+            if (counts[rank] < 0) {
+                throw refusal(call, name + "[" + rank + "] is " + counts[rank] + "; a count is 0 or more");
+            }
+            left = Math.max(-1, left - Math.min(counts[rank], whole.count() + 1));
+        }
+        if (left != 0) {
+            throw refusal(
+                    call,
+                    name + " " + Arrays.toString(counts) + " must add up to the " + whole.count() + " elements of "
+                            + whole);
+        }
+        return counts;
+    }
+
+    void ownCount(String call, long[] counts, String partName, Region part) {
+        if (counts[group.rank()] != part.count()) {
+            throw refusal(
+                    call,
+                    "counts[" + group.rank() + "] is " + counts[group.rank()] + ", but this rank's " + partName + " is "
+                            + part + "; they must agree");
         }
     }
 

@@ -1,8 +1,6 @@
 package io.rankwire;
 
 import io.rankwire.internal.bootstrap.World;
-import io.rankwire.internal.collective.AllReduce;
-import io.rankwire.internal.collective.Barrier;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Operation;
 import io.rankwire.internal.engine.PointToPoint;
@@ -10,6 +8,7 @@ import io.rankwire.internal.memory.Region;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The {@link ProcessGroup}: checks the arguments, unwraps the tensors and calls the engine. */
 final class Group implements ProcessGroup {
@@ -17,6 +16,7 @@ final class Group implements ProcessGroup {
     private final Communicator group;
     private final PointToPoint calls;
     private final Checks check;
+    private final CollectiveCalls collectives;
 
     Group(World world) {
         this(world, world.engine().world());
@@ -27,6 +27,7 @@ final class Group implements ProcessGroup {
         this.group = group;
         this.calls = new PointToPoint(group);
         this.check = new Checks(group);
+        this.collectives = new CollectiveCalls(group, check);
     }
 
     @Override
@@ -153,30 +154,142 @@ final class Group implements ProcessGroup {
 
     @Override
     public void barrier() {
-        new Barrier(group, true).begin().finish();
+        collectives.barrier(true);
     }
 
     @Override
     public Request barrierAsync() {
-        return new Barrier(group, false).begin();
+        return collectives.barrier(false);
+    }
+
+    @Override
+    public void broadcast(Tensor t, int root) {
+        collectives.broadcast(t, root, true);
+    }
+
+    @Override
+    public Request broadcastAsync(Tensor t, int root) {
+        return collectives.broadcast(t, root, false);
     }
 
     @Override
     public void allReduce(Tensor t, ReduceOp op) {
-        Region region = check.writable("allReduce", t);
-        check.reduction("allReduce", region.dtype(), op);
-        try (Unconfined both = Unconfined.of(region, true)) {
-
-            new AllReduce(group, both.region(), op, true).begin().finish();
-            both.copyBack();
-        }
+        collectives.allReduce(t, op, true);
     }
 
     @Override
     public Request allReduceAsync(Tensor t, ReduceOp op) {
-        Region region = check.unconfined("allReduceAsync", check.writable("allReduceAsync", t));
-        check.reduction("allReduceAsync", region.dtype(), op);
-        return new AllReduce(group, region, op, false).begin();
+        return collectives.allReduce(t, op, false);
+    }
+
+    @Override
+    public void reduce(Tensor t, ReduceOp op, int root) {
+        collectives.reduce(t, op, root, true);
+    }
+
+    @Override
+    public Request reduceAsync(Tensor t, ReduceOp op, int root) {
+        return collectives.reduce(t, op, root, false);
+    }
+
+    @Override
+    public void allGather(Tensor recv, Tensor send) {
+        collectives.allGather(recv, send, true);
+    }
+
+    @Override
+    public Request allGatherAsync(Tensor recv, Tensor send) {
+        return collectives.allGather(recv, send, false);
+    }
+
+    @Override
+    public void allGather(Tensor recv, Tensor send, long[] counts) {
+        collectives.allGatherUneven(recv, send, counts, true);
+    }
+
+    @Override
+    public Request allGatherAsync(Tensor recv, Tensor send, long[] counts) {
+        return collectives.allGatherUneven(recv, send, counts, false);
+    }
+
+    @Override
+    public void gather(@Nullable Tensor recv, Tensor send, int root) {
+        collectives.gather(recv, send, root, true);
+    }
+
+    @Override
+    public Request gatherAsync(@Nullable Tensor recv, Tensor send, int root) {
+        return collectives.gather(recv, send, root, false);
+    }
+
+    @Override
+    public void gather(@Nullable Tensor recv, Tensor send, long @Nullable [] counts, int root) {
+        collectives.gatherUneven(recv, send, counts, root, true);
+    }
+
+    @Override
+    public Request gatherAsync(@Nullable Tensor recv, Tensor send, long @Nullable [] counts, int root) {
+        return collectives.gatherUneven(recv, send, counts, root, false);
+    }
+
+    @Override
+    public void scatter(Tensor recv, @Nullable Tensor send, int root) {
+        collectives.scatter(recv, send, root, true);
+    }
+
+    @Override
+    public Request scatterAsync(Tensor recv, @Nullable Tensor send, int root) {
+        return collectives.scatter(recv, send, root, false);
+    }
+
+    @Override
+    public void scatter(Tensor recv, @Nullable Tensor send, long @Nullable [] counts, int root) {
+        collectives.scatterUneven(recv, send, counts, root, true);
+    }
+
+    @Override
+    public Request scatterAsync(Tensor recv, @Nullable Tensor send, long @Nullable [] counts, int root) {
+        return collectives.scatterUneven(recv, send, counts, root, false);
+    }
+
+    @Override
+    public void reduceScatter(Tensor recv, Tensor send, ReduceOp op) {
+        collectives.reduceScatter(recv, send, op, true);
+    }
+
+    @Override
+    public Request reduceScatterAsync(Tensor recv, Tensor send, ReduceOp op) {
+        return collectives.reduceScatter(recv, send, op, false);
+    }
+
+    @Override
+    public void allToAll(Tensor recv, Tensor send) {
+        collectives.allToAll(recv, send, true);
+    }
+
+    @Override
+    public Request allToAllAsync(Tensor recv, Tensor send) {
+        return collectives.allToAll(recv, send, false);
+    }
+
+    @Override
+    public void allToAll(Tensor recv, Tensor send, long[] recvCounts, long[] sendCounts) {
+        collectives.allToAllUneven(recv, send, recvCounts, sendCounts, true);
+    }
+
+    @Override
+    public Request allToAllAsync(Tensor recv, Tensor send, long[] recvCounts, long[] sendCounts) {
+        return collectives.allToAllUneven(recv, send, recvCounts, sendCounts, false);
+    }
+
+    @Override
+    public ProcessGroup split(int color, int key) {
+        return new Group(world, collectives.algorithms.split(color, key));
+    }
+
+    @Override
+    public ProcessGroup shrink() {
+        return new Group(world, collectives.algorithms.shrink());
     }
 
     @Override

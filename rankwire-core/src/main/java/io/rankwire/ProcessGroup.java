@@ -2,6 +2,7 @@ package io.rankwire;
 
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Numbered ranks that pass tensors to each other. Get the group of all ranks, the world, from {@link Rankwire#init()}.
@@ -10,6 +11,11 @@ import java.util.Optional;
  * by group, source and tag; those that could match the same receive match in the order sent. The dtype and element count
  * of the two tensors must be equal, and so must their shapes unless one is one-dimensional. Otherwise the receive alone
  * fails, with a {@link MismatchException}.
+ *
+ * <p>Collectives match by the order of their calls within a group, may overlap, and never meet other messages. If the ranks
+ * disagree on the call, root, operator, dtype or count, all throw {@link MismatchException}, no tensor changes, and the
+ * group works on. A death, a timeout or an interrupt fails a collective on every rank that has not finished it, and the
+ * group's later ones, until {@link #shrink}. Only element counts matter to a collective, not shapes.
  *
  * <p>A call that waits may throw {@link PeerLostException}, {@link DeadlockException}, {@link WaitTimeoutException} or
  * {@link WaitInterruptedException}. A call whose name starts with {@code i} or ends in {@code Async} never waits for a
@@ -132,21 +138,146 @@ public interface ProcessGroup extends AutoCloseable {
     /** Starts the operations in order and returns their requests. If one of them is refused, none is started. */
     List<Request> batch(List<P2POp> ops);
 
-    /** Waits until every rank of the group has called it. Collectives match by the order of their calls in a group. */
+    /** Waits until every rank of the group has called it. */
     void barrier();
 
     /** Starts a {@link #barrier()}. */
     Request barrierAsync();
 
-    /**
-     * Combines all the ranks' tensors element by element, and leaves the same result in each, bit for bit.
-     *
-     * @throws MismatchException on every rank, if they disagree on the collective, operator, dtype or element count
-     */
+    /** Copies the root's tensor into every other rank's. */
+    void broadcast(Tensor t, int root);
+
+    /** Starts {@link #broadcast(Tensor, int)}. */
+    Request broadcastAsync(Tensor t, int root);
+
+    /** Combines all the ranks' tensors element by element, and leaves the same result in each, bit for bit. */
     void allReduce(Tensor t, ReduceOp op);
 
-    /** Starts an {@link #allReduce}. Until it ends, the tensor is guarded as for a receive. */
+    /** Starts {@link #allReduce(Tensor, ReduceOp)}. */
     Request allReduceAsync(Tensor t, ReduceOp op);
+
+    /** Combines all the ranks' tensors element by element into the root's. The others stay unchanged. */
+    void reduce(Tensor t, ReduceOp op, int root);
+
+    /** Starts {@link #reduce(Tensor, ReduceOp, int)}. */
+    Request reduceAsync(Tensor t, ReduceOp op, int root);
+
+    /**
+     * Gives every rank all the ranks' {@code send} tensors, in rank order. So {@code recv} holds {@code size()} times
+     * as many elements, and {@code send} may be this rank's slice of it.
+     */
+    void allGather(Tensor recv, Tensor send);
+
+    /** Starts {@link #allGather(Tensor, Tensor)}. */
+    Request allGatherAsync(Tensor recv, Tensor send);
+
+    /** Gathers tensors of different sizes on every rank: rank i sends {@code counts[i]} elements, which may be 0. */
+    void allGather(Tensor recv, Tensor send, long[] counts);
+
+    /** Starts {@link #allGather(Tensor, Tensor, long[])}. */
+    Request allGatherAsync(Tensor recv, Tensor send, long[] counts);
+
+    /**
+     * Gives the root all the ranks' {@code send} tensors, in rank order. Off the root, {@code recv} is ignored and may
+     * be null.
+     */
+    void gather(@Nullable Tensor recv, Tensor send, int root);
+
+    /** Starts {@link #gather(Tensor, Tensor, int)}. */
+    Request gatherAsync(@Nullable Tensor recv, Tensor send, int root);
+
+    /**
+     * Gathers tensors of different sizes: rank i sends {@code counts[i]} elements. Off the root, {@code recv} and
+     * {@code counts} are ignored and may be null.
+     */
+    void gather(@Nullable Tensor recv, Tensor send, long @Nullable [] counts, int root);
+
+    /** Starts {@link #gather(Tensor, Tensor, long[], int)}. */
+    Request gatherAsync(@Nullable Tensor recv, Tensor send, long @Nullable [] counts, int root);
+
+    /**
+     * Cuts the root's {@code send} into equal parts, and gives part i to rank i. Off the root, {@code send} is ignored
+     * and may be null.
+     */
+    void scatter(Tensor recv, @Nullable Tensor send, int root);
+
+    /** Starts {@link #scatter(Tensor, Tensor, int)}. */
+    Request scatterAsync(Tensor recv, @Nullable Tensor send, int root);
+
+    /**
+     * Scatters parts of different sizes: rank i gets {@code counts[i]} elements. Off the root, {@code send} and {@code
+     * counts} are ignored and may be null.
+     */
+    void scatter(Tensor recv, @Nullable Tensor send, long @Nullable [] counts, int root);
+
+    /** Starts {@link #scatter(Tensor, Tensor, long[], int)}. */
+    Request scatterAsync(Tensor recv, @Nullable Tensor send, long @Nullable [] counts, int root);
+
+    /**
+     * Combines all the ranks' {@code send} tensors, and gives part i of the result to rank i. So {@code send} holds
+     * {@code size()} times as many elements, and {@code recv} may be this rank's slice of it.
+     */
+    void reduceScatter(Tensor recv, Tensor send, ReduceOp op);
+
+    /** Starts {@link #reduceScatter(Tensor, Tensor, ReduceOp)}. */
+    Request reduceScatterAsync(Tensor recv, Tensor send, ReduceOp op);
+
+    /**
+     * Cuts both tensors into equal parts. Part j of rank i's {@code send} becomes part i of rank j's {@code recv}.
+     */
+    void allToAll(Tensor recv, Tensor send);
+
+    /** Starts {@link #allToAll(Tensor, Tensor)}. */
+    Request allToAllAsync(Tensor recv, Tensor send);
+
+    /**
+     * Sends {@code sendCounts[i]} elements to rank i and receives {@code recvCounts[i]} from it, each part following
+     * the last.
+     */
+    void allToAll(Tensor recv, Tensor send, long[] recvCounts, long[] sendCounts);
+
+    /** Starts {@link #allToAll(Tensor, Tensor, long[], long[])}. */
+    Request allToAllAsync(Tensor recv, Tensor send, long[] recvCounts, long[] sendCounts);
+
+    /** Sends bytes whose number the receiver need not know. The message is an {@link DType#INT8} tensor. */
+    default void sendBytes(byte[] bytes, int dst, int tag) {
+        send(Tensor.wrap(bytes), dst, tag);
+    }
+
+    /** Receives what {@link #sendBytes} sent. */
+    default byte[] recvBytes(int src, int tag) {
+        return Blobs.receive(this, src, tag);
+    }
+
+    /** Sends a string, as UTF-8. */
+    default void sendString(String text, int dst, int tag) {
+        sendBytes(Blobs.encode(text), dst, tag);
+    }
+
+    /** Receives what {@link #sendString} sent. */
+    default String recvString(int src, int tag) {
+        return Blobs.decode(recvBytes(src, tag));
+    }
+
+    /** Returns the root's bytes on every rank. Off the root, the argument is ignored and may be null. */
+    default byte[] broadcastBytes(byte @Nullable [] bytes, int root) {
+        return Blobs.broadcast(this, bytes, root);
+    }
+
+    /** Returns the root's string on every rank. Off the root, the argument is ignored and may be null. */
+    default String broadcastString(@Nullable String text, int root) {
+        return Blobs.decode(broadcastBytes(rank() == root ? Blobs.encode(text) : null, root));
+    }
+
+    /** Returns every rank's bytes, in rank order. Their numbers may differ. */
+    default List<byte[]> allGatherBytes(byte[] bytes) {
+        return Blobs.allGather(this, bytes);
+    }
+
+    /** Returns every rank's string, in rank order. */
+    default List<String> allGatherStrings(String text) {
+        return allGatherBytes(Blobs.encode(text)).stream().map(Blobs::decode).toList();
+    }
 
     /**
      * Makes a group of the given ranks, numbered in the order given. It never waits: the nth call with the same list on
@@ -155,6 +286,19 @@ public interface ProcessGroup extends AutoCloseable {
      * @return the group, or nothing on a rank that is not in it; such a rank need not call
      */
     Optional<ProcessGroup> newGroup(int... ranks);
+
+    /**
+     * Divides the group. It is a collective: the ranks that give the same colour form a new group, in which they are
+     * numbered by their keys, and ranks with equal keys in their present order.
+     */
+    ProcessGroup split(int color, int key);
+
+    /**
+     * Returns a new group of the ranks that are left, in their present order, whose collectives work. Every one of them
+     * calls this after a {@link PeerLostException} or another failed collective, and all get the same group. A rank that
+     * dies at the last moment may still be in it; then its first collective fails, and it can be shrunk in turn.
+     */
+    ProcessGroup shrink();
 
     /**
      * Leaves the group. Peers' receives that can no longer match fail, and this rank's unmatched receives are cancelled.

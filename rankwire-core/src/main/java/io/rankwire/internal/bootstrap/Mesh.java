@@ -175,6 +175,11 @@ final class Mesh {
                 new Census(true),
                 watcher,
                 startup.resources);
+        List<String> hosts = members.stream().map(Member::host).distinct().toList();
+        world.engine()
+                .placeOnHosts(members.stream()
+                        .mapToInt(member -> hosts.indexOf(member.host()))
+                        .toArray());
         startup.reception().onStarted(world.engine());
         return world;
     }

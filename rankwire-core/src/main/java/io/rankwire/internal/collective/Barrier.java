@@ -1,25 +1,25 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.engine.Operands;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
-/** A barrier is the check that all ranks have made the same call, and nothing more. */
-public final class Barrier extends AgreedCollective {
-    public Barrier(Communicator group, boolean blocking) {
-        super(group, null, blocking, Signature.barrier(group.rank()));
+/** A barrier is an opening and nothing more. */
+final class Barrier extends Algorithm {
+    private static final Call CALL = new Call(Kind.BARRIER, null, null, Call.NO_ROOT, 0);
+
+    Barrier(Algorithms shared, boolean blocking) {
+        super(shared, CALL, Operands.NONE, blocking);
     }
 
     @Override
-    boolean nextAgreedRound() {
+    @Nullable
+    MemorySegment attachment() {
+        return null;
+    }
+
+    @Override
+    boolean run(Opening opened, int number) {
         return false;
-    }
-
-    @Override
-    protected String kind() {
-        return Signature.Kind.BARRIER.method;
-    }
-
-    @Override
-    protected String arguments() {
-        return "";
     }
 }

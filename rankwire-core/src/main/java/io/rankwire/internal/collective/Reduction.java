@@ -2,61 +2,71 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.DType;
 import io.rankwire.ReduceOp;
-import io.rankwire.internal.memory.Elements;
+import io.rankwire.internal.engine.Loan;
+import io.rankwire.internal.engine.Operands;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** Combines tensors element by element, from the first to the last. 16-bit floats are rounded once, at the end. */
-public final class Reduction {
-    private Reduction() {}
+/** What the collectives that combine elements have in common. */
+abstract class Reduction extends Algorithm {
+    final DType dtype;
+    final int elementBytes;
 
-    public static boolean supports(DType dtype, ReduceOp op) {
-        return switch (op) {
-            case SUM, PRODUCT, MIN, MAX -> true;
-            case AVG -> dtype.isFloatingPoint();
-            case BAND, BOR, BXOR -> !dtype.isFloatingPoint();
-        };
+    private final ReduceOp op;
+
+    Reduction(Algorithms shared, Call call, Operands operands, boolean blocking) {
+        super(shared, call, operands, blocking);
+        this.dtype = Objects.requireNonNull(call.dtype());
+        this.op = Objects.requireNonNull(call.op());
+        this.elementBytes = dtype.byteSize();
     }
 
-    /** The output may be one of the inputs. */
-    static void combine(DType dtype, ReduceOp op, MemorySegment[] inputs, MemorySegment output) {
-        for (long at = 0; at < output.byteSize(); at += dtype.byteSize()) {
-            long bits = dtype.isFloatingPoint()
-                    ? Elements.bitsOfDouble(combineFloats(dtype, op, inputs, at), dtype)
-                    : combineIntegers(dtype, op, inputs, at);
-            Elements.setBits(output, at, dtype, bits);
+    /** Computes the output from a part of every rank's attachment, in rank order. */
+    final void combineAttachments(Opening opened, long offset, long bytes) {
+        MemorySegment[] inputs = new MemorySegment[size()];
+        for (int member = 0; member < inputs.length; member++) {
+            inputs[member] = opened.attachment(member, offset, bytes);
+        }
+        if (inputs.length == 1) {
+            output().slice(0, bytes).copyFrom(inputs[0]);
+        } else {
+            shared.reducer.combine(op, dtype, inputs, dtype, output().slice(0, bytes), divisor(true));
         }
     }
 
-    /** A double has over twice a float's precision, so rounding its result gives exactly what float arithmetic does. */
-    private static double combineFloats(DType dtype, ReduceOp op, MemorySegment[] inputs, long at) {
-        double result = Elements.getDouble(inputs[0], at, dtype);
-        for (int i = 1; i < inputs.length; i++) {
-            double value = Elements.getDouble(inputs[i], at, dtype);
-            result = switch (op) {
-                case PRODUCT -> result * value;
-                case MIN -> Math.min(result, value);
-                case MAX -> Math.max(result, value);
-                default -> result + value;
-            };
-            result = dtype == DType.FLOAT64 ? result : (float) result;
+    /**
+     * Combines borrowed pieces, with this rank's own in the place of the null, and ends the loans. A lender that only reads
+     * its tensor may move it meanwhile, and then this starts again: so with such lenders the target must not be an input.
+     */
+    final void combine(
+            @Nullable Loan[] loans,
+            MemorySegment own,
+            DType inputType,
+            MemorySegment target,
+            DType targetType,
+            boolean last) {
+        MemorySegment[] inputs = new MemorySegment[loans.length];
+        boolean stayed = false;
+        while (!stayed) {
+            for (int i = 0; i < loans.length; i++) {
+                Loan loan = loans[i];
+                inputs[i] = loan == null ? own : loan.memory();
+            }
+            shared.reducer.combine(op, inputType, inputs, targetType, target, divisor(last));
+            stayed = true;
+            for (Loan loan : loans) {
+                stayed &= loan == null || loan.hasStayed();
+            }
         }
-        return op == ReduceOp.AVG ? result / inputs.length : result;
+        for (Loan loan : loans) {
+            if (loan != null) {
+                rounds.release(loan);
+            }
+        }
     }
 
-    private static long combineIntegers(DType dtype, ReduceOp op, MemorySegment[] inputs, long at) {
-        long result = Elements.getLong(inputs[0], at, dtype);
-        for (int i = 1; i < inputs.length; i++) {
-            long value = Elements.getLong(inputs[i], at, dtype);
-            result = switch (op) {
-                case PRODUCT -> result * value;
-                case MIN -> Math.min(result, value);
-                case MAX -> Math.max(result, value);
-                case BAND -> result & value;
-                case BOR -> result | value;
-                case BXOR -> result ^ value;
-                default -> result + value;
-            };
-        }
-        return dtype == DType.BOOL && result != 0 ? 1 : result;
+    private int divisor(boolean last) {
+        return last && op == ReduceOp.AVG ? size() : 1;
     }
 }

@@ -1,2 +1,2 @@
-/** Collective algorithms, written over the engine's sends and receives, and the kernels that combine elements. */
+/** The collective algorithms, written as rounds of the engine's sends and receives. */
 package io.rankwire.internal.collective;

@@ -6,6 +6,8 @@ import java.util.Set;
 public final class CallSites {
     /** The classes of the API that are on the stack of a wait. */
     private static final Set<String> FRONT_DOOR = Set.of(
+            "io.rankwire.Blobs",
+            "io.rankwire.CollectiveCalls",
             "io.rankwire.Group",
             "io.rankwire.NewTensorRequest",
             "io.rankwire.ProcessGroup",

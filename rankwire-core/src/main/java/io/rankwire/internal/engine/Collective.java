@@ -3,38 +3,49 @@ package io.rankwire.internal.engine;
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.Status;
+import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
-import java.util.ArrayList;
+import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An algorithm that all the ranks of a group run, as rounds of sends and receives. The engine calls {@link #nextRound}
- * whenever those of the last round have ended, so a collective advances like any transfer, with no thread of its own.
+ * An algorithm that all the ranks of a group run, as {@link Rounds} of sends and receives. The engine calls
+ * {@link #nextRound} whenever the last round has ended, so a collective advances like any transfer, with no thread of its
+ * own. This class guards its tensors and sees it to its end.
  */
-public abstract class Collective extends Operation {
+public abstract class Collective extends Operation implements Task {
+    /** Rounds whose messages are already here run in one go, up to this many. */
+    private static final int ROUNDS_PER_STEP = 2;
+
     /** Its number among the group's collectives, from 1. */
     long number;
 
-    private final @Nullable Region tensor;
-    private final List<Transfer> round = new ArrayList<>();
-    private int unfinished;
+    protected final Rounds rounds = new Rounds(this);
+
+    private final Operands operands;
+    private final Buffer input;
+    private final Buffer output;
+    private @Nullable Claim inputClaim;
     private boolean scheduled;
+    private boolean lastRoundPosted;
     private boolean wrote;
     private @Nullable RankwireException failure;
 
-    /** Creates a collective that reads and writes a tensor, or has none. */
-    protected Collective(Communicator group, @Nullable Region tensor, boolean blocking) {
+    protected Collective(Communicator group, Operands operands, boolean blocking) {
         super(group, blocking);
-        this.tensor = tensor;
+        this.operands = operands;
+        this.input = operands.input() == null ? Rounds.NOTHING : Buffer.of(operands.input());
+        this.output = operands.output() == null ? Rounds.NOTHING : Buffer.of(operands.output());
     }
 
     /**
-     * Does local work and posts the next sends and receives.
+     * Does local work and posts the next round.
      *
-     * @return false when the collective is complete
+     * @return false if no round follows the one just posted
      * @throws RankwireException to fail it; that must happen alike on every rank, and the group works on
      */
     protected abstract boolean nextRound();
@@ -45,8 +56,10 @@ public abstract class Collective extends Operation {
     /** Returns the call's arguments as a report shows them. */
     protected abstract String arguments();
 
-    /** Frees scratch memory. It is called once, at the end. */
-    protected void releaseScratch() {}
+    /** Returns whether it goes on when ranks are lost, and runs even in a group whose collectives have failed. */
+    protected boolean survivesLosses() {
+        return false;
+    }
 
     protected final int rank() {
         return group.rank();
@@ -56,42 +69,86 @@ public abstract class Collective extends Operation {
         return group.size();
     }
 
-    protected final void send(int dst, Block block, long offset, long bytes) {
-        add(new Send(group, false, context(), group.worldRank(dst), tag(), Span.ofBytes(block, offset, bytes)));
+    protected final Buffer input() {
+        return input;
     }
 
-    protected final void receive(int src, Block block, long offset, long bytes) {
-        Span span = Span.ofBytes(block, offset, bytes);
-        add(new Receive(group, false, Receive.Mode.INTO, context(), group.worldRank(src), tag(), span));
-    }
-
-    /** Declares that the tensor no longer holds its old values, so a failure leaves it unreadable. */
-    protected final void startWriting() {
+    /** Returns the output, which from now on holds neither its old values nor the result until the collective ends. */
+    protected final Buffer output() {
         wrote = true;
+        return output;
     }
 
-    private long context() {
-        return Context.collectivesOf(group.context.id);
+    /** Returns whether a member is known to have left. */
+    protected final boolean isLost(int member) {
+        return group.hasLeft(engine.peers[group.worldRank(member)]);
     }
 
-    private int tag() {
-        return (int) number & Integer.MAX_VALUE;
-    }
-
-    private void add(Transfer step) {
-        step.parent = this;
-        round.add(step);
-        unfinished++;
-        step.start();
-    }
-
-    /** Claims the tensor and posts the collective. */
+    /** Claims the tensors and posts the collective. */
     public final Collective begin() {
-        if (tensor != null) {
-            claim = tensor.storage().claim(this, tensor.offset(), tensor.end(), true, true, blocking);
+        Region read = operands.input();
+        Region written = operands.written();
+        boolean inPlace = operands.isInPlace();
+        if (read != null && !(inPlace && written != null && read.bytes() == written.bytes())) {
+            inputClaim = read.storage().claim(this, read.offset(), read.end(), true, false, blocking);
+            if (inPlace) {
+                releaseInput();
+            }
+        }
+        try {
+            if (written != null) {
+                boolean reads = inPlace && read != null && read.bytes() == written.bytes();
+                claim = written.storage().claim(this, written.offset(), written.end(), reads, true, blocking);
+            }
+        } catch (RuntimeException | Error e) {
+            engine.lock();
+            abandonUnposted();
+            engine.unlock();
+            throw e;
         }
         post();
         return this;
+    }
+
+    private void releaseInput() {
+        if (inputClaim != null) {
+            inputClaim.release();
+            inputClaim = null;
+        }
+    }
+
+    @Override
+    final void abandonUnposted() {
+        releaseInput();
+        rounds.release();
+        super.abandonUnposted();
+    }
+
+    /** The caller holds a claim on the same storage, so the memory stays valid while it is copied without the lock. */
+    @Override
+    public final void detach() {
+        engine.lock();
+        Region read = inputClaim == null ? null : operands.input();
+        engine.unlock();
+        if (read == null) {
+            return;
+        }
+        Block copy = Allocator.allocate(read.bytes());
+        boolean used = false;
+        try {
+            MemorySegment.copy(read.storage().block().memory(), read.offset(), copy.memory(), 0, read.bytes());
+            engine.lock();
+            used = inputClaim != null;
+            if (used) {
+                rounds.move(input, copy);
+                releaseInput();
+            }
+            engine.unlock();
+        } finally {
+            if (!used) {
+                copy.free();
+            }
+        }
     }
 
     @Override
@@ -100,82 +157,81 @@ public abstract class Collective extends Operation {
         step();
     }
 
-    final void onStepEnded(Operation step) {
-        unfinished--;
-        if (!scheduled && (unfinished == 0 || step.error != null)) {
-            schedule();
+    /** Has the engine look at it again, because something that it waited for has happened. */
+    final void wake() {
+        if (!scheduled && !hasEnded()) {
+            scheduled = true;
+            engine.schedule(this);
         }
     }
 
-    private void schedule() {
+    @Override
+    public final Step step() {
+        // What ends within this call must not schedule it again.
         scheduled = true;
-        engine.schedule(this::step);
-    }
-
-    private Task.Step step() {
-        // Steps that end within this call must not schedule it again.
-        scheduled = true;
-        noticeFailedStep();
-        if (failure == null && unfinished == 0) {
-            round.clear();
-            if (!runRound()) {
+        for (int run = 0; run < ROUNDS_PER_STEP && isReady() && !lastRoundPosted; run++) {
+            runRound();
+        }
+        if (!isReady()) {
+            if (failure != null && rounds.areAllOver()) {
                 conclude();
-                return Task.Step.DONE;
             }
-            noticeFailedStep();
-        }
-        if (unfinished > 0) {
-            scheduled = false;
-        } else if (failure != null) {
+        } else if (!lastRoundPosted) {
+            return requeue();
+        } else if (rounds.awaitLent()) {
             conclude();
-        } else {
-            schedule();
         }
-        return Task.Step.DONE;
+        scheduled = false;
+        return Step.DONE;
     }
 
-    private boolean runRound() {
+    private Step requeue() {
+        engine.schedule(this);
+        return Step.DONE;
+    }
+
+    private boolean isReady() {
+        RankwireException cause = rounds.failure();
+        if (cause != null && failure == null) {
+            group.collectives.breakFrom(this, cause);
+        }
+        return failure == null && rounds.isRoundOver();
+    }
+
+    private void runRound() {
+        rounds.next();
         try {
-            return nextRound();
+            lastRoundPosted = !nextRound();
+        } catch (Loan.Recalled e) {
+            rounds.stall();
         } catch (RankwireException agreed) {
             failure = agreed;
-            return false;
         } catch (IllegalStateException | InternalError e) {
             group.collectives.breakFrom(this, memoryVanished(e));
         } catch (OutOfMemoryError e) {
             group.collectives.breakFrom(this, new RankwireException(subject() + " ran out of memory", e));
-        }
-        return true;
-    }
-
-    private void noticeFailedStep() {
-        for (int i = 0; i < round.size() && failure == null; i++) {
-            RankwireException cause = round.get(i).error;
-            if (cause != null) {
-                group.collectives.breakFrom(this, cause);
-            }
+        } catch (ProtocolViolation | IndexOutOfBoundsException e) {
+            group.collectives.breakFrom(this, new RankwireException(subject() + " got a malformed message", e));
         }
     }
 
     /** Fails the collective, once the transfers that are under way have let go of its memory. */
     final void abandon(Failure cause) {
-        if (failure != null) {
-            return;
-        }
-        failure = cause.of(this);
-        for (Transfer step : round) {
-            if (!step.hasEnded()) {
-                step.withdraw(failure);
-            }
+        if (failure == null) {
+            failure = cause.of(this);
+            rounds.withdraw(failure);
+            wake();
         }
     }
 
     private void conclude() {
         group.collectives.pending.remove(this);
-        round.clear();
-        releaseScratch();
+        rounds.release();
+        releaseInput();
         if (failure == null) {
-            engine.history.addCollective(kind(), dtype(), tensor == null ? 0 : tensor.bytes());
+            Region shown = operands.shown();
+            engine.history.addCollective(
+                    kind(), shown == null ? DType.UINT8 : shown.dtype(), shown == null ? 0 : shown.bytes());
         }
         if (claim != null && failure == null) {
             claim.succeed();
@@ -192,25 +248,20 @@ public abstract class Collective extends Operation {
 
     @Override
     final boolean addBlockers(BitSet worldRanks) {
-        boolean blocked = unfinished > 0 && !scheduled;
-        for (Transfer step : round) {
-            blocked &= step.hasEnded() || step.addBlockers(worldRanks);
-        }
-        return blocked;
-    }
-
-    private DType dtype() {
-        return tensor == null ? DType.UINT8 : tensor.dtype();
+        return rounds.addBlockers(worldRanks) && !scheduled;
     }
 
     @Override
     final Status status() {
-        return new Result(group.rank(), 0, dtype(), tensor == null ? new long[] {0} : tensor.shape());
+        Region shown = operands.shown();
+        return shown == null
+                ? new Result(group.rank(), 0, DType.UINT8, new long[] {0})
+                : new Result(group.rank(), 0, shown.dtype(), shown.shape());
     }
 
-    /** Returns a name that is the same on every rank, such as {@code collective #3 of the world}. */
+    /** Returns a name that is the same on every rank, such as {@code barrier (collective #3 of the world)}. */
     final String name() {
-        return kind() + " (collective #" + number + " of " + group.label() + ")";
+        return kind() + (survivesLosses() ? " (#" : " (collective #") + number + " of " + group.label() + ")";
     }
 
     @Override

@@ -2,9 +2,8 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.PeerLostException;
 import io.rankwire.RankwireException;
-import java.util.LinkedHashSet;
+import java.util.ArrayDeque;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A group's collectives: numbers them, and fails them together on every rank when one cannot finish. */
@@ -12,10 +11,12 @@ final class Collectives {
     /** A rank may die right after it has done its part, so a pending collective gets a moment to finish without it. */
     private static final long GRACE_NANOS = 300_000_000;
 
-    final Set<Collective> pending = new LinkedHashSet<>();
+    /** They end roughly in order, so the one to remove is near the front. */
+    final ArrayDeque<Collective> pending = new ArrayDeque<>(2);
 
     private final Communicator group;
     private long calls;
+    private long shrinks;
     private @Nullable Peer dead;
     private long graceEndNanos;
 
@@ -26,19 +27,23 @@ final class Collectives {
     /** Numbers a new collective, and returns its error if it cannot run. */
     @Nullable
     RankwireException admit(Collective collective) {
-        collective.number = ++calls;
-        Context.Revocation revocation = group.context.revocation;
-        if (revocation != null && revocation.fromCall() <= calls) {
-            return error(collective, revocation);
+        if (collective.survivesLosses()) {
+            collective.number = ++shrinks;
+        } else {
+            collective.number = ++calls;
+            Context.Revocation revocation = group.context.revocation;
+            if (revocation != null && revocation.fromCall() <= calls) {
+                return error(collective, revocation);
+            }
+            Peer leaver = group.anyLeaver();
+            if (leaver != null) {
+                // Members that called before the leaver left may be waiting for this rank, and not for the leaver.
+                RankwireException cause = group.lost(collective, leaver);
+                announce(collective, cause);
+                return cause;
+            }
         }
-        Peer leaver = group.anyLeaver();
-        if (leaver != null) {
-            // Members that called before the leaver left may be waiting for this rank, and not for the leaver.
-            RankwireException lost = group.lost(collective, leaver);
-            breakFrom(collective, lost);
-            return lost;
-        }
-        pending.add(collective);
+        pending.addLast(collective);
         return null;
     }
 
@@ -52,7 +57,11 @@ final class Collectives {
     void tick(long nowNanos) {
         Peer lost = dead;
         if (lost != null && nowNanos - graceEndNanos >= 0) {
-            failAll(collective -> group.lost(collective, lost));
+            for (Collective collective : List.copyOf(pending)) {
+                if (!collective.survivesLosses()) {
+                    breakFrom(collective, group.lost(collective, lost));
+                }
+            }
         }
     }
 
@@ -64,42 +73,61 @@ final class Collectives {
 
     /** Fails a collective that went wrong here, and the later ones, on every rank. */
     void breakFrom(Collective collective, RankwireException cause) {
+        // The peers hear the reason before they see transfers being taken back.
+        Context.Revocation revocation = collective.survivesLosses() ? null : announce(collective, cause);
+        collective.abandon(_ -> cause);
+        if (revocation != null) {
+            abandonRevoked(revocation);
+        }
+    }
+
+    private Context.@Nullable Revocation announce(Collective collective, RankwireException cause) {
         int lostRank = cause instanceof PeerLostException lost ? group.worldRank(lost.rank()) : -1;
         String reason = lostRank >= 0
                 ? group.fate(group.engine.peers[lostRank])
                 : collective.name() + " was given up by "
                         + String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
-        collective.abandon(_ -> cause);
-        if (revoke(new Context.Revocation(collective.number, lostRank, reason))) {
-            for (int member = 0; member < group.size(); member++) {
-                Peer peer = group.engine.peers[group.worldRank(member)];
-                if (member != group.rank() && !group.hasLeft(peer) && !group.closed) {
-                    peer.outbox.control(
-                            Frame.head(Frame.REVOKE, lostRank), group.context.id, collective.number, reason);
-                }
+        Context.Revocation revocation = new Context.Revocation(collective.number, lostRank, reason);
+        if (!record(revocation)) {
+            return null;
+        }
+        for (int member = 0; member < group.size(); member++) {
+            Peer peer = group.engine.peers[group.worldRank(member)];
+            if (member != group.rank() && !group.hasLeft(peer) && !group.closed) {
+                peer.outbox.control(Frame.head(Frame.REVOKE, lostRank), group.context.id, collective.number, reason);
             }
+        }
+        return revocation;
+    }
+
+    void revoke(Context.Revocation revocation) {
+        if (record(revocation)) {
+            abandonRevoked(revocation);
         }
     }
 
     /** Returns whether this is news. */
-    boolean revoke(Context.Revocation revocation) {
+    private boolean record(Context.Revocation revocation) {
         Context.Revocation known = group.context.revocation;
         if (known != null && known.fromCall() <= revocation.fromCall()) {
             return false;
         }
         group.context.revocation = revocation;
+        return true;
+    }
+
+    private void abandonRevoked(Context.Revocation revocation) {
         for (Collective collective : List.copyOf(pending)) {
-            if (collective.number >= revocation.fromCall()) {
+            if (!collective.survivesLosses() && collective.number >= revocation.fromCall()) {
                 collective.abandon(_ -> error(collective, revocation));
             }
         }
-        return true;
     }
 
     private RankwireException error(Collective collective, Context.Revocation revocation) {
         String message = collective.subject() + " failed, because " + revocation.reason();
         return revocation.lostRank() >= 0
                 ? new PeerLostException(group.rankOf(revocation.lostRank()), message)
-                : new RankwireException(message);
+                : new RankwireException(message + ". The group's collectives work again after shrink()");
     }
 }

@@ -114,15 +114,39 @@ public final class Communicator {
         try {
             checkOpen();
             List<Integer> key = Arrays.stream(ranks).boxed().toList();
-            if (!key.contains(rank)) {
-                return Optional.empty();
-            }
-            long id = Context.derive(context.id, ranks, subgroupsMade.merge(key, 1, Integer::sum));
-            return Optional.of(engine.groups.open(
-                    id, Arrays.stream(ranks).map(this::worldRank).toArray()));
+            return key.contains(rank)
+                    ? Optional.of(open(ranks, subgroupsMade.merge(key, 1, Integer::sum)))
+                    : Optional.empty();
         } finally {
             engine.unlock();
         }
+    }
+
+    /** Makes the subgroup on which a collective of this group has had its ranks agree. This rank is among them. */
+    public Communicator subgroup(int[] ranks, Collective agreement) {
+        engine.enter();
+        try {
+            checkOpen();
+            // Negative, so that it is no call of newGroup.
+            return open(ranks, -2 * agreement.number - (agreement.survivesLosses() ? 1 : 0));
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    private Communicator open(int[] ranks, long occurrence) {
+        long id = Context.derive(context.id, ranks, occurrence);
+        return engine.groups.open(id, Arrays.stream(ranks).map(this::worldRank).toArray());
+    }
+
+    /** Returns a number that is equal for members on one host, and the same on every rank. */
+    public int host(int groupRank) {
+        return engine.hosts[worldRanks[groupRank]];
+    }
+
+    /** Returns whether this rank reaches any member through a socket. */
+    public boolean usesSockets() {
+        return Arrays.stream(worldRanks).anyMatch(member -> engine.peers[member].link.isBuffered());
     }
 
     /** Closes a subgroup. What it has sent is still delivered. */

@@ -35,7 +35,7 @@ final class Context {
         this.id = id;
     }
 
-    static long derive(long parent, int[] ranks, int occurrence) {
+    static long derive(long parent, int[] ranks, long occurrence) {
         long hash = Hashing.mix(Hashing.mix(parent + 1) + occurrence);
         for (int rank : ranks) {
             hash = Hashing.mix(hash + rank + 1);

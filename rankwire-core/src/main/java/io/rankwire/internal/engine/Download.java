@@ -3,6 +3,7 @@ package io.rankwire.internal.engine;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Fetches the bytes of an offered message: into its receive's tensor, or into a buffer if it has no receive yet. */
@@ -11,6 +12,8 @@ final class Download implements Task {
         OFFERED,
         STREAMING,
         COPYING,
+        /** A collective is reading the bytes where they are. */
+        LENT,
         OVER
     }
 
@@ -55,9 +58,29 @@ final class Download implements Task {
         if (stage != Stage.OFFERED) {
             return;
         }
-        if (matched != null && matched.allocate()) {
+        if (matched != null && slot != null && matched.loan != null && matched.loan.mayBeInPlace) {
+            stage = Stage.LENT;
+            matched.loan.inPlace = this;
+            matched.succeed();
+        } else if (matched != null && matched.allocate()) {
             start(matched.block, matched.offset);
         } else {
+            answer(Frame.FINISHED);
+        }
+    }
+
+    /** Returns where the lent bytes are in the sender's heap, or a negative number if it has taken them back. */
+    long source() {
+        return stage == Stage.LENT && slot != null ? SharedCopy.source(slot) : Frame.NONE;
+    }
+
+    MemorySegment lent(long source) {
+        return SharedCopy.within(Objects.requireNonNull(peer.link.peerHeap()), source, bytes);
+    }
+
+    void giveBack() {
+        if (stage == Stage.LENT) {
+            peer.inbox.bytesReceived += bytes;
             answer(Frame.FINISHED);
         }
     }
@@ -196,8 +219,11 @@ final class Download implements Task {
         if (arrival.entry != null) {
             peer.engine.unmatched.remove(arrival);
         }
+        boolean wasLent = stage == Stage.LENT;
         close();
-        if (receive != null) {
+        if (wasLent && receive != null && receive.parent != null) {
+            receive.parent.rounds.fail(failure.of(receive));
+        } else if (receive != null) {
             receive.fail(failure.of(receive), wrote && arrival.payload == null);
         }
         arrival.freePayload();
@@ -209,7 +235,7 @@ final class Download implements Task {
     }
 
     private void close() {
-        peer.inbox.activeDownloads -= stage == Stage.OFFERED ? 0 : 1;
+        peer.inbox.activeDownloads -= stage == Stage.STREAMING || stage == Stage.COPYING ? 1 : 0;
         stage = Stage.OVER;
         arrival.download = null;
         peer.inbox.forget(transfer);

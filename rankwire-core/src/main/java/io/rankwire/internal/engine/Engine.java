@@ -28,6 +28,7 @@ public final class Engine {
     final LongSupplier clock;
     final Census census;
     final Peer[] peers;
+    final int[] hosts;
     final PostedReceives posted = new PostedReceives();
     final Unmatched unmatched;
     final Groups groups;
@@ -96,6 +97,7 @@ public final class Engine {
         this.log = log;
         this.lastTickNanos = clock.getAsLong();
         this.peers = new Peer[links.length];
+        this.hosts = new int[links.length];
         this.waits = new Waits(clock);
         this.unmatched = new Unmatched(this);
         this.groups = new Groups(this);
@@ -103,6 +105,11 @@ public final class Engine {
         for (int peer = 0; peer < links.length; peer++) {
             peers[peer] = new Peer(this, peer, links[peer], peerTerms[peer]);
         }
+    }
+
+    /** Says, before the first collective, which ranks share a host. They all do unless this is called. */
+    public void placeOnHosts(int[] hostOfRank) {
+        System.arraycopy(hostOfRank, 0, hosts, 0, hosts.length);
     }
 
     public Communicator world() {

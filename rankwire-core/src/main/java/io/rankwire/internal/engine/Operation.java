@@ -91,7 +91,7 @@ public abstract class Operation implements Request, Claim.Owner {
         }
         ENDED.setRelease(this, true);
         if (parent != null) {
-            parent.onStepEnded(this);
+            parent.rounds.onEnded(this);
         }
         if (watchers != null) {
             watchers.forEach(Runnable::run);

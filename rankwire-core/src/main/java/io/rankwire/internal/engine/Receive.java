@@ -21,7 +21,9 @@ public final class Receive extends Transfer {
     enum Mode {
         INTO,
         NEW,
-        PROBE
+        PROBE,
+        /** For a collective's {@link Loan}, of any size up to the given one. */
+        BORROW
     }
 
     final Mode mode;
@@ -32,6 +34,9 @@ public final class Receive extends Transfer {
 
     @Nullable
     Envelope matched;
+
+    @Nullable
+    Loan loan;
 
     private @Nullable Region allocated;
 
@@ -80,7 +85,7 @@ public final class Receive extends Transfer {
     /** Pairs this with a message. Returns false, having failed, if the message does not fit the tensor. */
     boolean match(Envelope envelope) {
         matched = envelope;
-        if (mode == Mode.NEW || fits(envelope)) {
+        if (fits(envelope)) {
             return true;
         }
         fail(new MismatchException(subject() + " does not fit the message from rank "
@@ -91,6 +96,9 @@ public final class Receive extends Transfer {
 
     boolean fits(Envelope envelope) {
         long[] dimensions = envelope.dimensions();
+        if (mode == Mode.BORROW) {
+            return envelope.bytes() <= bytes;
+        }
         return mode != Mode.INTO
                 || (envelope.dtype() == dtype
                         && envelope.bytes() == bytes
@@ -103,21 +111,29 @@ public final class Receive extends Transfer {
 
     /** Makes sure that there is a tensor. Returns false, having failed, if there is no memory for one. */
     boolean allocate() {
-        if (mode == Mode.NEW && allocated == null) {
-            try {
+        try {
+            if (loan != null) {
+                block = Loan.allocate(envelope().bytes());
+                loan.copy = block;
+            } else if (mode == Mode.NEW) {
                 allocated = Region.allocate(envelope().dtype(), envelope().shape());
                 block = allocated.storage().block();
-            } catch (OutOfMemoryError e) {
-                fail(new RankwireException(
-                        subject() + " found no memory for " + envelope().tensor(), e));
-                return false;
             }
+            return true;
+        } catch (OutOfMemoryError e) {
+            fail(new RankwireException(
+                    subject() + " found no memory for " + envelope().tensor(), e));
+            return false;
         }
-        return true;
     }
 
     /** Ends by making a buffered payload the new tensor, if one is wanted and the payload will do. */
     boolean adopt(Block payload) {
+        if (loan != null) {
+            loan.copy = payload;
+            succeed();
+            return true;
+        }
         if (mode != Mode.NEW || !payload.memory().isNative()) {
             return false;
         }
@@ -165,6 +181,9 @@ public final class Receive extends Transfer {
     void fail(RankwireException failure, boolean wrote) {
         if (claim != null) {
             claim.fail(failure, wrote);
+        }
+        if (loan != null) {
+            loan.release();
         }
         if (allocated != null) {
             allocated.storage().close();
@@ -221,7 +240,7 @@ public final class Receive extends Transfer {
     public String describe() {
         String call = switch (mode) {
             case INTO -> (blocking ? "recv(" : "irecv(") + Shapes.describe(dtype, shape) + ", ";
-            case NEW -> blocking ? "recvNew(" : "irecvNew(";
+            case NEW, BORROW -> blocking ? "recvNew(" : "irecvNew(";
             case PROBE -> blocking ? "probe(" : "tryProbe(";
         };
         return call + "src=" + (peer == ANY ? "ANY_SOURCE" : group.rankOf(peer)) + ", tag="

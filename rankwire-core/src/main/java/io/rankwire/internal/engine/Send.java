@@ -28,6 +28,12 @@ final class Send extends Transfer implements Outbox.Queued {
     @Nullable
     Block slot;
 
+    /** For a step of a collective: the buffer that it reads, and whether it need not end until the next round. */
+    @Nullable
+    Buffer origin;
+
+    boolean lent;
+
     /** Whether the block is a private copy of the tensor's old values. */
     private boolean detached;
 
@@ -114,18 +120,23 @@ final class Send extends Transfer implements Outbox.Queued {
         }
     }
 
+    /** Continues from an equal copy of the bytes. */
+    void moveTo(Block copy, long copyOffset) {
+        block = copy;
+        offset = copyOffset;
+        if (slot != null) {
+            SharedCopy.moveSource(slot.memory(), copy.sharedOffset(copyOffset));
+        }
+    }
+
     private boolean switchTo(Block copy) {
         engine.lock();
         try {
             if (claim == null) {
                 return false;
             }
-            block = copy;
-            offset = 0;
+            moveTo(copy, 0);
             detached = true;
-            if (slot != null) {
-                SharedCopy.moveSource(slot.memory(), copy.sharedOffset(0));
-            }
             claim.release();
             claim = null;
             return true;

@@ -76,6 +76,12 @@ final class SharedCopy {
         slot.set(JAVA_LONG, PUSHED, 0);
     }
 
+    /** Returns the offset of the bytes, or a negative number. It is ordered after all that was read from them. */
+    static long source(MemorySegment slot) {
+        VarHandle.acquireFence();
+        return (long) WORD.getVolatile(slot, SOURCE);
+    }
+
     /** Takes the bytes back, and returns false if the receiver already has them all. */
     static boolean abort(MemorySegment slot) {
         return replaceSource(slot, ABORTED) != COMMITTED;
@@ -127,8 +133,7 @@ final class SharedCopy {
         while (source >= 0) {
             MemorySegment from = within(senderHeap, source, bytes);
             MemorySegment.copy(from, at, target, targetOffset + at, Math.min(chunkBytes, bytes - at));
-            VarHandle.acquireFence();
-            long now = (long) WORD.getVolatile(slot, SOURCE);
+            long now = source(slot);
             if (now == source) {
                 return Progress.COPIED;
             }

@@ -7,13 +7,9 @@ import io.rankwire.internal.memory.Region;
 /** Bytes to send or receive, and what they are declared to be. Whoever makes it keeps the memory valid. */
 @SuppressWarnings("ArrayRecordComponent")
 record Span(Block block, long offset, long bytes, DType dtype, long[] shape) {
-    static final Span NONE = ofBytes(Transfer.NO_MEMORY, 0, 0);
+    static final Span NONE = new Span(Transfer.NO_MEMORY, 0, 0, DType.UINT8, new long[] {0});
 
     static Span of(Region region) {
         return new Span(region.storage().block(), region.offset(), region.bytes(), region.dtype(), region.shape());
-    }
-
-    static Span ofBytes(Block block, long offset, long bytes) {
-        return new Span(block, offset, bytes, DType.UINT8, new long[] {bytes});
     }
 }

@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
 /** Local work that the engine does in bounded steps. */
-interface Task {
+public interface Task {
     enum Step {
         WORKED,
         /** It waits for a peer, who will nudge this rank. */

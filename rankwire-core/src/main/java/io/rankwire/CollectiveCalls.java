@@ -1,0 +1,217 @@
+package io.rankwire;
+
+import io.rankwire.internal.collective.Algorithms;
+import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.memory.Region;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/** A group's collectives, each for both its blocking and its asynchronous form: checks the arguments and runs it. */
+final class CollectiveCalls {
+    final Algorithms algorithms;
+
+    private final int rank;
+    private final Checks check;
+
+    CollectiveCalls(Communicator group, Checks check) {
+        this.algorithms = new Algorithms(group);
+        this.rank = group.rank();
+        this.check = check;
+    }
+
+    Request barrier(boolean blocking) {
+        return run(algorithms.barrier(blocking), blocking);
+    }
+
+    Request broadcast(Tensor t, int root, boolean blocking) {
+        String call = blocking ? "broadcast" : "broadcastAsync";
+        check.rank(call, "root", root);
+        Region tensor = rank == root ? check.readable(call, t) : check.writable(call, t);
+        return run(call, tensor, rank != root, tensor, blocking, (out, _) -> algorithms.broadcast(out, root, blocking));
+    }
+
+    Request allReduce(Tensor t, ReduceOp op, boolean blocking) {
+        String call = blocking ? "allReduce" : "allReduceAsync";
+        Region tensor = check.writable(call, t);
+        check.reduction(call, tensor.dtype(), op);
+        return run(call, tensor, true, tensor, blocking, (out, _) -> algorithms.allReduce(out, op, blocking));
+    }
+
+    Request reduce(Tensor t, ReduceOp op, int root, boolean blocking) {
+        String call = blocking ? "reduce" : "reduceAsync";
+        check.rank(call, "root", root);
+        Region tensor = rank == root ? check.writable(call, t) : check.readable(call, t);
+        check.reduction(call, tensor.dtype(), op);
+        return run(
+                call, tensor, rank == root, tensor, blocking, (out, _) -> algorithms.reduce(out, op, root, blocking));
+    }
+
+    Request reduceScatter(Tensor recv, Tensor send, ReduceOp op, boolean blocking) {
+        String call = blocking ? "reduceScatter" : "reduceScatterAsync";
+        Region part = check.writable(call, recv);
+        Region whole = check.readable(call, send);
+        check.sameType(call, part, whole);
+        check.holdsAllParts(call, "send", whole, "recv", part);
+        check.reduction(call, part.dtype(), op);
+        return run(call, part, true, whole, blocking, (out, in) -> algorithms.reduceScatter(out, in, op, blocking));
+    }
+
+    Request allGather(Tensor recv, Tensor send, boolean blocking) {
+        return allGather(recv, send, false, null, blocking);
+    }
+
+    Request allGatherUneven(Tensor recv, Tensor send, long[] counts, boolean blocking) {
+        return allGather(recv, send, true, counts, blocking);
+    }
+
+    private Request allGather(Tensor recv, Tensor send, boolean uneven, long @Nullable [] given, boolean blocking) {
+        String call = blocking ? "allGather" : "allGatherAsync";
+        Region whole = check.writable(call, recv);
+        Region part = check.readable(call, send);
+        check.sameType(call, whole, part);
+        long[] counts = cut(call, "recv", whole, "send", part, uneven, given);
+        return run(call, whole, true, part, blocking, (out, in) -> algorithms.allGather(out, in, counts, blocking));
+    }
+
+    Request gather(@Nullable Tensor recv, Tensor send, int root, boolean blocking) {
+        return gather(recv, send, false, null, root, blocking);
+    }
+
+    Request gatherUneven(@Nullable Tensor recv, Tensor send, long @Nullable [] counts, int root, boolean blocking) {
+        return gather(recv, send, true, counts, root, blocking);
+    }
+
+    private Request gather(
+            @Nullable Tensor recv, Tensor send, boolean uneven, long @Nullable [] given, int root, boolean blocking) {
+        String call = blocking ? "gather" : "gatherAsync";
+        check.rank(call, "root", root);
+        Region part = check.readable(call, send);
+        if (rank != root) {
+            return run(
+                    call,
+                    part,
+                    false,
+                    part,
+                    blocking,
+                    (_, in) -> algorithms.gather(null, in, uneven, null, root, blocking));
+        }
+        Region whole = check.writable(call, recv);
+        check.sameType(call, whole, part);
+        long[] counts = cut(call, "recv", whole, "send", part, uneven, given);
+        return run(
+                call,
+                whole,
+                true,
+                part,
+                blocking,
+                (out, in) -> algorithms.gather(out, in, uneven, counts, root, blocking));
+    }
+
+    Request scatter(Tensor recv, @Nullable Tensor send, int root, boolean blocking) {
+        return scatter(recv, send, false, null, root, blocking);
+    }
+
+    Request scatterUneven(Tensor recv, @Nullable Tensor send, long @Nullable [] counts, int root, boolean blocking) {
+        return scatter(recv, send, true, counts, root, blocking);
+    }
+
+    private Request scatter(
+            Tensor recv, @Nullable Tensor send, boolean uneven, long @Nullable [] given, int root, boolean blocking) {
+        String call = blocking ? "scatter" : "scatterAsync";
+        check.rank(call, "root", root);
+        Region part = check.writable(call, recv);
+        if (rank != root) {
+            return run(
+                    call,
+                    part,
+                    true,
+                    part,
+                    blocking,
+                    (out, _) -> algorithms.scatter(out, null, uneven, null, root, blocking));
+        }
+        Region whole = check.readable(call, send);
+        check.sameType(call, part, whole);
+        long[] counts = cut(call, "send", whole, "recv", part, uneven, given);
+        return run(
+                call,
+                part,
+                true,
+                whole,
+                blocking,
+                (out, in) -> algorithms.scatter(out, in, uneven, counts, root, blocking));
+    }
+
+    /** Checks that a tensor holds a part for each rank, and returns the counts if the call has them. */
+    private long @Nullable [] cut(
+            String call,
+            String wholeName,
+            Region whole,
+            String partName,
+            Region part,
+            boolean uneven,
+            long @Nullable [] given) {
+        if (!uneven) {
+            check.holdsAllParts(call, wholeName, whole, partName, part);
+            return null;
+        }
+        long[] counts = check.counts(call, "counts", given, whole);
+        check.ownCount(call, counts, partName, part);
+        return counts;
+    }
+
+    Request allToAll(Tensor recv, Tensor send, boolean blocking) {
+        String call = blocking ? "allToAll" : "allToAllAsync";
+        Region output = check.writable(call, recv);
+        Region input = check.readable(call, send);
+        check.sameType(call, output, input);
+        check.cutsEvenly(call, output, input);
+        return run(
+                call, output, true, input, blocking, (out, in) -> algorithms.allToAll(out, in, null, null, blocking));
+    }
+
+    Request allToAllUneven(Tensor recv, Tensor send, long[] recvCounts, long[] sendCounts, boolean blocking) {
+        String call = blocking ? "allToAll" : "allToAllAsync";
+        Region output = check.writable(call, recv);
+        Region input = check.readable(call, send);
+        check.sameType(call, output, input);
+        long[] outCounts = check.counts(call, "recvCounts", recvCounts, output);
+        long[] inCounts = check.counts(call, "sendCounts", sendCounts, input);
+        return run(
+                call,
+                output,
+                true,
+                input,
+                blocking,
+                (out, in) -> algorithms.allToAll(out, in, outCounts, inCounts, blocking));
+    }
+
+    /** Runs a collective on two regions, or on one that is given twice. */
+    private Request run(
+            String call,
+            Region output,
+            boolean writes,
+            Region input,
+            boolean blocking,
+            BiFunction<Region, Region, Collective> collective) {
+        if (!blocking || !(output.storage().isConfined() || input.storage().isConfined())) {
+            return run(collective.apply(check.unconfined(call, output), check.unconfined(call, input)), blocking);
+        }
+        try (Unconfined out = Unconfined.of(output, true);
+                Unconfined in = Unconfined.of(input, true)) {
+            Request request = run(collective.apply(out.region(), in.region()), true);
+            if (writes) {
+                out.copyBack();
+            }
+            return request;
+        }
+    }
+
+    private static Request run(Collective collective, boolean blocking) {
+        collective.begin();
+        if (blocking) {
+            collective.finish();
+        }
+        return collective;
+    }
+}

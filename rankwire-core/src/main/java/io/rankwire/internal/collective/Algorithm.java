@@ -1,0 +1,96 @@
+package io.rankwire.internal.collective;
+
+import io.rankwire.MismatchException;
+import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.Operands;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A collective that touches no tensor before its {@link Opening} has shown that all ranks made the same call. */
+abstract class Algorithm extends Collective {
+    private static final int MAX_CALLS_NAMED = 4;
+
+    final Algorithms shared;
+    final Call call;
+
+    private @Nullable Opening opening;
+    private int round = -1;
+
+    Algorithm(Algorithms shared, Call call, Operands operands, boolean blocking) {
+        super(shared.group, operands, blocking);
+        this.shared = shared;
+        this.call = call;
+    }
+
+    /** Returns what to send along with the opening, if anything. */
+    abstract @Nullable MemorySegment attachment();
+
+    /** Runs a round after the opening, counted from 0. Returns false if none follows it. */
+    abstract boolean run(Opening opened, int number);
+
+    /** Returns the input, if it is small enough that sending it to everybody beats another round. */
+    final @Nullable MemorySegment inputIfSmall(long bytes) {
+        return bytes <= shared.attachmentLimit ? input().slice(0, bytes) : null;
+    }
+
+    @Override
+    protected final boolean nextRound() {
+        if (opening == null) {
+            opening = new Opening(rounds, rank(), size(), call, attachment());
+        }
+        if (round < 0) {
+            if (opening.nextRound()) {
+                return true;
+            }
+            checkAgreement(opening);
+        }
+        return run(opening, ++round);
+    }
+
+    private void checkAgreement(Opening opened) {
+        long code = call.code();
+        for (int member = 0; member < size(); member++) {
+            if (opened.code(member) != code || (!call.kind().uneven && opened.count(member) != call.count())) {
+                throw disagreement(whoCalledWhat(opened));
+            }
+        }
+    }
+
+    /** The fewest ranks come first, since they are the likeliest to be wrong. */
+    private String whoCalledWhat(Opening opened) {
+        Map<String, List<Integer>> callers = new LinkedHashMap<>();
+        for (int member = 0; member < size(); member++) {
+            String text = Call.decode(opened.code(member), opened.count(member)).toString();
+            callers.computeIfAbsent(text, _ -> new ArrayList<>()).add(member);
+        }
+        return callers.entrySet().stream()
+                        .sorted(Comparator.comparingInt(
+                                entry -> entry.getValue().size()))
+                        .limit(MAX_CALLS_NAMED)
+                        .map(entry -> Words.ranks(entry.getValue()) + " called " + entry.getKey())
+                        .collect(Collectors.joining("; "))
+                + (callers.size() > MAX_CALLS_NAMED ? "; and so on" : "");
+    }
+
+    final MismatchException disagreement(String how) {
+        return new MismatchException(subject() + " failed, because the ranks disagree: " + how
+                + ". Every rank of a group must make matching collective calls, in the same order");
+    }
+
+    @Override
+    protected final String kind() {
+        return call.kind().method;
+    }
+
+    @Override
+    protected final String arguments() {
+        return call.arguments();
+    }
+}

@@ -1,0 +1,165 @@
+package io.rankwire.internal.collective;
+
+import io.rankwire.DType;
+import io.rankwire.RankwireException;
+import io.rankwire.ReduceOp;
+import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.kernel.Reducer;
+import io.rankwire.internal.memory.Region;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes one group's collectives, ready to {@linkplain Collective#begin begin}, and holds what they share under the engine's
+ * lock. The arguments have been checked; counts are null for a call without them.
+ */
+public final class Algorithms {
+    /** A rank's opening carries at most about this much to all the others together. */
+    private static final long OPENING_BYTES = 8 << 10;
+
+    /** Over sockets a round costs more, and so is worth more bytes. */
+    private static final long OPENING_BYTES_OVER_SOCKETS = 64 << 10;
+
+    private static final long MIN_ATTACHMENT_BYTES = 64;
+
+    final Communicator group;
+    final long attachmentLimit;
+    final Reducer reducer = new Reducer();
+
+    private final int rank;
+    private final int size;
+    private final Map<Level, int[]> ownTeams = new HashMap<>();
+    private @Nullable Level levels;
+    private @Nullable Hosts hosts;
+
+    public Algorithms(Communicator group) {
+        this.group = group;
+        this.rank = group.rank();
+        this.size = group.size();
+        long openingBytes = group.usesSockets() ? OPENING_BYTES_OVER_SOCKETS : OPENING_BYTES;
+        this.attachmentLimit = Math.max(MIN_ATTACHMENT_BYTES, openingBytes / Math.max(1, size - 1));
+    }
+
+    Level levels() {
+        levels = levels != null
+                ? levels
+                : new Level(group, IntStream.range(0, size).toArray());
+        return levels;
+    }
+
+    int[] teamIn(Level level) {
+        return ownTeams.computeIfAbsent(level, key -> key.teamOf(rank));
+    }
+
+    Hosts hosts() {
+        hosts = hosts != null ? hosts : new Hosts(group);
+        return hosts;
+    }
+
+    public Collective barrier(boolean blocking) {
+        return new Barrier(this, blocking);
+    }
+
+    public Collective broadcast(Region tensor, int root, boolean blocking) {
+        Call call = new Call(Kind.BROADCAST, tensor.dtype(), null, root, tensor.count());
+        Operands operands = rank == root ? new Operands(tensor, null, false) : new Operands(null, tensor, false);
+        return new Broadcast(this, call, tensor.bytes(), operands, blocking);
+    }
+
+    public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
+        Call call = new Call(Kind.ALL_REDUCE, tensor.dtype(), op, Call.NO_ROOT, tensor.count());
+        return new Reduce(this, call, Operands.inPlace(tensor), blocking);
+    }
+
+    public Collective reduce(Region tensor, ReduceOp op, int root, boolean blocking) {
+        Call call = new Call(Kind.REDUCE, tensor.dtype(), op, root, tensor.count());
+        return new Reduce(
+                this, call, rank == root ? Operands.inPlace(tensor) : new Operands(tensor, null, false), blocking);
+    }
+
+    public Collective reduceScatter(Region out, Region in, ReduceOp op, boolean blocking) {
+        Call call = new Call(Kind.REDUCE_SCATTER, out.dtype(), op, Call.NO_ROOT, out.count());
+        return new ReduceScatter(this, call, Operands.of(in, out, rank * out.bytes()), blocking);
+    }
+
+    public Collective allGather(Region out, Region in, long @Nullable [] counts, boolean blocking) {
+        Parts sends = Parts.same(size, in.bytes());
+        Parts receives = cut(out, counts);
+        Kind kind = counts == null ? Kind.ALL_GATHER : Kind.UNEVEN_ALL_GATHER;
+        Call call = call(kind, in.dtype(), Call.NO_ROOT, in.count(), sends, receives);
+        return new AllGather(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
+    }
+
+    /** The output and the counts are null off the root. */
+    public Collective gather(
+            @Nullable Region out, Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
+        Parts sends = Parts.only(size, root, in.bytes());
+        Parts receives = cut(out, counts);
+        Call call = call(uneven ? Kind.UNEVEN_GATHER : Kind.GATHER, in.dtype(), root, in.count(), sends, receives);
+        return new Exchange(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
+    }
+
+    /** The input and the counts are null off the root. */
+    public Collective scatter(
+            Region out, @Nullable Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
+        Parts sends = cut(in, counts);
+        Parts receives = Parts.only(size, root, out.bytes());
+        Call call = call(uneven ? Kind.UNEVEN_SCATTER : Kind.SCATTER, out.dtype(), root, out.count(), sends, receives);
+        return new Exchange(this, call, Operands.of(in, out, sends.offsets[rank]), sends, receives, blocking);
+    }
+
+    public Collective allToAll(
+            Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking) {
+        Parts sends = cut(in, inCounts);
+        Parts receives = cut(out, outCounts);
+        Kind kind = inCounts == null ? Kind.ALL_TO_ALL : Kind.UNEVEN_ALL_TO_ALL;
+        Call call = call(kind, in.dtype(), Call.NO_ROOT, in.count() / size, sends, receives);
+        return new Exchange(this, call, new Operands(in, out, false), sends, receives, blocking);
+    }
+
+    private Parts cut(@Nullable Region tensor, long @Nullable [] counts) {
+        if (tensor == null) {
+            return Parts.none(size);
+        }
+        return counts == null
+                ? Parts.even(size, tensor.bytes())
+                : Parts.of(counts, tensor.dtype().byteSize());
+    }
+
+    private Call call(Kind kind, DType dtype, int root, long count, Parts sends, Parts receives) {
+        return new Call(kind, dtype, null, root, kind.uneven ? Exchange.checksum(rank, sends, receives) : count);
+    }
+
+    /** Waits for all the ranks, and returns the group of those with this colour. */
+    public Communicator split(int color, int key) {
+        Split split = new Split(this, color, key);
+        split.begin().finish();
+        return group.subgroup(split.members, split);
+    }
+
+    /** Waits for all the survivors, and returns their group. */
+    public Communicator shrink() {
+        Collective shrink = beginShrink();
+        shrink.finish();
+        return survivorsOf(shrink);
+    }
+
+    public Collective beginShrink() {
+        return new Shrink(group).begin();
+    }
+
+    /** Returns the group that a finished {@link #beginShrink} has decided on. */
+    public Communicator survivorsOf(Collective shrink) {
+        int[] survivors = ((Shrink) shrink).survivors();
+        if (Arrays.binarySearch(survivors, rank) < 0) {
+            throw new RankwireException(shrink.subject()
+                    + " failed, because a peer lost its link to this rank, so the others go on without it");
+        }
+        return group.subgroup(survivors, shrink);
+    }
+}

@@ -1,0 +1,76 @@
+package io.rankwire.internal.collective;
+
+import io.rankwire.internal.engine.Buffer;
+import io.rankwire.internal.engine.Loan;
+import io.rankwire.internal.engine.Operands;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every rank lends every other that one's part, a piece per round, and combines its own part's copies in rank order. A rank
+ * sends each byte of its input once, in size - 1 messages per round.
+ */
+final class ReduceScatter extends Reduction {
+    private static final long ROUND_BYTES = 4 << 20;
+    private static final long MIN_PIECE_BYTES = 16 << 10;
+
+    private final boolean inPlace;
+    private final long partBytes;
+    private final long pieceBytes;
+    private @Nullable Loan[] borrowed = {};
+
+    ReduceScatter(Algorithms shared, Call call, Operands operands, boolean blocking) {
+        super(shared, call, operands, blocking);
+        this.inPlace = operands.isInPlace();
+        this.partBytes = call.count() * elementBytes;
+        this.pieceBytes = Math.max(MIN_PIECE_BYTES, Long.highestOneBit(ROUND_BYTES / size()));
+    }
+
+    @Override
+    @Nullable
+    MemorySegment attachment() {
+        return inputIfSmall(partBytes * size());
+    }
+
+    @Override
+    boolean run(Opening opened, int number) {
+        if (opened.allHaveAttachments()) {
+            combineAttachments(opened, rank() * partBytes, partBytes);
+            return false;
+        }
+        if (size() == 1) {
+            rounds.copy(input(), 0, output(), 0, partBytes);
+            return false;
+        }
+        long offset = number * pieceBytes;
+        @Nullable Loan[] arrived = borrowed;
+        if (offset < partBytes) {
+            exchange(offset, Math.min(pieceBytes, partBytes - offset));
+        }
+        if (number > 0) {
+            finish(arrived, offset - pieceBytes, Math.min(offset, partBytes) - (offset - pieceBytes));
+        }
+        return offset < partBytes;
+    }
+
+    private void exchange(long offset, long bytes) {
+        borrowed = new Loan[size()];
+        for (int step = 1; step < size(); step++) {
+            int other = (rank() + step) % size();
+            rounds.lend(other, input(), other * partBytes + offset, bytes);
+            borrowed[other] = rounds.borrow(other, bytes);
+        }
+    }
+
+    private void finish(@Nullable Loan[] loans, long offset, long bytes) {
+        MemorySegment own = input().slice(rank() * partBytes + offset, bytes);
+        if (inPlace) {
+            Buffer result = rounds.scratch(bytes);
+            combine(loans, own, dtype, result.slice(0, bytes), dtype, true);
+            output().slice(offset, bytes).copyFrom(result.slice(0, bytes));
+            rounds.free(result);
+        } else {
+            combine(loans, own, dtype, output().slice(offset, bytes), dtype, true);
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.internal.memory.Region;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tensors of a collective on one rank.
+ *
+ * @param isInPlace whether one lies within the other in a way that the algorithm allows for. With any other overlap, the
+ *     collective reads a copy of the input.
+ */
+public record Operands(@Nullable Region input, @Nullable Region output, boolean isInPlace) {
+    public static final Operands NONE = new Operands(null, null, false);
+
+    public static Operands inPlace(Region tensor) {
+        return new Operands(tensor, tensor, true);
+    }
+
+    /** Returns operands that are in place if the smaller starts the given number of bytes into the larger. */
+    public static Operands of(@Nullable Region input, @Nullable Region output, long ownPartOffset) {
+        if (input == null || output == null || !input.storage().equals(output.storage())) {
+            return new Operands(input, output, false);
+        }
+        long distance =
+                input.bytes() <= output.bytes() ? input.offset() - output.offset() : output.offset() - input.offset();
+        return new Operands(input, output, distance == ownPartOffset);
+    }
+
+    /** Returns the bytes to claim for writing. */
+    @Nullable
+    Region written() {
+        return isInPlace && input != null && output != null && input.bytes() > output.bytes() ? input : output;
+    }
+
+    /** Returns the tensor that describes the collective. */
+    @Nullable
+    Region shown() {
+        return output != null ? output : input;
+    }
+}

@@ -1,0 +1,271 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.DType;
+import io.rankwire.RankwireException;
+import io.rankwire.internal.memory.Block;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The verbs in which a {@link Collective} is written, and the transfers that it has under way. Ranks are the group's.
+ * Between two ranks, the nth send or lend of a collective meets its nth receive or borrow.
+ */
+public final class Rounds {
+    static final Buffer NOTHING = new Buffer(Transfer.NO_MEMORY, 0);
+
+    private static final long COPY_STEP_BYTES = 256 << 10;
+    private static final int SHRINK_TAGS = 1 << 30;
+    private static final long[] FLAT = {0};
+
+    private final Collective owner;
+    private final List<Transfer> transfers = new ArrayList<>(4);
+    private final List<Loan> loans = new ArrayList<>(2);
+    private final List<Block> scratch = new ArrayList<>(0);
+
+    /** What must end before the next round starts. */
+    private int due;
+
+    private int copies;
+    private boolean stalled;
+    private boolean withdrawn;
+    private @Nullable RankwireException failure;
+
+    Rounds(Collective owner) {
+        this.owner = owner;
+    }
+
+    /** Sends bytes. The round lasts until they may be reused. */
+    public void send(int dst, Buffer buffer, long offset, long bytes) {
+        send(dst, buffer, offset, bytes, false);
+    }
+
+    /** Sends bytes to a {@link #borrow}. They stay in use during the next round too, in which the peer reads them. */
+    public void lend(int dst, Buffer buffer, long offset, long bytes) {
+        send(dst, buffer, offset, bytes, true);
+    }
+
+    private void send(int dst, Buffer buffer, long offset, long bytes, boolean lent) {
+        Peer peer = owner.engine.peers[owner.group.worldRank(dst)];
+        MemorySegment memory = buffer.block.memory();
+        if (peer.outbox.fitsFrame(bytes)
+                && !owner.group.hasLeft(peer)
+                && peer.outbox.sendNow(
+                        context(), tag(), DType.UINT8, FLAT, memory, buffer.offset + offset, (int) bytes)) {
+            peer.outbox.flushAfterSend(false);
+            return;
+        }
+        Send send = new Send(owner.group, false, context(), peer.rank, tag(), span(buffer, offset, bytes));
+        send.origin = buffer;
+        send.lent = lent;
+        start(send);
+    }
+
+    public void receive(int src, Buffer buffer, long offset, long bytes) {
+        start(receiveOf(Receive.Mode.INTO, src, span(buffer, offset, bytes)));
+    }
+
+    /** Receives a lent message, which the next round can read without a copy if it is in shared memory. */
+    public Loan borrow(int src, long bytes) {
+        return loan(src, bytes, true);
+    }
+
+    /** Receives a sent message of any size up to a limit, into memory that lasts until the collective ends. */
+    public Loan receiveAny(int src, long maxBytes) {
+        return loan(src, maxBytes, false);
+    }
+
+    /** Returns whether a loan was delivered, which only a collective that survives losses has to ask. */
+    public boolean wasDelivered(Loan loan) {
+        return loan.copy != null;
+    }
+
+    private Loan loan(int src, long maxBytes, boolean mayBeInPlace) {
+        Receive receive = receiveOf(Receive.Mode.BORROW, src, span(NOTHING, 0, maxBytes));
+        Loan loan = new Loan(mayBeInPlace);
+        receive.loan = loan;
+        loans.add(loan);
+        start(receive);
+        return loan;
+    }
+
+    /** Ends a loan before the collective does. */
+    public void release(Loan loan) {
+        loan.release();
+        loans.remove(loan);
+    }
+
+    /** Copies within this rank, in steps between which the engine does other work. */
+    public void copy(Buffer from, long fromOffset, Buffer to, long toOffset, long bytes) {
+        due++;
+        copies++;
+        long[] done = {0};
+        owner.engine.schedule(() -> {
+            long length = Math.min(COPY_STEP_BYTES, bytes - done[0]);
+            try {
+                if (!withdrawn) {
+                    MemorySegment.copy(
+                            from.slice(fromOffset + done[0], length),
+                            0,
+                            to.slice(toOffset + done[0], length),
+                            0,
+                            length);
+                }
+            } catch (IllegalStateException | InternalError e) {
+                fail(owner.memoryVanished(e));
+            }
+            done[0] += length;
+            if (done[0] < bytes && !withdrawn && failure == null) {
+                return Task.Step.WORKED;
+            }
+            copies--;
+            countEnd();
+            return Task.Step.DONE;
+        });
+    }
+
+    /** Returns memory that lasts until it is freed or the collective ends. */
+    public Buffer scratch(long bytes) {
+        Block block = Loan.allocate(bytes);
+        if (block.isShared()) {
+            scratch.add(block);
+        }
+        return new Buffer(block, 0);
+    }
+
+    public void free(Buffer buffer) {
+        if (scratch.remove(buffer.block)) {
+            buffer.block.free();
+        }
+    }
+
+    private Receive receiveOf(Receive.Mode mode, int src, Span span) {
+        return new Receive(owner.group, false, mode, context(), owner.group.worldRank(src), tag(), span);
+    }
+
+    private static Span span(Buffer buffer, long offset, long bytes) {
+        return new Span(buffer.block, buffer.offset + offset, bytes, DType.UINT8, FLAT);
+    }
+
+    private long context() {
+        return Context.collectivesOf(owner.group.context.id);
+    }
+
+    private int tag() {
+        return ((int) owner.number & (SHRINK_TAGS - 1)) | (owner.survivesLosses() ? SHRINK_TAGS : 0);
+    }
+
+    private void start(Transfer transfer) {
+        transfer.parent = owner;
+        transfers.add(transfer);
+        due += isLent(transfer) ? 0 : 1;
+        transfer.start();
+    }
+
+    private static boolean isLent(Operation transfer) {
+        return transfer instanceof Send send && send.lent;
+    }
+
+    void onEnded(Operation transfer) {
+        if (transfer.error != null && !owner.survivesLosses()) {
+            fail(transfer.error);
+        }
+        if (!isLent(transfer)) {
+            countEnd();
+        }
+    }
+
+    private void countEnd() {
+        if (--due == 0) {
+            owner.wake();
+        }
+    }
+
+    void fail(RankwireException cause) {
+        failure = failure == null ? cause : failure;
+        owner.wake();
+    }
+
+    @Nullable
+    RankwireException failure() {
+        return failure;
+    }
+
+    /** Holds the collective until it learns why a loan was recalled. */
+    void stall() {
+        stalled = true;
+    }
+
+    boolean isRoundOver() {
+        return due == 0 && !stalled;
+    }
+
+    boolean areAllOver() {
+        return due == 0;
+    }
+
+    /** Starts a round, in which what was lent in the last one falls due. */
+    void next() {
+        int kept = 0;
+        for (int i = 0; i < transfers.size(); i++) {
+            if (transfers.get(i) instanceof Send send && !send.hasEnded()) {
+                due += send.lent ? 1 : 0;
+                send.lent = false;
+                transfers.set(kept++, send);
+            }
+        }
+        while (transfers.size() > kept) {
+            transfers.removeLast();
+        }
+    }
+
+    /** Makes what is still lent fall due, and returns whether nothing is. */
+    boolean awaitLent() {
+        next();
+        return due == 0;
+    }
+
+    void withdraw(RankwireException cause) {
+        withdrawn = true;
+        for (Transfer transfer : transfers) {
+            if (!transfer.hasEnded()) {
+                transfer.withdraw(cause);
+            }
+        }
+    }
+
+    /** Replaces a buffer's memory with a copy, which is freed at the end. */
+    void move(Buffer buffer, Block copy) {
+        for (Transfer transfer : transfers) {
+            if (transfer instanceof Send send && !send.hasEnded() && buffer.equals(send.origin)) {
+                send.moveTo(copy, send.offset - buffer.offset);
+            }
+        }
+        buffer.block = copy;
+        buffer.offset = 0;
+        scratch.add(copy);
+    }
+
+    /** Returns false if the round goes on by itself. */
+    boolean addBlockers(BitSet worldRanks) {
+        boolean blocked = due > 0 && copies == 0 && !stalled;
+        for (Transfer transfer : transfers) {
+            blocked &= transfer.hasEnded() || transfer.addBlockers(worldRanks);
+        }
+        return blocked;
+    }
+
+    void release() {
+        for (int i = 0; i < loans.size(); i++) {
+            loans.get(i).release();
+        }
+        for (int i = 0; i < scratch.size(); i++) {
+            scratch.get(i).free();
+        }
+        loans.clear();
+        scratch.clear();
+        transfers.clear();
+    }
+}
