@@ -89,7 +89,7 @@
         <version>3.6.1</version>
         <configuration>
           <useModulePath>false</useModulePath>
-          <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector</argLine>
           <systemPropertyVariables>
             <rankwire.checkout>${maven.multiModuleProjectDirectory}</rankwire.checkout>
           </systemPropertyVariables>

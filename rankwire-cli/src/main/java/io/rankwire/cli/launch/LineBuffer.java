@@ -53,9 +53,13 @@ final class LineBuffer {
     }
 
     private void endLine() {
-        whole.writeBytes(prefix);
-        whole.writeBytes(partial.toByteArray());
-        whole.write('\n');
+        boolean notice = partial.size() == RankCommand.VECTOR_NOTICE.length()
+                && partial.toString(US_ASCII).equals(RankCommand.VECTOR_NOTICE);
+        if (!notice) {
+            whole.writeBytes(prefix);
+            whole.writeBytes(partial.toByteArray());
+            whole.write('\n');
+        }
         partial.reset();
     }
 

@@ -12,8 +12,12 @@ public final class RankCommand {
     /** The flags of every rank's JVM. The user's follow them, and so take precedence. */
     private static final List<String> JVM_FLAGS = List.of(
             "--enable-native-access=ALL-UNNAMED",
+            "--add-modules=jdk.incubator.vector",
             // The counters live in a temporary file that a killed JVM leaves behind.
             "-XX:-UsePerfData");
+
+    /** What the JVM prints because of those flags. No flag turns it off, and the user has not asked for it. */
+    static final String VECTOR_NOTICE = "WARNING: Using incubator modules: jdk.incubator.vector";
 
     private final Job job;
     private final Program program;

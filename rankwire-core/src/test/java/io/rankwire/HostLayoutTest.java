@@ -1,0 +1,56 @@
+package io.rankwire;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rankwire.internal.bootstrap.Settings;
+import io.rankwire.internal.bootstrap.World;
+import io.rankwire.testing.CollectiveTrial;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The collectives' two-level forms, on ranks that are threads but are told that they are on several hosts. */
+class HostLayoutTest {
+    /** Runs a rank for each letter, which names its host. */
+    private static List<World> run(String layout, RankProgram program) {
+        List<World> worlds = World.local(layout.length(), new Settings(Map.of(), Map.of()));
+        worlds.forEach(world -> world.engine().placeOnHosts(layout.chars().toArray()));
+        new LocalJob(worlds, program).run();
+        return worlds;
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"ab", "aabb", "abab", "aaabb", "abbb", "abcde", "abcabcab", "aaaaaaaaaabbc", "abcdefghij"})
+    void collectivesMatchTheReference(String layout) {
+        run(layout, world -> CollectiveTrial.run(world, layout.hashCode(), 64, 40_000));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"aabb", "abcab"})
+    void pipelinesMatchTheReference(String layout) {
+        run(layout, world -> CollectiveTrial.run(world, 8, 16, 1_500_000));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"allReduce", "broadcast", "allGather"})
+    void theBytesCrossBetweenTwoHostsOnceEachWay(String collective) {
+        String layout = "aaaabbbb";
+        int bytes = 4 << 20;
+        List<World> worlds = run(layout, world -> {
+            Tensor t = Tensor.zeros(DType.INT8, bytes);
+            switch (collective) {
+                case "allReduce" -> world.allReduce(t, ReduceOp.SUM);
+                case "broadcast" -> world.broadcast(t, 2);
+                default -> world.allGather(t, Tensor.zeros(DType.INT8, bytes / world.size()));
+            }
+        });
+        long fromAToB = worlds.subList(0, 4).stream()
+                .flatMap(world -> world.engine().inspect().peers().stream())
+                .filter(traffic -> layout.charAt(traffic.peer()) == 'b')
+                .mapToLong(traffic -> traffic.bytesSent())
+                .sum();
+        long needed = collective.equals("allGather") ? bytes / 2 : bytes;
+        assertThat(fromAToB).isBetween(needed, needed + 1024);
+    }
+}

@@ -1,0 +1,152 @@
+package io.rankwire.contract;
+
+import static io.rankwire.DType.INT32;
+import static io.rankwire.ReduceOp.SUM;
+import static io.rankwire.contract.Steps.number;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.rankwire.PeerLostException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.RankwireException;
+import io.rankwire.Tensor;
+import io.rankwire.WaitInterruptedException;
+import io.rankwire.testing.BetweenProcesses;
+import io.rankwire.testing.CollectiveTrial;
+import io.rankwire.testing.Cue;
+import io.rankwire.testing.Job;
+import io.rankwire.testing.OnEveryTransport;
+import io.rankwire.testing.Transport;
+import io.rankwire.testing.Tuning;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The groups that ranks agree on by talking. */
+class SplitAndShrinkTest {
+    private static List<Integer> worldRanks(ProcessGroup group) {
+        return IntStream.range(0, group.size()).map(group::worldRank).boxed().toList();
+    }
+
+    @OnEveryTransport
+    void splitOrdersByKeyThenRankAndNests(Transport transport) {
+        transport.run(5, world -> {
+            boolean even = world.rank() % 2 == 0;
+            ProcessGroup half = world.split(even ? -7 : 7, world.rank() == 4 ? Integer.MIN_VALUE : 1);
+            assertThat(worldRanks(half)).isEqualTo(even ? List.of(4, 0, 2) : List.of(1, 3));
+            ProcessGroup reversed = half.split(0, -half.rank());
+            assertThat(worldRanks(reversed)).isEqualTo(worldRanks(half).reversed());
+            ProcessGroup twin = half.split(0, -half.rank());
+            reversed.isend(number(1), 0);
+            twin.isend(number(2), 0);
+            CollectiveTrial.run(reversed, even ? 0 : 100, 16, 50_000);
+            for (int src = 0; src < twin.size() && twin.rank() == 0; src++) {
+                assertThat(Steps.recvNumber(twin, src, 0)).isEqualTo(2);
+                assertThat(Steps.recvNumber(reversed, src, 0)).isEqualTo(1);
+            }
+            assertThat(worldRanks(twin.split(twin.rank(), 0))).containsExactly(world.rank());
+        });
+    }
+
+    @OnEveryTransport
+    void shrinkMendsAGroupThatLostNobody(Transport transport) {
+        transport.run(3, world -> {
+            if (world.rank() == 1) {
+                Thread.currentThread().interrupt();
+                assertThatThrownBy(world::barrier).isInstanceOf(WaitInterruptedException.class);
+                assertThat(Thread.interrupted()).isTrue();
+                IntStream.of(0, 2).forEach(peer -> Steps.nudge(world, peer));
+            } else {
+                Steps.awaitNudge(world, 1);
+                assertThatThrownBy(world::barrier)
+                        .isInstanceOf(RankwireException.class)
+                        .hasMessageContaining("shrink");
+            }
+            ProcessGroup mended = world.shrink();
+            assertThat(worldRanks(mended)).containsExactly(0, 1, 2);
+            CollectiveTrial.run(mended, 0, 8, 50_000);
+        });
+    }
+
+    @BetweenProcesses
+    void survivorsAgreeAfterRankZeroDiesAndAnotherDiesInTheShrink(Transport transport) {
+        Cue reducing = new Cue(5);
+        Cue shrinking = new Cue(3);
+        Cue secondDeath = new Cue();
+        try (Job job = Job.start(transport, 5, Tuning.DEFAULTS, world -> {
+            world.barrier();
+            reducing.give();
+            assertThatThrownBy(() -> reduceForever(world))
+                    .isInstanceOfSatisfying(
+                            PeerLostException.class,
+                            lost -> assertThat(lost.rank()).isZero());
+            if (world.rank() == 4) {
+                secondDeath.await();
+            } else {
+                shrinking.give();
+            }
+            ProcessGroup survivors = world.shrink();
+            assertThat(worldRanks(survivors)).containsExactly(2, 3, 4);
+            CollectiveTrial.run(survivors, 0, 8, 50_000);
+        })) {
+            reducing.await();
+            job.kill(0);
+            shrinking.await();
+            LockSupport.parkNanos(Steps.A_WHILE.toNanos());
+            job.kill(1);
+            LockSupport.parkNanos(Steps.A_WHILE.toNanos());
+            secondDeath.give();
+            job.awaitSuccess(2, 3, 4);
+        }
+    }
+
+    private static void reduceForever(ProcessGroup group) {
+        Tensor t = Tensor.zeros(INT32, 2_000_000);
+        while (true) {
+            group.allReduce(t.fill(1), SUM);
+            assertThat(t.getLong(t.count() - 1)).isEqualTo(group.size());
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {4, 10})
+    void survivorsConvergeWhereverTheDeathsFall(int ranks) {
+        for (int seed = 0; seed < 25; seed++) {
+            Random random = new Random(seed);
+            List<Integer> victims =
+                    random.ints(0, ranks).distinct().limit(2).boxed().toList();
+            long delayNanos = random.nextInt(2_000_000);
+            Transport.LOCAL.run(ranks, world -> {
+                if (victims.contains(world.rank())) {
+                    die(world, victims.getFirst() == world.rank() ? 0 : delayNanos);
+                    return;
+                }
+                ProcessGroup group = world.shrink();
+                while (victims.stream().anyMatch(worldRanks(group)::contains)) {
+                    group = group.shrink();
+                }
+                assertThat(group.allGatherStrings(worldRanks(group).toString()))
+                        .hasSize(ranks - 2)
+                        .containsOnly(worldRanks(group).toString());
+            });
+        }
+    }
+
+    /** Takes part in shrinks until it is aborted from the side. */
+    private static void die(ProcessGroup world, long delayNanos) throws InterruptedException {
+        Thread killer = Thread.ofPlatform().start(() -> {
+            LockSupport.parkNanos(delayNanos);
+            world.abort(new RankwireException("a planned death"));
+        });
+        assertThatThrownBy(() -> {
+                    for (ProcessGroup group = world; ; ) {
+                        group = group.shrink();
+                    }
+                })
+                .hasMessageContaining("a planned death");
+        killer.join();
+    }
+}

@@ -1,0 +1,85 @@
+package io.rankwire.internal.kernel;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rankwire.DType;
+import io.rankwire.ReduceOp;
+import io.rankwire.internal.memory.Elements;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class KernelTest {
+    private static final double[] SPECIAL = {
+        0.0, -0.0, Double.NaN, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY, Float.MIN_VALUE, Double.MIN_VALUE
+    };
+
+    private final SplittableRandom random = new SplittableRandom(1);
+
+    /** Random bits, which among floats include NaNs with all sorts of payloads, at an odd address. */
+    private MemorySegment operand(DType dtype, int count) {
+        byte[] bytes = new byte[count * dtype.byteSize() + 1];
+        random.nextBytes(bytes);
+        MemorySegment segment = MemorySegment.ofArray(bytes).asSlice(1);
+        for (long i = 0; i < count && dtype.isFloatingPoint(); i += random.nextInt(1, 4)) {
+            long bits = random.nextInt(4) == 0
+                    ? -1 - random.nextInt(1000)
+                    : Elements.bitsOfDouble(SPECIAL[random.nextInt(SPECIAL.length)], dtype);
+            Elements.setBits(segment, i * dtype.byteSize(), dtype, bits);
+        }
+        return segment;
+    }
+
+    @Test
+    void theTestsRunWithTheVectorApi() {
+        assertThat(Kernels.forSize(1 << 20)).isInstanceOf(VectorKernel.class);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"FLOAT32", "FLOAT64", "INT8", "UINT8", "INT16", "INT32", "INT64"})
+    void bothKernelsGiveTheSameBits(DType dtype) {
+        Kernel vector = new VectorKernel();
+        // Enough rounds for the compiler to replace the vector loops with instructions.
+        for (int round = 0; round < 1500; round++) {
+            int count = round % 2 == 0 ? round % 150 : 2000 + round;
+            MemorySegment a = operand(dtype, count);
+            MemorySegment b = operand(dtype, count);
+            MemorySegment expected = operand(dtype, count);
+            ReduceOp op = ReduceOp.values()[random.nextInt(ReduceOp.values().length)];
+            if (Reducer.supports(dtype, op)) {
+                Kernels.SCALAR.apply(dtype, op, a, b, expected);
+                vector.apply(dtype, op, a, b, a);
+                if (op == ReduceOp.AVG) {
+                    Kernels.SCALAR.divide(dtype, expected, 3);
+                    vector.divide(dtype, a, 3);
+                }
+                assertThat(a.mismatch(expected)).as("%s of %d", op, count).isEqualTo(-1);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"FLOAT16", "BFLOAT16"})
+    void everyHalfIsWidenedAndSumsAreRoundedAsSingleElementsAre(DType dtype) {
+        short[] all = new short[1 << 16];
+        for (int i = 0; i < all.length; i++) {
+            all[i] = (short) i;
+        }
+        MemorySegment a = MemorySegment.ofArray(all);
+        MemorySegment sums = MemorySegment.ofArray(new short[all.length]);
+        Reducer reducer = new Reducer();
+        for (int round = 0; round < 20; round++) {
+            MemorySegment b = operand(dtype, all.length);
+            reducer.combine(ReduceOp.SUM, dtype, new MemorySegment[] {a, b}, dtype, sums, 1);
+            short[] expected = new short[all.length];
+            for (int i = 0; i < all.length; i++) {
+                float sum = (float) Elements.getDouble(a, 2L * i, dtype) + (float) Elements.getDouble(b, 2L * i, dtype);
+                expected[i] = (short) Elements.bitsOfDouble(Float.isNaN(sum) ? Double.NaN : sum, dtype);
+            }
+            assertThat(sums.toArray(ValueLayout.JAVA_SHORT)).isEqualTo(expected);
+        }
+    }
+}
