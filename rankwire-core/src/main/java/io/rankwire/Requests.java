@@ -8,18 +8,11 @@ final class Requests {
     private Requests() {}
 
     static void awaitAll(Request[] requests) {
-        for (Request request : requests) {
-            operation(request);
+        Operation[] operations = new Operation[requests.length];
+        for (int i = 0; i < requests.length; i++) {
+            operations[i] = operation(requests[i]);
         }
-        Request failed = null;
-        for (Request request : requests) {
-            if (operation(request).awaitEnd() != null && failed == null) {
-                failed = request;
-            }
-        }
-        if (failed != null) {
-            failed.await();
-        }
+        Operation.awaitAll(operations);
     }
 
     static int awaitAny(List<? extends Request> requests) {

@@ -61,6 +61,22 @@ class BudgetTest {
         });
     }
 
+    @OnEveryTransport
+    void aFullBudgetHoldsBackASmallSendToo(Transport transport) {
+        transport.run(2, ONE_MIB, world -> {
+            if (world.rank() == 0) {
+                world.send(Noise.blank(MIB), 1, 1);
+                assertThat(world.isend(Noise.blank(4 * KIB), 1, 2).await(A_WHILE))
+                        .isFalse();
+            }
+            world.barrier();
+            if (world.rank() == 1) {
+                world.recvNew(0, 1);
+                world.recvNew(0, 2);
+            }
+        });
+    }
+
     /** Each round needs all that the last one gave back, and takes it from another sender. */
     @OnEveryTransport
     void anyOneSenderMayUseTheWholeBudgetAgainAndAgain(Transport transport) {

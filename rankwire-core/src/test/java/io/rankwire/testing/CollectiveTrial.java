@@ -45,7 +45,7 @@ public final class CollectiveTrial {
         this.size = group.size();
         this.shared = new SplittableRandom(seed);
         this.own = new SplittableRandom(seed * 31 + rank);
-        this.dtype = DType.values()[shared.nextInt(DType.values().length)];
+        this.dtype = List.of(DType.values()).get(shared.nextInt(DType.values().length));
         this.count = (int) Math.pow(maxCount + 1, Math.sqrt(shared.nextDouble())) - shared.nextInt(2);
         this.root = shared.nextInt(size);
         this.uneven = shared.nextBoolean();

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Has the survivors of a group agree on who is lost, although more may die meanwhile. It relies on the engine: a message
@@ -33,26 +34,20 @@ final class Shrink extends Collective {
 
     @Override
     protected boolean nextRound() {
-        switch (round++) {
-            case 0 -> {
-                addKnownLosses();
-                tell(member -> member != rank());
-                listen(member -> member != rank());
-                return true;
-            }
-            case 1 -> {
-                heard.values().stream().filter(rounds::wasDelivered).forEach(loan -> lost.or(read(loan)));
-                addKnownLosses();
-                listen(member -> member < rank());
-                return true;
-            }
-            default -> {
-                addKnownLosses();
-                heard.values().stream().filter(rounds::wasDelivered).forEach(loan -> lost = read(loan));
-                tell(member -> member > rank());
-                return false;
-            }
+        addKnownLosses();
+        Stream<BitSet> reports =
+                heard.values().stream().filter(rounds::wasDelivered).map(this::read);
+        if (round == 0) {
+            tell(member -> member != rank());
+            listen(member -> member != rank());
+        } else if (round == 1) {
+            reports.forEach(lost::or);
+            listen(member -> member < rank());
+        } else {
+            lost = reports.reduce(lost, (_, higher) -> higher);
+            tell(member -> member > rank());
         }
+        return ++round < 3;
     }
 
     private void addKnownLosses() {

@@ -23,7 +23,7 @@ import java.nio.ByteOrder;
  * REVOKE     group     collective  text    this and later collectives fail; the tag is the lost rank, or -1
  * BYE        -         -           -       nothing is left to send or receive
  * FAREWELL   -         -           text    the link is being dropped, and why
- * CREDIT     -         bytes       -       more room for EAGER frames
+ * CREDIT     -         bytes       -       more room for EAGER frames, or less
  * HEARTBEAT  -         -           -
  * DIAGNOSIS  -         -           a piece of a message between investigators; the MORE flag is on all but the last
  * </pre>

@@ -225,11 +225,18 @@ public abstract class Operation implements Request, Claim.Owner {
         return true;
     }
 
-    /** Waits for the end, and returns the error instead of throwing it. */
-    public final @Nullable RankwireException awaitEnd() {
-        Wait.untimed(this, Wait.Purpose.CALL);
-        markSeen();
-        return error;
+    /** Waits until all the operations have ended, within one timeout, and then throws the first one's error. */
+    public static void awaitAll(Operation[] operations) {
+        long waitedNanos = 0;
+        Operation failed = null;
+        for (Operation operation : operations) {
+            waitedNanos += Wait.untimed(operation, Wait.Purpose.CALL, waitedNanos);
+            operation.markSeen();
+            failed = failed == null && operation.error != null ? operation : failed;
+        }
+        if (failed != null) {
+            failed.outcome();
+        }
     }
 
     /** Waits until one of the operations has ended, and returns the lowest index of one that has. */

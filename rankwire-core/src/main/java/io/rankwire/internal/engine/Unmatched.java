@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The messages that no receive has asked for yet, and the budget for their payloads.
  *
- * <p>An eager payload is buffered as it comes; when the budget is nearly full, senders get no more credit and so fall back
+ * <p>An eager payload is buffered as it comes; when the budget is nearly full, the senders' credit is recalled, so they fall back
  * to offers. An offered payload is fetched once it has waited about as long as copying it takes, and only if it fits. So a
  * receive that is merely a little late still gets its bytes in one copy.
  */
@@ -41,7 +41,7 @@ final class Unmatched {
     /** A bit for each kind of wildcard under which messages are also filed. Filing starts at the first such lookup. */
     private int wildcardPatterns;
 
-    private boolean creditWithheld;
+    private boolean creditRecalled;
 
     long arrivals;
     long heldBytes;
@@ -149,11 +149,9 @@ final class Unmatched {
         if (!offers.isEmpty()) {
             engine.stirred = true;
         }
-        if (creditWithheld && hasRoomForCredit()) {
-            creditWithheld = false;
-            for (Peer peer : engine.peers) {
-                peer.inbox.repay();
-            }
+        if (creditRecalled && freeBytes() >= 2 * allCreditBytes()) {
+            creditRecalled = false;
+            grantAll(engine.terms.creditBytes());
         }
     }
 
@@ -177,22 +175,35 @@ final class Unmatched {
     private void charge(Arrival arrival) {
         arrival.chargedBytes = cost(arrival.envelope.context(), arrival.envelope.bytes());
         heldBytes += arrival.chargedBytes;
+        if (!creditRecalled && freeBytes() < allCreditBytes()) {
+            creditRecalled = true;
+            grantAll(-engine.terms.creditBytes());
+        }
     }
 
-    /** Returns whether senders may have their credit back; if not, they get it once they may. */
+    private void grantAll(long bytes) {
+        for (Peer peer : engine.peers) {
+            peer.outbox.control(Frame.CREDIT, 0, bytes);
+            peer.inbox.repay();
+        }
+    }
+
     boolean allowsCredit() {
-        creditWithheld |= !hasRoomForCredit();
-        return hasRoomForCredit();
+        return !creditRecalled;
     }
 
-    private boolean hasRoomForCredit() {
-        return heldBytes <= engine.limits.budgetBytes() - engine.terms.creditBytes() * engine.peers.length;
+    private long freeBytes() {
+        return engine.limits.budgetBytes() - heldBytes;
+    }
+
+    private long allCreditBytes() {
+        return engine.terms.creditBytes() * engine.peers.length;
     }
 
     /** Returns whether an offer will be fetched once it has waited long enough. */
     boolean hasOfferThatFits() {
         return !offers.isEmpty()
-                && Math.max(MIN_COST_BYTES, offers.first().envelope.bytes()) <= engine.limits.budgetBytes() - heldBytes;
+                && Math.max(MIN_COST_BYTES, offers.first().envelope.bytes()) <= freeBytes();
     }
 
     void pullRipe(long nowNanos) {

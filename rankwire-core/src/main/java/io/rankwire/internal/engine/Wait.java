@@ -69,10 +69,17 @@ final class Wait implements Runnable {
     }
 
     static void untimed(Operation operation, Purpose purpose) {
-        if (!spin(operation)) {
-            Wait wait = new Wait(new Operation[] {operation}, purpose, Limit.TIMEOUT);
-            wait.await(operation.engine.limits.timeoutNanos());
+        untimed(operation, purpose, 0);
+    }
+
+    /** Waits within what the same call's earlier waits have left of the timeout, and returns about how long it took. */
+    static long untimed(Operation operation, Purpose purpose, long spentNanos) {
+        if (spin(operation)) {
+            return 0;
         }
+        Wait wait = new Wait(new Operation[] {operation}, purpose, Limit.TIMEOUT);
+        wait.await(operation.engine.limits.timeoutNanos() - spentNanos);
+        return wait.elapsedNanos();
     }
 
     static void any(Operation[] operations) {
@@ -219,7 +226,7 @@ final class Wait implements Runnable {
                 checkInterrupt();
                 long leftNanos = limitNanos - elapsedNanos();
                 if (leftNanos <= 0 && limit == Limit.TIMEOUT) {
-                    throw timeout(limitNanos);
+                    throw timeout();
                 } else if (leftNanos <= 0) {
                     return false;
                 }
@@ -233,7 +240,7 @@ final class Wait implements Runnable {
         }
     }
 
-    private WaitTimeoutException timeout(long limitNanos) {
+    private WaitTimeoutException timeout() {
         engine.lock();
         try {
             engine.investigator.survey(report -> {
@@ -248,7 +255,8 @@ final class Wait implements Runnable {
             LockSupport.parkNanos(this, surveyEnd - elapsedNanos());
         }
         return new WaitTimeoutException(operations[0].group.who() + ": " + describe() + " timed out after "
-                + Words.duration(limitNanos) + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)"
+                + Words.duration(engine.limits.timeoutNanos())
+                + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)"
                 + (survey == null ? "" : "\n" + survey));
     }
 

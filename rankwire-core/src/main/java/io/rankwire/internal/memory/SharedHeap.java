@@ -22,7 +22,9 @@ public final class SharedHeap {
     /** A multiple of every page size that Linux uses. */
     private static final long GRAIN_BYTES = 64 << 10;
 
-    private static final long MAX_BYTES = 1L << 42;
+    /** A rank maps the heaps of all the ranks on its host, and a process has room for about 250 of this size. */
+    private static final long MAX_BYTES = 512L << 30;
+
     private static final long CACHE_BYTES = 256L << 20;
 
     private static final @Nullable SharedHeap INSTANCE;
@@ -33,8 +35,9 @@ public final class SharedHeap {
         String obstacle = null;
         try {
             // Twice the machine's memory, so that fragmentation of the addresses is never what runs out.
-            long bytes = Math.min(MAX_BYTES, 2 * Host.memoryBytes() / GRAIN_BYTES * GRAIN_BYTES);
-            heap = new SharedHeap(SharedFile.create("heap", bytes));
+            long machineBytes = Host.memoryBytes();
+            long bytes = Math.min(MAX_BYTES, 2 * machineBytes / GRAIN_BYTES * GRAIN_BYTES);
+            heap = new SharedHeap(SharedFile.create("heap", bytes), machineBytes);
         } catch (IOException e) {
             obstacle = e.getMessage();
         }
@@ -45,13 +48,15 @@ public final class SharedHeap {
     private record Idle(long offset, long capacity) {}
 
     private final SharedFile file;
+    private final long machineBytes;
     private final FreeRanges unused;
     private final SequencedSet<Idle> idleByAge = new LinkedHashSet<>();
     private final Map<Long, ArrayDeque<Idle>> idleByCapacity = new HashMap<>();
     private long idleBytes;
 
-    private SharedHeap(SharedFile file) {
+    private SharedHeap(SharedFile file, long machineBytes) {
         this.file = file;
+        this.machineBytes = machineBytes;
         this.unused = new FreeRanges(file.memory().byteSize());
     }
 
@@ -74,8 +79,9 @@ public final class SharedHeap {
     }
 
     Block allocate(long bytes, boolean zeroed) throws IOException {
-        if (bytes > memory().byteSize() / 2) {
-            throw new IOException("that is more memory than this machine has");
+        if (bytes > Math.min(MAX_BYTES, machineBytes)) {
+            throw new IOException(
+                    "that is more memory than this machine has, or than the 512 GiB of a process's tensors");
         }
         // Sixteen sizes per power of two, so that a freed block is likely to fit a later request.
         long step = Math.max(GRAIN_BYTES, Long.highestOneBit(bytes) / 16);

@@ -7,6 +7,7 @@ import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Elements;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,7 +49,7 @@ class KernelTest {
             MemorySegment a = operand(dtype, count);
             MemorySegment b = operand(dtype, count);
             MemorySegment expected = operand(dtype, count);
-            ReduceOp op = ReduceOp.values()[random.nextInt(ReduceOp.values().length)];
+            ReduceOp op = List.of(ReduceOp.values()).get(random.nextInt(ReduceOp.values().length));
             if (Reducer.supports(dtype, op)) {
                 Kernels.SCALAR.apply(dtype, op, a, b, expected);
                 vector.apply(dtype, op, a, b, a);
