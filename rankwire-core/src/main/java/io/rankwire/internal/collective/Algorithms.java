@@ -38,11 +38,20 @@ public final class Algorithms {
     private @Nullable Hosts hosts;
 
     public Algorithms(Communicator group) {
+        this(
+                group,
+                Math.max(
+                        MIN_ATTACHMENT_BYTES,
+                        (group.usesSockets() ? OPENING_BYTES_OVER_SOCKETS : OPENING_BYTES)
+                                / Math.max(1, group.size() - 1)));
+    }
+
+    /** Creates algorithms whose openings carry inputs of up to the given size. Ranks need not agree on it. */
+    public Algorithms(Communicator group, long attachmentLimit) {
         this.group = group;
         this.rank = group.rank();
         this.size = group.size();
-        long openingBytes = group.usesSockets() ? OPENING_BYTES_OVER_SOCKETS : OPENING_BYTES;
-        this.attachmentLimit = Math.max(MIN_ATTACHMENT_BYTES, openingBytes / Math.max(1, size - 1));
+        this.attachmentLimit = attachmentLimit;
     }
 
     Level levels() {

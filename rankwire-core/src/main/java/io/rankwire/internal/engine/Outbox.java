@@ -326,8 +326,8 @@ final class Outbox {
     }
 
     void onCredit(long bytes) {
-        if (bytes <= 0 || bytes > creditLimitBytes - creditBytes) {
-            throw new ProtocolViolation("credit that this rank had not spent");
+        if (bytes < -creditLimitBytes - creditBytes || bytes > creditLimitBytes - creditBytes) {
+            throw new ProtocolViolation("credit that this rank had not spent, or a recall of more than it had");
         }
         creditBytes += bytes;
     }

@@ -3,8 +3,7 @@ package io.rankwire.internal.engine;
 import io.rankwire.MismatchException;
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
-import io.rankwire.internal.collective.AllReduce;
-import io.rankwire.internal.collective.Barrier;
+import io.rankwire.internal.collective.Algorithms;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -33,9 +32,13 @@ final class CollectiveJudge {
         List<Call> calls = callsByRank.get(call.rank);
         call.number = calls.size();
         calls.add(call);
+        // The tensors here are small, so most must be kept out of the opening to reach the later rounds.
+        Algorithms algorithms = new Algorithms(communicator, 64);
         return call.step.kind() == Step.Kind.BARRIER
-                ? new Barrier(communicator, call.step.blocking()).begin()
-                : new AllReduce(communicator, call.tensor.region, ReduceOp.SUM, call.step.blocking()).begin();
+                ? algorithms.barrier(call.step.blocking()).begin()
+                : algorithms
+                        .allReduce(call.tensor.region, ReduceOp.SUM, call.step.blocking())
+                        .begin();
     }
 
     void onWithdrawn(Call call) {

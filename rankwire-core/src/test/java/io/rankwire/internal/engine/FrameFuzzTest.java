@@ -136,7 +136,7 @@ class FrameFuzzTest {
                 entry("fewer bytes than offered", offer, new Forged(Frame.END, 0, 1)),
                 entry("acceptance of nothing", new Forged(Frame.ACCEPT, Frame.NONE, 1)),
                 entry("answer to nothing", new Forged(Frame.FINISHED, 0, 1)),
-                entry("negative credit", new Forged(Frame.CREDIT, 0, -1)),
+                entry("a recall of more credit than was given", new Forged(Frame.CREDIT, 0, -BUDGET_BYTES)),
                 entry("credit that was never spent", new Forged(Frame.CREDIT, 0, 1)),
                 entry("loss of an unknown rank", new Forged(Frame.head(Frame.REVOKE, 3), 0, 1)),
                 entry("empty diagnosis", new Forged(Frame.DIAGNOSIS, 0, 0)));

@@ -1,0 +1,165 @@
+package io.rankwire.internal.engine;
+
+import static io.rankwire.DType.INT32;
+import static io.rankwire.ReduceOp.SUM;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rankwire.internal.collective.Algorithms;
+import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.transport.Cable;
+import io.rankwire.internal.transport.Link;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.function.IntFunction;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Assertions;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Real engines by the hundred, on one thread: the collectives' results, and the message counts that the docs give. */
+class LargeGroupSimulationTest {
+    private final Random random = new Random(1);
+    private final List<Cable> cables = new ArrayList<>();
+    private final List<Region> tensors = new ArrayList<>();
+    private Engine[] engines;
+    private Algorithms[] algorithms;
+
+    @ParameterizedTest
+    @CsvSource({"16, 16, 4, 2", "64, 1, 6, 2", "256, 8, 8, 3"})
+    void messagesGrowAsDocumented(int ranks, int ranksPerHost, int log2, int levels) {
+        start(ranks, ranksPerHost);
+        int total = ranks * (ranks - 1) / 2;
+        int count = 1 << 15;
+
+        assertThat(run(rank -> algorithms[rank].barrier(false))).isEqualTo(log2);
+
+        Region[] small = tensors(2, rank -> i -> rank + i);
+        assertThat(run(rank -> algorithms[rank].allReduce(small[rank], SUM, false)))
+                .isEqualTo(log2);
+        check(small, _ -> i -> total + ranks * i);
+
+        Region[] large = tensors(count, rank -> i -> rank + i);
+        assertThat(run(rank -> algorithms[rank].allReduce(large[rank], SUM, false)))
+                .isBetween(log2 + 1, log2 + 14 * levels);
+        check(large, _ -> i -> total + ranks * i);
+
+        Region[] partial = tensors(count, rank -> i -> rank + i);
+        assertThat(run(rank -> algorithms[rank].reduce(partial[rank], SUM, 5, false)))
+                .isBetween(log2 + 1, log2 + 7 * levels + 1);
+        check(partial, rank -> i -> rank == 5 ? total + ranks * i : rank + i);
+
+        assertThat(run(rank -> algorithms[rank].broadcast(partial[rank], 7, false)))
+                .isBetween(log2 + 1, log2 + 10);
+        check(partial, _ -> i -> 7 + i);
+
+        Region[] gathered = tensors(2 * ranks, _ -> _ -> -1);
+        Region[] own = tensors(2, rank -> i -> 2 * rank + i);
+        assertThat(run(rank -> algorithms[rank].allGather(gathered[rank], own[rank], null, false)))
+                .isEqualTo(log2);
+        check(gathered, _ -> i -> i);
+
+        int part = 16;
+        Region[] outgoing = tensors(part * ranks, rank -> i -> rank * 100_000 + i);
+        Region[] incoming = tensors(part * ranks, _ -> _ -> -1);
+        assertThat(run(rank -> algorithms[rank].allToAll(incoming[rank], outgoing[rank], null, null, false)))
+                .isEqualTo(log2 + ranks - 1);
+        check(incoming, rank -> i -> i / part * 100_000 + rank * part + i % part);
+
+        Region[] reduced = tensors(part, _ -> _ -> -1);
+        assertThat(run(rank -> algorithms[rank].reduceScatter(reduced[rank], outgoing[rank], SUM, false)))
+                .isEqualTo(log2 + ranks - 1);
+        check(reduced, rank -> i -> total * 100_000 + ranks * (rank * part + i));
+
+        Arrays.stream(engines).forEach(engine -> engine.abort(new IllegalStateException("the simulation is over")));
+        tensors.forEach(tensor -> tensor.storage().close());
+        cables.forEach(Cable::close);
+    }
+
+    private void start(int ranks, int ranksPerHost) {
+        MemorySegment heap =
+                SharedHeap.instance() == null ? null : SharedHeap.instance().memory();
+        Link[][] links = new Link[ranks][ranks];
+        for (int a = 0; a < ranks; a++) {
+            for (int b = 0; b <= a; b++) {
+                cables.add(
+                        a == b
+                                ? Cable.loop(2048, heap)
+                                : Cable.rings(2048, a / ranksPerHost == b / ranksPerHost ? heap : null));
+                links[a][b] = cables.getLast().near();
+                links[b][a] = cables.getLast().far();
+            }
+        }
+        Limits limits = new Limits(Long.MAX_VALUE, Long.MAX_VALUE, 0, true);
+        Terms[] terms = Collections.nCopies(ranks, Terms.of(limits, ranks)).toArray(Terms[]::new);
+        engines = new Engine[ranks];
+        algorithms = new Algorithms[ranks];
+        for (int rank = 0; rank < ranks; rank++) {
+            engines[rank] = new Engine(rank, links[rank], terms, limits, new Census(false), () -> 0, Assertions::fail);
+            engines[rank].placeOnHosts(
+                    IntStream.range(0, ranks).map(r -> r / ranksPerHost).toArray());
+            algorithms[rank] = new Algorithms(engines[rank].world());
+        }
+    }
+
+    /** Runs a collective with the ranks taking turns at random, and returns the most messages that one rank sent. */
+    private int run(IntFunction<Collective> collective) {
+        long[] before = Arrays.stream(engines)
+                .mapToLong(LargeGroupSimulationTest::messagesSent)
+                .toArray();
+        List<Collective> calls = IntStream.range(0, engines.length)
+                .mapToObj(rank -> collective.apply(rank).begin())
+                .toList();
+        List<Engine> turns = new ArrayList<>(List.of(engines));
+        for (boolean moved = true; moved; ) {
+            moved = false;
+            Collections.shuffle(turns, random);
+            for (Engine engine : turns) {
+                moved |= engine.poll();
+            }
+        }
+        assertThat(calls).allMatch(call -> call.hasEnded() && call.await() != null);
+        return IntStream.range(0, engines.length)
+                .map(rank -> (int) (messagesSent(engines[rank]) - before[rank]))
+                .max()
+                .orElseThrow();
+    }
+
+    private static long messagesSent(Engine engine) {
+        return Arrays.stream(engine.peers)
+                .mapToLong(peer -> peer.outbox.messagesSent)
+                .sum();
+    }
+
+    private Region[] tensors(int count, IntFunction<IntUnaryOperator> values) {
+        Region[] made = new Region[engines.length];
+        for (int rank = 0; rank < made.length; rank++) {
+            made[rank] = Region.allocate(INT32, new long[] {count});
+            made[rank]
+                    .export(true)
+                    .copyFrom(MemorySegment.ofArray(
+                            IntStream.range(0, count).map(values.apply(rank)).toArray()));
+        }
+        tensors.addAll(List.of(made));
+        return made;
+    }
+
+    private static void check(Region[] results, IntFunction<IntUnaryOperator> expected) {
+        for (int rank = 0; rank < results.length; rank++) {
+            int[] actual = results[rank].export(false).toArray(JAVA_INT_UNALIGNED);
+            assertThat(Arrays.mismatch(
+                            actual,
+                            IntStream.range(0, actual.length)
+                                    .map(expected.apply(rank))
+                                    .toArray()))
+                    .as("first wrong element on rank %d", rank)
+                    .isEqualTo(-1);
+        }
+    }
+}
