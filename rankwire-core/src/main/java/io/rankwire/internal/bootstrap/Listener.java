@@ -24,13 +24,13 @@ final class Listener implements AutoCloseable {
     private static final int BACKLOG = 4096;
     private static final long RETRY_NANOS = 100_000_000;
 
-    /** Why somebody calls. */
+    /** Why somebody calls. In all protocol versions a request starts with the version, this, and for JOIN the rank. */
     enum Purpose {
         /** A rank asks rank 0 to be let in; its {@link Member} follows. */
         JOIN,
         /** A higher rank makes its link; its number follows. */
         LINK,
-        /** Somebody wants an {@link Inspection}. This one is the same in all protocol versions. */
+        /** Somebody wants an {@link Inspection}. */
         INSPECT;
 
         Encoder start() {
@@ -42,7 +42,7 @@ final class Listener implements AutoCloseable {
         /** Serves a caller that has passed the handshake. Returns true if it keeps the connection. */
         boolean serve(Purpose purpose, Decoder request, Connection connection) throws IOException;
 
-        /** Hears of a caller that has passed the handshake with another protocol version. */
+        /** Hears of a rank that asked to join with another protocol version. */
         void refused(RankwireException reason);
     }
 
@@ -102,14 +102,7 @@ final class Listener implements AutoCloseable {
                 if (version == Handshake.PROTOCOL_VERSION) {
                     kept = handler.serve(request.getEnum(Purpose.class), request, connection);
                 } else {
-                    RankwireException reason = new RankwireException("rank " + rank + " speaks protocol version "
-                            + Handshake.PROTOCOL_VERSION + ", but the process that called it from "
-                            + connection.socket().socket().getInetAddress().getHostAddress() + " speaks version "
-                            + version + "; use the same version of Rankwire everywhere");
-                    connection.send(Notice.failure(reason));
-                    if (!isInspection(request)) {
-                        handler.refused(reason);
-                    }
+                    refuse(rank, version, request, connection, handler);
                 }
             }
         } catch (IOException | Decoder.Malformed stranger) {
@@ -122,12 +115,17 @@ final class Listener implements AutoCloseable {
         }
     }
 
-    /** A look from another version must not end a start-up, as a rank of another version does. */
-    private static boolean isInspection(Decoder request) {
-        try {
-            return request.getEnum(Purpose.class) == Purpose.INSPECT;
-        } catch (Decoder.Malformed unknown) {
-            return false;
+    /** Only a rank that wanted to join means that the job cannot start. A tool of another version is turned away. */
+    private static void refuse(int rank, int version, Decoder request, Connection connection, Handler handler) {
+        boolean joining = request.getEnum(Purpose.class) == Purpose.JOIN;
+        String caller = joining ? "rank " + request.getInt() : "the process";
+        String address = connection.socket().socket().getInetAddress().getHostAddress();
+        RankwireException reason = new RankwireException("rank " + rank + " speaks protocol version "
+                + Handshake.PROTOCOL_VERSION + ", but " + caller + " at " + address + " speaks version " + version
+                + "; use the same version of Rankwire everywhere");
+        connection.sendIfAlive(Notice.failure(reason));
+        if (joining) {
+            handler.refused(reason);
         }
     }
 
