@@ -131,8 +131,9 @@ final class Mesh {
                 }
             }
             case Events.Lost(int rank) -> throw startup.lost(rank, "died while the ranks connected");
-            case Events.Joined(Member member, Connection connection) -> {
-                connection.sendIfAlive(Notice.failure(startup.reception().alreadyRunning(member)));
+            case Events.Joined(Member _, Connection connection) -> {
+                // A fast rank may be starting its next world. Only the running engine can tell that from a duplicate.
+                connection.sendIfAlive(Notice.RETRY.start());
                 connection.close();
             }
             case Events.Refused _ -> {}

@@ -76,7 +76,7 @@ final class Reception implements Listener.Handler {
         return Notice.failure(alreadyRunning(member));
     }
 
-    RankwireException alreadyRunning(Member member) {
+    private RankwireException alreadyRunning(Member member) {
         return new RankwireException("rank " + member.rank() + " cannot join: another job of " + self.worldSize()
                 + " ranks is already running at " + method + ", with its rank 0 in " + self.process() + ". Either rank "
                 + member.rank() + " is a duplicate, or this job needs another address");
