@@ -101,8 +101,11 @@ public final class Settings {
                     + " is not set; set MASTER_ADDR and MASTER_PORT, or the option initMethod, or start the program "
                     + "with `rankwire run`");
         }
-        return new InitMethod.Tcp(
-                host.strip().replaceAll("^\\[|]$", ""), Setting.integer(port, "MASTER_PORT", 1, 65_535), agent);
+        String bare = host.strip().replaceAll("^\\[|]$", "");
+        if (!Addresses.isLiteral(bare) && !bare.matches("[\\w.-]+")) {
+            throw Setting.malformed("MASTER_ADDR", host, "a host name or an address, with no scheme and no port");
+        }
+        return new InitMethod.Tcp(bare, Setting.integer(port, "MASTER_PORT", 1, 65_535), agent);
     }
 
     String backend() {

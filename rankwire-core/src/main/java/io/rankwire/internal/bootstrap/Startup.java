@@ -45,6 +45,7 @@ final class Startup {
     InetAddress storeAddress = InetAddress.getLoopbackAddress();
 
     private final Presence presence;
+    private @Nullable InetAddress chosenAddress;
     private @Nullable Member self;
     private @Nullable Reception reception;
 
@@ -64,6 +65,8 @@ final class Startup {
 
     World run() {
         try {
+            String chosen = settings.networkInterface();
+            chosenAddress = chosen == null ? null : Addresses.ofInterface(chosen);
             List<Member> members = rank == 0 ? new Leader(this).gather() : new Follower(this).join();
             presence.onGathered(members.getFirst());
             reception().introduce(members);
@@ -121,8 +124,7 @@ final class Startup {
         if (self != null) {
             return self;
         }
-        String chosen = settings.networkInterface();
-        InetAddress address = chosen != null ? Addresses.ofInterface(chosen) : directory.ownAddress();
+        InetAddress address = chosenAddress != null ? chosenAddress : directory.ownAddress();
         Listener listener = resources.add(new Listener(address, token));
         if (token == null && (address == null || !address.isLoopbackAddress())) {
             Warnings.log("rank " + rank + " listens beyond loopback, on port " + listener.port() + ", without a token, "
