@@ -57,7 +57,7 @@ final class Connection implements AutoCloseable {
         return socket;
     }
 
-    void send(Encoder message) throws IOException {
+    synchronized void send(Encoder message) throws IOException {
         ByteBuffer bytes =
                 ByteBuffer.wrap(new Encoder().putBytes(message.toBytes()).toBytes());
         while (bytes.hasRemaining()) {

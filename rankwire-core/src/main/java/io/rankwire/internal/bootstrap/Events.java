@@ -3,6 +3,7 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.RankwireException;
 import io.rankwire.internal.net.Decoder;
 import java.io.IOException;
+import java.net.SocketTimeoutException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -25,6 +26,9 @@ final class Events {
     /** A rank's connection has ended. */
     record Lost(int rank) implements Event {}
 
+    /** A rank's heartbeats have stopped. */
+    record Silent(int rank) implements Event {}
+
     record Refused(RankwireException reason) implements Event {}
 
     private final BlockingQueue<Event> queue = new LinkedBlockingQueue<>();
@@ -41,15 +45,19 @@ final class Events {
     }
 
     /** Reads a rank's notices into the queue, up to the last one before the link takes the socket over. */
-    void follow(int rank, Connection connection) {
+    void follow(int rank, Connection connection, long silenceNanos) {
         Thread.ofVirtual().name("rankwire-start-up").start(() -> {
             try {
                 Notice notice;
                 do {
-                    Decoder body = connection.receive(Connection.LARGE_BYTES, Connection.NO_LIMIT);
+                    Decoder body = connection.receive(Connection.LARGE_BYTES, silenceNanos);
                     notice = body.getEnum(Notice.class);
-                    offer(new Received(rank, notice, body));
+                    if (notice != Notice.ALIVE) {
+                        offer(new Received(rank, notice, body));
+                    }
                 } while (notice != Notice.MAPPED);
+            } catch (SocketTimeoutException e) {
+                offer(new Silent(rank));
             } catch (IOException | Decoder.Malformed e) {
                 offer(new Lost(rank));
             }

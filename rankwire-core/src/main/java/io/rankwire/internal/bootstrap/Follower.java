@@ -3,7 +3,6 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
-import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.net.Decoder;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
@@ -33,6 +32,7 @@ final class Follower {
                 leader = tryToJoin();
             }
             startup.connections.put(0, leader);
+            startup.pulse.add(leader);
             List<Member> members = awaitTable(leader);
             startup.adopt(0, leader);
             return members;
@@ -114,13 +114,12 @@ final class Follower {
     }
 
     private List<Member> awaitTable(Connection leader) throws InterruptedException {
-        long heartbeatNanos = startup.limits.heartbeatTimeoutNanos();
         while (true) {
             Decoder body;
             try {
-                body = leader.receive(Connection.LARGE_BYTES, heartbeatNanos);
+                body = leader.receive(Connection.LARGE_BYTES, startup.silenceNanos());
             } catch (SocketTimeoutException e) {
-                throw startup.lost(0, "has been silent for " + Words.duration(heartbeatNanos));
+                throw startup.silent(0);
             } catch (IOException e) {
                 if (Thread.interrupted()) {
                     throw new InterruptedException();
@@ -129,6 +128,7 @@ final class Follower {
             }
             switch (body.getEnum(Notice.class)) {
                 case FAILURE -> throw Notice.readFailure(body);
+                case ALIVE -> {}
                 case MISSING -> missing = body.getText();
                 case TABLE -> {
                     return checked(body.getList(() -> Member.read(body)));

@@ -17,7 +17,6 @@ import java.util.stream.IntStream;
 
 /** Rank 0's start-up: publishes its address, lets the others in, and checks that they are one job. */
 final class Leader {
-    /** The followers take these notices for heartbeats. */
     private static final long NOTICE_NANOS = 100_000_000;
 
     private static final Duration RIVAL_LIMIT = Duration.ofSeconds(1);
@@ -148,10 +147,12 @@ final class Leader {
                 members.put(member.rank(), member);
                 connection.sendIfAlive(missingNotice());
                 startup.adopt(member.rank(), connection);
+                startup.pulse.add(connection);
             }
             case Events.Received(int rank, Notice notice, Decoder body) ->
                 throw notice == Notice.FAILURE ? Notice.readFailure(body) : startup.lost(rank, "sent " + notice);
             case Events.Lost(int rank) -> throw startup.lost(rank, "died while it waited for " + missing());
+            case Events.Silent(int rank) -> throw startup.silent(rank);
             case Events.Called called -> called.connection().close();
             case Events.Refused refused -> throw refused.reason();
         }

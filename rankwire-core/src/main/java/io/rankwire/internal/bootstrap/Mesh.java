@@ -1,6 +1,5 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Census;
 import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.net.Decoder;
@@ -22,6 +21,7 @@ import java.util.stream.IntStream;
  */
 final class Mesh {
     private static final long EXPLANATION_NANOS = 200_000_000;
+    private static final long VERDICT_NANOS = 1_000_000_000;
 
     private final Startup startup;
     private final List<Member> members;
@@ -47,6 +47,7 @@ final class Mesh {
             for (int peer : peers()) {
                 sharing.map(peer, memories.getOrDefault(peer, new Decoder(new byte[0])));
             }
+            startup.pulse.close();
             settled.putAll(startup.connections);
             startup.connections.clear();
             settled.forEach((peer, connection) -> connection.sendIfAlive(sharing.report(peer)));
@@ -68,7 +69,7 @@ final class Mesh {
         for (int peer = 1; peer < self.rank(); peer++) {
             Member member = members.get(peer);
             try {
-                Connection connection = startup.call(member, startup.limits.heartbeatTimeoutNanos());
+                Connection connection = startup.call(member, startup.silenceNanos());
                 connection.sendIfAlive(Listener.Purpose.LINK.start().putInt(self.rank()));
                 startup.adopt(peer, connection);
             } catch (IOException e) {
@@ -98,14 +99,13 @@ final class Mesh {
         }
     }
 
-    /** Every rank is known to be there by now, so one that keeps silent for the heartbeat timeout is lost. */
+    /** A late rank may be waiting for a frozen one, so it is blamed only if rank 0 has named nobody in time. */
     private void awaitAll(IntPredicate done) throws InterruptedException {
         for (int peer : peers()) {
             while (!done.test(peer)) {
-                long limitNanos = startup.limits.heartbeatTimeoutNanos();
-                Events.Event event = startup.events.next(limitNanos);
+                Events.Event event = startup.events.next(startup.silenceNanos() + VERDICT_NANOS);
                 if (event == null) {
-                    throw startup.lost(peer, "has been silent for " + Words.duration(limitNanos));
+                    throw startup.silent(peer);
                 }
                 handle(event);
             }
@@ -131,6 +131,7 @@ final class Mesh {
                 }
             }
             case Events.Lost(int rank) -> throw startup.lost(rank, "died while the ranks connected");
+            case Events.Silent(int rank) -> throw startup.silent(rank);
             case Events.Joined(Member _, Connection connection) -> {
                 // A fast rank may be starting its next world. Only the running engine can tell that from a duplicate.
                 connection.sendIfAlive(Notice.RETRY.start());

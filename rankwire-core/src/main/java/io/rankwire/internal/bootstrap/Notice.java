@@ -21,7 +21,9 @@ enum Notice {
     /** Why the sender could not map the receiver's memory, or nothing. The link takes over after this. */
     MAPPED,
     /** To an inspector: an {@link Inspection}. */
-    INSPECTION;
+    INSPECTION,
+    /** A heartbeat. */
+    ALIVE;
 
     private static final int OTHER = -1;
     private static final int TIMEOUT = -2;

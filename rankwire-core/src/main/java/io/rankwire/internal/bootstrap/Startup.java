@@ -4,6 +4,7 @@ import io.rankwire.PeerLostException;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.internal.diagnose.Warnings;
+import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Limits;
 import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.net.Decoder;
@@ -26,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  * the ranks that it is connected to, so they fail at once and for the same reason.
  */
 final class Startup {
+    /** A JVM that is still loading its classes stalls for longer than the shortest heartbeat timeouts. */
+    private static final long MIN_SILENCE_NANOS = 2_000_000_000;
+
     final Settings settings;
     final int rank;
     final int size;
@@ -34,6 +38,7 @@ final class Startup {
     final @Nullable Token token;
     final Patience patience;
     final Events events = new Events();
+    final Pulse pulse = new Pulse();
 
     /** What the world keeps open until it ends. */
     final Resources resources = new Resources();
@@ -92,6 +97,7 @@ final class Startup {
 
     /** The interrupt is set again only at the end, since it would close the sockets before the notices are out. */
     private RuntimeException abandon(RuntimeException cause, boolean interrupted) {
+        pulse.close();
         Encoder notice = Notice.failure(cause);
         for (Connection connection : connections.values()) {
             connection.sendIfAlive(notice);
@@ -158,7 +164,16 @@ final class Startup {
     /** Takes a connection on, and reads its notices from now on. */
     void adopt(int peer, Connection connection) {
         connections.put(peer, connection);
-        events.follow(peer, connection);
+        events.follow(peer, connection, rank == 0 || peer == 0 ? silenceNanos() : Connection.NO_LIMIT);
+    }
+
+    /** Returns for how long a starting rank may be silent. */
+    long silenceNanos() {
+        return Math.max(MIN_SILENCE_NANOS, limits.heartbeatTimeoutNanos());
+    }
+
+    PeerLostException silent(int peer) {
+        return lost(peer, "has been silent for " + Words.duration(silenceNanos()));
     }
 
     PeerLostException lost(int peer, String how) {
