@@ -29,7 +29,7 @@ final class Events {
     /** A rank's heartbeats have stopped. */
     record Silent(int rank) implements Event {}
 
-    record Refused(RankwireException reason) implements Event {}
+    record Refused(int rank, RankwireException reason) implements Event {}
 
     private final BlockingQueue<Event> queue = new LinkedBlockingQueue<>();
     private boolean closed;

@@ -9,8 +9,10 @@ import java.io.IOException;
 import java.net.BindException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.IntStream;
@@ -18,6 +20,9 @@ import java.util.stream.IntStream;
 /** Rank 0's start-up: publishes its address, lets the others in, and checks that they are one job. */
 final class Leader {
     private static final long NOTICE_NANOS = 100_000_000;
+
+    /** Ranks that were started with the others, and are still looking for rank 0, find it within this time. */
+    private static final long LINGER_NANOS = 2_000_000_000;
 
     private static final Duration RIVAL_LIMIT = Duration.ofSeconds(1);
 
@@ -133,7 +138,7 @@ final class Leader {
         return Notice.MISSING.start().putText(missing());
     }
 
-    private void handle(Events.Event event, Member self) {
+    private void handle(Events.Event event, Member self) throws InterruptedException {
         switch (event) {
             case Events.Joined(Member member, Connection connection) -> {
                 Optional<String> conflict = conflict(member, self);
@@ -142,7 +147,7 @@ final class Leader {
                             new RankwireException("the job at " + startup.method + " cannot start: " + conflict.get());
                     connection.sendIfAlive(Notice.failure(error));
                     connection.close();
-                    throw error;
+                    throw tellEverybody(error, member.rank(), Math.max(startup.size, member.worldSize()));
                 }
                 members.put(member.rank(), member);
                 connection.sendIfAlive(missingNotice());
@@ -154,8 +159,28 @@ final class Leader {
             case Events.Lost(int rank) -> throw startup.lost(rank, "died while it waited for " + missing());
             case Events.Silent(int rank) -> throw startup.silent(rank);
             case Events.Called called -> called.connection().close();
-            case Events.Refused refused -> throw refused.reason();
+            case Events.Refused refused -> throw tellEverybody(refused.reason(), refused.rank(), startup.size);
         }
+    }
+
+    /** A rank that found rank 0 gone would wait for it until the timeout, and never learn of the disagreement. */
+    private RankwireException tellEverybody(RankwireException error, int refused, int ranks) throws InterruptedException {
+        Encoder notice = Notice.failure(error);
+        startup.dismissPeers(notice);
+        Set<Integer> told = new HashSet<>(members.keySet());
+        told.add(refused);
+        long endNanos = System.nanoTime() + LINGER_NANOS;
+        while (told.size() < ranks && endNanos - System.nanoTime() > 0) {
+            Events.Event event = startup.events.next(endNanos - System.nanoTime());
+            if (event instanceof Events.Joined(Member member, Connection connection)) {
+                // A rank that has heard already is here for its next attempt.
+                connection.sendIfAlive(told.add(member.rank()) ? notice : Notice.RETRY.start());
+                connection.close();
+            } else if (event instanceof Events.Called called) {
+                called.connection().close();
+            }
+        }
+        return error;
     }
 
     private Optional<String> conflict(Member member, Member self) {

@@ -43,7 +43,7 @@ final class Listener implements AutoCloseable {
         boolean serve(Purpose purpose, Decoder request, Connection connection) throws IOException;
 
         /** Hears of a rank that asked to join with another protocol version. */
-        void refused(RankwireException reason);
+        void refused(int rank, RankwireException reason);
     }
 
     final long identity = ThreadLocalRandom.current().nextLong() | 1;
@@ -118,14 +118,15 @@ final class Listener implements AutoCloseable {
     /** Only a rank that wanted to join means that the job cannot start. A tool of another version is turned away. */
     private static void refuse(int rank, int version, Decoder request, Connection connection, Handler handler) {
         boolean joining = request.getEnum(Purpose.class) == Purpose.JOIN;
-        String caller = joining ? "rank " + request.getInt() : "the process";
+        int joiner = joining ? request.getInt() : -1;
+        String caller = joining ? "rank " + joiner : "the process";
         String address = connection.socket().socket().getInetAddress().getHostAddress();
         RankwireException reason = new RankwireException("rank " + rank + " speaks protocol version "
                 + Handshake.PROTOCOL_VERSION + ", but " + caller + " at " + address + " speaks version " + version
                 + "; use the same version of Rankwire everywhere");
         connection.sendIfAlive(Notice.failure(reason));
         if (joining) {
-            handler.refused(reason);
+            handler.refused(joiner, reason);
         }
     }
 

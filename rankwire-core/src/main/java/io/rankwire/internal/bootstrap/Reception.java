@@ -83,7 +83,7 @@ final class Reception implements Listener.Handler {
     }
 
     @Override
-    public void refused(RankwireException reason) {
-        events.offer(new Events.Refused(reason));
+    public void refused(int rank, RankwireException reason) {
+        events.offer(new Events.Refused(rank, reason));
     }
 }

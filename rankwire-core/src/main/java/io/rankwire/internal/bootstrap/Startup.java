@@ -97,18 +97,24 @@ final class Startup {
 
     /** The interrupt is set again only at the end, since it would close the sockets before the notices are out. */
     private RuntimeException abandon(RuntimeException cause, boolean interrupted) {
-        pulse.close();
         Encoder notice = Notice.failure(cause);
-        for (Connection connection : connections.values()) {
-            connection.sendIfAlive(notice);
-            connection.close();
-        }
+        dismissPeers(notice);
         turnAway(notice);
         resources.close();
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
         return cause;
+    }
+
+    /** Gives the ranks that are connected a last notice. */
+    void dismissPeers(Encoder notice) {
+        pulse.close();
+        for (Connection connection : connections.values()) {
+            connection.sendIfAlive(notice);
+            connection.close();
+        }
+        connections.clear();
     }
 
     /** Ends the queue of events, and gives the callers that are still in it a notice. */
