@@ -112,8 +112,12 @@ public final class Settings {
         return get(Setting.BACKEND, String.class, "rankwire");
     }
 
+    boolean isBackendInstalled() {
+        return backend().equals("rankwire");
+    }
+
     void checkBackendIsInstalled() {
-        if (!backend().equals("rankwire")) {
+        if (!isBackendInstalled()) {
             throw new RankwireException(
                     "the backend \"" + backend() + "\" is not part of this version of Rankwire; use \"rankwire\"");
         }

@@ -30,6 +30,9 @@ final class Startup {
     /** A JVM that is still loading its classes stalls for longer than the shortest heartbeat timeouts. */
     private static final long MIN_SILENCE_NANOS = 2_000_000_000;
 
+    /** How long a rank that lacks its backend looks for the others, only to tell them. */
+    private static final long ERRAND_NANOS = 3_000_000_000L;
+
     final Settings settings;
     final int rank;
     final int size;
@@ -62,17 +65,18 @@ final class Startup {
         this.limits = settings.limits();
         String secret = settings.token();
         this.token = secret == null ? null : new Token(secret);
-        this.patience = new Patience(rank, method, limits.timeoutNanos());
         boolean sharedStore = method instanceof InitMethod.Tcp tcp && tcp.hostedByLauncher();
         this.slot = sharedStore ? Slots.take(method + " " + rank, resources) : 0;
         this.presence = resources.add(new Presence(rank, size, method, slot));
+        long longestNanos = settings.isBackendInstalled() ? Long.MAX_VALUE : ERRAND_NANOS;
+        this.patience = new Patience(rank, method, Math.min(limits.timeoutNanos(), longestNanos));
     }
 
     World run() {
         try {
             String chosen = settings.networkInterface();
             chosenAddress = chosen == null ? null : Addresses.ofInterface(chosen);
-            List<Member> members = rank == 0 ? new Leader(this).gather() : new Follower(this).join();
+            List<Member> members = meet();
             presence.onGathered(members.getFirst());
             reception().introduce(members);
             patience.expect("its links to the other ranks");
@@ -84,6 +88,18 @@ final class Startup {
             throw abandon(interrupted ? interrupted() : new RankwireException(cannotStart() + e, e), interrupted);
         } catch (RuntimeException e) {
             throw abandon(e, Thread.interrupted());
+        }
+    }
+
+    /** A missing backend is this rank's error however the meeting ends. The others see that the backends differ. */
+    private List<Member> meet() throws IOException, InterruptedException {
+        try {
+            List<Member> members = rank == 0 ? new Leader(this).gather() : new Follower(this).join();
+            settings.checkBackendIsInstalled();
+            return members;
+        } catch (RankwireException e) {
+            settings.checkBackendIsInstalled();
+            throw e;
         }
     }
 

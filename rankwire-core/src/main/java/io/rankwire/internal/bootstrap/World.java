@@ -46,7 +46,9 @@ public final class World {
     /** Joins the world that the settings describe. The JVM's exit closes it. */
     public static World join(Settings settings) {
         settings.check();
-        settings.checkBackendIsInstalled();
+        if (settings.worldSize() == 1) {
+            settings.checkBackendIsInstalled();
+        }
         World world =
                 settings.worldSize() == 1 ? local(1, settings.limits(), true).getFirst() : new Startup(settings).run();
         world.engine.adoptCurrentThread();
