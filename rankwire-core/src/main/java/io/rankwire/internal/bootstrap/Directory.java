@@ -1,5 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.RankwireException;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.store.Store;
@@ -71,6 +72,15 @@ final class Directory implements AutoCloseable {
     /** Replaces the entry if it is still the expected one, and returns the entry as it is afterwards. */
     byte[] publish(byte[] expected, Member leader) {
         return store.compareSet(key, expected, encode(leader));
+    }
+
+    /** Empties the entry if it is still this rank's. Whoever finds one that is left cannot tell from afar that it is old. */
+    void withdraw(Member leader) {
+        try {
+            store.compareSet(key, encode(leader), new byte[0]);
+        } catch (RankwireException storeLost) {
+            // Then nobody can read it either.
+        }
     }
 
     static byte[] encode(Member leader) {

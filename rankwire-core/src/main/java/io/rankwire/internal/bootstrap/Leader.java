@@ -112,6 +112,15 @@ final class Leader {
             entry = directory.publish(entry, self);
             entry = Arrays.equals(entry, Directory.encode(self)) ? entry : directory.entry();
         }
+        try {
+            admitAll(self);
+        } catch (RuntimeException | InterruptedException e) {
+            directory.withdraw(self);
+            throw e;
+        }
+    }
+
+    private void admitAll(Member self) throws InterruptedException {
         long noticedNanos = System.nanoTime();
         while (members.size() < startup.size) {
             Events.Event event = startup.events.next(NOTICE_NANOS);
@@ -164,7 +173,8 @@ final class Leader {
     }
 
     /** A rank that found rank 0 gone would wait for it until the timeout, and never learn of the disagreement. */
-    private RankwireException tellEverybody(RankwireException error, int refused, int ranks) throws InterruptedException {
+    private RankwireException tellEverybody(RankwireException error, int refused, int ranks)
+            throws InterruptedException {
         Encoder notice = Notice.failure(error);
         startup.dismissPeers(notice);
         Set<Integer> told = new HashSet<>(members.keySet());
