@@ -53,6 +53,13 @@ final class Call {
         return operation != null && operation.hasEnded() && operation.error != null;
     }
 
+    boolean lostItsMemory() {
+        return tensor != null
+                && tensor.hasVanished()
+                && hasFailed()
+                && operation.error.getCause() instanceof IllegalStateException;
+    }
+
     void require(boolean condition, String otherwise) {
         if (!condition) {
             RankwireException error = operation == null ? null : operation.error;

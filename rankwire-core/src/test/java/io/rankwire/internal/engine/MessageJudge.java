@@ -22,8 +22,8 @@ final class MessageJudge {
         if (error == null) {
             send.require(send.written, "succeeded without being sent");
             send.require(!send.doomed, "succeeded, although its receiver was known to have left");
-        } else if (error.equals(send.withdrawal)) {
-            sim.saw(send.match == null ? "send withdrawn" : "matched send withdrawn");
+        } else if (error.equals(send.withdrawal) || send.lostItsMemory()) {
+            sim.saw(send.lostItsMemory() ? "send lost its memory" : send.match == null ? "send withdrawn" : "matched send withdrawn");
             send.require(!hasReceived(send.match), "was withdrawn after it had been received");
         } else if (!sim.ranks[send.rank].aborted) {
             requireLoss(send, to);
@@ -60,10 +60,12 @@ final class MessageJudge {
         } else if (!fits(receive, send)) {
             sim.saw("mismatch");
             receive.require(error instanceof MismatchException, "did not report a mismatch");
+        } else if (receive.lostItsMemory()) {
+            sim.saw("receive lost its memory");
         } else {
             sim.saw("receive failed midway");
             receive.require(!receive.step.isProbe() && !send.delivered, "failed, although its message had come");
-            if (send.withdrawal == null && !sim.ranks[receive.rank].aborted) {
+            if (send.withdrawal == null && !send.lostItsMemory() && !sim.ranks[receive.rank].aborted) {
                 requireLoss(receive, send.rank);
                 receive.require(sim.mayLose(receive.rank, send.rank), "lost a sender that is well");
             }
@@ -91,7 +93,7 @@ final class MessageJudge {
         sim.saw(receive.step.peer() == Receive.ANY ? "wildcard received" : "received");
         receive.require(fits(receive, send), "took a message that does not fit");
         receive.require(
-                send.withdrawal == null || !send.withdrawal.equals(send.operation.error),
+                !send.lostItsMemory() && (send.withdrawal == null || !send.withdrawal.equals(send.operation.error)),
                 "succeeded, although its send was withdrawn");
         if (receive.tensor != null) {
             receive.tensor.window = send.window;

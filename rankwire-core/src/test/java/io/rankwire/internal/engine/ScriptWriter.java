@@ -27,6 +27,7 @@ final class ScriptWriter {
     private final int interrupts;
     private final int large;
     private final int collectives;
+    private final int closedArenas;
     private final int tags;
 
     private ScriptWriter(SplittableRandom random) {
@@ -38,6 +39,7 @@ final class ScriptWriter {
         this.interrupts = pick(0, 0, 0, 30, 80);
         this.large = pick(0, 5, 30, 60);
         this.collectives = pick(0, 0, 10, 40);
+        this.closedArenas = blocking < 90 ? pick(0, 0, 30) : 0;
         this.tags = pick(1, 2, 4);
     }
 
@@ -78,6 +80,10 @@ final class ScriptWriter {
         int dice = random.nextInt(100);
         if (percent(collectives)) {
             addCollective(group);
+        } else if (percent(closedArenas)) {
+            List<Step> thread = thread(member(group));
+            thread.add(Step.of(Kind.SLEEP, group, 1 + random.nextInt(200_000)));
+            thread.add(Step.of(Kind.CLOSE_ARENAS, group, 0));
         } else if (dice < 55) {
             addMessage(group, member(group), member(group), layout());
         } else if (dice < 62) {

@@ -6,6 +6,7 @@ import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Storage;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.SplittableRandom;
 
@@ -21,18 +22,23 @@ final class SimTensor {
     /** The window that it must hold whenever no operation writes to it. */
     int window;
 
-    private final Block block;
     private final MemorySegment memory;
+    private Arena arena;
 
-    /** Creates it in shared memory, in other native memory or in an array. */
+    /** Creates it in shared memory, in an arena or in an array. */
     SimTensor(Layout layout, SplittableRandom random) {
         long bytes = layout.bytes();
-        int place = random.nextInt(4);
-        block = place == 0
-                ? Block.wrap(MemorySegment.ofArray(new byte[(int) bytes + 2 * GUARD_BYTES]))
-                : Allocator.allocate(bytes + 2 * GUARD_BYTES);
+        Block block =
+                switch (random.nextInt(4)) {
+                    case 0 -> Block.wrap(MemorySegment.ofArray(new byte[(int) bytes + 2 * GUARD_BYTES]));
+                    case 1 -> {
+                        arena = Arena.ofConfined();
+                        yield Block.wrap(arena.allocate(bytes + 2 * GUARD_BYTES));
+                    }
+                    default -> Allocator.allocate(bytes + 2 * GUARD_BYTES);
+                };
         memory = block.memory();
-        Storage storage = place < 2 ? Storage.wrap(memory) : Storage.own(block);
+        Storage storage = Storage.own(block);
         region = new Region(storage, GUARD_BYTES, bytes, layout.dtype(), layout.shape());
         MemorySegment.copy(NOISE, 0, memory, 0, GUARD_BYTES);
         MemorySegment.copy(NOISE, 0, memory, region.end(), GUARD_BYTES);
@@ -63,19 +69,33 @@ final class SimTensor {
 
     void overwrite(SplittableRandom random) {
         window = random.nextInt(WINDOWS);
-        MemorySegment.copy(NOISE, window, memory, GUARD_BYTES, region.bytes());
+        if (!hasVanished()) {
+            MemorySegment.copy(NOISE, window, memory, GUARD_BYTES, region.bytes());
+        }
     }
 
     boolean isIntact() {
+        if (hasVanished()) {
+            return true;
+        }
         return holds(memory, 0, GUARD_BYTES, 0)
                 && holds(memory, region.end(), GUARD_BYTES, 0)
                 && (window == UNKNOWN || holds(region, window));
     }
 
+    /** Closes the arena, if the tensor wraps one's memory. */
+    void closeArena() {
+        if (arena != null && !hasVanished()) {
+            arena.close();
+        }
+    }
+
+    boolean hasVanished() {
+        return !memory.scope().isAlive();
+    }
+
     void free() {
         region.storage().close();
-        if (!region.storage().block().isShared()) {
-            block.free();
-        }
+        closeArena();
     }
 }

@@ -74,11 +74,21 @@ final class SimThread {
             case AWAIT_ANY -> await(List.copyOf(requests), Wait.Limit.TIMEOUT, 0);
             case AWAIT_TIMED -> await(someRequest(), Wait.Limit.OWN, step.nanos());
             case CANCEL -> someRequest().forEach(rank::cancel);
+            case CLOSE_ARENAS -> closeArenas();
             case CLOSE_GROUP -> rank.closeGroup(step.group());
             case CLOSE -> rank.close();
             case ABORT -> rank.abort();
             case TRY_PROBE -> rank.tryProbe(step);
             default -> post(step);
+        }
+    }
+
+    private void closeArenas() {
+        for (Call call : requests) {
+            boolean alone = !call.lentTensor && call.step.kind() != Step.Kind.RECEIVE_OVER_SEND;
+            if (call.tensor != null && alone && !call.step.isCollective()) {
+                call.tensor.closeArena();
+            }
         }
     }
 
@@ -92,6 +102,7 @@ final class SimThread {
                 && lastSend != null
                 && !lastSend.ended
                 && !lastSend.lentTensor
+                && !lastSend.tensor.hasVanished()
                 && lastSend.step.layout().equals(step.layout())) {
             sim.saw("receive into a tensor being sent");
             lastSend.lentTensor = true;

@@ -32,6 +32,8 @@ class SimulatorTest {
             "receive failed midway",
             "receive into a tensor being sent",
             "send over the budget",
+            "send lost its memory",
+            "receive lost its memory",
             "source left",
             "wildcard met a death",
             "link full",

@@ -23,6 +23,8 @@ record Step(Kind kind, int group, int peer, int tag, Layout layout, boolean bloc
         AWAIT_TIMED,
         CANCEL,
         SLEEP,
+        /** Closes the arenas of the tensors that the thread's requests wrap. */
+        CLOSE_ARENAS,
         CLOSE_GROUP,
         CLOSE,
         ABORT

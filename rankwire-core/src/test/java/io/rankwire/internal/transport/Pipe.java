@@ -1,6 +1,7 @@
 package io.rankwire.internal.transport;
 
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.GatheringByteChannel;
 import java.nio.channels.ReadableByteChannel;
@@ -56,6 +57,12 @@ final class Pipe implements GatheringByteChannel, ReadableByteChannel {
 
     @Override
     public long write(ByteBuffer[] sources, int offset, int length) throws IOException {
+        // A real channel takes hold of all its buffers before it writes any.
+        for (ByteBuffer source : sources) {
+            if (!MemorySegment.ofBuffer(source).scope().isAlive()) {
+                throw new IllegalStateException("already closed");
+            }
+        }
         long written = 0;
         for (int i = offset; i < offset + length; i++) {
             written += write(sources[i]);
