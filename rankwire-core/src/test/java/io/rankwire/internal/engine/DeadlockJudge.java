@@ -45,10 +45,18 @@ final class DeadlockJudge {
         if (reports.add(report) && reports.size() == 1) {
             for (SimRank other : sim.ranks) {
                 if (names(report, other)) {
-                    other.threads.forEach(each -> each.owedVerdict = each.deadlocked);
+                    other.threads.forEach(each -> each.owedVerdict = each.deadlocked && !outsiderMayEnd(each, report));
                 }
             }
         }
+    }
+
+    /** Ranks outside the report pass no verdict on, so one may break a collective before the verdict has arrived. */
+    private boolean outsiderMayEnd(SimThread thread, String report) {
+        return thread.awaited.stream()
+                .filter(call -> call.step.isCollective())
+                .flatMap(call -> sim.script.groups().get(call.step.group()).stream())
+                .anyMatch(member -> !names(report, sim.ranks[member]));
     }
 
     private static boolean names(String report, SimRank rank) {
