@@ -23,7 +23,10 @@ final class MessageJudge {
             send.require(send.written, "succeeded without being sent");
             send.require(!send.doomed, "succeeded, although its receiver was known to have left");
         } else if (error.equals(send.withdrawal) || send.lostItsMemory()) {
-            sim.saw(send.lostItsMemory() ? "send lost its memory" : send.match == null ? "send withdrawn" : "matched send withdrawn");
+            sim.saw(
+                    send.lostItsMemory()
+                            ? "send lost its memory"
+                            : send.match == null ? "send withdrawn" : "matched send withdrawn");
             send.require(!hasReceived(send.match), "was withdrawn after it had been received");
         } else if (!sim.ranks[send.rank].aborted) {
             requireLoss(send, to);

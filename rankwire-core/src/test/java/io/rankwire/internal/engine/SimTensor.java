@@ -26,17 +26,17 @@ final class SimTensor {
     private Arena arena;
 
     /** Creates it in shared memory, in an arena or in an array. */
+    @SuppressWarnings("MustBeClosedChecker") // The arena is closed in free().
     SimTensor(Layout layout, SplittableRandom random) {
         long bytes = layout.bytes();
-        Block block =
-                switch (random.nextInt(4)) {
-                    case 0 -> Block.wrap(MemorySegment.ofArray(new byte[(int) bytes + 2 * GUARD_BYTES]));
-                    case 1 -> {
-                        arena = Arena.ofConfined();
-                        yield Block.wrap(arena.allocate(bytes + 2 * GUARD_BYTES));
-                    }
-                    default -> Allocator.allocate(bytes + 2 * GUARD_BYTES);
-                };
+        Block block = switch (random.nextInt(4)) {
+            case 0 -> Block.wrap(MemorySegment.ofArray(new byte[(int) bytes + 2 * GUARD_BYTES]));
+            case 1 -> {
+                arena = Arena.ofConfined();
+                yield Block.wrap(arena.allocate(bytes + 2 * GUARD_BYTES));
+            }
+            default -> Allocator.allocate(bytes + 2 * GUARD_BYTES);
+        };
         memory = block.memory();
         Storage storage = Storage.own(block);
         region = new Region(storage, GUARD_BYTES, bytes, layout.dtype(), layout.shape());
