@@ -92,9 +92,10 @@ class StartUpTest {
     }
 
     @Test
-    void theInterfaceIsGivenByNameOrByAddress() {
+    void theInterfaceIsGivenByNameOrByAddress() throws IOException {
+        assumeTrue(NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null, "this machine lacks IPv6");
         Path gate = folder.resolve("gate");
-        try (Job job = new Job(2, "tcp://127.0.0.2:" + Command.freePort())) {
+        try (Job job = new Job(2, "tcp://[::1]:" + Command.freePort())) {
             List<Running> ranks = List.of(
                     job.env("RANKWIRE_NETWORK_INTERFACE", "lo").start(0, Hello.class, gate),
                     job.env("RANKWIRE_NETWORK_INTERFACE", "127.0.0.1").start(1, Hello.class, gate));
@@ -103,6 +104,7 @@ class StartUpTest {
                     .filteredOn(listener -> listener.getPort() != job.port())
                     .map(listener -> listener.getAddress().getHostAddress())
                     .containsExactly("127.0.0.1");
+            assertThat(listeningAddresses(ranks.get(1))).containsExactly(InetAddress.ofLiteral("127.0.0.1"));
             open(gate);
             assertTalked(ranks);
         }
