@@ -18,6 +18,7 @@ public final class Patient {
         NetworkChecks.loopback().forEach(Patient::report);
         report(ResourceChecks.cores());
         report(ResourceChecks.memory());
+        report(ResourceChecks.vectorApi());
         report(ResourceChecks.explicitCollection());
         report(message());
     }
