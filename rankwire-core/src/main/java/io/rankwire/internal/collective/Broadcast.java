@@ -37,7 +37,7 @@ final class Broadcast extends Algorithm {
     boolean run(Opening opened, int number) {
         if (opened.hasAttachment(call.root())) {
             if (rank() != call.root()) {
-                output().slice(0, bytes).copyFrom(opened.attachment(call.root(), 0, bytes));
+                output().put(0, opened.attachment(call.root(), 0, bytes));
             }
             return false;
         }

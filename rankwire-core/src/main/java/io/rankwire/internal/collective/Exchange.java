@@ -94,8 +94,7 @@ class Exchange extends Algorithm {
                 continue;
             }
             if (opened.hasAttachment(src)) {
-                output().slice(receives.offsets[src], bytes)
-                        .copyFrom(opened.attachment(src, cut ? rank() * bytes : 0, bytes));
+                output().put(receives.offsets[src], opened.attachment(src, cut ? rank() * bytes : 0, bytes));
             } else if (src == rank()) {
                 rounds.copy(input(), sends.offsets[src], output(), receives.offsets[src], bytes);
             }

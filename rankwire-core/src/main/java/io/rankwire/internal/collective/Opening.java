@@ -25,6 +25,7 @@ final class Opening {
     static final int MAX_ATTACHMENT_BYTES = (1 << 20) + 64;
 
     private static final int HEADER_BYTES = 16;
+    private static final MemorySegment PADDING = MemorySegment.ofArray(new byte[Long.BYTES]);
 
     private final Rounds rounds;
     private final int rank;
@@ -32,6 +33,9 @@ final class Opening {
 
     /** By distance above this rank. */
     private final MemorySegment[] records;
+
+    /** Their headers, two words each. */
+    private final long[] headers;
 
     private final @Nullable Loan[] loans;
     private final Buffer own;
@@ -43,20 +47,22 @@ final class Opening {
         this.rank = rank;
         this.size = size;
         this.records = new MemorySegment[size];
+        this.headers = new long[2 * size];
         this.loans = new Loan[size <= MAX_DIRECT_RANKS ? size : 1];
         long attachedBytes = attachment == null ? 0 : attachment.byteSize();
         long bytes = recordBytes(attachedBytes);
         own = rounds.scratch(bytes);
-        MemorySegment record = own.slice(0, bytes);
-        // Pooled memory may hold another tensor's bytes, which must not leave in the padding.
-        record.set(JAVA_LONG_UNALIGNED, bytes - Long.BYTES, 0);
-        record.set(
-                JAVA_LONG_UNALIGNED, 0, call.code() | (attachment == null ? 0 : attachedBytes + 1) << Call.CODE_BITS);
-        record.set(JAVA_LONG_UNALIGNED, Long.BYTES, call.count());
+        headers[0] = call.code() | (attachment == null ? 0 : attachedBytes + 1) << Call.CODE_BITS;
+        headers[1] = call.count();
+        records[0] = own.slice(0, bytes);
+        MemorySegment.copy(headers, 0, records[0], JAVA_LONG_UNALIGNED, 0, 2);
         if (attachment != null) {
-            MemorySegment.copy(attachment, 0, record, HEADER_BYTES, attachedBytes);
+            // Pooled memory may hold another tensor's bytes, which must not leave in the padding.
+            if (records[0].isNative()) {
+                own.put(bytes - Long.BYTES, PADDING);
+            }
+            own.put(HEADER_BYTES, attachment);
         }
-        records[0] = record;
     }
 
     private static long recordBytes(long attachedBytes) {
@@ -98,7 +104,7 @@ final class Opening {
         Buffer message = rounds.scratch(bytes);
         long at = 0;
         for (int i = 0; i < count; i++) {
-            message.slice(at, records[i].byteSize()).copyFrom(records[i]);
+            message.put(at, records[i]);
             at += records[i].byteSize();
         }
         rounds.send(below(known), message, 0, bytes);
@@ -112,7 +118,8 @@ final class Opening {
                 MemorySegment message = loan.memory();
                 long at = 0;
                 for (int i = 0; i < perMessage; i++) {
-                    long bytes = recordBytes(Math.max(0, attachedBytes(message, at)));
+                    MemorySegment.copy(message, JAVA_LONG_UNALIGNED, at, headers, 2 * known, 2);
+                    long bytes = recordBytes(Math.max(0, attachedBytes(known)));
                     records[known++] = message.asSlice(at, bytes);
                     at += bytes;
                 }
@@ -120,8 +127,9 @@ final class Opening {
         }
     }
 
-    private static long attachedBytes(MemorySegment message, long at) {
-        return (message.get(JAVA_LONG_UNALIGNED, at) >>> Call.CODE_BITS) - 1;
+    /** Returns -1 if there is no attachment. */
+    private long attachedBytes(int distance) {
+        return (headers[2 * distance] >>> Call.CODE_BITS) - 1;
     }
 
     private int above(int distance) {
@@ -132,25 +140,25 @@ final class Opening {
         return above(size - distance);
     }
 
-    private MemorySegment record(int member) {
-        return records[member >= rank ? member - rank : member - rank + size];
+    private int distanceTo(int member) {
+        return member >= rank ? member - rank : member - rank + size;
     }
 
     long code(int member) {
-        return record(member).get(JAVA_LONG_UNALIGNED, 0) & ((1L << Call.CODE_BITS) - 1);
+        return headers[2 * distanceTo(member)] & ((1L << Call.CODE_BITS) - 1);
     }
 
     long count(int member) {
-        return record(member).get(JAVA_LONG_UNALIGNED, Long.BYTES);
+        return headers[2 * distanceTo(member) + 1];
     }
 
     boolean hasAttachment(int member) {
-        return attachedBytes(record(member), 0) >= 0;
+        return attachedBytes(distanceTo(member)) >= 0;
     }
 
     boolean allHaveAttachments() {
-        for (MemorySegment record : records) {
-            if (attachedBytes(record, 0) < 0) {
+        for (int distance = 0; distance < size; distance++) {
+            if (attachedBytes(distance) < 0) {
                 return false;
             }
         }
@@ -158,6 +166,6 @@ final class Opening {
     }
 
     MemorySegment attachment(int member, long offset, long bytes) {
-        return record(member).asSlice(HEADER_BYTES + offset, bytes);
+        return records[distanceTo(member)].asSlice(HEADER_BYTES + offset, bytes);
     }
 }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * same bits. A rank sends about twice the tensor, in at most 14 messages per level and stripe.
  */
 final class Reduce extends Reduction {
-    private static final long PIECE_BYTES = 1 << 20;
+    private static final long PIECE_BYTES = 512 << 10;
 
     /** This rank's part in one stripe at one level. */
     private static final class Part {
@@ -196,7 +196,7 @@ final class Reduce extends Reduction {
             Buffer result = combineIntoScratch(stripe, top, dtype, true);
             long bytes = top.own().count() * elementBytes;
             if (rank() == call.root()) {
-                output().slice(top.own().from() * elementBytes, bytes).copyFrom(result.slice(0, bytes));
+                output().put(top.own().from() * elementBytes, result.slice(0, bytes));
             } else {
                 rounds.send(call.root(), result, 0, bytes);
             }

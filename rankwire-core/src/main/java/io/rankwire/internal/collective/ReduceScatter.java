@@ -67,7 +67,7 @@ final class ReduceScatter extends Reduction {
         if (inPlace) {
             Buffer result = rounds.scratch(bytes);
             combine(loans, own, dtype, result.slice(0, bytes), dtype, true);
-            output().slice(offset, bytes).copyFrom(result.slice(0, bytes));
+            output().put(offset, result.slice(0, bytes));
             rounds.free(result);
         } else {
             combine(loans, own, dtype, output().slice(offset, bytes), dtype, true);

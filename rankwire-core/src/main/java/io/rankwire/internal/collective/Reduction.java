@@ -29,7 +29,7 @@ abstract class Reduction extends Algorithm {
             inputs[member] = opened.attachment(member, offset, bytes);
         }
         if (inputs.length == 1) {
-            output().slice(0, bytes).copyFrom(inputs[0]);
+            output().put(0, inputs[0]);
         } else {
             shared.reducer.combine(op, dtype, inputs, dtype, output().slice(0, bytes), divisor(true));
         }

@@ -57,7 +57,7 @@ final class Shrink extends Collective {
     private void tell(IntPredicate whom) {
         int bytes = setBytes();
         Buffer message = rounds.scratch(bytes);
-        message.slice(0, bytes).copyFrom(MemorySegment.ofArray(Arrays.copyOf(lost.toByteArray(), bytes)));
+        message.put(0, MemorySegment.ofArray(Arrays.copyOf(lost.toByteArray(), bytes)));
         IntStream.range(0, size()).filter(whom).forEach(member -> rounds.send(member, message, 0, bytes));
     }
 

@@ -1,6 +1,7 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Region;
 import java.lang.foreign.MemorySegment;
 
@@ -16,6 +17,11 @@ public final class Buffer {
 
     static Buffer of(Region region) {
         return new Buffer(region.storage().block(), region.offset());
+    }
+
+    /** Copies all of a segment in. */
+    public void put(long at, MemorySegment bytes) {
+        Bytes.copy(bytes, 0, block.memory(), offset + at, bytes.byteSize());
     }
 
     /** Returns a part of the memory, for use within one round. */

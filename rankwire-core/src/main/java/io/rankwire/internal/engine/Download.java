@@ -1,6 +1,7 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -162,7 +163,7 @@ final class Download implements Task {
         checkFits(length);
         if (target != null) {
             try {
-                MemorySegment.copy(buffer, offset, target.memory(), targetOffset + streamedBytes, length);
+                Bytes.copy(buffer, offset, target.memory(), targetOffset + streamedBytes, length);
             } catch (IllegalStateException | InternalError e) {
                 loseTarget(e);
             }

@@ -7,6 +7,7 @@ import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.transport.Link;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -59,6 +60,9 @@ public final class Engine {
     @Nullable
     Tracer tracing;
 
+    /** Whether this host has more ranks than cores, so that spinning would keep the awaited rank from running. */
+    boolean crowded;
+
     /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
     boolean stirred;
 
@@ -98,6 +102,7 @@ public final class Engine {
         this.lastTickNanos = clock.getAsLong();
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
+        placeOnHosts(hosts);
         this.waits = new Waits(clock);
         this.unmatched = new Unmatched(this);
         this.groups = new Groups(this);
@@ -110,6 +115,8 @@ public final class Engine {
     /** Says, before the first collective, which ranks share a host. They all do unless this is called. */
     public void placeOnHosts(int[] hostOfRank) {
         System.arraycopy(hostOfRank, 0, hosts, 0, hosts.length);
+        crowded = Arrays.stream(hosts).filter(host -> host == hosts[rank]).count()
+                > Runtime.getRuntime().availableProcessors();
     }
 
     public Communicator world() {

@@ -4,6 +4,7 @@ import io.rankwire.DType;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
@@ -59,6 +60,10 @@ final class Frame {
     private static final DType[] DTYPES = DType.values();
 
     private Frame() {}
+
+    static ByteBuffer newOffer() {
+        return ByteBuffer.allocate(OFFER_BYTES).order(LONG.order());
+    }
 
     static long head(int kind, int tag) {
         return kind | (long) tag << 32;

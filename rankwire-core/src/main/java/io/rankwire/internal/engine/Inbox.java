@@ -2,9 +2,11 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +17,9 @@ final class Inbox {
     private final Peer peer;
     private final Engine engine;
     private final Map<Long, Download> downloads = new LinkedHashMap<>();
+
+    private final ByteBuffer offerWords = Frame.newOffer();
+    private final MemorySegment offerPayload = MemorySegment.ofBuffer(offerWords);
 
     private long[] lastShape = {0};
     private DType lastShapeDtype = DType.INT8;
@@ -97,8 +102,9 @@ final class Inbox {
         if (length != Frame.OFFER_BYTES || transfer != messagesReceived + 1) {
             throw new ProtocolViolation("a malformed offer");
         }
-        Arrival arrival = new Arrival(envelope(head, context, buffer.get(Frame.LONG, offset)));
-        Download download = new Download(arrival, buffer.get(Frame.LONG, offset + Long.BYTES));
+        Bytes.copy(buffer, offset, offerPayload, 0, length);
+        Arrival arrival = new Arrival(envelope(head, context, offerWords.getLong(0)));
+        Download download = new Download(arrival, offerWords.getLong(Long.BYTES));
         arrival.download = download;
         downloads.put(transfer, download);
         Receive receive = engine.posted.take(context, peer.rank, arrival.envelope.tag());

@@ -9,6 +9,7 @@ import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -39,7 +40,8 @@ final class Outbox {
     private final ArrayDeque<Queued> backlog = new ArrayDeque<>();
     private final Map<Long, Send> offered = new LinkedHashMap<>();
     private final ArrayDeque<Send> streams = new ArrayDeque<>();
-    private final MemorySegment offerPayload = MemorySegment.ofArray(new byte[Frame.OFFER_BYTES]);
+    private final ByteBuffer offerWords = Frame.newOffer();
+    private final MemorySegment offerPayload = MemorySegment.ofBuffer(offerWords);
 
     private long creditBytes;
     private long[] lastShape = {0};
@@ -164,8 +166,8 @@ final class Outbox {
             slot = Allocator.allocate(SharedCopy.SLOT_BYTES);
             SharedCopy.open(slot.memory(), send.block.sharedOffset(send.offset));
         }
-        offerPayload.set(Frame.LONG, 0, send.bytes);
-        offerPayload.set(Frame.LONG, Long.BYTES, slot == null ? Frame.NONE : slot.sharedOffset(0));
+        offerWords.putLong(0, send.bytes);
+        offerWords.putLong(Long.BYTES, slot == null ? Frame.NONE : slot.sharedOffset(0));
         if (!write(
                 Frame.head(Frame.OFFER, send.dtype, send.shape, send.tag), send.context, send.sequence, offerPayload)) {
             if (slot != null) {

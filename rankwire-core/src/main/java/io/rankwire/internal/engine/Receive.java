@@ -5,6 +5,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.RequestCancelledException;
 import io.rankwire.Status;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.memory.Storage;
@@ -153,7 +154,7 @@ public final class Receive extends Transfer {
     /** Copies in part of the payload. Returns false, having failed, if the tensor's memory has vanished. */
     boolean write(long position, MemorySegment buffer, long from, long length) {
         try {
-            MemorySegment.copy(buffer, from, block.memory(), offset + position, length);
+            Bytes.copy(buffer, from, block.memory(), offset + position, length);
             return true;
         } catch (IllegalStateException | InternalError e) {
             fail(memoryVanished(e), true);

@@ -3,6 +3,7 @@ package io.rankwire.internal.engine;
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -58,8 +59,13 @@ public final class Rounds {
             return;
         }
         Send send = new Send(owner.group, false, context(), peer.rank, tag(), span(buffer, offset, bytes));
-        send.origin = buffer;
         send.lent = lent;
+        if (lent && !buffer.block.isShared() && peer.link.peerHeap() != null) {
+            // One copy into memory that the peer can read in place, instead of two through the ring.
+            send.takeCopy();
+        } else {
+            send.origin = buffer;
+        }
         start(send);
     }
 
@@ -106,7 +112,7 @@ public final class Rounds {
             long length = Math.min(COPY_STEP_BYTES, bytes - done[0]);
             try {
                 if (!withdrawn) {
-                    MemorySegment.copy(
+                    Bytes.copy(
                             from.slice(fromOffset + done[0], length),
                             0,
                             to.slice(toOffset + done[0], length),

@@ -4,6 +4,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.Status;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
@@ -118,6 +119,19 @@ final class Send extends Transfer implements Outbox.Queued {
                 copy.free();
             }
         }
+    }
+
+    /** Sends a private copy of the bytes. It has not been started. */
+    void takeCopy() {
+        Block copy = Allocator.allocate(bytes);
+        try {
+            Bytes.copy(block.memory(), offset, copy.memory(), 0, bytes);
+        } catch (RuntimeException | Error e) {
+            copy.free();
+            throw e;
+        }
+        moveTo(copy, 0);
+        detached = true;
     }
 
     /** Continues from an equal copy of the bytes. */

@@ -2,6 +2,7 @@ package io.rankwire.internal.engine;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -115,7 +116,7 @@ final class SharedCopy {
         if (at < 0) {
             return false;
         }
-        MemorySegment.copy(source, sourceOffset + at, target, at, Math.min(chunkBytes, bytes - at));
+        Bytes.copy(source, sourceOffset + at, target, at, Math.min(chunkBytes, bytes - at));
         WORD.setRelease(slot, PUSHED, ownChunks);
         return true;
     }
@@ -132,7 +133,7 @@ final class SharedCopy {
         }
         while (source >= 0) {
             MemorySegment from = within(senderHeap, source, bytes);
-            MemorySegment.copy(from, at, target, targetOffset + at, Math.min(chunkBytes, bytes - at));
+            Bytes.copy(from, at, target, targetOffset + at, Math.min(chunkBytes, bytes - at));
             long now = source(slot);
             if (now == source) {
                 return Progress.COPIED;

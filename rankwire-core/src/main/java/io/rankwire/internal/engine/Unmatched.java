@@ -4,6 +4,7 @@ import static io.rankwire.internal.engine.Receive.ANY;
 
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -65,7 +66,7 @@ final class Unmatched {
         Block payload = bytes <= MIN_COST_BYTES
                 ? Block.wrap(MemorySegment.ofArray(new byte[(int) bytes]))
                 : Allocator.allocate(bytes);
-        MemorySegment.copy(buffer, offset, payload.memory(), 0, bytes);
+        Bytes.copy(buffer, offset, payload.memory(), 0, bytes);
         arrival.payload = payload;
         hold(arrival);
     }

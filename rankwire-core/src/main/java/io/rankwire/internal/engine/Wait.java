@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Wait implements Runnable {
     private static final int SPINS = 100;
+    private static final int CROWDED_SPINS = 1;
     private static final long YIELD_NANOS = 2_000_000;
     private static final long VIRTUAL_YIELD_NANOS = 100_000;
     private static final long MAX_DRIVING_NANOS = 50_000_000;
@@ -102,7 +103,7 @@ final class Wait implements Runnable {
             engine.visit();
         }
         for (int spins = 0; !operation.hasEnded(); spins++) {
-            if (spins == SPINS) {
+            if (spins >= (engine.crowded ? CROWDED_SPINS : SPINS)) {
                 return false;
             }
             if (!engine.poll()) {

@@ -5,7 +5,7 @@ import io.rankwire.ReduceOp;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Element-wise arithmetic on segments of equal size, for every dtype but the 16-bit floats. All kernels give the same
+ * Element-wise arithmetic on small native segments of equal size, for every dtype but the 16-bit floats. All kernels give the same
  * bits, and every NaN that they produce is Java's canonical one, since which operand's NaN survives depends on the
  * compiler.
  */

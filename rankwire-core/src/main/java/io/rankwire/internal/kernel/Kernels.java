@@ -1,13 +1,11 @@
 package io.rankwire.internal.kernel;
 
+import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 
 /** Picks the kernel. The vector one is loaded at the first large reduction, since that takes a while. */
 public final class Kernels {
     static final Kernel SCALAR = new ScalarKernel();
-
-    /** Below this, a vector's set-up costs more than it saves. */
-    private static final long MIN_VECTOR_BYTES = 128;
 
     private static final class Best {
         static final Kernel KERNEL = vectorObstacle().isEmpty() ? new VectorKernel() : SCALAR;
@@ -16,15 +14,22 @@ public final class Kernels {
     private Kernels() {}
 
     /** Returns why reductions use plain loops in this JVM, if they do. */
+    @SuppressWarnings("restricted")
     public static Optional<String> vectorObstacle() {
         Optional<Module> vector = ModuleLayer.boot().findModule("jdk.incubator.vector");
         vector.ifPresent(Kernels.class.getModule()::addReads);
-        return vector.isPresent()
-                ? Optional.empty()
-                : Optional.of("the Vector API is absent; start java with --add-modules=jdk.incubator.vector");
+        if (vector.isEmpty()) {
+            return Optional.of("the Vector API is absent; start java with --add-modules=jdk.incubator.vector");
+        }
+        try {
+            MemorySegment.NULL.reinterpret(1);
+            return Optional.empty();
+        } catch (IllegalCallerException e) {
+            return Optional.of("native access is denied; start java with --enable-native-access=ALL-UNNAMED");
+        }
     }
 
-    static Kernel forSize(long bytes) {
-        return bytes < MIN_VECTOR_BYTES ? SCALAR : Best.KERNEL;
+    static Kernel best() {
+        return Best.KERNEL;
     }
 }

@@ -2,6 +2,7 @@ package io.rankwire.internal.kernel;
 
 import io.rankwire.DType;
 import io.rankwire.ReduceOp;
+import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Reducer {
     private static final int BLOCK_BYTES = 8 << 10;
+
+    /** Below this, setting vectors up costs more than they save. */
+    private static final int MIN_BLOCK_BYTES = 128;
+
+    private static final MemorySegment.Scope FOREVER = MemorySegment.NULL.scope();
 
     private record Scratch(MemorySegment sum, MemorySegment operand, Halves halves) {}
 
@@ -39,34 +45,56 @@ public final class Reducer {
             ReduceOp op, DType inputType, MemorySegment[] inputs, DType outputType, MemorySegment output, int divisor) {
         DType working = workingType(inputType);
         ReduceOp actual = working == DType.BOOL ? logical(op) : op;
-        Kernel kernel = Kernels.forSize(output.byteSize());
-        if (inputs.length == 2 && inputType == working && outputType == working && divisor == 1) {
-            kernel.apply(working, actual, inputs[0], inputs[1], output);
+        boolean plain = inputs.length == 2 && inputType == working && outputType == working && divisor == 1;
+        if (plain && output.byteSize() < MIN_BLOCK_BYTES) {
+            Kernels.SCALAR.apply(working, actual, inputs[0], inputs[1], output);
             return;
         }
-        Scratch blocks = scratch();
         long total = output.byteSize() / outputType.byteSize();
         long perBlock = BLOCK_BYTES / working.byteSize();
         for (long first = 0; first < total; first += perBlock) {
             long count = Math.min(perBlock, total - first);
-            MemorySegment out = slice(output, outputType, first, count);
-            MemorySegment sum = slice(blocks.sum, working, 0, count);
-            MemorySegment result = load(inputType, slice(inputs[0], inputType, first, count), sum);
-            for (int i = 1; i < inputs.length; i++) {
-                MemorySegment operand = load(
-                        inputType, slice(inputs[i], inputType, first, count), slice(blocks.operand, working, 0, count));
-                MemorySegment target = i == inputs.length - 1 && outputType == working ? out : sum;
-                kernel.apply(working, actual, result, operand, target);
-                result = target;
-            }
-            if (divisor != 1) {
-                kernel.divide(working, result, divisor);
-            }
-            if (outputType != working) {
-                blocks.halves.narrow(outputType, result, out);
-            } else if (inputs.length == 1) {
-                out.copyFrom(result);
-            }
+            combineBlock(
+                    actual,
+                    inputType,
+                    inputs,
+                    first,
+                    count,
+                    outputType,
+                    slice(output, outputType, first, count),
+                    divisor);
+        }
+    }
+
+    private void combineBlock(
+            ReduceOp op,
+            DType inputType,
+            MemorySegment[] inputs,
+            long first,
+            long count,
+            DType outputType,
+            MemorySegment out,
+            int divisor) {
+        DType working = workingType(inputType);
+        Scratch blocks = scratch();
+        MemorySegment sum = slice(blocks.sum, working, 0, count);
+        MemorySegment spare = slice(blocks.operand, working, 0, count);
+        Kernel kernel = sum.byteSize() < MIN_BLOCK_BYTES ? Kernels.SCALAR : Kernels.best();
+        boolean direct = outputType == working && isStable(out) && inputs.length > 1;
+        MemorySegment result = load(inputType, slice(inputs[0], inputType, first, count), sum);
+        for (int i = 1; i < inputs.length; i++) {
+            MemorySegment target = direct && i == inputs.length - 1 ? out : sum;
+            kernel.apply(
+                    working, op, result, load(inputType, slice(inputs[i], inputType, first, count), spare), target);
+            result = target;
+        }
+        if (divisor != 1) {
+            kernel.divide(working, result, divisor);
+        }
+        if (outputType != working) {
+            blocks.halves.narrow(outputType, result, out);
+        } else if (!direct) {
+            Bytes.copy(result, 0, out, 0, out.byteSize());
         }
     }
 
@@ -82,12 +110,20 @@ public final class Reducer {
         return segment.asSlice(first * dtype.byteSize(), count * dtype.byteSize());
     }
 
-    /** Returns a block in the working type: itself, or widened into the spare. */
+    /** Returns whether a kernel may use the memory's address: it is native, and no arena can close it meanwhile. */
+    private static boolean isStable(MemorySegment memory) {
+        return memory.isNative() && memory.scope().equals(FOREVER);
+    }
+
+    /** Returns a block as stable memory of the working type: itself, or else the spare. */
     private MemorySegment load(DType dtype, MemorySegment block, MemorySegment spare) {
-        if (workingType(dtype) == dtype) {
+        if (workingType(dtype) != dtype) {
+            scratch().halves.widen(dtype, block, spare);
+        } else if (!isStable(block)) {
+            Bytes.copy(block, 0, spare, 0, block.byteSize());
+        } else {
             return block;
         }
-        scratch().halves.widen(dtype, block, spare);
         return spare;
     }
 

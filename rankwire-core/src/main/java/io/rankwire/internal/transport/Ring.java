@@ -1,9 +1,8 @@
 package io.rankwire.internal.transport;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
-import java.lang.invoke.VarHandle;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /**
  * The layout of a queue of frames from one writer to one reader, in memory that both can reach and that starts as zeros.
@@ -15,30 +14,28 @@ import java.lang.invoke.VarHandle;
  *   ...   data                           payloads over 32 bytes, in order, each whole and aligned to a line
  * </pre>
  *
- * The stamp is the cell's serial number. The writer stores it last, with release; the reader polls it with acquire. So a
+ * The stamp is the cell's serial number. The writer stores it last, after a release fence; the reader follows its load with an acquire fence. So a
  * small message costs one cache line and no shared counter. The top bit of the length marks bulk bytes.
  *
  * @param dataBytes a power of two
  */
 public record Ring(int dataBytes) {
-    static final VarHandle INT = JAVA_INT.varHandle().withInvokeExactBehavior();
-    static final VarHandle LONG = JAVA_LONG.varHandle().withInvokeExactBehavior();
 
-    static final long CELLS_READ = 0;
-    static final long DATA_READ = 8;
-    static final long SLEEP = 128;
-    static final long FIRST_CELL = 256;
+    static final int CELLS_READ = 0;
+    static final int DATA_READ = 8;
+    static final int SLEEP = 128;
+    static final int FIRST_CELL = 256;
 
     static final int AWAKE = 0;
     static final int ASLEEP = 1;
     static final int ASLEEP_UNTIL_ROOM = 2;
 
     static final int LINE_BYTES = 64;
-    static final long LENGTH = 4;
-    static final long HEAD = 8;
-    static final long CONTEXT = 16;
-    static final long VALUE = 24;
-    static final long INLINE = 32;
+    static final int LENGTH = 4;
+    static final int HEAD = 8;
+    static final int CONTEXT = 16;
+    static final int VALUE = 24;
+    static final int INLINE = 32;
     static final int INLINE_BYTES = 32;
     static final int BULK = 1 << 31;
 
@@ -55,15 +52,23 @@ public record Ring(int dataBytes) {
     }
 
     public long byteSize() {
-        return firstData() + dataBytes;
+        return (long) firstData() + dataBytes;
+    }
+
+    /**
+     * Returns the view through which the words are loaded and stored, ordered by explicit fences. A buffer's accessors
+     * compile in a fraction of the time that a segment's take, and that time is most of a short job's warm-up.
+     */
+    static ByteBuffer words(MemorySegment memory) {
+        return memory.asByteBuffer().order(ByteOrder.nativeOrder());
     }
 
     int cells() {
         return dataBytes / 512;
     }
 
-    long firstData() {
-        return FIRST_CELL + (long) cells() * LINE_BYTES;
+    int firstData() {
+        return FIRST_CELL + cells() * LINE_BYTES;
     }
 
     /** Above this, one copy between mapped tensors beats two through the ring. */

@@ -88,7 +88,7 @@ final class RingLink implements Link {
         wake(Ring.ASLEEP);
     }
 
-    /** The fence pairs with the sleeper's volatile store: either it sees our last store, or we see it asleep. */
+    /** The fence pairs with the sleeper's: either it sees our last store, or we see it asleep. */
     private void wake(int sleepState) {
         VarHandle.fullFence();
         if (out.takeSleeper(sleepState)) {

@@ -1,9 +1,8 @@
 package io.rankwire.internal.transport;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 
 /** The reading end of a {@link Ring}. */
 final class RingReader {
@@ -11,6 +10,7 @@ final class RingReader {
     private static final int WORK_PER_BYTE_SHIFT = 12;
 
     private final MemorySegment memory;
+    private final ByteBuffer words;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
@@ -21,6 +21,7 @@ final class RingReader {
 
     RingReader(Ring ring, MemorySegment memory) {
         this.memory = memory;
+        this.words = Ring.words(memory);
         this.cells = ring.cells();
         this.dataBytes = ring.dataBytes();
         this.firstData = ring.firstData();
@@ -28,11 +29,13 @@ final class RingReader {
     }
 
     boolean hasFrame() {
-        return (int) Ring.INT.getAcquire(memory, cell()) == (int) (cellsRead + 1);
+        int stamp = words.getInt(cell());
+        VarHandle.acquireFence();
+        return stamp == (int) (cellsRead + 1);
     }
 
-    private long cell() {
-        return Ring.FIRST_CELL + (cellsRead & (cells - 1)) * Ring.LINE_BYTES;
+    private int cell() {
+        return Ring.FIRST_CELL + ((int) cellsRead & (cells - 1)) * Ring.LINE_BYTES;
     }
 
     /** Reads at least one frame, which must be there. Returns the work done: one per frame, and one per 4 KiB. */
@@ -45,10 +48,10 @@ final class RingReader {
     }
 
     private int readFrame(Link.Receiver receiver) {
-        long cell = cell();
-        int word = memory.get(JAVA_INT_UNALIGNED, cell + Ring.LENGTH);
+        int cell = cell();
+        int word = words.getInt(cell + Ring.LENGTH);
         int length = word & ~Ring.BULK;
-        long offset = cell + Ring.INLINE;
+        long offset = (long) cell + Ring.INLINE;
         if (length > Ring.INLINE_BYTES) {
             if (length > lengthLimit) {
                 throw new ProtocolViolation("a frame of " + length + " bytes, over the limit of " + lengthLimit);
@@ -57,19 +60,21 @@ final class RingReader {
             dataRead = Ring.dataEnd(start, length);
             offset = firstData + (start & (dataBytes - 1));
         }
-        long value = memory.get(JAVA_LONG_UNALIGNED, cell + Ring.VALUE);
+        long value = words.getLong(cell + Ring.VALUE);
         if (word < 0) {
             receiver.onBulk(value, memory, offset, length);
         } else {
-            long head = memory.get(JAVA_LONG_UNALIGNED, cell + Ring.HEAD);
-            receiver.onFrame(head, memory.get(JAVA_LONG_UNALIGNED, cell + Ring.CONTEXT), value, memory, offset, length);
+            long head = words.getLong(cell + Ring.HEAD);
+            receiver.onFrame(head, words.getLong(cell + Ring.CONTEXT), value, memory, offset, length);
         }
-        Ring.LONG.setRelease(memory, Ring.DATA_READ, dataRead);
-        Ring.LONG.setRelease(memory, Ring.CELLS_READ, ++cellsRead);
+        VarHandle.releaseFence();
+        words.putLong(Ring.DATA_READ, dataRead);
+        words.putLong(Ring.CELLS_READ, ++cellsRead);
         return length;
     }
 
     void declare(int sleepState) {
-        Ring.INT.setVolatile(memory, Ring.SLEEP, sleepState);
+        words.putInt(Ring.SLEEP, sleepState);
+        VarHandle.fullFence();
     }
 }

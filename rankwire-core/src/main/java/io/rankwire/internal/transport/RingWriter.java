@@ -1,13 +1,14 @@
 package io.rankwire.internal.transport;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
+import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 
 /** The writing end of a {@link Ring}. */
 final class RingWriter {
     private final MemorySegment memory;
+    private final ByteBuffer words;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
@@ -19,6 +20,7 @@ final class RingWriter {
 
     RingWriter(Ring ring, MemorySegment memory) {
         this.memory = memory;
+        this.words = Ring.words(memory);
         this.cells = ring.cells();
         this.dataBytes = ring.dataBytes();
         this.firstData = ring.firstData();
@@ -26,22 +28,24 @@ final class RingWriter {
 
     boolean write(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
         if (cellsWritten - cellsRead >= cells) {
-            cellsRead = (long) Ring.LONG.getAcquire(memory, Ring.CELLS_READ);
+            cellsRead = words.getLong(Ring.CELLS_READ);
+            VarHandle.acquireFence();
             if (cellsWritten - cellsRead >= cells) {
                 return false;
             }
         }
-        long cell = Ring.FIRST_CELL + (cellsWritten & (cells - 1)) * Ring.LINE_BYTES;
+        int cell = Ring.FIRST_CELL + ((int) cellsWritten & (cells - 1)) * Ring.LINE_BYTES;
         if (length <= Ring.INLINE_BYTES) {
-            MemorySegment.copy(payload, offset, memory, cell + Ring.INLINE, length);
+            Bytes.copy(payload, offset, memory, cell + Ring.INLINE, length);
         } else if (!writeData(payload, offset, length)) {
             return false;
         }
-        memory.set(JAVA_INT_UNALIGNED, cell + Ring.LENGTH, length | flag);
-        memory.set(JAVA_LONG_UNALIGNED, cell + Ring.HEAD, head);
-        memory.set(JAVA_LONG_UNALIGNED, cell + Ring.CONTEXT, context);
-        memory.set(JAVA_LONG_UNALIGNED, cell + Ring.VALUE, value);
-        Ring.INT.setRelease(memory, cell, (int) ++cellsWritten);
+        words.putInt(cell + Ring.LENGTH, length | flag);
+        words.putLong(cell + Ring.HEAD, head);
+        words.putLong(cell + Ring.CONTEXT, context);
+        words.putLong(cell + Ring.VALUE, value);
+        VarHandle.releaseFence();
+        words.putInt(cell, (int) ++cellsWritten);
         return true;
     }
 
@@ -49,19 +53,24 @@ final class RingWriter {
         long start = Ring.dataStart(dataWritten, length, dataBytes);
         long end = Ring.dataEnd(start, length);
         if (end - dataRead > dataBytes) {
-            dataRead = (long) Ring.LONG.getAcquire(memory, Ring.DATA_READ);
+            dataRead = words.getLong(Ring.DATA_READ);
+            VarHandle.acquireFence();
             if (end - dataRead > dataBytes) {
                 return false;
             }
         }
-        MemorySegment.copy(payload, offset, memory, firstData + (start & (dataBytes - 1)), length);
+        Bytes.copy(payload, offset, memory, firstData + (start & (dataBytes - 1)), length);
         dataWritten = end;
         return true;
     }
 
     /** Returns true, once, if the reader sleeps at least as deeply as the given state. */
     boolean takeSleeper(int state) {
-        return (int) Ring.INT.getVolatile(memory, Ring.SLEEP) >= state
-                && (int) Ring.INT.getAndSet(memory, Ring.SLEEP, Ring.AWAKE) != Ring.AWAKE;
+        if (words.getInt(Ring.SLEEP) < state) {
+            return false;
+        }
+        // This may overwrite a later declaration, but the caller rings after it, so that sleep ends too.
+        words.putInt(Ring.SLEEP, Ring.AWAKE);
+        return true;
     }
 }

@@ -1,6 +1,7 @@
 package io.rankwire.internal.transport;
 
-import java.lang.foreign.ValueLayout;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
@@ -13,8 +14,6 @@ import java.nio.ByteOrder;
  * The top bit of the length marks bulk bytes; the value is then the transfer's number.
  */
 final class TcpFrame {
-    static final ValueLayout.OfInt INT = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
-    static final ValueLayout.OfLong LONG = ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
 
     static final int HEAD = 4;
     static final int CONTEXT = 12;
@@ -28,6 +27,10 @@ final class TcpFrame {
     private static final int ALL_BUFFERS_BYTES = 8 << 20;
 
     private TcpFrame() {}
+
+    static ByteBuffer words(MemorySegment buffer) {
+        return buffer.asByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
+    }
 
     /** Returns the size of each of a link's two buffers. Half of it is the largest payload. */
     static int bufferBytes(int worldSize) {

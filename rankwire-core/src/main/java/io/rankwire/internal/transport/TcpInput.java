@@ -2,6 +2,7 @@ package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -15,6 +16,7 @@ final class TcpInput {
     private final ReadableByteChannel channel;
     private final Block block;
     private final MemorySegment buffer;
+    private final ByteBuffer words;
     private final ByteBuffer view;
     private final int capacity;
 
@@ -27,6 +29,7 @@ final class TcpInput {
         this.channel = channel;
         this.block = Allocator.allocate(capacity);
         this.buffer = block.memory();
+        this.words = TcpFrame.words(buffer);
         this.view = buffer.asByteBuffer();
         this.capacity = capacity;
     }
@@ -67,7 +70,7 @@ final class TcpInput {
         int parsed = parse(receiver);
         end -= parsed;
         if (end > 0 && parsed > 0) {
-            MemorySegment.copy(buffer, parsed, buffer, 0, end);
+            Bytes.copy(buffer, parsed, buffer, 0, end);
         }
         return 1;
     }
@@ -85,22 +88,21 @@ final class TcpInput {
             if (end - at < TcpFrame.HEADER_BYTES) {
                 break;
             }
-            int word = buffer.get(TcpFrame.INT, at);
+            int word = words.getInt(at);
             int length = word & ~TcpFrame.BULK;
             int limit = word < 0 ? TcpFrame.MAX_BULK_BYTES : capacity / 2;
             if (length > limit) {
                 throw new ProtocolViolation("a frame of " + length + " bytes, over the limit of " + limit);
             }
-            long value = buffer.get(TcpFrame.LONG, at + TcpFrame.VALUE);
+            long value = words.getLong(at + TcpFrame.VALUE);
             int payload = at + TcpFrame.HEADER_BYTES;
             if (word < 0) {
                 transfer = value;
                 bulkLeft = length;
                 at = payload;
             } else if (end - payload >= length) {
-                long head = buffer.get(TcpFrame.LONG, at + TcpFrame.HEAD);
-                receiver.onFrame(
-                        head, buffer.get(TcpFrame.LONG, at + TcpFrame.CONTEXT), value, buffer, payload, length);
+                long head = words.getLong(at + TcpFrame.HEAD);
+                receiver.onFrame(head, words.getLong(at + TcpFrame.CONTEXT), value, buffer, payload, length);
                 at = payload + length;
             } else {
                 break;

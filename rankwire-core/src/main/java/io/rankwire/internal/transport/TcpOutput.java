@@ -2,6 +2,7 @@ package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -15,6 +16,7 @@ final class TcpOutput {
     private final GatheringByteChannel channel;
     private final Block block;
     private final MemorySegment buffer;
+    private final ByteBuffer words;
     private final ByteBuffer view;
     private final int capacity;
 
@@ -33,6 +35,7 @@ final class TcpOutput {
         this.channel = channel;
         this.block = Allocator.allocate(capacity);
         this.buffer = block.memory();
+        this.words = TcpFrame.words(buffer);
         this.view = buffer.asByteBuffer();
         this.capacity = capacity;
     }
@@ -41,17 +44,17 @@ final class TcpOutput {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        MemorySegment.copy(payload, offset, buffer, end + TcpFrame.HEADER_BYTES, length);
+        Bytes.copy(payload, offset, buffer, end + TcpFrame.HEADER_BYTES, length);
         putHeader(length | flag, head, context, value);
         end += length;
         return true;
     }
 
     private void putHeader(int length, long head, long context, long value) {
-        buffer.set(TcpFrame.INT, end, length);
-        buffer.set(TcpFrame.LONG, end + TcpFrame.HEAD, head);
-        buffer.set(TcpFrame.LONG, end + TcpFrame.CONTEXT, context);
-        buffer.set(TcpFrame.LONG, end + TcpFrame.VALUE, value);
+        words.putInt(end, length);
+        words.putLong(end + TcpFrame.HEAD, head);
+        words.putLong(end + TcpFrame.CONTEXT, context);
+        words.putLong(end + TcpFrame.VALUE, value);
         end += TcpFrame.HEADER_BYTES;
     }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.DType;
 import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Elements;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
@@ -24,7 +25,8 @@ class KernelTest {
     private MemorySegment operand(DType dtype, int count) {
         byte[] bytes = new byte[count * dtype.byteSize() + 1];
         random.nextBytes(bytes);
-        MemorySegment segment = MemorySegment.ofArray(bytes).asSlice(1);
+        MemorySegment segment =
+                Arena.ofAuto().allocateFrom(ValueLayout.JAVA_BYTE, bytes).asSlice(1);
         for (long i = 0; i < count && dtype.isFloatingPoint(); i += random.nextInt(1, 4)) {
             long bits = random.nextInt(4) == 0
                     ? -1 - random.nextInt(1000)
@@ -36,7 +38,7 @@ class KernelTest {
 
     @Test
     void theTestsRunWithTheVectorApi() {
-        assertThat(Kernels.forSize(1 << 20)).isInstanceOf(VectorKernel.class);
+        assertThat(Kernels.best()).isInstanceOf(VectorKernel.class);
     }
 
     @ParameterizedTest

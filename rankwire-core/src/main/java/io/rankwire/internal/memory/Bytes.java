@@ -1,0 +1,18 @@
+package io.rankwire.internal.memory;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import java.lang.foreign.MemorySegment;
+
+/** The copy that messages go through. */
+public final class Bytes {
+    private Bytes() {}
+
+    /**
+     * Copies like {@link MemorySegment#copy(MemorySegment, long, MemorySegment, long, long)}. That overload is inlined with
+     * four loops for short copies, which multiplies the time that the compiler needs for every path that moves a message.
+     */
+    public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+        MemorySegment.copy(from, JAVA_BYTE, fromOffset, to, JAVA_BYTE, toOffset, bytes);
+    }
+}
