@@ -18,6 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.spi.ToolProvider;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -54,9 +55,27 @@ class ExamplesTest {
             case "LateReceiver.java" -> sendsWithoutWaiting(file, transport);
             case "Exchange.java" -> swaps(file, transport);
             case "Tiles.java" -> deliversAllTilesInBoundedMemory(file, transport);
+            case "Averaging.java" -> convergesWithoutRankZero(file, transport);
             case "Ring.java" -> rotates(file, transport);
             case "RingMistyped.java" -> reportsTheDeadlock(file, transport);
             default -> fail("no test runs examples/" + name + "; add a case for it here");
+        }
+    }
+
+    @Test
+    @Timeout(value = 5, unit = TimeUnit.MINUTES)
+    void aJobOf32ProcessesFinishes() {
+        Result result = Command.rankwire("run", "-n", 32, EXAMPLES.resolve("Averaging.java"), 5)
+                .deadline(Duration.ofMinutes(4))
+                .run()
+                .assertSuccess();
+        assertThat(result.out().lines()).hasSize(31).allMatch(line -> line.endsWith("] weight 3.0 on 31 ranks"));
+    }
+
+    private void convergesWithoutRankZero(Path file, String transport) {
+        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", transport)) {
+            assertThat(outputs(job.startAll(compiled(file, 0))))
+                    .containsExactly("", "weight 3.0 on 2 ranks", "weight 3.0 on 2 ranks");
         }
     }
 

@@ -1,8 +1,8 @@
 package io.rankwire.cli.doctor;
 
-import io.rankwire.internal.kernel.Kernels;
 import com.sun.management.OperatingSystemMXBean;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.kernel.Kernels;
 import io.rankwire.internal.os.Host;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -67,8 +67,12 @@ final class ResourceChecks {
 
     static Finding vectorApi() {
         return Kernels.vectorObstacle()
-                .map(obstacle -> Finding.limited("Vector API", obstacle, "Without it reductions use plain loops, which give the same bits more slowly."))
-                .orElse(Finding.ok("Vector API", "reductions use it; with plain java, pass --add-modules=jdk.incubator.vector"));
+                .map(obstacle -> Finding.limited(
+                        "Vector API",
+                        obstacle,
+                        "Without it reductions use plain loops, which give the same bits more slowly."))
+                .orElse(Finding.ok(
+                        "Vector API", "reductions use it; with plain java, pass --add-modules=jdk.incubator.vector"));
     }
 
     static Finding explicitCollection() {

@@ -44,8 +44,9 @@ public final class RankCommand {
         return List.copyOf(command);
     }
 
-    ProcessBuilder forRank(int localRank, Path crashSocket) {
+    ProcessBuilder forRank(int localRank, Path crashSocket, String compilerHints) {
         List<String> command = new ArrayList<>(java());
+        command.add(compilerHints);
         command.addAll(traceOptions);
         command.addAll(program.jvmOptions());
         command.addAll(job.jvmOptions());
