@@ -63,9 +63,7 @@ final class Group implements ProcessGroup {
     public Status recv(Tensor t, int src, int tag) {
         check.source("recv", src, tag);
         try (Unconfined in = Unconfined.of(check.writable("recv", t), false)) {
-            Operation receive = calls.prepareReceive(in.region(), src, tag, true);
-            receive.post();
-            Status status = receive.finish();
+            Status status = calls.receive(in.region(), src, tag);
             in.copyBack();
             return status;
         }

@@ -1,5 +1,7 @@
 package io.rankwire.cli.launch;
 
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import io.rankwire.cli.rank.RankMain;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -15,6 +17,14 @@ public final class RankCommand {
             "--add-modules=jdk.incubator.vector",
             // The counters live in a temporary file that a killed JVM leaves behind.
             "-XX:-UsePerfData");
+
+    /**
+     * Left to grow, the young generation has requests allocated in pages that were never touched, for a long time. In a
+     * virtual machine their faults can cost ten times what the messages do.
+     */
+    private static final String SMALL_YOUNG_GENERATION = "-XX:MaxNewSize=" + 8 * Math.max(2, Runtime.getRuntime().availableProcessors()) + "m";
+
+    private static final Pattern MEMORY_OPTION = Pattern.compile("-Xm[nsx]|-XX:\\S*(GC|Heap|New|RAM|Flags|VMOptionsFile)|(^|\\s)@");
 
     /** What the JVM prints because of those flags. No flag turns it off, and the user has not asked for it. */
     static final String VECTOR_NOTICE = "WARNING: Using incubator modules: jdk.incubator.vector";
@@ -47,6 +57,9 @@ public final class RankCommand {
     ProcessBuilder forRank(int localRank, Path crashSocket, String compilerHints) {
         List<String> command = new ArrayList<>(java());
         command.add(compilerHints);
+        if (!tunesMemory(job.jvmOptions(), System.getenv())) {
+            command.add(SMALL_YOUNG_GENERATION);
+        }
         command.addAll(traceOptions);
         command.addAll(program.jvmOptions());
         command.addAll(job.jvmOptions());
@@ -61,6 +74,15 @@ public final class RankCommand {
         ProcessBuilder builder = new ProcessBuilder(command);
         describeJob(builder.environment(), localRank);
         return builder;
+    }
+
+    /** Returns whether the user has said anything about the heap or its collector. */
+    static boolean tunesMemory(List<String> jvmOptions, Map<String, String> environment) {
+        return Stream.concat(
+                        jvmOptions.stream(),
+                        Stream.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+                                .map(name -> environment.getOrDefault(name, "")))
+                .anyMatch(options -> MEMORY_OPTION.matcher(options).find());
     }
 
     private void describeJob(Map<String, String> environment, int localRank) {

@@ -7,7 +7,6 @@ import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.transport.Link;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -34,6 +33,7 @@ public final class Engine {
     final Unmatched unmatched;
     final Groups groups;
     final Waits waits;
+    final Spinning spinning = new Spinning();
     final History history = new History();
     final Investigator investigator;
 
@@ -59,9 +59,6 @@ public final class Engine {
     /** Sets {@link #tracer} as recordings come and go. */
     @Nullable
     Tracer tracing;
-
-    /** Whether this host has more ranks than cores, so that spinning would keep the awaited rank from running. */
-    boolean crowded;
 
     /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
     boolean stirred;
@@ -102,7 +99,6 @@ public final class Engine {
         this.lastTickNanos = clock.getAsLong();
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
-        placeOnHosts(hosts);
         this.waits = new Waits(clock);
         this.unmatched = new Unmatched(this);
         this.groups = new Groups(this);
@@ -115,8 +111,6 @@ public final class Engine {
     /** Says, before the first collective, which ranks share a host. They all do unless this is called. */
     public void placeOnHosts(int[] hostOfRank) {
         System.arraycopy(hostOfRank, 0, hosts, 0, hosts.length);
-        crowded = Arrays.stream(hosts).filter(host -> host == hosts[rank]).count()
-                > Runtime.getRuntime().availableProcessors();
     }
 
     public Communicator world() {
@@ -135,6 +129,11 @@ public final class Engine {
 
     boolean tryLock() {
         return lock.tryLock();
+    }
+
+    /** Returns whether another thread is waiting for the lock. */
+    boolean isWanted() {
+        return lock.isContended();
     }
 
     void unlock() {
@@ -208,6 +207,11 @@ public final class Engine {
 
     /** Does a bounded amount of work, and returns whether there was any. */
     boolean advance() {
+        return advance(null);
+    }
+
+    /** Advances, and shows one peer's frames to a listener first. */
+    boolean advance(@Nullable DirectReceive listener) {
         burst = 0;
         flushDeferred = false;
         metClosedArena = false;
@@ -215,7 +219,7 @@ public final class Engine {
         boolean worked = false;
         try {
             for (Peer peer : peers) {
-                worked |= peer.advance();
+                worked |= peer.advance(listener != null && listener.source.rank == peer.rank ? listener : peer);
             }
             if (!tasks.isEmpty()) {
                 worked |= stepTasks();

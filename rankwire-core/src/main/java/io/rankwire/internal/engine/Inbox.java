@@ -7,6 +7,7 @@ import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -88,6 +89,17 @@ final class Inbox {
             receive.land(buffer, offset);
         }
         repay();
+    }
+
+    void onTakenDirectly(long context, int length) {
+        messagesReceived++;
+        bytesReceived += length;
+        owedBytes += Unmatched.cost(context, length);
+        repay();
+    }
+
+    boolean isLastShape(long[] shape) {
+        return Arrays.equals(shape, lastShape);
     }
 
     /** Returns spent credit in large portions, unless the budget is nearly full. */

@@ -36,7 +36,7 @@ final class Peer implements Link.Receiver {
 
     long framesReceived;
 
-    private final long heartbeatNanos;
+    final long heartbeatNanos;
     private long sinceHeartbeatNanos;
     private long silenceNanos;
     private boolean heard;
@@ -55,13 +55,14 @@ final class Peer implements Link.Receiver {
         this.inbox = new Inbox(this);
     }
 
-    boolean advance() {
+    /** Polls the link into a receiver, which is this peer or passes on to it, and pumps the outbox. */
+    boolean advance(Link.Receiver receiver) {
         if (gone) {
             return false;
         }
         int arrived;
         try {
-            arrived = link.poll(this);
+            arrived = link.poll(receiver);
         } catch (ProtocolViolation | Decoder.Malformed e) {
             violated(e);
             return true;
@@ -89,6 +90,12 @@ final class Peer implements Link.Receiver {
             framesReceived += Frame.isCounted(head) ? 1 : 0;
             onControl(head, context, value, buffer, offset, length);
         }
+    }
+
+    /** Accounts for an eager message that a {@link DirectReceive} has taken. */
+    void onTakenDirectly(long context, int length) {
+        framesReceived++;
+        inbox.onTakenDirectly(context, length);
     }
 
     private void onControl(long head, long context, long value, MemorySegment buffer, long offset, int length) {

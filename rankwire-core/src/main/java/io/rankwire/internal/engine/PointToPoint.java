@@ -86,6 +86,21 @@ public final class PointToPoint {
         }
     }
 
+    public Status receive(Region region, int src, int tag) {
+        if (src != Receive.ANY && tag != Receive.ANY) {
+            Peer source = engine.peers[group.worldRank(src)];
+            Status status = source.outbox.fitsFrame(region.bytes())
+                    ? new DirectReceive(group, source, region, tag).attempt()
+                    : null;
+            if (status != null) {
+                return status;
+            }
+        }
+        Operation receive = prepareReceive(region, src, tag, true);
+        receive.post();
+        return receive.finish();
+    }
+
     /** Returns a send that has claimed its tensor, and is still to be posted. */
     public Operation prepareSend(Region region, int dst, int tag, boolean blocking) {
         Send send = new Send(group, blocking, context, group.worldRank(dst), tag, Span.of(region));

@@ -43,6 +43,11 @@ final class PostedReceives {
         return take(receives, context, source, tag);
     }
 
+    /** Returns false only if no receive or probe would match such a message. */
+    boolean wants(long context, int source, int tag) {
+        return wildcards > 0 || !probes.isEmpty() || receives.oldest(context, source, tag) != null;
+    }
+
     /** Ends the probes that a message which stays unmatched answers. */
     void answerProbes(Envelope envelope) {
         while (!probes.isEmpty()) {

@@ -2,6 +2,7 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.internal.transport.Watcher;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -11,11 +12,12 @@ import java.util.concurrent.locks.LockSupport;
 public final class ProgressThread {
     private static final long LOOK_IN_NANOS = 1_000_000;
     private static final long PATIENCE_NANOS = 50_000;
-    private static final long TICK_MILLIS = Engine.TICK_NANOS / 1_000_000;
+    private static final long MAX_SLEEP_NANOS = 3 * Engine.TICK_NANOS;
 
     private final Engine engine;
     private final Watcher watcher;
     private final Thread thread;
+    private final long idleMillis;
 
     /** Whether the thread is in, or about to enter, the watcher. Guarded by the engine's lock. */
     private boolean asleep;
@@ -28,6 +30,12 @@ public final class ProgressThread {
     public ProgressThread(Engine engine, Watcher watcher, Runnable afterStop) {
         this.engine = engine;
         this.watcher = watcher;
+        // Waking up is most of what an idle rank costs, so it ticks less often where the heartbeats allow.
+        long heartbeatNanos = Arrays.stream(engine.peers)
+                .mapToLong(peer -> peer.heartbeatNanos)
+                .min()
+                .orElseThrow();
+        this.idleMillis = Math.clamp(heartbeatNanos / 8, Engine.TICK_NANOS, MAX_SLEEP_NANOS) / 1_000_000;
         this.thread = Thread.ofPlatform()
                 .name("rankwire-progress-" + engine.rank)
                 .daemon()
@@ -170,7 +178,7 @@ public final class ProgressThread {
             return 0;
         }
         asleep = true;
-        return engine.unmatched.hasOfferThatFits() || engine.hasTasks() ? 1 : TICK_MILLIS;
+        return engine.unmatched.hasOfferThatFits() || engine.hasTasks() ? 1 : idleMillis;
     }
 
     /** Returns whether a caller ended the sleep. */

@@ -18,8 +18,6 @@ import org.jspecify.annotations.Nullable;
  * background thread, and becomes visible to deadlock detection.
  */
 final class Wait implements Runnable {
-    private static final int SPINS = 100;
-    private static final int CROWDED_SPINS = 1;
     private static final long YIELD_NANOS = 2_000_000;
     private static final long VIRTUAL_YIELD_NANOS = 100_000;
     private static final long MAX_DRIVING_NANOS = 50_000_000;
@@ -102,15 +100,21 @@ final class Wait implements Runnable {
         if (engine.flushDeferred) {
             engine.visit();
         }
-        for (int spins = 0; !operation.hasEnded(); spins++) {
-            if (spins >= (engine.crowded ? CROWDED_SPINS : SPINS)) {
-                return false;
+        if (operation.hasEnded()) {
+            return true;
+        }
+        for (int spins = engine.spinning.allowance(); spins > 0; spins--) {
+            boolean worked = engine.poll();
+            if (operation.hasEnded()) {
+                engine.spinning.paidOff();
+                return true;
             }
-            if (!engine.poll()) {
+            if (!worked) {
                 Thread.onSpinWait();
             }
         }
-        return true;
+        engine.spinning.failed();
+        return false;
     }
 
     /** A wait on several worlds can be ended by any of them, so none may take it for stuck. */

@@ -40,6 +40,10 @@ public class SpinLock {
         return held == 0 && contenders == 0 && HELD.compareAndSet(this, 0, 1);
     }
 
+    public final boolean isContended() {
+        return contenders != 0;
+    }
+
     public final void unlock() {
         HELD.setRelease(this, 0);
     }

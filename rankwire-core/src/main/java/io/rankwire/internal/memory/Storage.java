@@ -75,6 +75,18 @@ public final class Storage extends SpinLock {
         return false;
     }
 
+    /** Like {@link #lockIfReadable}, for a receive. */
+    public boolean lockIfWritable(long from, long to) {
+        if (!lockIfReadable(from, to)) {
+            return false;
+        }
+        if (readers.overlap(from, to) == null) {
+            return true;
+        }
+        unlock();
+        return false;
+    }
+
     /**
      * Claims a range for an operation. Sends of the same bytes that are still pending get a copy of the old values.
      *
