@@ -16,22 +16,28 @@ public class Averaging {
             ProcessGroup group = world;
             double weight = 0;
             int step = 0;
+            boolean inStep = true;
             while (step < 100) {
                 if (world.rank() == leaver && step == 20) {
                     return;
                 }
                 try {
+                    if (!inStep) {
+                        // The failed step may have finished on some survivors, so all take over one rank's state.
+                        double[] state = {weight, step};
+                        group.broadcast(Tensor.wrap(state), 0);
+                        weight = state[0];
+                        step = (int) state[1];
+                        inStep = true;
+                        continue;
+                    }
                     Tensor gradient = Tensor.full(DType.FLOAT64, 2 * x * (weight * x - y), 1);
                     group.allReduce(gradient, ReduceOp.AVG);
                     weight -= 0.1 * gradient.getDouble(0);
                     step++;
                 } catch (PeerLostException e) {
                     group = group.shrink();
-                    // The failed step may have finished on some survivors, so all take over one rank's state.
-                    double[] state = {weight, step};
-                    group.broadcast(Tensor.wrap(state), 0);
-                    weight = state[0];
-                    step = (int) state[1];
+                    inStep = false;
                 }
             }
             System.out.println("weight " + (float) weight + " on " + group.size() + " ranks");

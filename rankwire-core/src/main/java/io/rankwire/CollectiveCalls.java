@@ -197,9 +197,10 @@ final class CollectiveCalls {
         if (!blocking || !(output.storage().isConfined() || input.storage().isConfined())) {
             return run(collective.apply(check.unconfined(call, output), check.unconfined(call, input)), blocking);
         }
-        try (Unconfined out = Unconfined.of(output, true);
-                Unconfined in = Unconfined.of(input, true)) {
-            Request request = run(collective.apply(out.region(), in.region()), true);
+        boolean one = output.equals(input);
+        try (Unconfined out = Unconfined.of(output, one);
+                Unconfined in = one ? null : Unconfined.of(input, true)) {
+            Request request = run(collective.apply(out.region(), in == null ? out.region() : in.region()), true);
             if (writes) {
                 out.copyBack();
             }

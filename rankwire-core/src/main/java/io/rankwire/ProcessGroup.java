@@ -127,7 +127,10 @@ public interface ProcessGroup extends AutoCloseable {
         return tryProbe(src, 0);
     }
 
-    /** Sends and receives at once, and returns the receive's status. The two tensors may be the same one. */
+    /**
+     * Sends and receives at once, and returns the receive's status. The two tensors may be the same one. If it throws, one
+     * half may have happened; {@link #batch} tells the two apart.
+     */
     Status sendRecv(Tensor send, int dst, int sendTag, Tensor recv, int src, int recvTag);
 
     /** Sends and receives at once, with tag 0. */

@@ -30,6 +30,7 @@ class OptionsTest {
                 "tcp://127.0.0.1:65536",
                 "tcp://127.0.0.1:-1",
                 "tcp://[::1:29500",
+                "file:///a/b?rank=0&world_size=2",
                 "file://"
             })
     void aMalformedInitMethodIsRefusedByValue(String initMethod) {

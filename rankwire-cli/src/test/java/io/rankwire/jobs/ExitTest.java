@@ -83,6 +83,16 @@ class ExitTest {
         }
     }
 
+    @Test
+    void aSignalEndsARankThatIsStillDeliveringAtItsExit() {
+        try (Job job = Job.tcp(3).env("RANKWIRE_TIMOUT", "1s")) {
+            List<Running> ranks = startLeaving(job, "shm", Leaver.Way.RETURN);
+            strike("TERM", ranks.get(0));
+            ranks.get(0).assertAllEndWithin(Duration.ofSeconds(5));
+            assertThat(ranks.get(0).await().err()).contains("rank 0 ignores the variable RANKWIRE_TIMOUT");
+        }
+    }
+
     private static Duration limit(String signal) {
         return signal.equals("STOP") ? HEARTBEAT_TIMEOUT.plus(SLACK) : Duration.ofSeconds(1);
     }

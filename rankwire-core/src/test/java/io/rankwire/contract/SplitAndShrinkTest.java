@@ -9,15 +9,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.RankwireException;
+import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.testing.BetweenProcesses;
 import io.rankwire.testing.CollectiveTrial;
 import io.rankwire.testing.Cue;
 import io.rankwire.testing.Job;
+import io.rankwire.testing.Noise;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
+import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
@@ -100,6 +103,90 @@ class SplitAndShrinkTest {
             LockSupport.parkNanos(Steps.A_WHILE.toNanos());
             secondDeath.give();
             job.awaitSuccess(2, 3, 4);
+        }
+    }
+
+    @OnEveryTransport
+    void aRankThatLeavesInTheMiddleOfALargeCollectiveIsLostToAll(Transport transport) {
+        for (int round = 0; round < 6; round++) {
+            int steps = 3 * round;
+            transport.run(3, world -> {
+                world.barrier();
+                if (world.rank() == 1) {
+                    Request reduction = world.allReduceAsync(Tensor.zeros(INT32, 8_000_000), SUM);
+                    IntStream.range(0, steps).forEach(_ -> reduction.await(Duration.ofNanos(300_000)));
+                    if (steps % 2 == 0) {
+                        world.abort(new IllegalStateException("leaving"));
+                    }
+                    return;
+                }
+                Tensor t = Tensor.zeros(INT32, 8_000_000);
+                assertThatThrownBy(() -> IntStream.range(0, 2).forEach(_ -> world.allReduce(t, SUM)))
+                        .isInstanceOfSatisfying(
+                                PeerLostException.class,
+                                lost -> assertThat(lost.rank()).isOne());
+                assertThat(worldRanks(world.shrink())).containsExactly(0, 2);
+            });
+        }
+    }
+
+    @OnEveryTransport
+    void aFailedGatherInPlaceLeavesTheOwnPartReadable(Transport transport) {
+        Cue posted = new Cue();
+        transport.run(2, world -> {
+            int bytes = 64 << 20;
+            Tensor all = Noise.blank(2L * bytes);
+            Tensor own = Noise.fill(all.slice((long) world.rank() * bytes, (world.rank() + 1L) * bytes), world.rank());
+            if (world.rank() == 1) {
+                posted.await();
+                world.allGatherAsync(all, own).isDone();
+                world.abort(new IllegalStateException("leaving"));
+                return;
+            }
+            Request gathering = world.allGatherAsync(all, own);
+            posted.give();
+            assertThatThrownBy(gathering::await).isInstanceOf(PeerLostException.class);
+            Noise.check(own, 0);
+        });
+    }
+
+    @OnEveryTransport
+    void anInterruptedShrinkCanBeRetried(Transport transport) {
+        transport.run(3, world -> {
+            if (world.rank() == 1) {
+                Thread.currentThread().interrupt();
+                assertThatThrownBy(world::shrink).isInstanceOf(WaitInterruptedException.class);
+                assertThat(Thread.interrupted()).isTrue();
+                Steps.nudge(world, 2);
+            } else if (world.rank() == 2) {
+                Steps.awaitNudge(world, 1);
+            }
+            assertThat(world.shrink().allGatherStrings("x")).hasSize(3);
+        });
+    }
+
+    @BetweenProcesses
+    void aRankThatWasGivenUpDoesNotGoOnAlone(Transport transport) {
+        Cue started = new Cue(2);
+        Cue thawed = new Cue();
+        try (Job job = Job.start(transport, 2, options -> options.heartbeatTimeout(Duration.ofSeconds(2)), world -> {
+            started.give();
+            if (world.rank() == 1) {
+                thawed.await();
+            }
+            assertThatThrownBy(world::barrier).isInstanceOf(PeerLostException.class);
+            if (world.rank() == 0) {
+                assertThat(world.shrink().size()).isOne();
+            } else {
+                assertThatThrownBy(world::shrink).hasMessageContaining("the others go on without it");
+            }
+        })) {
+            started.await();
+            job.freeze(1);
+            job.awaitSuccess(0);
+            job.thaw(1);
+            thawed.give();
+            job.awaitSuccess(1);
         }
     }
 

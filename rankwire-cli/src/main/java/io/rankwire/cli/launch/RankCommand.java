@@ -1,12 +1,12 @@
 package io.rankwire.cli.launch;
 
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import io.rankwire.cli.rank.RankMain;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The command line and the environment of each rank in one attempt. */
@@ -22,9 +22,11 @@ public final class RankCommand {
      * Left to grow, the young generation has requests allocated in pages that were never touched, for a long time. In a
      * virtual machine their faults can cost ten times what the messages do.
      */
-    private static final String SMALL_YOUNG_GENERATION = "-XX:MaxNewSize=" + 8 * Math.max(2, Runtime.getRuntime().availableProcessors()) + "m";
+    private static final String SMALL_YOUNG_GENERATION =
+            "-XX:MaxNewSize=" + 8 * Math.max(2, Runtime.getRuntime().availableProcessors()) + "m";
 
-    private static final Pattern MEMORY_OPTION = Pattern.compile("-Xm[nsx]|-XX:\\S*(GC|Heap|New|RAM|Flags|VMOptionsFile)|(^|\\s)@");
+    private static final Pattern MEMORY_OPTION =
+            Pattern.compile("-Xm[nsx]|-XX:\\S*(GC|Heap|New|RAM|Flags|VMOptionsFile)|(^|\\s)@");
 
     /** What the JVM prints because of those flags. No flag turns it off, and the user has not asked for it. */
     static final String VECTOR_NOTICE = "WARNING: Using incubator modules: jdk.incubator.vector";

@@ -10,14 +10,17 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class RankCommandTest {
     @ParameterizedTest
-    @ValueSource(strings = {"-Xmx64m", "-Xmn1g", "-XX:+UseZGC", "-XX:MaxRAMPercentage=50", "-XX:NewRatio=1", "@options"})
+    @ValueSource(
+            strings = {"-Xmx64m", "-Xmn1g", "-XX:+UseZGC", "-XX:MaxRAMPercentage=50", "-XX:NewRatio=1", "@options"})
     void aUserWhoTunesMemoryGetsTheJvmsOwnSizes(String option) {
         assertThat(RankCommand.tunesMemory(List.of("-ea", option), Map.of())).isTrue();
-        assertThat(RankCommand.tunesMemory(List.of(), Map.of("JDK_JAVA_OPTIONS", "-ea " + option))).isTrue();
+        assertThat(RankCommand.tunesMemory(List.of(), Map.of("JDK_JAVA_OPTIONS", "-ea " + option)))
+                .isTrue();
     }
 
     @Test
     void otherOptionsLeaveTheLaunchersChoice() {
-        assertThat(RankCommand.tunesMemory(List.of("-Dmail=a@b", "-Xss1m"), Map.of("JAVA_TOOL_OPTIONS", "-ea"))).isFalse();
+        assertThat(RankCommand.tunesMemory(List.of("-Dmail=a@b", "-Xss1m"), Map.of("JAVA_TOOL_OPTIONS", "-ea")))
+                .isFalse();
     }
 }

@@ -1,11 +1,14 @@
 package io.rankwire.internal.bootstrap;
 
 import io.rankwire.RankwireException;
+import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.engine.Limits;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalInt;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A rank's options, completed from the environment and the defaults. Reading a malformed one throws. */
@@ -44,6 +47,17 @@ public final class Settings {
         }
         rank();
         localRank();
+        List<String> known = Stream.of(Setting.values())
+                .map(Setting::variable)
+                .filter(name -> name.startsWith("RANKWIRE_"))
+                .toList();
+        for (String name : environment.keySet()) {
+            // The scripts read the last one.
+            if (name.startsWith("RANKWIRE_") && !known.contains(name) && !name.equals("RANKWIRE_JDK_DIRS")) {
+                Warnings.log(
+                        "rank " + rank() + " ignores the variable " + name + "; it knows " + String.join(", ", known));
+            }
+        }
     }
 
     int worldSize() {

@@ -12,6 +12,7 @@ import io.rankwire.internal.engine.Tracer;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.Watcher;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -20,6 +21,8 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** A rank's running engine, with the threads and sockets that serve it. */
 public final class World {
+    private static final Duration SIGNAL_CHECK = Duration.ofMillis(250);
+
     private final Engine engine;
     private final ProgressThread progress;
     private final Resources resources;
@@ -127,16 +130,29 @@ public final class World {
         });
     }
 
-    /** Whoever sends a signal wants the process to stop, not to wait for its peers. */
+    /** Whoever sends a signal wants the process to stop, not to wait for its peers, even if the exit had begun before. */
     private void onExit() {
-        Optional<String> signal = Thread.getAllStackTraces().keySet().stream()
+        Thread closer = Thread.ofPlatform().name("rankwire-closing").daemon().unstarted(() -> close("exited"));
+        Optional<String> signal = signal();
+        if (signal.isEmpty()) {
+            closer.start();
+        }
+        try {
+            while (signal.isEmpty() && !closer.join(SIGNAL_CHECK)) {
+                signal = signal();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        signal.ifPresent(name -> abort(new RankwireException("its JVM got " + name)));
+    }
+
+    /** The JVM handles a signal on a thread that is named after it, and that lives until the exit. */
+    private static Optional<String> signal() {
+        return Thread.getAllStackTraces().keySet().stream()
                 .map(Thread::getName)
                 .filter(name -> name.matches("SIG[A-Z]+ handler"))
+                .map(name -> name.replace(" handler", ""))
                 .findAny();
-        if (signal.isPresent()) {
-            abort(new RankwireException("its JVM got " + signal.get().replace(" handler", "")));
-        } else {
-            close("exited");
-        }
     }
 }

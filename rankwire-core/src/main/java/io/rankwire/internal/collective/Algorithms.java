@@ -11,6 +11,7 @@ import io.rankwire.internal.memory.Region;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,7 @@ public final class Algorithms {
     private final int rank;
     private final int size;
     private final Map<Level, int[]> ownTeams = new HashMap<>();
+    private final AtomicReference<@Nullable Shrink> unfinishedShrink = new AtomicReference<>();
     private @Nullable Level levels;
     private @Nullable Hosts hosts;
 
@@ -153,21 +155,22 @@ public final class Algorithms {
 
     /** Waits for all the survivors, and returns their group. */
     public Communicator shrink() {
-        Collective shrink = beginShrink();
-        shrink.finish();
-        return survivorsOf(shrink);
-    }
-
-    public Collective beginShrink() {
-        return new Shrink(group).begin();
-    }
-
-    /** Returns the group that a finished {@link #beginShrink} has decided on. */
-    public Communicator survivorsOf(Collective shrink) {
-        int[] survivors = ((Shrink) shrink).survivors();
-        if (Arrays.binarySearch(survivors, rank) < 0) {
+        Shrink shrink = unfinishedShrink.getAndSet(null);
+        if (shrink == null) {
+            shrink = new Shrink(group);
+            shrink.begin();
+        }
+        try {
+            shrink.await();
+        } catch (RankwireException e) {
+            // The peers cannot tell that this rank's wait was cut short, so it runs on, and a retry waits for it.
+            unfinishedShrink.set(shrink);
+            throw e;
+        }
+        int[] survivors = shrink.survivors();
+        if (group.isEvicted() || Arrays.binarySearch(survivors, rank) < 0) {
             throw new RankwireException(shrink.subject()
-                    + " failed, because a peer lost its link to this rank, so the others go on without it");
+                    + " failed, because a peer gave this rank up for lost, so the others go on without it");
         }
         return group.subgroup(survivors, shrink);
     }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class Opening {
-    static final int MAX_DIRECT_RANKS = 8;
+    private static final int MAX_DIRECT_RANKS = Rounds.MAX_DIRECT_RANKS;
     static final int MAX_ATTACHMENT_BYTES = (1 << 20) + 64;
 
     private static final int HEADER_BYTES = 16;

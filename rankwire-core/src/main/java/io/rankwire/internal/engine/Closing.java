@@ -4,7 +4,9 @@ import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.Status;
 import io.rankwire.internal.diagnose.Words;
+import java.util.Arrays;
 import java.util.BitSet;
+import java.util.List;
 
 /**
  * A rank's orderly end. After its last message is announced, each link stays open until all that was sent on it has been
@@ -13,6 +15,8 @@ import java.util.BitSet;
 public final class Closing extends Operation {
     /** An interrupt that is merely left over should not cost a delivery that needs only a moment. */
     private static final long UNINTERRUPTIBLE_NANOS = 1_000_000_000;
+
+    private static final long REMINDER_NANOS = 30_000_000_000L;
 
     private final BitSet saidBye = new BitSet();
     private final Tally undelivered = new Tally();
@@ -31,13 +35,34 @@ public final class Closing extends Operation {
         long timeoutNanos = engine.limits.timeoutNanos();
         long firstNanos = Math.min(timeoutNanos, UNINTERRUPTIBLE_NANOS);
         try {
-            if (!Wait.uninterruptibly(closing, firstNanos) && !Wait.timed(closing, timeoutNanos - firstNanos)) {
+            if (!Wait.uninterruptibly(closing, firstNanos) && !closing.awaitAndRemind(timeoutNanos - firstNanos)) {
                 engine.abort(new RankwireException(
                         "it closed, and its messages were not received within " + Words.duration(timeoutNanos)));
             }
         } catch (RankwireException interrupted) {
             engine.abort(interrupted);
         }
+    }
+
+    private boolean awaitAndRemind(long limitNanos) {
+        if (Wait.timed(this, Math.min(limitNanos, REMINDER_NANOS))) {
+            return true;
+        }
+        if (limitNanos <= REMINDER_NANOS) {
+            return false;
+        }
+        engine.lock();
+        try {
+            List<Integer> awaited = Arrays.stream(engine.peers)
+                    .filter(peer -> !peer.gone)
+                    .map(peer -> peer.rank)
+                    .toList();
+            engine.warn(group.who() + " has closed, and is still waiting for " + Words.ranks(awaited)
+                    + " to receive what it sent");
+        } finally {
+            engine.unlock();
+        }
+        return Wait.timed(this, limitNanos - REMINDER_NANOS);
     }
 
     static Closing begin(Engine engine, String how) {

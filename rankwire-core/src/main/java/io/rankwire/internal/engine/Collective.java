@@ -26,7 +26,11 @@ public abstract class Collective extends Operation implements Task {
 
     protected final Rounds rounds = new Rounds(this);
 
-    private final Operands operands;
+    /** Dropped at the end, so that a request which the program keeps does not keep its tensors. */
+    private Operands operands;
+
+    private final DType dtype;
+    private final long[] shape;
     private final Buffer input;
     private final Buffer output;
     private @Nullable Claim inputClaim;
@@ -38,6 +42,9 @@ public abstract class Collective extends Operation implements Task {
     protected Collective(Communicator group, Operands operands, boolean blocking) {
         super(group, blocking);
         this.operands = operands;
+        Region shown = operands.shown();
+        this.dtype = shown == null ? DType.UINT8 : shown.dtype();
+        this.shape = shown == null ? Span.NONE.shape() : shown.shape();
         this.input = operands.input() == null ? Rounds.NOTHING : Buffer.of(operands.input());
         this.output = operands.output() == null ? Rounds.NOTHING : Buffer.of(operands.output());
     }
@@ -161,12 +168,25 @@ public abstract class Collective extends Operation implements Task {
     final void wake() {
         if (!scheduled && !hasEnded()) {
             scheduled = true;
-            engine.schedule(this);
+            engine.scheduleFirst(this);
         }
     }
 
     @Override
     public final Step step() {
+        try {
+            return runRounds();
+        } catch (RuntimeException | Error e) {
+            scheduled = false;
+            engine.breakDown(e);
+            if (!hasEnded()) {
+                end(failure != null ? failure : new RankwireException(subject() + " failed: " + e, e));
+            }
+            return Step.DONE;
+        }
+    }
+
+    private Step runRounds() {
         // What ends within this call must not schedule it again.
         scheduled = true;
         for (int run = 0; run < ROUNDS_PER_STEP && isReady() && !lastRoundPosted; run++) {
@@ -230,14 +250,15 @@ public abstract class Collective extends Operation implements Task {
         releaseInput();
         if (failure == null) {
             Region shown = operands.shown();
-            engine.history.addCollective(
-                    kind(), shown == null ? DType.UINT8 : shown.dtype(), shown == null ? 0 : shown.bytes());
+            engine.history.addCollective(kind(), dtype, shown == null ? 0 : shown.bytes());
         }
         if (claim != null && failure == null) {
             claim.succeed();
         } else if (claim != null && failure != null) {
             claim.fail(failure, wrote);
+            operands.keepInputReadable();
         }
+        operands = Operands.NONE;
         end(failure);
     }
 
@@ -253,10 +274,7 @@ public abstract class Collective extends Operation implements Task {
 
     @Override
     final Status status() {
-        Region shown = operands.shown();
-        return shown == null
-                ? new Result(group.rank(), 0, DType.UINT8, new long[] {0})
-                : new Result(group.rank(), 0, shown.dtype(), shown.shape());
+        return new Result(group.rank(), 0, dtype, shape);
     }
 
     /** Returns a name that is the same on every rank, such as {@code barrier (collective #3 of the world)}. */

@@ -65,7 +65,18 @@ final class Collectives {
         }
     }
 
-    void failAll(Failure failure) {
+    /** Closes the group. Its members hear that this rank is lost before they see its transfers being taken back. */
+    void leave(String how, Failure failure) {
+        long fromCall = pending.stream()
+                .filter(collective -> !collective.survivesLosses())
+                .mapToLong(collective -> collective.number)
+                .min()
+                .orElse(calls + 1);
+        // In a small group every rank hears directly from every other, and so misses this one by itself.
+        if (fromCall <= calls || group.size() > Rounds.MAX_DIRECT_RANKS) {
+            tellMembers(new Context.Revocation(fromCall, group.engine.rank, "rank " + group.rank() + " " + how));
+        }
+        group.closed = true;
         for (Collective collective : List.copyOf(pending)) {
             collective.abandon(failure);
         }
@@ -91,17 +102,29 @@ final class Collectives {
         if (!record(revocation)) {
             return null;
         }
+        tellMembers(revocation);
+        return revocation;
+    }
+
+    private void tellMembers(Context.Revocation revocation) {
         for (int member = 0; member < group.size(); member++) {
             Peer peer = group.engine.peers[group.worldRank(member)];
             if (member != group.rank() && !group.hasLeft(peer) && !group.closed) {
-                peer.outbox.control(Frame.head(Frame.REVOKE, lostRank), group.context.id, collective.number, reason);
+                peer.outbox.control(
+                        Frame.head(Frame.REVOKE, revocation.lostRank()),
+                        group.context.id,
+                        revocation.fromCall(),
+                        revocation.reason());
             }
         }
-        return revocation;
     }
 
     void revoke(Context.Revocation revocation) {
         if (record(revocation)) {
+            // A peer may see this rank take its transfers back before it hears from the rank that is the cause.
+            if (pending.stream().anyMatch(collective -> collective.number >= revocation.fromCall())) {
+                tellMembers(revocation);
+            }
             abandonRevoked(revocation);
         }
     }

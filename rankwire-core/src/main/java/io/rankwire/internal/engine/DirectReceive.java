@@ -38,17 +38,14 @@ final class DirectReceive implements Link.Receiver {
             if (engine.tracer != null || engine.unmatched.find(group.context.id, source.rank, tag) != null) {
                 return null;
             }
-            for (int spins = engine.spinning.allowance(); spins > 0 && listening && !group.closed; spins--) {
+            for (int spins = engine.spinPolls; spins > 0 && listening && !group.closed; spins--) {
                 engine.callerPolls++;
-                if (!engine.advance(this)) {
-                    if (engine.isWanted()) {
-                        break;
-                    }
+                if (engine.advance(this)) {
+                    spins -= Engine.BUSY_POLL_COST;
+                } else {
                     Thread.onSpinWait();
                 }
-            }
-            if (status != null) {
-                engine.spinning.paidOff();
+                listening &= !engine.isWanted();
             }
             return status;
         } finally {

@@ -7,6 +7,7 @@ import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.transport.Link;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -22,6 +23,12 @@ public final class Engine {
     static final long TICK_NANOS = 50_000_000;
     private static final int TASKS_PER_ADVANCE = 4;
 
+    /** About 25 microseconds of polling one ring. Yielding sooner hands the core to the JIT compiler for milliseconds. */
+    private static final int SPIN_POLLS = 1000;
+
+    /** What a poll that moved something takes of the spin, which must not delay a look at the clock for long. */
+    static final int BUSY_POLL_COST = 50;
+
     final int rank;
     final Limits limits;
     final Terms terms;
@@ -33,7 +40,6 @@ public final class Engine {
     final Unmatched unmatched;
     final Groups groups;
     final Waits waits;
-    final Spinning spinning = new Spinning();
     final History history = new History();
     final Investigator investigator;
 
@@ -59,6 +65,9 @@ public final class Engine {
     /** Sets {@link #tracer} as recordings come and go. */
     @Nullable
     Tracer tracing;
+
+    /** How many times a wait polls before it starts to yield. */
+    int spinPolls;
 
     /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
     boolean stirred;
@@ -106,11 +115,20 @@ public final class Engine {
         for (int peer = 0; peer < links.length; peer++) {
             peers[peer] = new Peer(this, peer, links[peer], peerTerms[peer]);
         }
+        placeOnHosts(hosts);
     }
 
     /** Says, before the first collective, which ranks share a host. They all do unless this is called. */
     public void placeOnHosts(int[] hostOfRank) {
         System.arraycopy(hostOfRank, 0, hosts, 0, hosts.length);
+        long neighbours =
+                Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
+        long sockets =
+                Arrays.stream(peers).filter(peer -> peer.link.isBuffered()).count();
+        // With more ranks than cores, spinning only keeps the awaited rank from running.
+        spinPolls = neighbours > Runtime.getRuntime().availableProcessors()
+                ? 1
+                : 1 + (int) (SPIN_POLLS / (1 + peers.length / 4 + 4 * sockets));
     }
 
     public Communicator world() {
@@ -165,6 +183,12 @@ public final class Engine {
 
     void schedule(Task task) {
         tasks.addLast(task);
+        stirred = true;
+    }
+
+    /** Schedules a short step, which should not wait for long copies. */
+    void scheduleFirst(Task task) {
+        tasks.addFirst(task);
         stirred = true;
     }
 
@@ -280,7 +304,7 @@ public final class Engine {
     }
 
     /** An engine in an unknown state could hang or deliver wrong data, so it stops. */
-    private void breakDown(Throwable cause) {
+    void breakDown(Throwable cause) {
         warn("rank " + rank + ": the engine failed, so the world is aborted: " + cause);
         stop(cause);
     }
@@ -308,7 +332,7 @@ public final class Engine {
             return;
         }
         abortCause = cause;
-        groups.closeAll(this::aborted);
+        groups.closeAll("aborted: " + cause, this::aborted);
         posted.failAll(_ -> true, this::aborted);
         for (Peer peer : peers) {
             peer.drop("aborted: " + cause, "was left by this rank", this::aborted);

@@ -23,7 +23,7 @@ import java.nio.ByteOrder;
  * LAST       group     -           text    no more messages in this group; for the world, in any group
  * REVOKE     group     collective  text    this and later collectives fail; the tag is the lost rank, or -1
  * BYE        -         -           -       nothing is left to send or receive
- * FAREWELL   -         -           text    the link is being dropped, and why
+ * FAREWELL   -         evicts      text    the link is being dropped, and why; 1 if the sender goes on without us
  * CREDIT     -         bytes       -       more room for EAGER frames, or less
  * HEARTBEAT  -         -           -
  * DIAGNOSIS  -         -           a piece of a message between investigators; the MORE flag is on all but the last

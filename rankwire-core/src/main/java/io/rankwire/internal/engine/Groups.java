@@ -134,7 +134,7 @@ final class Groups {
         if (group.closed) {
             return;
         }
-        shut(List.of(group), receive -> receive.group.equals(group));
+        shut("closed " + group.label(), List.of(group), receive -> receive.group.equals(group));
         for (int member = 0; member < group.size(); member++) {
             // To itself too, so that its own messages in the link are refused before the group is forgotten.
             engine.peers[group.worldRank(member)].outbox.control(Frame.LAST, group.context.id, 0, "");
@@ -145,14 +145,14 @@ final class Groups {
 
     /** Closes every group, and announces the rank's last message. */
     void closeWorld(String how) {
-        shut(all(), _ -> true);
+        shut(how, all(), _ -> true);
         for (Peer peer : engine.peers) {
             peer.outbox.control(Frame.LAST, Context.WORLD, 0, how);
         }
         engine.unmatched.discardAll(_ -> true);
     }
 
-    private void shut(List<Communicator> groups, Predicate<Receive> theirs) {
+    private void shut(String how, List<Communicator> groups, Predicate<Receive> theirs) {
         Tally neverMatched = new Tally();
         Failure cancelled = operation -> {
             neverMatched.add(operation::describe);
@@ -160,8 +160,7 @@ final class Groups {
         };
         anyClosed = true;
         for (Communicator group : groups) {
-            group.closed = true;
-            group.collectives.failAll(cancelled);
+            group.collectives.leave(how, cancelled);
         }
         engine.posted.failAll(theirs, cancelled);
         if (neverMatched.count() > 0) {
@@ -170,12 +169,11 @@ final class Groups {
         }
     }
 
-    /** Closes every group for an abort, which announces nothing. */
-    void closeAll(Failure failure) {
+    /** Closes every group for an abort. */
+    void closeAll(String how, Failure failure) {
         anyClosed = true;
         for (Communicator group : all()) {
-            group.closed = true;
-            group.collectives.failAll(failure);
+            group.collectives.leave(how, failure);
         }
     }
 

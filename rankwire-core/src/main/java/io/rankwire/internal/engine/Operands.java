@@ -32,6 +32,19 @@ public record Operands(@Nullable Region input, @Nullable Region output, boolean 
         return isInPlace && input != null && output != null && input.bytes() > output.bytes() ? input : output;
     }
 
+    /** After a failure in place, lifts the error from the bytes that were claimed for writing but only read. */
+    void keepInputReadable() {
+        if (!isInPlace || input == null || output == null) {
+            return;
+        }
+        if (input.bytes() < output.bytes()) {
+            input.storage().overwritten(input.offset(), input.end());
+        } else {
+            input.storage().overwritten(input.offset(), output.offset());
+            input.storage().overwritten(output.end(), input.end());
+        }
+    }
+
     /** Returns the tensor that describes the collective. */
     @Nullable
     Region shown() {

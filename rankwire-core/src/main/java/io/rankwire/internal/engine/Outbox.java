@@ -15,6 +15,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that goes to one peer. A small message goes eagerly, payload and all, while the peer's credit lasts. Any other is
@@ -161,11 +162,7 @@ final class Outbox {
         if (send.shape.length != 1 && !writeShape(send.shape)) {
             return false;
         }
-        Block slot = null;
-        if (!fitsFrame(send.bytes) && send.block.isShared() && link.peerHeap() != null) {
-            slot = Allocator.allocate(SharedCopy.SLOT_BYTES);
-            SharedCopy.open(slot.memory(), send.block.sharedOffset(send.offset));
-        }
+        Block slot = !fitsFrame(send.bytes) && send.block.isShared() && link.peerHeap() != null ? openSlot(send) : null;
         offerWords.putLong(0, send.bytes);
         offerWords.putLong(Long.BYTES, slot == null ? Frame.NONE : slot.sharedOffset(0));
         if (!write(
@@ -180,6 +177,17 @@ final class Outbox {
         send.stage = Send.Stage.OFFERED;
         offered.put(send.sequence, send);
         return true;
+    }
+
+    /** Returns null if there is no memory for one, and the bytes are then streamed. */
+    private static @Nullable Block openSlot(Send send) {
+        try {
+            Block slot = Allocator.allocate(SharedCopy.SLOT_BYTES);
+            SharedCopy.open(slot.memory(), send.block.sharedOffset(send.offset));
+            return slot;
+        } catch (OutOfMemoryError e) {
+            return null;
+        }
     }
 
     void control(int kind, long context, long value) {
@@ -221,8 +229,8 @@ final class Outbox {
         }
     }
 
-    void farewell(String why) {
-        write(Frame.FAREWELL, 0, 0, encode(why));
+    void farewell(String why, boolean evicts) {
+        write(Frame.FAREWELL, 0, evicts ? 1 : 0, encode(why));
         flush();
     }
 

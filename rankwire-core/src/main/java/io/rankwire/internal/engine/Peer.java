@@ -31,6 +31,9 @@ final class Peer implements Link.Receiver {
     /** Whether it left without announcing its last message. */
     boolean died;
 
+    /** Whether it has given this rank up for lost, and goes on without it. */
+    boolean evictedUs;
+
     /** Whether the link is closed. */
     boolean gone;
 
@@ -111,7 +114,10 @@ final class Peer implements Link.Receiver {
             case Frame.LAST -> onLast(context, text(buffer, offset, length));
             case Frame.REVOKE -> engine.groups.onRevoke(context, value, Frame.tag(head), text(buffer, offset, length));
             case Frame.BYE -> farewell = departure != null ? departure : "left without a last message";
-            case Frame.FAREWELL -> farewell = text(buffer, offset, length);
+            case Frame.FAREWELL -> {
+                farewell = text(buffer, offset, length);
+                evictedUs = value != 0;
+            }
             case Frame.HEARTBEAT -> {}
             case Frame.DIAGNOSIS -> onDiagnosis(bytes(buffer, offset, length), (head & Frame.MORE) != 0);
             default -> throw new ProtocolViolation("a frame of the unknown kind " + Frame.kind(head));
@@ -187,8 +193,8 @@ final class Peer implements Link.Receiver {
     /** Closes the link to a peer that may still be running, and tells it why if there is room. */
     void drop(String toldToPeer, String how, @Nullable Failure failure) {
         if (!gone) {
-            outbox.farewell(toldToPeer);
-            end(how, true, failure);
+            // Only an abort brings its own error. Otherwise this rank goes on without the peer.
+            end(how, true, failure, () -> outbox.farewell(toldToPeer, failure == null));
         }
     }
 
@@ -199,12 +205,18 @@ final class Peer implements Link.Receiver {
      * @param failure the error, or null for the one that names this peer
      */
     void end(String how, boolean mayStillRun, @Nullable Failure failure) {
+        end(how, mayStillRun, failure, () -> {});
+    }
+
+    private void end(String how, boolean mayStillRun, @Nullable Failure failure, Runnable lastWord) {
         gone = true;
         died = departure == null;
         departure = how;
         Failure lost = failure != null ? failure : operation -> operation.group.lost(operation, this);
         outbox.failAll(lost, mayStillRun);
         inbox.failAll(lost, mayStillRun);
+        // Once the peer hears of the end it reuses its memory, so this comes after the last touch of that.
+        lastWord.run();
         link.close();
         if (died) {
             engine.groups.onDeparted(this);

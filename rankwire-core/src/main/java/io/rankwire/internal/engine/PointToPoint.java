@@ -2,6 +2,7 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.RankwireException;
 import io.rankwire.Status;
+import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Storage;
 import java.util.List;
@@ -116,6 +117,7 @@ public final class PointToPoint {
     }
 
     public Receive receiveNew(int src, int tag, boolean blocking) {
+        Allocator.collectIfDue();
         Receive receive = new Receive(group, blocking, Receive.Mode.NEW, context, source(src), tag, Span.NONE);
         receive.post();
         return receive;
@@ -153,8 +155,7 @@ public final class PointToPoint {
         }
         postAll(List.of(receive, send));
         try {
-            Wait.untimed(receive, Wait.Purpose.CALL);
-            Wait.untimed(send, Wait.Purpose.CALL);
+            Wait.untimed(send, Wait.Purpose.CALL, Wait.untimed(receive, Wait.Purpose.CALL, 0));
         } catch (RankwireException e) {
             boolean sent = send.giveUp(e);
             if (!receive.giveUp(e) || !sent) {

@@ -122,6 +122,8 @@ public final class ProgressThread {
             return false;
         }
         checkedNanos = nowNanos;
+        // An interrupt that was meant for a whole thread group would turn every later sleep into a spin.
+        Thread.interrupted();
         watcher.await(0);
         return true;
     }
@@ -132,7 +134,10 @@ public final class ProgressThread {
         long workedNanos = engine.clock.getAsLong() - PATIENCE_NANOS;
         while (engine.callerPolls == seenPolls) {
             long nowNanos = engine.clock.getAsLong();
-            checkSocketsIfDue(nowNanos);
+            // Callers that never leave the lock free must not keep the timers from running.
+            if (!lookIn()) {
+                return false;
+            }
             boolean worked = true;
             long sleepMillis = 0;
             if (engine.tryLock()) {

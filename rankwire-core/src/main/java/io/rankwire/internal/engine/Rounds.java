@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * Between two ranks, the nth send or lend of a collective meets its nth receive or borrow.
  */
 public final class Rounds {
+    /** In a group of up to this many ranks, every collective starts with a message from each to each. */
+    public static final int MAX_DIRECT_RANKS = 8;
+
     static final Buffer NOTHING = new Buffer(Transfer.NO_MEMORY, 0);
 
     private static final long COPY_STEP_BYTES = 256 << 10;

@@ -100,21 +100,17 @@ final class Wait implements Runnable {
         if (engine.flushDeferred) {
             engine.visit();
         }
-        if (operation.hasEnded()) {
-            return true;
-        }
-        for (int spins = engine.spinning.allowance(); spins > 0; spins--) {
-            boolean worked = engine.poll();
-            if (operation.hasEnded()) {
-                engine.spinning.paidOff();
-                return true;
+        for (int spins = engine.spinPolls; !operation.hasEnded(); spins--) {
+            if (spins <= 0) {
+                return false;
             }
-            if (!worked) {
+            if (engine.poll()) {
+                spins -= Engine.BUSY_POLL_COST;
+            } else {
                 Thread.onSpinWait();
             }
         }
-        engine.spinning.failed();
-        return false;
+        return true;
     }
 
     /** A wait on several worlds can be ended by any of them, so none may take it for stuck. */

@@ -34,12 +34,16 @@ public final class Allocator {
         return allocate(bytes, true);
     }
 
+    /** Gets unclosed tensors collected if they have piled up. Call it, with no lock held, before making a tensor. */
+    public static void collectIfDue() {
+        Collector.collectIfDue();
+    }
+
     private static Block allocate(long bytes, boolean zeroed) {
         SharedHeap heap = SharedHeap.instance();
         if (heap == null) {
             return Block.wrap(Arena.ofAuto().allocate(bytes, 1 << MIN_SHIFT));
         }
-        Collector.collectIfDue();
         try {
             return allocate(heap, bytes, zeroed);
         } catch (IOException first) {

@@ -28,9 +28,11 @@ final class Collector {
     }
 
     static void released(long bytes, boolean byCollector) {
-        LIVE_BYTES.addAndGet(-bytes);
+        long live = LIVE_BYTES.addAndGet(-bytes);
         if (byCollector) {
             SURVIVING_BYTES.addAndGet(-bytes);
+        } else if (SURVIVING_BYTES.get() > live) {
+            SURVIVING_BYTES.accumulateAndGet(live, Math::min);
         }
     }
 

@@ -50,15 +50,21 @@ public class SpinLock {
 
     @SuppressWarnings("ThreadPriorityCheck")
     private void contend() {
+        boolean virtual = Thread.currentThread().isVirtual();
         CONTENDERS.getAndAdd(this, 1);
-        for (long tries = 0; held != 0 || !HELD.compareAndSet(this, 0, 1); tries++) {
-            if (tries < SPINS) {
+        for (long tries = 1; held != 0 || !HELD.compareAndSet(this, 0, 1); tries++) {
+            if (virtual ? tries % SPINS != 0 : tries < SPINS) {
                 Thread.onSpinWait();
-            } else if (tries < SPINS + YIELDS || Thread.currentThread().isInterrupted()) {
+                continue;
+            }
+            // A virtual thread may not run again for long, and pollers must not keep deferring to it meanwhile.
+            CONTENDERS.getAndAdd(this, virtual ? -1 : 0);
+            if (tries < SPINS + YIELDS || Thread.currentThread().isInterrupted()) {
                 Thread.yield();
             } else {
                 LockSupport.parkNanos(NAP_NANOS);
             }
+            CONTENDERS.getAndAdd(this, virtual ? 1 : 0);
         }
         CONTENDERS.getAndAdd(this, -1);
     }

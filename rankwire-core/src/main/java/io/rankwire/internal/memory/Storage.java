@@ -37,6 +37,7 @@ public final class Storage extends SpinLock {
     }
 
     public static Storage zeros(long bytes) {
+        Allocator.collectIfDue();
         return own(Allocator.allocateZeros(bytes));
     }
 
@@ -208,7 +209,8 @@ public final class Storage extends SpinLock {
         return writer;
     }
 
-    void overwritten(long from, long to) {
+    /** Lifts the errors of failed operations from bytes that are known to be sound. */
+    public void overwritten(long from, long to) {
         // The caller's pin took the lock after the last receive into this range ended, so it sees that one's fault.
         if (faults != null) {
             lock();
