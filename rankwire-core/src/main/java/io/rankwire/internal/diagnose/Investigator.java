@@ -1,6 +1,7 @@
 package io.rankwire.internal.diagnose;
 
 import io.rankwire.internal.diagnose.Snapshot.State;
+import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import java.util.ArrayList;
@@ -118,10 +119,11 @@ public final class Investigator {
         Kind kind = in.getEnum(Kind.class);
         switch (kind) {
             case ROUTINE_QUERY, QUERY -> {
-                if (kind == Kind.ROUTINE_QUERY && peer < host.rank()) {
+                Encoder answer = new Encoder().putEnum(Kind.ANSWER).putLong(in.getLong());
+                // A rank that has lost links which this one still has might miss a deadlock that this one can see.
+                if (in.getLong() == view() && kind == Kind.ROUTINE_QUERY && peer < host.rank()) {
                     nextNanos = host.nowNanos() + DEFER_NANOS;
                 }
-                Encoder answer = new Encoder().putEnum(Kind.ANSWER).putLong(in.getLong());
                 host.send(peer, SnapshotCodec.write(answer, host.snapshot()).toBytes());
             }
             case ANSWER -> onAnswer(peer, in.getLong(), SnapshotCodec.read(in));
@@ -136,9 +138,18 @@ public final class Investigator {
         Round round = new Round(host.nowNanos() + ANSWER_NANOS, new TreeSet<>(ranks), new TreeMap<>(), then);
         round.awaited.remove(host.rank());
         rounds.put(id, round);
-        byte[] query = new Encoder().putEnum(kind).putLong(id).toBytes();
+        byte[] query = new Encoder().putEnum(kind).putLong(id).putLong(view()).toBytes();
         round.awaited.forEach(peer -> host.send(peer, query));
         onAnswer(host.rank(), id, host.snapshot());
+    }
+
+    /** Returns a hash of the ranks that this one can ask, itself included. */
+    private long view() {
+        long hash = Hashing.mix(host.rank() + 1L);
+        for (int peer : host.reachablePeers()) {
+            hash += Hashing.mix(peer + 1L);
+        }
+        return hash;
     }
 
     private void onAnswer(int peer, long id, Snapshot snapshot) {

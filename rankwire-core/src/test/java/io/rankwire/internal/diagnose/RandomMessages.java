@@ -45,7 +45,7 @@ public final class RandomMessages {
         Kind kind = random.nextBoolean() ? Kind.ANSWER : oneOf(Kind.values());
         Encoder out = new Encoder().putEnum(kind);
         return (switch (kind) {
-                    case ROUTINE_QUERY, QUERY -> out.putLong(number());
+                    case ROUTINE_QUERY, QUERY -> out.putLong(number()).putLong(number());
                     case ANSWER -> SnapshotCodec.write(out.putLong(random.nextInt(5)), snapshot(from));
                     case VERDICT, WARNED ->
                         out.putList(some(this::rank), rank -> out.putInt(rank).putLong(number()))

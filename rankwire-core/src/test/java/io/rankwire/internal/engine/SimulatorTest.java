@@ -65,6 +65,14 @@ class SimulatorTest {
         }
     }
 
+    /** In this seed a frozen rank wakes with only some of its links left, and then is part of a deadlock. */
+    @Test
+    void aRankThatHasLostLinksDoesNotSilenceOtherInvestigators() {
+        Set<String> seen = new HashSet<>();
+        new Simulation(37_874, ScriptWriter::write, seen, null).run();
+        assertThat(seen).contains("FREEZE", "deadlock");
+    }
+
     @Test
     void aSeedReplaysExactly() {
         for (long seed = 0; seed < 50; seed++) {
