@@ -69,6 +69,12 @@ public final class Engine {
     /** How many times a wait polls before it starts to yield. */
     int spinPolls;
 
+    /** Whether the last wait that yielded was ended by a rank on the same core. Used without the lock, as a hint. */
+    boolean sharesCore;
+
+    /** When a waiting thread last tried to get another core. */
+    long movedNanos;
+
     /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
     boolean stirred;
 
@@ -106,6 +112,7 @@ public final class Engine {
         this.census = census;
         this.log = log;
         this.lastTickNanos = clock.getAsLong();
+        this.movedNanos = lastTickNanos;
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
         this.waits = new Waits(clock);

@@ -21,6 +21,11 @@ final class Wait implements Runnable {
     private static final long YIELD_NANOS = 2_000_000;
     private static final long VIRTUAL_YIELD_NANOS = 100_000;
     private static final long MAX_DRIVING_NANOS = 50_000_000;
+    /** A yield that takes between these two let another thread run, and for less than a time slice. */
+    private static final long MIN_TURN_NANOS = 2_000;
+
+    private static final long MAX_TURN_NANOS = 300_000;
+    private static final long MOVE_EVERY_NANOS = 2_000_000;
     private static final long SURVEY_NANOS = 1_000_000_000;
     private static final int MAX_CALLS_DESCRIBED = 3;
 
@@ -100,7 +105,7 @@ final class Wait implements Runnable {
         if (engine.flushDeferred) {
             engine.visit();
         }
-        for (int spins = engine.spinPolls; !operation.hasEnded(); spins--) {
+        for (int spins = engine.sharesCore ? 1 : engine.spinPolls; !operation.hasEnded(); spins--) {
             if (spins <= 0) {
                 return false;
             }
@@ -151,8 +156,12 @@ final class Wait implements Runnable {
     private boolean drive(long limitNanos) {
         long patienceNanos = thread.isVirtual() ? VIRTUAL_YIELD_NANOS : YIELD_NANOS;
         long workedAt = 0;
+        long previous = 0;
+        long gapNanos = 0;
         while (!isOver()) {
             long elapsed = elapsedNanos();
+            gapNanos = elapsed - previous;
+            previous = elapsed;
             if (elapsed >= Math.min(limitNanos, MAX_DRIVING_NANOS) || elapsed - workedAt > patienceNanos) {
                 return false;
             }
@@ -166,6 +175,13 @@ final class Wait implements Runnable {
             } else {
                 Thread.yield();
             }
+        }
+        // The scheduler puts two ranks on one core while something else, such as the JIT compiler, has the other.
+        engine.sharesCore = gapNanos > MIN_TURN_NANOS && gapNanos < MAX_TURN_NANOS;
+        if (engine.sharesCore && engine.spinPolls > 1 && startNanos - engine.movedNanos > MOVE_EVERY_NANOS) {
+            // It is slow to part threads that keep running, but it wakes a sleeper on an idle core.
+            engine.movedNanos = startNanos;
+            LockSupport.parkNanos(1);
         }
         return true;
     }
