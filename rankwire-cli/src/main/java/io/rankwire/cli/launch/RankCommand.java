@@ -61,6 +61,11 @@ public final class RankCommand {
         command.add(compilerHints);
         if (!tunesMemory(job.jvmOptions(), System.getenv())) {
             command.add(SMALL_YOUNG_GENERATION);
+            // The JVM picks this itself when it has one core, but cannot know that the other cores are the other
+            // ranks'.
+            if (job.topology().ranksPerNode() >= Runtime.getRuntime().availableProcessors()) {
+                command.add("-XX:+UseSerialGC");
+            }
         }
         command.addAll(traceOptions);
         command.addAll(program.jvmOptions());
