@@ -8,7 +8,6 @@ import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.ProtocolViolation;
-import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -140,21 +139,23 @@ public abstract class Collective extends Operation implements Task {
         if (read == null) {
             return;
         }
-        Block copy = Allocator.allocate(read.bytes());
-        boolean used = false;
+        Block copy = Allocator.copyOf(read.storage().block(), read.offset(), read.bytes());
+        if (!switchTo(copy)) {
+            copy.free();
+        }
+    }
+
+    private boolean switchTo(Block copy) {
+        engine.lock();
         try {
-            MemorySegment.copy(read.storage().block().memory(), read.offset(), copy.memory(), 0, read.bytes());
-            engine.lock();
-            used = inputClaim != null;
-            if (used) {
-                rounds.move(input, copy);
-                releaseInput();
+            if (inputClaim == null) {
+                return false;
             }
-            engine.unlock();
+            rounds.move(input, copy);
+            releaseInput();
+            return true;
         } finally {
-            if (!used) {
-                copy.free();
-            }
+            engine.unlock();
         }
     }
 

@@ -4,9 +4,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.Status;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
-import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Shapes;
-import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -109,28 +107,15 @@ final class Send extends Transfer implements Outbox.Queued {
         if (source == null) {
             return;
         }
-        Block copy = Allocator.allocate(bytes);
-        boolean used = false;
-        try {
-            MemorySegment.copy(source.memory(), sourceOffset, copy.memory(), 0, bytes);
-            used = switchTo(copy);
-        } finally {
-            if (!used) {
-                copy.free();
-            }
+        Block copy = Allocator.copyOf(source, sourceOffset, bytes);
+        if (!switchTo(copy)) {
+            copy.free();
         }
     }
 
     /** Sends a private copy of the bytes. It has not been started. */
     void takeCopy() {
-        Block copy = Allocator.allocate(bytes);
-        try {
-            Bytes.copy(block.memory(), offset, copy.memory(), 0, bytes);
-        } catch (RuntimeException | Error e) {
-            copy.free();
-            throw e;
-        }
-        moveTo(copy, 0);
+        moveTo(Allocator.copyOf(block, offset, bytes), 0);
         detached = true;
     }
 

@@ -30,6 +30,18 @@ public final class Allocator {
         return allocate(bytes, false);
     }
 
+    /** Returns a block that holds a copy of some bytes. If their memory has vanished, this throws and keeps nothing. */
+    public static Block copyOf(Block source, long offset, long bytes) {
+        Block copy = allocate(bytes);
+        try {
+            Bytes.copy(source.memory(), offset, copy.memory(), 0, bytes);
+            return copy;
+        } catch (RuntimeException | Error e) {
+            copy.free();
+            throw e;
+        }
+    }
+
     public static Block allocateZeros(long bytes) {
         return allocate(bytes, true);
     }
