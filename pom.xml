@@ -13,6 +13,10 @@
 
   <modules>
     <module>rankwire-core</module>
+    <module>rankwire-gloo</module>
+    <module>rankwire-cuda</module>
+    <module>rankwire-spark</module>
+    <module>rankwire-djl</module>
     <module>rankwire-cli</module>
   </modules>
 
