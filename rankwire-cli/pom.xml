@@ -23,6 +23,19 @@
       <artifactId>rankwire-core</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- The ranks find these two through ServiceLoader. See ClassPath.library(). -->
+    <dependency>
+      <groupId>io.rankwire</groupId>
+      <artifactId>rankwire-gloo</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.rankwire</groupId>
+      <artifactId>rankwire-cuda</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>

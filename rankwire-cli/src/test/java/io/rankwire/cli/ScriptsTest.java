@@ -2,6 +2,7 @@ package io.rankwire.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.cli.launch.ClassPath;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
@@ -37,7 +38,9 @@ class ScriptsTest {
         try (DirectoryStream<Path> modules = Files.newDirectoryStream(Command.CHECKOUT, "rankwire-*")) {
             for (Path module : modules) {
                 copy(module.resolve("pom.xml"));
-                copy(module.resolve("src/main"));
+                if (Files.exists(module.resolve("src/main"))) {
+                    copy(module.resolve("src/main"));
+                }
             }
         }
     }
@@ -67,7 +70,12 @@ class ScriptsTest {
             Result ran = run.await().assertSuccess();
             Result printed = classpath.await().assertSuccess();
             assertThat(ran.out()).isEqualTo("[0] a b\n");
-            assertThat(Path.of(printed.out().strip())).isRegularFile().startsWith(checkout);
+            assertThat(ClassPath.parse(printed.out().strip()).entries())
+                    .allSatisfy(jar -> assertThat(jar).isRegularFile().startsWith(checkout))
+                    .map(jar -> jar.getFileName().toString().replaceAll("-\\d.*", ""))
+                    .containsExactly("rankwire-core", "rankwire-cuda", "rankwire-gloo");
+            assertThat(checkout.resolve("rankwire-spark/target")).doesNotExist();
+            assertThat(checkout.resolve("rankwire-djl/target")).doesNotExist();
             assertThat(ran.err() + printed.err()).hasLineCount(1).startsWith("rankwire: building");
         }
         assertThat(hello.run().assertSuccess().err()).isEmpty();

@@ -14,13 +14,23 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A list of jars and folders, free of wildcards. */
 public record ClassPath(List<Path> entries) {
-    /** Returns what a program needs in order to use Rankwire. It leaves out the command and its dependencies. */
+    /** The jar of a module that the core finds through ServiceLoader, or its classes during a build. */
+    private static final Pattern BACKEND =
+            Pattern.compile(".*\\brankwire-(gloo|cuda)(-[^/]*(?<!-tests)\\.jar|/target/classes)");
+
+    /** Returns the core and its backends. It leaves out the command and its dependencies. */
     public static ClassPath library() {
-        return holding(RankwireException.class);
+        List<Path> backends = parse(System.getProperty("java.class.path")).entries.stream()
+                .map(Path::toAbsolutePath)
+                .filter(entry -> BACKEND.matcher(entry.toString()).matches())
+                .sorted()
+                .toList();
+        return holding(RankwireException.class).then(new ClassPath(backends));
     }
 
     /** Reads a class path as {@code java -cp} does, where {@code dir/*} stands for the jars in a folder. */
