@@ -1,31 +1,47 @@
 package io.rankwire.cli;
 
-import io.rankwire.cli.launch.ClassPath;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import io.rankwire.cli.launch.Job;
 import io.rankwire.cli.launch.LaunchException;
 import io.rankwire.cli.launch.Launcher;
+import io.rankwire.cli.launch.Segment;
+import io.rankwire.cli.launch.Topology;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** Turns the flags of {@code rankwire run} into a checked {@link Job}, and launches it. */
 @Command(
         name = "run",
         description = "Run a program as several ranks.",
-        customSynopsis = "rankwire run [OPTIONS] (File.java | app.jar | -cp PATH MainClass) [ARGS...]",
+        customSynopsis = {
+            "rankwire run [OPTIONS] PROGRAM [ARGS...] [: [OPTIONS] PROGRAM [ARGS...]]...",
+            "PROGRAM is File.java, app.jar, -cp PATH MainClass, or any other command.",
+            "-n, -J and -cp apply to the next program; '\\:' passes it a colon."
+        },
         sortOptions = false)
 final class RunCommand implements Callable<Integer> {
     private static final List<String> TRANSPORTS = List.of("auto", "shm", "tcp");
     private static final List<String> BACKENDS = List.of("rankwire", "gloo", "nccl");
+
+    @Spec
+    @Nullable
+    CommandSpec spec;
+
+    @Mixin
+    ProgramOptions first = new ProgramOptions();
 
     @Mixin
     TopologyOptions topology = new TopologyOptions();
@@ -37,15 +53,6 @@ final class RunCommand implements Callable<Integer> {
     @Option(names = "--backend", paramLabel = "B", description = "rankwire (default), gloo or nccl.")
     @Nullable
     String backend;
-
-    @Option(names = "-J", paramLabel = "OPTION", description = "An option for each rank's JVM, as in -J-Xmx2g.")
-    List<String> jvmOptions = new ArrayList<>();
-
-    @Option(
-            names = {"-cp", "-classpath", "--class-path"},
-            paramLabel = "PATH",
-            description = "The program's class path. The library is added to it.")
-    String classPath = "";
 
     @Option(
             names = {"--log-dir", "--log_dir"},
@@ -67,9 +74,6 @@ final class RunCommand implements Callable<Integer> {
             description = "After a failure, start all ranks again, up to N times (default 0).")
     int maxRestarts;
 
-    @Parameters(paramLabel = "PROGRAM [ARGS]", description = "The program, and the arguments that each rank gets.")
-    List<String> command = new ArrayList<>();
-
     @Override
     public Integer call() throws IOException, InterruptedException {
         return Launcher.run(job());
@@ -83,20 +87,16 @@ final class RunCommand implements Callable<Integer> {
             throw new LaunchException("--max-restarts " + maxRestarts + " works on one node only, but --nnodes is "
                     + topology.nodes + "; leave it out, and have the scheduler restart the launchers");
         }
-        checkJvmOptions(jvmOptions);
-        if (command.isEmpty()) {
-            throw new LaunchException("no program to run; name a File.java, an app.jar or -cp PATH MainClass");
-        }
-        return new Job(
-                topology.check(),
-                command.getFirst(),
-                List.copyOf(command.subList(1, command.size())),
-                ClassPath.parse(classPath),
-                List.copyOf(jvmOptions),
-                environment(),
-                logDir,
-                trace,
-                maxRestarts);
+        List<ProgramOptions> programs = first.withFollowing(requireNonNull(spec));
+        boolean fillsNodes = programs.size() == 1 && first.ranks == null;
+        List<Integer> counts = programs.stream()
+                .map(program -> requireNonNullElse(program.ranks, 1))
+                .toList();
+        Topology nodes = topology.check(fillsNodes ? List.of() : counts);
+        List<Segment> segments = IntStream.range(0, programs.size())
+                .mapToObj(i -> programs.get(i).check(fillsNodes ? nodes.worldSize() : counts.get(i)))
+                .toList();
+        return new Job(nodes, segments, environment(), logDir, trace, maxRestarts);
     }
 
     static void checkJvmOptions(List<String> jvmOptions) {

@@ -1,19 +1,18 @@
 package io.rankwire.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import io.rankwire.cli.launch.LaunchException;
 import io.rankwire.cli.launch.Topology;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The flags that say how many ranks run where. All but {@code -n} are torchrun's, in both of its spellings. */
+/** The flags that say how many ranks run where. They are torchrun's, in both of its spellings. */
 final class TopologyOptions {
     private static final String LOOPBACK = "127.0.0.1";
     private static final int TORCHRUN_PORT = 29500;
     private static final int MAX_PORT = 65535;
-
-    @Option(names = "-n", paramLabel = "N", description = "The number of ranks (default 1).")
-    @Nullable
-    Integer ranks;
 
     @Option(names = "--nnodes", paramLabel = "N", description = "The number of nodes, each with its own launcher.")
     int nodes = 1;
@@ -48,7 +47,8 @@ final class TopologyOptions {
     @Option(names = "--standalone", description = "One node. This is the default.")
     boolean standalone;
 
-    Topology check() {
+    /** Takes each program's {@code -n}, or none if one program has all the ranks that these flags ask for. */
+    Topology check(List<Integer> counts) {
         requirePositive("--nnodes", nodes);
         if (standalone && nodes > 1) {
             throw new LaunchException("--standalone means one node, but --nnodes is " + nodes + "; leave one out");
@@ -57,30 +57,34 @@ final class TopologyOptions {
             throw new LaunchException("--node-rank " + nodeRank + " is out of range for --nnodes " + nodes
                     + "; use 0 to " + (nodes - 1) + ", or raise --nnodes");
         }
-        return new Topology(nodes, nodeRank, checkRanksPerNode(), checkAddress(), checkPort());
+        return new Topology(nodes, nodeRank, checkRanksPerNode(counts), checkAddress(), checkPort());
     }
 
-    private int checkRanksPerNode() {
-        if (ranks != null) {
-            requirePositive("-n", ranks);
-        }
+    private int checkRanksPerNode(List<Integer> counts) {
+        long ranks = counts.stream().mapToLong(Integer::longValue).sum();
+        String given = counts.stream().map(count -> "-n " + count).collect(joining(" plus "));
         if (ranksPerNode == null) {
-            if (ranks != null && nodes > 1) {
-                throw new LaunchException("-n " + ranks + " is ambiguous with --nnodes " + nodes
+            if (!counts.isEmpty() && nodes > 1) {
+                throw new LaunchException(given + " is ambiguous with --nnodes " + nodes
                         + "; give the ranks on each node with --nproc-per-node");
             }
-            return ranks == null ? 1 : ranks;
+            return counts.isEmpty() ? 1 : countable(ranks, given + " makes " + ranks + " ranks");
         }
         requirePositive("--nproc-per-node", ranksPerNode);
         long total = (long) nodes * ranksPerNode;
         String product = "--nnodes " + nodes + " with --nproc-per-node " + ranksPerNode + " makes " + total + " ranks";
-        if (total > Integer.MAX_VALUE) {
-            throw new LaunchException(product + "; use at most " + Integer.MAX_VALUE);
-        }
-        if (ranks != null && ranks != total) {
-            throw new LaunchException(product + ", which contradicts -n " + ranks + "; leave one out");
+        if (countable(total, product) != ranks && !counts.isEmpty()) {
+            throw new LaunchException(product + ", which contradicts " + given
+                    + (counts.size() == 1 ? "; leave one out" : "; -n counts a program's ranks on all nodes"));
         }
         return ranksPerNode;
+    }
+
+    private static int countable(long ranks, String origin) {
+        if (ranks > Integer.MAX_VALUE) {
+            throw new LaunchException(origin + "; use at most " + Integer.MAX_VALUE);
+        }
+        return (int) ranks;
     }
 
     private String checkAddress() {
@@ -107,7 +111,7 @@ final class TopologyOptions {
         return masterPort;
     }
 
-    private static void requirePositive(String flag, int value) {
+    static void requirePositive(String flag, int value) {
         if (value < 1) {
             throw new LaunchException(flag + " " + value + " is too few; use 1 or more");
         }

@@ -55,6 +55,13 @@ class BadInputTest {
             --nnodes 2 --max-restarts 1 Ok.java        | works on one node only
             -n 4 --nproc-per-node 2 Ok.java            | contradicts -n 4
             --master-port 70000 Ok.java                | --master-port 70000 is out of range
+            Ok.java :                                  | needs a program on each side
+            Ok.java : -n 0 true                        | -n 0 is too few
+            Ok.java : --backend=gloo true              | --backend applies to the whole job
+            Ok.java : --nope true                      | Unknown option: '--nope'
+            true : train.py                            | as in: python train.py
+            -J-ea true : Ok.java                       | -J-ea stands before the command true
+            --nproc-per-node 2 true : -n 2 true        | contradicts -n 1 plus -n 2
             --log-dir Ok.java Ok.java                  | give --log-dir a writable folder
             """)
     void isRefusedBeforeAnyRankStarts(String flags, String complaint) {

@@ -8,16 +8,34 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the user asked to run.
  *
- * @param program a source file, a jar or the name of a class
+ * @param segments the programs of all nodes, in the order of their ranks
  * @param environment variables for every rank, on top of the launcher's own
  */
 public record Job(
         Topology topology,
-        String program,
-        List<String> arguments,
-        ClassPath classPath,
-        List<String> jvmOptions,
+        List<Segment> segments,
         Map<String, String> environment,
         @Nullable Path logDir,
         @Nullable Path trace,
-        int maxRestarts) {}
+        int maxRestarts) {
+    Segment segmentOf(int localRank) {
+        int remaining = topology.worldRank(localRank);
+        for (Segment segment : segments) {
+            remaining -= segment.ranks();
+            if (remaining < 0) {
+                return segment;
+            }
+        }
+        throw new IllegalArgumentException("no program for the local rank " + localRank);
+    }
+
+    /** Returns whether some ranks run a command, and so may be PyTorch's. */
+    boolean hasCommands() {
+        return !segments.stream().allMatch(Segment::isJava);
+    }
+
+    boolean usesGloo() {
+        String backend = environment.getOrDefault("RANKWIRE_BACKEND", System.getenv("RANKWIRE_BACKEND"));
+        return backend != null && backend.strip().equalsIgnoreCase("gloo");
+    }
+}

@@ -6,33 +6,47 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
 import java.util.jar.Manifest;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A program that is ready to start. Resolving it finds the mistakes that every rank would otherwise report.
+ * A Java program that is ready to start. Resolving it finds the mistakes that every rank would otherwise report.
  *
  * @param jvmOptions what a jar's manifest asks of the JVM
  */
 record Program(String mainClass, ClassPath classPath, List<String> jvmOptions) {
-    /** Resolves the job's program, compiling it into the given folder if it is a source file. */
-    static Program resolve(Job job, Path classes) throws IOException {
-        String name = job.program();
-        ClassPath libraries = job.classPath().then(ClassPath.library());
+    /** Checks what this node's ranks run, and returns the Java programs among it. Sources compile into the folder. */
+    static Map<Segment, Program> resolveAll(Job job, Path folder) throws IOException {
+        Map<Segment, Program> programs = new HashMap<>();
+        for (Segment segment : IntStream.range(0, job.topology().ranksPerNode())
+                .mapToObj(job::segmentOf)
+                .distinct()
+                .toList()) {
+            if (segment.isJava()) {
+                programs.put(segment, resolve(segment, folder.resolve(Integer.toString(programs.size()))));
+            } else {
+                Executable.check(segment);
+            }
+        }
+        return programs;
+    }
+
+    private static Program resolve(Segment segment, Path classes) throws IOException {
+        String name = segment.program();
+        ClassPath libraries = segment.classPath().then(ClassPath.library());
         if (name.endsWith(".java")) {
-            List<String> candidates = SourceCompiler.compile(existing(name), libraries, job.jvmOptions(), classes);
+            List<String> candidates = SourceCompiler.compile(existing(name), libraries, segment.jvmOptions(), classes);
             return firstLaunchable(candidates, ClassPath.of(classes).then(libraries), List.of());
         }
         if (name.endsWith(".jar")) {
             return ofJar(existing(name), libraries);
-        }
-        if (job.classPath().entries().isEmpty()) {
-            throw new LaunchException(
-                    "'" + name + "' is neither a .java file nor a .jar; to run a class, use -cp PATH " + name);
         }
         return firstLaunchable(List.of(name), libraries, List.of());
     }

@@ -1,6 +1,11 @@
 package io.rankwire.cli.launch;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rankwire.cli.rank.RankMain;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,16 +37,16 @@ public final class RankCommand {
     static final String VECTOR_NOTICE = "WARNING: Using incubator modules: jdk.incubator.vector";
 
     private final Job job;
-    private final Program program;
+    private final Map<Segment, Program> programs;
     private final List<String> traceOptions;
     private final int storePort;
     private final @Nullable String token;
     private final int restarts;
 
     RankCommand(
-            Job job, Program program, List<String> traceOptions, int storePort, @Nullable String token, int restarts) {
+            Job job, Map<Segment, Program> programs, List<String> traceOptions, int storePort, @Nullable String token, int restarts) {
         this.job = job;
-        this.program = program;
+        this.programs = programs;
         this.traceOptions = traceOptions;
         this.storePort = storePort;
         this.token = token;
@@ -56,10 +61,22 @@ public final class RankCommand {
         return List.copyOf(command);
     }
 
-    ProcessBuilder forRank(int localRank, Path crashSocket, String compilerHints) {
+    ProcessBuilder forRank(int localRank, Path crashSocket, String compilerHints) throws IOException {
+        Segment segment = job.segmentOf(localRank);
+        List<String> command = new ArrayList<>(
+                segment.isJava() ? jvm(segment, localRank, crashSocket, compilerHints) : List.of(segment.program()));
+        command.addAll(segment.arguments());
+        ProcessBuilder builder = new ProcessBuilder(command);
+        describeJob(builder.environment(), localRank);
+        suitPyTorch(builder.environment(), segment);
+        return builder;
+    }
+
+    private List<String> jvm(Segment segment, int localRank, Path crashSocket, String compilerHints) {
+        Program program = requireNonNull(programs.get(segment));
         List<String> command = new ArrayList<>(java());
         command.add(compilerHints);
-        if (!tunesMemory(job.jvmOptions(), System.getenv())) {
+        if (!tunesMemory(segment.jvmOptions(), System.getenv())) {
             command.add(SMALL_YOUNG_GENERATION);
             // The JVM picks this itself when it has one core, but cannot know that the other cores are the other
             // ranks'.
@@ -69,18 +86,14 @@ public final class RankCommand {
         }
         command.addAll(traceOptions);
         command.addAll(program.jvmOptions());
-        command.addAll(job.jvmOptions());
+        command.addAll(segment.jvmOptions());
         command.add("-cp");
         command.add(program.classPath().then(ClassPath.holding(RankMain.class)).toString());
         command.add(RankMain.class.getName());
         command.add(crashSocket.toString());
         command.add(Integer.toString(job.topology().worldRank(localRank)));
         command.add(program.mainClass());
-        command.addAll(job.arguments());
-
-        ProcessBuilder builder = new ProcessBuilder(command);
-        describeJob(builder.environment(), localRank);
-        return builder;
+        return command;
     }
 
     /** Returns whether the user has said anything about the heap or its collector. */
@@ -108,6 +121,23 @@ public final class RankCommand {
         environment.put("TORCHELASTIC_MAX_RESTARTS", Integer.toString(job.maxRestarts()));
         if (token != null) {
             environment.put(Launcher.TOKEN_VARIABLE, token);
+        }
+    }
+
+    /** Sets what the user has not. */
+    private void suitPyTorch(Map<String, String> environment, Segment segment) throws IOException {
+        if (job.topology().nodes() == 1 && (job.hasCommands() || job.usesGloo())) {
+            // Gloo would listen on whatever the host's name stands for.
+            NetworkInterface loopback = NetworkInterface.getByInetAddress(InetAddress.getLoopbackAddress());
+            if (loopback != null) {
+                environment.putIfAbsent("GLOO_SOCKET_IFNAME", loopback.getName());
+            }
+        }
+        if (!segment.isJava()) {
+            // Python holds back what it writes to a pipe, and each PyTorch rank would start a thread for every core.
+            int cores = Runtime.getRuntime().availableProcessors() / job.topology().ranksPerNode();
+            environment.putIfAbsent("PYTHONUNBUFFERED", "1");
+            environment.putIfAbsent("OMP_NUM_THREADS", Integer.toString(Math.max(1, cores)));
         }
     }
 }

@@ -6,7 +6,7 @@ package io.rankwire.cli.launch;
  * @param masterPort the port of the store on node 0; 0 for a free one
  */
 public record Topology(int nodes, int nodeRank, int ranksPerNode, String masterAddress, int masterPort) {
-    int worldSize() {
+    public int worldSize() {
         return nodes * ranksPerNode;
     }
 
