@@ -2,6 +2,7 @@ import org.jspecify.annotations.NullMarked;
 
 /** Rankwire: numbered processes that pass tensors to each other. Start at {@link io.rankwire}. */
 @NullMarked
+@SuppressWarnings("module") // The backends are compiled later.
 module io.rankwire {
     requires static transitive org.jspecify;
     requires static jdk.jfr;
@@ -9,4 +10,30 @@ module io.rankwire {
 
     exports io.rankwire;
     exports io.rankwire.store;
+    exports io.rankwire.internal.backend to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.bootstrap to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.collective to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.diagnose to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.engine to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.kernel to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.memory to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.transport to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+
+    uses io.rankwire.internal.backend.Backend;
 }

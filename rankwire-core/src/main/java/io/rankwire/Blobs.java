@@ -19,11 +19,10 @@ final class Blobs {
         return new String(bytes, UTF_8);
     }
 
-    static byte[] receive(ProcessGroup group, int src, int tag) {
-        Message message = group.recvNew(src, tag);
+    static byte[] unpack(Message message, int rank) {
         try (Tensor tensor = message.tensor()) {
             if (tensor.dtype() != DType.INT8 && tensor.dtype() != DType.UINT8) {
-                throw new MismatchException("rank " + group.rank() + ": expected bytes, but the message from rank "
+                throw new MismatchException("rank " + rank + ": expected bytes, but the message from rank "
                         + message.source() + " with tag " + message.tag() + " is " + tensor.region()
                         + "; send it with sendBytes or sendString, or receive it with recvNew");
             }
@@ -33,9 +32,9 @@ final class Blobs {
 
     static byte[] broadcast(ProcessGroup group, byte @Nullable [] bytes, int root) {
         byte[] own = group.rank() == root ? Arguments.present(bytes, "the root's bytes") : null;
-        int[] length = {own == null ? 0 : own.length};
+        long[] length = {own == null ? 0 : own.length};
         group.broadcast(Tensor.wrap(length), root);
-        byte[] result = own != null ? own : new byte[length[0]];
+        byte[] result = own != null ? own : new byte[Math.toIntExact(length[0])];
         group.broadcast(Tensor.wrap(result), root);
         return result;
     }

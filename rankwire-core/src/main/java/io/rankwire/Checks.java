@@ -1,5 +1,6 @@
 package io.rankwire;
 
+import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Region;
@@ -11,8 +12,10 @@ import org.jspecify.annotations.Nullable;
 final class Checks {
     private final Communicator group;
     private final int size;
+    private final @Nullable String whyExact;
 
-    Checks(Communicator group) {
+    Checks(Communicator group, Session session) {
+        this.whyExact = session.whyReceivesMustBeExact().orElse(null);
         this.group = group;
         this.size = group.size();
     }
@@ -30,6 +33,16 @@ final class Checks {
         }
         if (tag < 0 && tag != ProcessGroup.ANY_TAG) {
             throw refusal(call, "tag " + tag + " is negative; use a tag of 0 or more, or ANY_TAG");
+        }
+        if (tag < 0 && whyExact != null) {
+            throw refusal(call, "ANY_TAG cannot be used, because " + whyExact + "; name the tag");
+        }
+    }
+
+    void typesTravel(String call) {
+        if (whyExact != null) {
+            throw new RankwireException(group.who() + ": " + call + " cannot be used, because " + whyExact
+                    + "; use recv with a tensor of the right size, which probe can tell, or recvBytes");
         }
     }
 

@@ -1,6 +1,6 @@
 package io.rankwire;
 
-import io.rankwire.internal.collective.Algorithms;
+import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.memory.Region;
@@ -9,13 +9,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A group's collectives, each for both its blocking and its asynchronous form: checks the arguments and runs it. */
 final class CollectiveCalls {
-    final Algorithms algorithms;
+    final Schedules algorithms;
 
     private final int rank;
     private final Checks check;
 
-    CollectiveCalls(Communicator group, Checks check) {
-        this.algorithms = new Algorithms(group);
+    CollectiveCalls(Communicator group, Schedules algorithms, Checks check) {
+        this.algorithms = algorithms;
         this.rank = group.rank();
         this.check = check;
     }

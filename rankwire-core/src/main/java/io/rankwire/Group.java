@@ -1,6 +1,6 @@
 package io.rankwire;
 
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Operation;
 import io.rankwire.internal.engine.PointToPoint;
@@ -12,22 +12,22 @@ import org.jspecify.annotations.Nullable;
 
 /** The {@link ProcessGroup}: checks the arguments, unwraps the tensors and calls the engine. */
 final class Group implements ProcessGroup {
-    private final World world;
+    private final Session session;
     private final Communicator group;
     private final PointToPoint calls;
     private final Checks check;
     private final CollectiveCalls collectives;
 
-    Group(World world) {
-        this(world, world.engine().world());
+    Group(Session session) {
+        this(session, session.world().engine().world());
     }
 
-    private Group(World world, Communicator group) {
-        this.world = world;
+    private Group(Session session, Communicator group) {
+        this.session = session;
         this.group = group;
         this.calls = new PointToPoint(group);
-        this.check = new Checks(group);
-        this.collectives = new CollectiveCalls(group, check);
+        this.check = new Checks(group, session);
+        this.collectives = new CollectiveCalls(group, session.schedules(group), check);
     }
 
     @Override
@@ -42,7 +42,7 @@ final class Group implements ProcessGroup {
 
     @Override
     public int localRank() {
-        return world.localRank();
+        return session.world().localRank();
     }
 
     @Override
@@ -87,13 +87,22 @@ final class Group implements ProcessGroup {
     @Override
     public Message recvNew(int src, int tag) {
         check.source("recvNew", src, tag);
+        check.typesTravel("recvNew");
         return new NewTensorRequest(calls.receiveNew(src, tag, true)).finish();
     }
 
     @Override
     public MessageRequest irecvNew(int src, int tag) {
         check.source("irecvNew", src, tag);
+        check.typesTravel("irecvNew");
         return new NewTensorRequest(calls.receiveNew(src, tag, false));
+    }
+
+    /** Bytes need no type, so this works on every backend. */
+    @Override
+    public byte[] recvBytes(int src, int tag) {
+        check.source("recvBytes", src, tag);
+        return Blobs.unpack(new NewTensorRequest(calls.receiveNew(src, tag, true)).finish(), rank());
     }
 
     @Override
@@ -282,25 +291,25 @@ final class Group implements ProcessGroup {
 
     @Override
     public ProcessGroup split(int color, int key) {
-        return new Group(world, collectives.algorithms.split(color, key));
+        return new Group(session, collectives.algorithms.split(color, key));
     }
 
     @Override
     public ProcessGroup shrink() {
-        return new Group(world, collectives.algorithms.shrink());
+        return new Group(session, collectives.algorithms.shrink());
     }
 
     @Override
     public Optional<ProcessGroup> newGroup(int... ranks) {
         int[] members = Arguments.present(ranks, "the ranks").clone();
         check.members(members);
-        return group.subgroup(members).map(subgroup -> new Group(world, subgroup));
+        return session.newGroup(group, members).map(subgroup -> new Group(session, subgroup));
     }
 
     @Override
     public void close() {
         if (group.isWorld()) {
-            world.close();
+            session.world().close();
         } else {
             group.closeSubgroup();
         }
@@ -308,7 +317,7 @@ final class Group implements ProcessGroup {
 
     @Override
     public void abort(Throwable cause) {
-        world.abort(Arguments.present(cause, "the cause"));
+        session.world().abort(Arguments.present(cause, "the cause"));
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.rankwire;
 
+import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.bootstrap.World;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,22 +19,22 @@ final class LocalJob {
 
     private record Failure(int rank, Throwable cause) {}
 
-    private final List<World> worlds;
+    private final List<Session> sessions;
     private final RankProgram program;
     private final List<Thread> threads = new ArrayList<>();
     private final ConcurrentLinkedQueue<Failure> failures = new ConcurrentLinkedQueue<>();
     private final CountDownLatch running;
     private final CountDownLatch overOrFailed = new CountDownLatch(1);
 
-    LocalJob(List<World> worlds, RankProgram program) {
-        this.worlds = worlds;
+    LocalJob(List<Session> sessions, RankProgram program) {
+        this.sessions = sessions;
         this.program = program;
-        this.running = new CountDownLatch(worlds.size());
+        this.running = new CountDownLatch(sessions.size());
     }
 
     void run() {
         try {
-            for (int rank = 0; rank < worlds.size(); rank++) {
+            for (int rank = 0; rank < sessions.size(); rank++) {
                 int own = rank;
                 threads.add(Thread.ofPlatform().name("rank-" + rank).daemon().start(() -> runRank(own)));
             }
@@ -57,10 +58,10 @@ final class LocalJob {
     }
 
     private void runRank(int rank) {
-        World world = worlds.get(rank);
+        World world = sessions.get(rank).world();
         try {
             world.engine().adoptCurrentThread();
-            program.run(new Group(world));
+            program.run(new Group(sessions.get(rank)));
             world.close();
         } catch (Throwable e) {
             failures.add(new Failure(rank, e));
@@ -75,7 +76,7 @@ final class LocalJob {
     }
 
     private void stop(Throwable cause) {
-        worlds.forEach(world -> world.abort(cause));
+        sessions.forEach(session -> session.world().abort(cause));
         threads.forEach(Thread::interrupt);
     }
 
@@ -90,7 +91,7 @@ final class LocalJob {
     /** A rank that closes its world on the way out of a failure may be overtaken by the peers that it leaves. */
     private Failure first() {
         Failure first = failures.element();
-        for (int steps = 0; steps < worlds.size() && first.cause instanceof PeerLostException lost; steps++) {
+        for (int steps = 0; steps < sessions.size() && first.cause instanceof PeerLostException lost; steps++) {
             first = failures.stream()
                     .filter(failure -> failure.rank == lost.rank())
                     .findFirst()

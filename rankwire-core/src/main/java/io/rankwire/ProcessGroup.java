@@ -248,9 +248,7 @@ public interface ProcessGroup extends AutoCloseable {
     }
 
     /** Receives what {@link #sendBytes} sent. */
-    default byte[] recvBytes(int src, int tag) {
-        return Blobs.receive(this, src, tag);
-    }
+    byte[] recvBytes(int src, int tag);
 
     /** Sends a string, as UTF-8. */
     default void sendString(String text, int dst, int tag) {

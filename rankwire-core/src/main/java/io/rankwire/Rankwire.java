@@ -1,7 +1,7 @@
 package io.rankwire;
 
+import io.rankwire.internal.backend.Backends;
 import io.rankwire.internal.bootstrap.Settings;
-import io.rankwire.internal.bootstrap.World;
 
 /**
  * Where a program starts.
@@ -32,7 +32,7 @@ public final class Rankwire {
      * @throws RankwireException if the ranks disagree, or the address is in use
      */
     public static ProcessGroup init(Options options) {
-        return new Group(World.join(settings(options)));
+        return new Group(Backends.join(settings(options)));
     }
 
     /**
@@ -46,7 +46,7 @@ public final class Rankwire {
     /** Runs a world of threads with options. Those that say where and how processes meet have no effect. */
     public static void runLocal(int ranks, Options options, RankProgram program) {
         Arguments.present(program, "the program");
-        new LocalJob(World.local(ranks, settings(options)), program).run();
+        new LocalJob(Backends.local(ranks, settings(options)), program).run();
     }
 
     private static Settings settings(Options options) {

@@ -2,6 +2,7 @@ package io.rankwire;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.bootstrap.Settings;
 import io.rankwire.internal.bootstrap.World;
 import io.rankwire.testing.CollectiveTrial;
@@ -16,7 +17,7 @@ class HostLayoutTest {
     private static List<World> run(String layout, RankProgram program) {
         List<World> worlds = World.local(layout.length(), new Settings(Map.of(), Map.of()));
         worlds.forEach(world -> world.engine().placeOnHosts(layout.chars().toArray()));
-        new LocalJob(worlds, program).run();
+        new LocalJob(worlds.stream().map(Session::new).toList(), program).run();
         return worlds;
     }
 

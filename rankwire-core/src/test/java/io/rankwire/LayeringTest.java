@@ -87,6 +87,10 @@ class LayeringTest {
                 .orElseThrow()
                 .descriptor();
         assertThat(module.exports())
+                .flatExtracting(ModuleDescriptor.Exports::targets)
+                .containsOnly("io.rankwire.cuda", "io.rankwire.gloo");
+        assertThat(module.exports())
+                .filteredOn(export -> !export.isQualified())
                 .extracting(ModuleDescriptor.Exports::source)
                 .containsExactlyInAnyOrder("io.rankwire", "io.rankwire.store");
         assertThat(module.opens()).isEmpty();

@@ -50,6 +50,9 @@ final class Worker {
                         System.getProperty("java.class.path"),
                         WorkerMain.class.getName())
                 .redirectErrorStream(true);
+        System.getProperties().stringPropertyNames().stream()
+                .filter(name -> name.startsWith("rankwire."))
+                .forEach(name -> builder.command().add(1, "-D" + name + "=" + System.getProperty(name)));
         builder.environment().keySet().removeIf(name -> name.startsWith("RANKWIRE_") || name.equals("LOCAL_RANK"));
         try {
             Worker worker = new Worker(builder.start());

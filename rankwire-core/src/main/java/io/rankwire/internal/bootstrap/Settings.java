@@ -1,6 +1,5 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.engine.Limits;
 import java.time.Duration;
@@ -41,7 +40,7 @@ public final class Settings {
     }
 
     /** Throws for anything malformed, whether or not this world has a use for it. */
-    void check() {
+    public void check() {
         for (Setting setting : Setting.values()) {
             get(setting, Object.class);
         }
@@ -122,19 +121,8 @@ public final class Settings {
         return new InitMethod.Tcp(bare, Setting.integer(port, "MASTER_PORT", 1, 65_535), agent);
     }
 
-    String backend() {
+    public String backend() {
         return get(Setting.BACKEND, String.class, "rankwire");
-    }
-
-    boolean isBackendInstalled() {
-        return backend().equals("rankwire");
-    }
-
-    void checkBackendIsInstalled() {
-        if (!isBackendInstalled()) {
-            throw new RankwireException(
-                    "the backend \"" + backend() + "\" is not part of this version of Rankwire; use \"rankwire\"");
-        }
     }
 
     String transport() {

@@ -53,11 +53,13 @@ final class Startup {
     InetAddress storeAddress = InetAddress.getLoopbackAddress();
 
     private final Presence presence;
+    private final @Nullable RankwireException missingBackend;
     private @Nullable InetAddress chosenAddress;
     private @Nullable Member self;
     private @Nullable Reception reception;
 
-    Startup(Settings settings) {
+    Startup(Settings settings, @Nullable RankwireException missingBackend) {
+        this.missingBackend = missingBackend;
         this.settings = settings;
         this.rank = settings.rank();
         this.size = settings.worldSize();
@@ -68,7 +70,7 @@ final class Startup {
         boolean sharedStore = method instanceof InitMethod.Tcp tcp && tcp.hostedByLauncher();
         this.slot = sharedStore ? Slots.take(method + " " + rank, resources) : 0;
         this.presence = resources.add(new Presence(rank, size, method, slot));
-        long longestNanos = settings.isBackendInstalled() ? Long.MAX_VALUE : ERRAND_NANOS;
+        long longestNanos = missingBackend == null ? Long.MAX_VALUE : ERRAND_NANOS;
         this.patience = new Patience(rank, method, Math.min(limits.timeoutNanos(), longestNanos));
     }
 
@@ -95,11 +97,12 @@ final class Startup {
     private List<Member> meet() throws IOException, InterruptedException {
         try {
             List<Member> members = rank == 0 ? new Leader(this).gather() : new Follower(this).join();
-            settings.checkBackendIsInstalled();
+            if (missingBackend != null) {
+                throw missingBackend;
+            }
             return members;
         } catch (RankwireException e) {
-            settings.checkBackendIsInstalled();
-            throw e;
+            throw Objects.requireNonNullElse(missingBackend, e);
         }
     }
 

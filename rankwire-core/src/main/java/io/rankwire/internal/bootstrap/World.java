@@ -48,15 +48,24 @@ public final class World {
 
     /** Joins the world that the settings describe. The JVM's exit closes it. */
     public static World join(Settings settings) {
-        settings.check();
-        if (settings.worldSize() == 1) {
-            settings.checkBackendIsInstalled();
-        }
-        World world =
-                settings.worldSize() == 1 ? local(1, settings.limits(), true).getFirst() : new Startup(settings).run();
+        World world = settings.worldSize() == 1
+                ? local(1, settings.limits(), true).getFirst()
+                : new Startup(settings, null).run();
         world.engine.adoptCurrentThread();
         world.closeAtExit();
         return world;
+    }
+
+    /** Looks briefly for the other ranks, only to tell them that this one cannot join, and returns the reason. */
+    public static RankwireException excuse(Settings settings, RankwireException reason) {
+        try {
+            if (settings.worldSize() > 1) {
+                new Startup(settings, reason).run();
+            }
+            return reason;
+        } catch (RankwireException e) {
+            return e;
+        }
     }
 
     /** Makes all the ranks of a world in this process. */
@@ -65,7 +74,6 @@ public final class World {
             throw Setting.malformed(
                     "the number of ranks", Integer.toString(ranks), "from 1 to " + Setting.MAX_WORLD_SIZE);
         }
-        settings.checkBackendIsInstalled();
         return local(ranks, settings.limits(), false);
     }
 

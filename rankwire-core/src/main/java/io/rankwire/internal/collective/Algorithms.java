@@ -15,11 +15,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Makes one group's collectives, ready to {@linkplain Collective#begin begin}, and holds what they share under the engine's
- * lock. The arguments have been checked; counts are null for a call without them.
- */
-public final class Algorithms {
+/** The default backend's collectives for one group, and what they share under the engine's lock. */
+public final class Algorithms implements Schedules {
     /** A rank's opening carries at most about this much to all the others together. */
     private static final long OPENING_BYTES = 8 << 10;
 
@@ -72,32 +69,38 @@ public final class Algorithms {
         return hosts;
     }
 
+    @Override
     public Collective barrier(boolean blocking) {
         return new Barrier(this, blocking);
     }
 
+    @Override
     public Collective broadcast(Region tensor, int root, boolean blocking) {
         Call call = new Call(Kind.BROADCAST, tensor.dtype(), null, root, tensor.count());
         Operands operands = rank == root ? new Operands(tensor, null, false) : new Operands(null, tensor, false);
         return new Broadcast(this, call, tensor.bytes(), operands, blocking);
     }
 
+    @Override
     public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
         Call call = new Call(Kind.ALL_REDUCE, tensor.dtype(), op, Call.NO_ROOT, tensor.count());
         return new Reduce(this, call, Operands.inPlace(tensor), blocking);
     }
 
+    @Override
     public Collective reduce(Region tensor, ReduceOp op, int root, boolean blocking) {
         Call call = new Call(Kind.REDUCE, tensor.dtype(), op, root, tensor.count());
         return new Reduce(
                 this, call, rank == root ? Operands.inPlace(tensor) : new Operands(tensor, null, false), blocking);
     }
 
+    @Override
     public Collective reduceScatter(Region out, Region in, ReduceOp op, boolean blocking) {
         Call call = new Call(Kind.REDUCE_SCATTER, out.dtype(), op, Call.NO_ROOT, out.count());
         return new ReduceScatter(this, call, Operands.of(in, out, rank * out.bytes()), blocking);
     }
 
+    @Override
     public Collective allGather(Region out, Region in, long @Nullable [] counts, boolean blocking) {
         Parts sends = Parts.same(size, in.bytes());
         Parts receives = cut(out, counts);
@@ -106,7 +109,7 @@ public final class Algorithms {
         return new AllGather(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
     }
 
-    /** The output and the counts are null off the root. */
+    @Override
     public Collective gather(
             @Nullable Region out, Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
         Parts sends = Parts.only(size, root, in.bytes());
@@ -115,7 +118,7 @@ public final class Algorithms {
         return new Exchange(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
     }
 
-    /** The input and the counts are null off the root. */
+    @Override
     public Collective scatter(
             Region out, @Nullable Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
         Parts sends = cut(in, counts);
@@ -124,6 +127,7 @@ public final class Algorithms {
         return new Exchange(this, call, Operands.of(in, out, sends.offsets[rank]), sends, receives, blocking);
     }
 
+    @Override
     public Collective allToAll(
             Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking) {
         Parts sends = cut(in, inCounts);
@@ -146,14 +150,14 @@ public final class Algorithms {
         return new Call(kind, dtype, null, root, kind.uneven ? Exchange.checksum(rank, sends, receives) : count);
     }
 
-    /** Waits for all the ranks, and returns the group of those with this colour. */
+    @Override
     public Communicator split(int color, int key) {
         Split split = new Split(this, color, key);
         split.begin().finish();
         return group.subgroup(split.members, split);
     }
 
-    /** Waits for all the survivors, and returns their group. */
+    @Override
     public Communicator shrink() {
         Shrink shrink = unfinishedShrink.getAndSet(null);
         if (shrink == null) {

@@ -1,0 +1,35 @@
+package io.rankwire.internal.backend;
+
+import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.collective.Algorithms;
+import io.rankwire.internal.collective.Schedules;
+import io.rankwire.internal.engine.Communicator;
+import java.util.Optional;
+
+/** One rank's use of a backend. This is the default backend's, and others override what they do differently. */
+public class Session {
+    private final World world;
+
+    public Session(World world) {
+        this.world = world;
+    }
+
+    public final World world() {
+        return world;
+    }
+
+    /** Returns a group's collectives. It is called once for each group. */
+    public Schedules schedules(Communicator group) {
+        return new Algorithms(group);
+    }
+
+    /** Makes a subgroup without waiting, if this rank is in it. The ranks have been checked. */
+    public Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
+        return parent.subgroup(ranks);
+    }
+
+    /** Returns why a receive must be told its tag, dtype and size, if it must. */
+    public Optional<String> whyReceivesMustBeExact() {
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,42 @@
+package io.rankwire.internal.collective;
+
+import io.rankwire.ReduceOp;
+import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.memory.Region;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes one group's collectives, ready to {@linkplain Collective#begin begin}. The arguments have been checked; counts are
+ * null for a call without them.
+ */
+public interface Schedules {
+    Collective barrier(boolean blocking);
+
+    Collective broadcast(Region tensor, int root, boolean blocking);
+
+    Collective allReduce(Region tensor, ReduceOp op, boolean blocking);
+
+    Collective reduce(Region tensor, ReduceOp op, int root, boolean blocking);
+
+    Collective reduceScatter(Region out, Region in, ReduceOp op, boolean blocking);
+
+    Collective allGather(Region out, Region in, long @Nullable [] counts, boolean blocking);
+
+    /** The output and the counts are null off the root. */
+    Collective gather(
+            @Nullable Region out, Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking);
+
+    /** The input and the counts are null off the root. */
+    Collective scatter(
+            Region out, @Nullable Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking);
+
+    Collective allToAll(
+            Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking);
+
+    /** Waits for all the ranks, and returns the group of those with this colour. */
+    Communicator split(int color, int key);
+
+    /** Waits for all the survivors, and returns their group. */
+    Communicator shrink();
+}
