@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds the JDK and Maven for ./build, ./rankwire and .ci/run. Sticks to bash 3.2, which macOS ships.
+# Finds the JDK and Maven for ./build, the rankwire command and .ci/run. Sticks to bash 3.2, which macOS ships.
 
 REQUIRED_JAVA=25
 

@@ -16,8 +16,15 @@ import picocli.CommandLine.UnmatchedArgumentException;
 @Command(
         name = "rankwire",
         description = "Runs programs whose processes (ranks) pass tensors to each other.",
+        versionProvider = Version.class,
         synopsisSubcommandLabel = "COMMAND",
-        subcommands = {RunCommand.class, InspectCommand.class, DoctorCommand.class, ClasspathCommand.class})
+        subcommands = {
+            RunCommand.class,
+            InspectCommand.class,
+            DoctorCommand.class,
+            ClasspathCommand.class,
+            CompletionCommand.class
+        })
 public final class Main {
     @Option(
             names = {"-h", "--help"},
@@ -25,6 +32,12 @@ public final class Main {
             scope = ScopeType.INHERIT,
             description = "Show this help.")
     boolean help;
+
+    @Option(
+            names = {"-V", "--version"},
+            versionHelp = true,
+            description = "Show the versions of Rankwire and Java.")
+    boolean version;
 
     private Main() {}
 

@@ -3,17 +3,15 @@ package io.rankwire.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -31,28 +29,7 @@ class ScriptsTest {
 
     @BeforeEach
     void copyCheckout() throws IOException {
-        checkout = Files.createDirectory(folder.resolve("a check out")).toRealPath();
-        for (String name : List.of("build", "rankwire", "pom.xml", ".mvn", "scripts")) {
-            copy(Command.CHECKOUT.resolve(name));
-        }
-        try (DirectoryStream<Path> modules = Files.newDirectoryStream(Command.CHECKOUT, "rankwire-*")) {
-            for (Path module : modules) {
-                copy(module.resolve("pom.xml"));
-                if (Files.exists(module.resolve("src/main"))) {
-                    copy(module.resolve("src/main"));
-                }
-            }
-        }
-    }
-
-    private void copy(Path tree) throws IOException {
-        try (Stream<Path> files = Files.walk(tree)) {
-            for (Path file : files.filter(Files::isRegularFile).toList()) {
-                Path copy = checkout.resolve(Command.CHECKOUT.relativize(file));
-                Files.createDirectories(copy.getParent());
-                Files.copy(file, copy, StandardCopyOption.COPY_ATTRIBUTES);
-            }
-        }
+        checkout = Checkout.copyTo(folder.resolve("a check out"));
     }
 
     @Test

@@ -1,0 +1,118 @@
+package io.rankwire.dist;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.testing.Checkout;
+import io.rankwire.cli.testing.Command;
+import io.rankwire.cli.testing.Result;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs {@code ./build install} into a repository of its own, then builds and runs a separate Maven project. */
+class InstallTest {
+    private static final String VERSION = System.getProperty("rankwire.version");
+    private static final Path JAVA_HOME = Path.of(System.getProperty("java.home"));
+
+    /** Allows for a first build, which downloads its plugins. */
+    private static final Duration BUILD_LIMIT = Duration.ofMinutes(5);
+
+    @TempDir
+    Path folder;
+
+    private final List<Path> links = new ArrayList<>();
+
+    /** JUnit would warn of each. */
+    @AfterEach
+    void removeLinks() throws IOException {
+        for (Path link : links) {
+            Files.delete(link);
+        }
+    }
+
+    @Test
+    @Timeout(700)
+    void aSeparateProjectRunsOnTheClassPathAndOnTheModulePath() throws IOException {
+        Path repository = folder.resolve("repository");
+        borrowAllBut(Path.of(System.getProperty("rankwire.repository")), repository, Path.of("io", "rankwire"));
+        String useRepository = "-Dmaven.repo.local=" + repository;
+
+        Path checkout = Checkout.copyTo(folder.resolve("a check out"));
+        Command.of(checkout.resolve("build"), "-q", useRepository, "-pl", "rankwire-gloo", "-am", "install")
+                .deadline(BUILD_LIMIT)
+                .run()
+                .assertSuccess();
+        String jars = repository.resolve("io/rankwire/rankwire-core/" + VERSION + "/rankwire-core-" + VERSION) + "-";
+        assertThat(entriesOf(jars + "sources.jar")).contains("io/rankwire/Tensor.java");
+        assertThat(entriesOf(jars + "javadoc.jar"))
+                .contains("io.rankwire/io/rankwire/Tensor.html")
+                .noneMatch(name -> name.contains("/internal/"));
+
+        Path project = folder.resolve("project");
+        Command.of("cp", "-R", Command.CHECKOUT.resolve("rankwire-dist/src/test/project"), project)
+                .run()
+                .assertSuccess();
+        Command.of("mvn", "-q", "--batch-mode", useRepository, "-Drankwire.version=" + VERSION, "compile")
+                .in(project)
+                .env("JAVA_HOME", JAVA_HOME)
+                .env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1")
+                .deadline(BUILD_LIMIT)
+                .run()
+                .assertSuccess();
+
+        ClassPath path = ClassPath.parse(project.resolve("target/classes") + ":" + project.resolve("target/lib/*"));
+        List<Object> onClassPath = List.of("--enable-native-access=ALL-UNNAMED", "-cp", path, "example.Sum");
+        List<Object> onModulePath =
+                List.of("--enable-native-access=io.rankwire", "-p", path, "-m", "example/example.Sum");
+        assertThat(sum(onClassPath, "rankwire", "shm")).isEqualTo("[3.0] [3.0] in null\n");
+        assertThat(sum(onModulePath, "rankwire", "shm")).isEqualTo("[3.0] [3.0] in io.rankwire\n");
+    }
+
+    /** Links to all that a repository holds but one folder, so that plugins are shared and what is installed is not. */
+    private void borrowAllBut(Path theirs, Path ours, Path excepted) throws IOException {
+        for (Path name : excepted) {
+            Files.createDirectory(ours);
+            try (DirectoryStream<Path> entries = Files.newDirectoryStream(theirs)) {
+                for (Path entry : entries) {
+                    if (!entry.getFileName().equals(name)) {
+                        links.add(Files.createSymbolicLink(ours.resolve(entry.getFileName()), entry));
+                    }
+                }
+            }
+            theirs = theirs.resolve(name);
+            ours = ours.resolve(name);
+            if (!Files.isDirectory(theirs)) {
+                return;
+            }
+        }
+    }
+
+    private static List<String> entriesOf(String jar) throws IOException {
+        try (ZipFile file = new ZipFile(jar)) {
+            return file.stream().map(ZipEntry::getName).toList();
+        }
+    }
+
+    private static String sum(List<Object> program, String backend, String transport) {
+        Stream<String> args = Stream.of(backend, transport, "tcp://127.0.0.1:" + Command.freePort());
+        Result result = Command.of(
+                        JAVA_HOME.resolve("bin/java"),
+                        Stream.concat(program.stream(), args).toArray())
+                .run()
+                .assertSuccess();
+        assertThat(result.err()).isEmpty();
+        return result.out();
+    }
+}
