@@ -22,7 +22,8 @@ public final class Launcher {
         try (SignalRelay signals = new SignalRelay(job.trace() != null);
                 Janitor janitor = new Janitor()) {
             String token = token(job);
-            Map<Segment, Program> programs = Program.resolveAll(job, janitor.folder().resolve("classes"));
+            Map<Segment, Program> programs =
+                    Program.resolveAll(job, janitor.folder().resolve("classes"));
             Tracing tracing = new Tracing(job, janitor.folder().resolve("trace"));
             for (int restarts = 0; ; restarts++) {
                 Outcome outcome;

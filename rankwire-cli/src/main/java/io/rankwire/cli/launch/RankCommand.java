@@ -44,7 +44,12 @@ public final class RankCommand {
     private final int restarts;
 
     RankCommand(
-            Job job, Map<Segment, Program> programs, List<String> traceOptions, int storePort, @Nullable String token, int restarts) {
+            Job job,
+            Map<Segment, Program> programs,
+            List<String> traceOptions,
+            int storePort,
+            @Nullable String token,
+            int restarts) {
         this.job = job;
         this.programs = programs;
         this.traceOptions = traceOptions;
@@ -135,7 +140,8 @@ public final class RankCommand {
         }
         if (!segment.isJava()) {
             // Python holds back what it writes to a pipe, and each PyTorch rank would start a thread for every core.
-            int cores = Runtime.getRuntime().availableProcessors() / job.topology().ranksPerNode();
+            int cores =
+                    Runtime.getRuntime().availableProcessors() / job.topology().ranksPerNode();
             environment.putIfAbsent("PYTHONUNBUFFERED", "1");
             environment.putIfAbsent("OMP_NUM_THREADS", Integer.toString(Math.max(1, cores)));
         }

@@ -25,7 +25,9 @@ final class RankProcess {
         try {
             process = command.start();
         } catch (IOException e) {
-            throw new LaunchException("cannot start rank " + rank + " (" + e.getMessage() + "); check the program, or try fewer ranks", e);
+            throw new LaunchException(
+                    "cannot start rank " + rank + " (" + e.getMessage() + "); check the program, or try fewer ranks",
+                    e);
         }
         janitor.watch(process);
         pumps = List.of(pump(process.getInputStream(), Console.OUT), pump(process.getErrorStream(), Console.ERR));
