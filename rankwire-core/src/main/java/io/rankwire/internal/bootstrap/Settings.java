@@ -13,17 +13,11 @@ import org.jspecify.annotations.Nullable;
 /** A rank's options, completed from the environment and the defaults. Reading a malformed one throws. */
 public final class Settings {
     private final Map<Setting, String> options;
-    private final Map<String, String> environment;
+    private final Variables variables;
 
     public Settings(Map<Setting, String> options, Map<String, String> environment) {
         this.options = options;
-        this.environment = environment;
-    }
-
-    /** Shells and schedulers often export an empty variable for an unset one. */
-    private @Nullable String variable(String name) {
-        String text = environment.get(name);
-        return text == null || text.isBlank() ? null : text;
+        this.variables = new Variables(environment);
     }
 
     private <T> @Nullable T get(Setting setting, Class<T> type) {
@@ -31,7 +25,7 @@ public final class Settings {
         if (text != null) {
             return type.cast(setting.parse(text, setting.option()));
         }
-        text = variable(setting.variable());
+        text = variables.text(setting.variable());
         return text == null ? null : type.cast(setting.parse(text, setting.variable()));
     }
 
@@ -46,11 +40,14 @@ public final class Settings {
         }
         rank();
         localRank();
+        if (!options.containsKey(Setting.WORLD_SIZE)) {
+            placement().doubt(variables).ifPresent(Warnings::log);
+        }
         List<String> known = Stream.of(Setting.values())
                 .map(Setting::variable)
                 .filter(name -> name.startsWith("RANKWIRE_"))
                 .toList();
-        for (String name : environment.keySet()) {
+        for (String name : variables.all().keySet()) {
             // The scripts read the last one.
             if (name.startsWith("RANKWIRE_") && !known.contains(name) && !name.equals("RANKWIRE_JDK_DIRS")) {
                 Warnings.log(
@@ -60,65 +57,62 @@ public final class Settings {
     }
 
     int worldSize() {
-        Integer size = get(Setting.WORLD_SIZE, Integer.class);
-        boolean expectsPeers = get(Setting.RANK, Integer.class) != null
-                || !(get(Setting.INIT_METHOD, InitMethod.class, new InitMethod.Environment())
-                        instanceof InitMethod.Environment);
-        if (size == null && expectsPeers) {
-            throw missing("the world size", Setting.WORLD_SIZE);
-        }
-        return size == null ? 1 : size;
+        return placement().size();
     }
 
     int rank() {
-        int size = worldSize();
-        Integer rank = get(Setting.RANK, Integer.class);
-        if (rank == null && size > 1) {
-            throw missing("this rank's number", Setting.RANK);
-        }
-        if (rank != null && rank >= size) {
-            throw new IllegalArgumentException(
-                    "rank " + rank + " is out of range: a world of size " + size + " has the ranks 0 to " + (size - 1));
-        }
-        return rank == null ? 0 : rank;
+        return placement().rank();
     }
 
-    private static IllegalArgumentException missing(String what, Setting setting) {
-        return new IllegalArgumentException(what + " is not set; set " + setting.variable() + " or the option "
-                + setting.option() + ", or start the program with `rankwire run`");
+    private Placement placement() {
+        Integer size = get(Setting.WORLD_SIZE, Integer.class);
+        Placement placement = Placement.of(get(Setting.RANK, Integer.class), size, variables);
+        if (size == null && placement.starter() == null && !(givenMethod() instanceof InitMethod.Environment)) {
+            throw Placement.missing("the world size", Setting.WORLD_SIZE);
+        }
+        return placement;
     }
 
     /** The launcher's number for this process describes only the world that the launcher set up. */
     OptionalInt localRank() {
-        String text = variable("LOCAL_RANK");
-        return text == null || options.containsKey(Setting.RANK)
-                ? OptionalInt.empty()
-                : OptionalInt.of(Setting.integer(text, "LOCAL_RANK", 0, Setting.MAX_WORLD_SIZE - 1));
+        if (options.containsKey(Setting.RANK)) {
+            return OptionalInt.empty();
+        }
+        Integer local = variables.rank("LOCAL_RANK");
+        Starter starter = placement().starter();
+        if (local == null && starter != null) {
+            local = variables.rank(starter.localRankVariable);
+        }
+        return local == null ? OptionalInt.empty() : OptionalInt.of(local);
+    }
+
+    /** Returns how often torchrun or {@code rankwire run} has restarted the ranks. */
+    int restartCount() {
+        return Objects.requireNonNullElse(variables.integer("TORCHELASTIC_RESTART_COUNT", 0, Integer.MAX_VALUE), 0);
+    }
+
+    private InitMethod givenMethod() {
+        return get(Setting.INIT_METHOD, InitMethod.class, new InitMethod.Environment());
     }
 
     /** Returns a TCP or a file method. */
     InitMethod initMethod() {
-        InitMethod method = get(Setting.INIT_METHOD, InitMethod.class, new InitMethod.Environment());
-        String host = variable("MASTER_ADDR");
-        String port = variable("MASTER_PORT");
-        boolean agent = "true".equalsIgnoreCase(variable("TORCHELASTIC_USE_AGENT_STORE"));
-        if (method instanceof InitMethod.Tcp tcp) {
-            boolean launchers = agent && Integer.toString(tcp.port()).equals(port);
-            return new InitMethod.Tcp(tcp.host(), tcp.port(), launchers);
-        }
-        if (method instanceof InitMethod.File) {
-            return method;
-        }
-        if (host == null || port == null) {
-            throw new IllegalArgumentException("rank " + rank() + ": " + (host == null ? "MASTER_ADDR" : "MASTER_PORT")
-                    + " is not set; set MASTER_ADDR and MASTER_PORT, or the option initMethod, or start the program "
-                    + "with `rankwire run`");
-        }
-        String bare = host.strip().replaceAll("^\\[|]$", "");
-        if (!Addresses.isLiteral(bare) && !bare.matches("[\\w.-]+")) {
-            throw Setting.malformed("MASTER_ADDR", host, "a host name or an address, with no scheme and no port");
-        }
-        return new InitMethod.Tcp(bare, Setting.integer(port, "MASTER_PORT", 1, 65_535), agent);
+        boolean agent = "true".equalsIgnoreCase(variables.text("TORCHELASTIC_USE_AGENT_STORE"));
+        return switch (givenMethod()) {
+            case InitMethod.Environment _ -> new MeetingPlace(placement(), variables).find(agent);
+            case InitMethod.File file -> file;
+            case InitMethod.Tcp tcp -> {
+                boolean launchers = agent && Integer.toString(tcp.port()).equals(variables.text("MASTER_PORT"));
+                yield new InitMethod.Tcp(tcp.host(), tcp.port(), launchers);
+            }
+        };
+    }
+
+    /** Returns whether the store is the whole job's, so that several worlds may meet in it at once. */
+    boolean sharesStore() {
+        return initMethod() instanceof InitMethod.Tcp tcp
+                ? tcp.hostedByLauncher()
+                : givenMethod() instanceof InitMethod.Environment;
     }
 
     public String backend() {

@@ -67,8 +67,7 @@ final class Startup {
         this.limits = settings.limits();
         String secret = settings.token();
         this.token = secret == null ? null : new Token(secret);
-        boolean sharedStore = method instanceof InitMethod.Tcp tcp && tcp.hostedByLauncher();
-        this.slot = sharedStore ? Slots.take(method + " " + rank, resources) : 0;
+        this.slot = settings.sharesStore() ? Slots.take(method + " " + rank, resources) : 0;
         this.presence = resources.add(new Presence(rank, size, method, slot));
         long longestNanos = missingBackend == null ? Long.MAX_VALUE : ERRAND_NANOS;
         this.patience = new Patience(rank, method, Math.min(limits.timeoutNanos(), longestNanos));

@@ -1,0 +1,178 @@
+package io.rankwire.jobs;
+
+import static io.rankwire.jobs.Outcomes.errorOf;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rankwire.cli.testing.Command;
+import io.rankwire.cli.testing.Peers;
+import io.rankwire.cli.testing.Result;
+import io.rankwire.cli.testing.Running;
+import io.rankwire.jobs.programs.Roll;
+import io.rankwire.jobs.programs.SeveralWorlds;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.FieldSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** One program under the launchers of others. Slurm and Kubernetes are played by their variables. */
+@EnabledOnOs(OS.LINUX)
+class LaunchersTest {
+    static final List<String> BACKENDS = List.of("rankwire");
+
+    @TempDir
+    Path folder;
+
+    private Command launch(Path launcher, String flags, Class<?> program, Object... args) {
+        return inFolder(Command.of(
+                launcher,
+                Stream.concat(Stream.of(flags.split(" ")), Job.java(program, args).stream())
+                        .toArray()));
+    }
+
+    private Command inFolder(Command command) {
+        return command.env("JDK_JAVA_OPTIONS", "-Djava.io.tmpdir='" + folder + "'")
+                .env("TMPDIR", folder)
+                .env("GLOO_SOCKET_IFNAME", "lo");
+    }
+
+    private Command mpirun(Class<?> program, Object... args) {
+        return launch(Peers.openMpi(), "--allow-run-as-root --oversubscribe --bind-to none -n 2", program, args);
+    }
+
+    private Path meetingFolder() {
+        return folder.resolve("rankwire-jobs-" + System.getProperty("user.name"));
+    }
+
+    private static void assertSummed(Result result, int sum) {
+        assertThat(result.assertSuccess().out().lines())
+                .containsExactlyInAnyOrder("rank 0 of 2, local 0, sum " + sum, "rank 1 of 2, local 1, sum " + sum);
+    }
+
+    private void assertTwoJobsStayApart(String backend, Command first, Command second) {
+        try (Running ones = first.env("RANKWIRE_BACKEND", backend).start();
+                Running tens = second.env("RANKWIRE_BACKEND", backend).start()) {
+            assertSummed(ones.await(), 2);
+            assertSummed(tens.await(), 20);
+        }
+        assertThat(meetingFolder()).isEmptyDirectory();
+    }
+
+    @ParameterizedTest
+    @FieldSource("BACKENDS")
+    void openMpiJobsNeedNoAddress(String backend) {
+        assertTwoJobsStayApart(backend, mpirun(Roll.class, 1), mpirun(Roll.class, 10));
+    }
+
+    /** A shell stays between MPICH and the ranks of one job. */
+    @ParameterizedTest
+    @FieldSource("BACKENDS")
+    void mpichJobsNeedNoAddress(String backend) {
+        assertTwoJobsStayApart(
+                backend,
+                launch(Peers.mpich(), "-localhost 127.0.0.1 -n 2", Roll.class, 1),
+                launch(Peers.mpich(), "-localhost 127.0.0.1 -n 2 sh -c \"$@\";exit sh", Roll.class, 10));
+    }
+
+    @Test
+    void severalWorldsShareAJobsFile() {
+        Result result = mpirun(SeveralWorlds.class, "env://", "env://").run().assertSuccess();
+        assertThat(result.out().split("2 worlds talked", -1)).hasSize(5);
+    }
+
+    /** The store, and with it the addresses of the first attempt, outlives the restart. */
+    @ParameterizedTest
+    @FieldSource("BACKENDS")
+    void torchrunRestartsAJob(String backend) {
+        String common = "--nproc-per-node 2 --max-restarts 1 --no-python ";
+        String fixed = common + "--master-addr 127.0.0.1 --master-port " + Command.freePort();
+        String elastic = common + "--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1";
+        try (Running first = launch(Peers.torchrun(), fixed, Roll.class, 1, "die")
+                        .env("RANKWIRE_BACKEND", backend)
+                        .start();
+                Running second = launch(Peers.torchrun(), elastic, Roll.class, 10, "die")
+                        .env("RANKWIRE_BACKEND", backend)
+                        .start()) {
+            assertSummed(first.await(), 2);
+            assertSummed(second.await(), 20);
+        }
+    }
+
+    private Command plain(Object... args) {
+        List<Object> words = Job.java(Roll.class, args);
+        return inFolder(Command.of(words.getFirst(), words.stream().skip(1).toArray()));
+    }
+
+    private Command slurmTask(int step, int rank) {
+        return plain(step)
+                .env("SLURM_JOB_ID", 41)
+                .env("SLURM_STEP_ID", step)
+                .env("SLURM_STEP_NUM_TASKS", 2)
+                .env("SLURM_STEP_NUM_NODES", 1)
+                .env("SLURM_PROCID", rank)
+                .env("SLURM_LOCALID", rank);
+    }
+
+    @ParameterizedTest
+    @FieldSource("BACKENDS")
+    void aSlurmStepIsNotTrappedByOneThatWasKilled(String backend) {
+        try (Running killed = slurmTask(3, 0).env("RANKWIRE_BACKEND", backend).start()) {
+            new Proc(killed).awaitListening();
+        }
+        try (Running second = slurmTask(3, 1).env("RANKWIRE_BACKEND", backend).start()) {
+            assertThat(slurmTask(3, 0)
+                            .env("RANKWIRE_BACKEND", backend)
+                            .run()
+                            .assertSuccess()
+                            .out())
+                    .isEqualTo("rank 0 of 2, local 0, sum 6\n");
+            second.await().assertSuccess();
+        }
+    }
+
+    @ParameterizedTest
+    @FieldSource("BACKENDS")
+    void podsMeetAtTheAddressInTheirManifest(String backend) {
+        int port = Command.freePort();
+        List<Command> pods = Stream.of(0, 1)
+                .map(index -> plain(4).env("JOB_COMPLETION_INDEX", index)
+                        .env("WORLD_SIZE", 2)
+                        .env("MASTER_ADDR", "localhost")
+                        .env("MASTER_PORT", port)
+                        .env("RANKWIRE_BACKEND", backend))
+                .toList();
+        try (Running first = pods.getFirst().start()) {
+            assertThat(pods.getLast().run().assertSuccess().out()).contains("rank 1 of 2", "sum 8");
+            first.await().assertSuccess();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aMeetingFolderThatOthersMayControlIsRefused(boolean link) throws IOException {
+        if (link) {
+            Files.createSymbolicLink(meetingFolder(), folder);
+        } else {
+            Files.setPosixFilePermissions(
+                    Files.createDirectory(meetingFolder()), PosixFilePermissions.fromString("rwxrwxrwx"));
+        }
+        try (Running task = slurmTask(1, 0).start()) {
+            assertThat(errorOf(task)).contains(meetingFolder() + " is not a folder that only", "set MASTER_PORT");
+        }
+    }
+
+    @Test
+    void aTaskThatIsToldToBeAloneSaysSo() {
+        Result result = slurmTask(5, 1).env("WORLD_SIZE", 1).run().assertSuccess();
+        assertThat(result.out()).isEqualTo("rank 0 of 1, local 0, sum 5\n");
+        assertThat(result.err()).contains("group of one because WORLD_SIZE is 1, although srun started 2");
+    }
+}

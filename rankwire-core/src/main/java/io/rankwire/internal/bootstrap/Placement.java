@@ -1,0 +1,87 @@
+package io.rankwire.internal.bootstrap;
+
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A process's place in its world.
+ *
+ * @param starter the launcher that gave it this place, or agrees with it; its other variables describe this world too
+ */
+record Placement(int rank, int size, @Nullable Starter starter) {
+    /** Completes the rank and the size that the options or torchrun's variables give with those of another launcher. */
+    static Placement of(@Nullable Integer givenRank, @Nullable Integer givenSize, Variables variables) {
+        List<Starter> found = Starter.found(variables);
+        if (found.isEmpty() || (givenSize != null && givenSize == 1)) {
+            return checked(givenRank, givenSize, null);
+        }
+        Starter starter = found.getFirst();
+        Integer rank = variables.rank(starter.rankVariable);
+        Integer size = variables.size(starter.sizeVariable);
+        boolean sameSize = givenSize == null || size == null || givenSize.equals(size);
+        boolean sameRank = givenRank == null || givenRank.equals(rank);
+        if (givenSize == null && size == null) {
+            throw new IllegalArgumentException(starter.title + " started this process, but does not tell it the number"
+                    + " of ranks; set WORLD_SIZE to that number, or to 1 if each process works alone");
+        }
+        // One of the two alone is more likely inherited from a script than meant for this process.
+        if (givenRank == null && !sameSize) {
+            throw contradiction(Setting.WORLD_SIZE, givenSize + ", but " + starter.title + " started " + size);
+        }
+        if (givenSize == null && !sameRank) {
+            throw contradiction(Setting.RANK, givenRank + ", but " + starter.title + " made this process rank " + rank);
+        }
+        return checked(
+                givenRank != null ? givenRank : rank,
+                givenSize != null ? givenSize : size,
+                sameRank && sameSize ? starter : null);
+    }
+
+    private static IllegalArgumentException contradiction(Setting setting, String values) {
+        return new IllegalArgumentException(setting.variable() + " or the option " + setting.option() + " is set to "
+                + values + "; unset " + setting.variable() + ", or set both the rank and the world size");
+    }
+
+    private static Placement checked(@Nullable Integer rank, @Nullable Integer givenSize, @Nullable Starter starter) {
+        if (givenSize == null && rank != null) {
+            throw missing("the world size", Setting.WORLD_SIZE);
+        }
+        int size = givenSize == null ? 1 : givenSize;
+        if (rank == null && size > 1) {
+            throw missing("this rank's number", Setting.RANK);
+        }
+        if (rank != null && rank >= size) {
+            throw new IllegalArgumentException(
+                    "rank " + rank + " is out of range: a world of size " + size + " has the ranks 0 to " + (size - 1));
+        }
+        return new Placement(rank == null ? 0 : rank, size, starter);
+    }
+
+    static IllegalArgumentException missing(String what, Setting setting) {
+        return new IllegalArgumentException(what + " is not set; set " + setting.variable() + " or the option "
+                + setting.option() + ", or start the program with `rankwire run`");
+    }
+
+    /** Returns a warning if this is a group of one where a launcher or an allocation has several processes. */
+    Optional<String> doubt(Variables variables) {
+        if (size > 1) {
+            return Optional.empty();
+        }
+        for (Starter outer : Starter.found(variables)) {
+            Integer started = variables.size(outer.sizeVariable);
+            if (started != null && started > 1) {
+                String reason = starter == null ? "WORLD_SIZE is 1" : starter.sizeVariable + " is 1";
+                return Optional.of("this process is a group of one because " + reason + ", although " + outer.title
+                        + " started " + started + "; for one group, have it start the program directly, with WORLD_SIZE"
+                        + " unset");
+            }
+        }
+        String tasks = variables.text("SLURM_NTASKS");
+        if (starter == null && !variables.has("WORLD_SIZE") && tasks != null && !tasks.equals("1")) {
+            return Optional.of("this process is a group of one, although its Slurm job has " + tasks
+                    + " tasks; start it with srun, or set WORLD_SIZE=1");
+        }
+        return Optional.empty();
+    }
+}

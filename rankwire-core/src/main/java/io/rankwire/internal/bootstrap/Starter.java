@@ -1,0 +1,95 @@
+package io.rankwire.internal.bootstrap;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The launchers that do not set torchrun's variables, and what each sets instead. A process inherits the variables of
+ * all the launchers above it, so those that run inside others come first: mpirun starts its daemons with srun.
+ */
+enum Starter {
+    OPEN_MPI(
+            "Open MPI's mpirun",
+            "OMPI_COMM_WORLD_RANK",
+            "OMPI_COMM_WORLD_RANK",
+            "OMPI_COMM_WORLD_SIZE",
+            "OMPI_COMM_WORLD_LOCAL_RANK"),
+
+    /** Known by its local rank, since srun may set {@code PMI_RANK} too. */
+    MPICH("MPICH's mpiexec", "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"),
+
+    /** Known by its step. A batch script has a {@code SLURM_PROCID} and a {@code SLURM_NTASKS} too, but runs once. */
+    SLURM("srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"),
+
+    PMI("a PMI launcher", "PMI_RANK", "PMI_RANK", "PMI_SIZE", null),
+    PMIX("a PMIx launcher", "PMIX_RANK", "PMIX_RANK", null, null),
+    KUBERNETES("a Kubernetes indexed Job", "JOB_COMPLETION_INDEX", "JOB_COMPLETION_INDEX", null, null);
+
+    final String title;
+    final String rankVariable;
+    final @Nullable String sizeVariable;
+    final @Nullable String localRankVariable;
+    private final String sign;
+
+    Starter(
+            String title,
+            String sign,
+            String rankVariable,
+            @Nullable String sizeVariable,
+            @Nullable String localRankVariable) {
+        this.title = title;
+        this.sign = sign;
+        this.rankVariable = rankVariable;
+        this.sizeVariable = sizeVariable;
+        this.localRankVariable = localRankVariable;
+    }
+
+    /** Returns those whose variables are there, the innermost first. */
+    static List<Starter> found(Variables variables) {
+        return Stream.of(values())
+                .filter(starter -> variables.has(starter.sign))
+                .toList();
+    }
+
+    /** Returns whether all of a job's ranks are known to be on this host. */
+    boolean isOnOneHost(Variables variables, int size) {
+        return switch (this) {
+            case OPEN_MPI -> Integer.valueOf(size).equals(variables.size("OMPI_COMM_WORLD_LOCAL_SIZE"));
+            case MPICH -> Integer.valueOf(size).equals(variables.size("MPI_LOCALNRANKS"));
+            case SLURM -> Integer.valueOf(1).equals(variables.size("SLURM_STEP_NUM_NODES"));
+            case PMI, PMIX, KUBERNETES -> false;
+        };
+    }
+
+    /**
+     * Returns text that a job's ranks on this host share with no other job. Process numbers soon come round again,
+     * so for MPI it includes a port that the launcher listens on.
+     */
+    Optional<String> jobIdentity(Variables variables) {
+        return switch (this) {
+            case OPEN_MPI -> identity(variables, "PMIX_NAMESPACE", "PMIX_SERVER_URI2");
+            case MPICH -> hydraProxy();
+            case SLURM ->
+                identity(variables, "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "SLURM_CLUSTER_NAME");
+            case PMI, PMIX, KUBERNETES -> Optional.empty();
+        };
+    }
+
+    private static Optional<String> identity(Variables variables, String... names) {
+        return variables.has(names[0])
+                ? Optional.of(Stream.of(names).map(variables::text).toList().toString())
+                : Optional.empty();
+    }
+
+    /** No variable names an mpiexec job, but one proxy on each host starts its ranks, perhaps through scripts. */
+    private static Optional<String> hydraProxy() {
+        return Stream.iterate(
+                        ProcessHandle.current().parent(), Optional::isPresent, up -> up.flatMap(ProcessHandle::parent))
+                .flatMap(Optional::stream)
+                .filter(process -> process.info().command().orElse("").endsWith("pmi_proxy"))
+                .findFirst()
+                .map(proxy -> proxy.pid() + " " + proxy.info().commandLine().orElse(""));
+    }
+}

@@ -1,0 +1,137 @@
+package io.rankwire.internal.bootstrap;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What becomes of each launcher's variables. Nothing here opens a socket. */
+class SettingsTest {
+    /** What the launchers set for one process of a job on two hosts. */
+    private static final Map<String, String> LAUNCHERS = Map.of(
+            "torchrun", "RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 MASTER_ADDR=head MASTER_PORT=29500",
+            "mpirun",
+                    "OMPI_COMM_WORLD_RANK=4 OMPI_COMM_WORLD_SIZE=6 OMPI_COMM_WORLD_LOCAL_RANK=1"
+                            + " OMPI_COMM_WORLD_LOCAL_SIZE=3 PMIX_RANK=4 PMIX_NAMESPACE=prterun-n01-77@1",
+            "mpiexec", "PMI_RANK=3 PMI_SIZE=4 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2",
+            "sbatch", "SLURM_JOB_ID=6 SLURM_NTASKS=3 SLURM_PROCID=0 SLURM_LOCALID=0",
+            "srun",
+                    "SLURM_JOB_ID=6 SLURM_NTASKS=3 SLURM_PROCID=2 SLURM_LOCALID=0 SLURM_STEP_ID=1 SLURM_STEP_NUM_TASKS=3"
+                            + " SLURM_STEP_NUM_NODES=2 SLURM_STEP_NODELIST=n[01-02]",
+            "pod", "JOB_COMPLETION_INDEX=2");
+
+    /** Takes launchers and assignments, the outermost first. */
+    private static Map<String, String> environment(String words) {
+        Map<String, String> environment = new HashMap<>();
+        Stream.of(words.split(" +"))
+                .flatMap(word -> Stream.of(LAUNCHERS.getOrDefault(word, word).split(" ")))
+                .map(assignment -> assignment.split("=", 2))
+                .forEach(pair -> environment.put(pair[0], pair[1]));
+        return environment;
+    }
+
+    private static Settings under(String words) {
+        return new Settings(Map.of(), environment(words));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            mpirun                                   | 4 | 6 | 1
+            mpiexec                                  | 3 | 4 | 1
+            srun                                     | 2 | 3 | 0
+            srun PMI_RANK=2 PMI_SIZE=3 PMIX_RANK=2   | 2 | 3 | 0
+            pod WORLD_SIZE=4                         | 2 | 4 | -1
+            PMI_RANK=1 PMI_SIZE=2                    | 1 | 2 | -1
+            sbatch                                   | 0 | 1 | -1
+            sbatch srun torchrun                     | 5 | 8 | 1
+            sbatch srun mpirun                       | 4 | 6 | 1
+            sbatch srun mpiexec                      | 3 | 4 | 1
+            pod torchrun                             | 5 | 8 | 1
+            pod mpirun                               | 4 | 6 | 1
+            WORLD_SIZE=3 RANK= srun                  | 2 | 3 | 0
+            srun RANK=2                              | 2 | 3 | 0
+            srun RANK=7 WORLD_SIZE=9                 | 7 | 9 | -1
+            srun WORLD_SIZE=1                        | 0 | 1 | -1
+            pod WORLD_SIZE=1                         | 0 | 1 | -1
+            """)
+    void theInnermostLauncherGivesThePlace(String words, int rank, int size, int localRank) {
+        Settings settings = under(words);
+        assertThat(List.of(
+                        settings.rank(),
+                        settings.worldSize(),
+                        settings.localRank().orElse(-1)))
+                .containsExactly(rank, size, localRank);
+    }
+
+    @Test
+    void optionsDescribeAWorldOfTheirOwn() {
+        Settings settings = new Settings(Map.of(Setting.RANK, "1", Setting.WORLD_SIZE, "2"), environment("srun"));
+        assertThat(List.of(settings.rank(), settings.worldSize())).containsExactly(1, 2);
+        assertThat(settings.localRank()).isEmpty();
+        assertThatIllegalArgumentException().isThrownBy(settings::initMethod).withMessageContaining("MASTER_ADDR");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            srun                                                      | tcp://n01:20607
+            srun SLURM_STEP_ID=2                                      | tcp://n01:20608
+            srun SLURM_JOB_ID=7007 MASTER_ADDR=n01-ib                 | tcp://n01-ib:20607
+            srun MASTER_PORT=9 SLURM_STEP_NODELIST=a,b[1-2]           | tcp://a:9
+            srun MASTER_PORT=9 SLURM_STEP_NODELIST=gpu[007,010-012],x | tcp://gpu007:9
+            srun MASTER_PORT=9 SLURM_STEP_NODELIST=r[1-2]-n[8-10].lab | tcp://r1-n8.lab:9
+            srun MASTER_PORT=9 SLURM_STEP_NUM_NODES=1                 | tcp://127.0.0.1:9
+            srun RANKWIRE_INIT_METHOD=file:///shared/job              | file:///shared/job
+            mpirun MASTER_ADDR=n02 MASTER_PORT=9                      | tcp://n02:9
+            """)
+    void theRanksMeetAt(String words, String place) {
+        assertThat(under(words).initMethod()).hasToString(place);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            srun mpirun                           | rank 4: MASTER_ADDR is not set | -x MASTER_ADDR=
+            mpirun MASTER_ADDR=n01                | rank 4: MASTER_PORT is not set | mpirun
+            mpiexec                               | rank 3: MASTER_ADDR is not set | -genv MASTER_ADDR
+            pod WORLD_SIZE=4                      | rank 2: MASTER_ADDR is not set | headless Service
+            pod                                   | Kubernetes                     | set WORLD_SIZE
+            PMIX_RANK=0                           | PMIx                           | set WORLD_SIZE
+            MPI_LOCALRANKID=0 PMI_ID=0            | mpiexec                        | set WORLD_SIZE
+            pod WORLD_SIZE=2                      | rank 2 is out of range         | size 2
+            WORLD_SIZE=8 srun                     | set to 8, but srun started 3   | unset WORLD_SIZE
+            srun SLURM_PROCID=0 SLURM_NODEID=1    | not on the first of n[01-02]   | MASTER_ADDR
+            RANK=0 mpirun                         | made this process rank 4       | unset RANK
+            srun SLURM_PROCID=x                   | SLURM_PROCID is "x"            | whole number
+            srun SLURM_STEP_NODELIST=n[01         | SLURM_STEP_NODELIST is "n[01"  | set MASTER_ADDR
+            """)
+    void whatIsMissingOrContradictoryIsNamed(String words, String fault, String fix) {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> under(words).initMethod())
+                .withMessageContainingAll(fault, fix);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            srun RANK=0 WORLD_SIZE=1                                  | WORLD_SIZE is 1, although srun started 3
+            srun OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=1        | OMPI_COMM_WORLD_SIZE is 1, although srun
+            sbatch                                                    | has 3 tasks; start it with srun
+            sbatch WORLD_SIZE=1                                       |
+            sbatch SLURM_STEP_NUM_TASKS=1                             |
+            srun                                                      |
+            """)
+    void aGroupOfOneAmongSeveralProcessesIsNeverSilent(String words, String warning) {
+        Variables variables = new Variables(environment(words));
+        var doubt = Placement.of(variables.rank("RANK"), variables.size("WORLD_SIZE"), variables)
+                .doubt(variables);
+        if (warning == null) {
+            assertThat(doubt).isEmpty();
+        } else {
+            assertThat(doubt).get().asString().contains(warning);
+        }
+    }
+}
