@@ -7,6 +7,7 @@ import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -67,6 +68,11 @@ final class Directory implements AutoCloseable {
 
     byte[] awaitEntry(Duration limit) {
         return store.get(key, limit);
+    }
+
+    /** Returns whether somebody else has set a key. */
+    boolean holds(String foreignKey) {
+        return store.check(List.of(foreignKey));
     }
 
     /** Replaces the entry if it is still the expected one, and returns the entry as it is afterwards. */

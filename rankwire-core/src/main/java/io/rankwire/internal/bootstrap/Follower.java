@@ -6,6 +6,8 @@ import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.net.Decoder;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,11 +18,13 @@ final class Follower {
     private static final long LAST_RETRY_MILLIS = 200;
 
     private final Startup startup;
+    private final GlooLookout lookout;
     private @Nullable Directory directory;
     private String missing = "rank 0";
 
     Follower(Startup startup) {
         this.startup = startup;
+        this.lookout = new GlooLookout(startup);
     }
 
     List<Member> join() throws IOException, InterruptedException {
@@ -64,20 +68,30 @@ final class Follower {
             throw new RankwireException(startup.cannotStart() + e.getMessage(), e);
         }
         Member self = startup.listen(directory);
-        Optional<Member> leader;
-        try {
-            leader = Directory.decode(directory.awaitEntry(startup.patience.slice()));
-        } catch (WaitTimeoutException e) {
-            missing = "rank 0";
-            return null;
-        } catch (WaitInterruptedException e) {
-            throw e;
-        } catch (RankwireException storeLost) {
-            // It may have been the store of the last job at this address.
-            closeDirectory();
-            return null;
-        }
+        Optional<Member> leader = awaitLeader(directory);
         return leader.isPresent() ? introduce(self, leader.get()) : null;
+    }
+
+    private Optional<Member> awaitLeader(Directory open) {
+        while (true) {
+            Optional<RankwireException> foreign = lookout.look(open, rank -> rank != startup.rank);
+            if (foreign.isPresent()) {
+                throw foreign.get();
+            }
+            try {
+                Duration limit = Collections.min(List.of(startup.patience.slice(), GlooLookout.INTERVAL));
+                return Directory.decode(open.awaitEntry(limit));
+            } catch (WaitTimeoutException e) {
+                missing = "rank 0";
+                startup.patience.check(missing);
+            } catch (WaitInterruptedException e) {
+                throw e;
+            } catch (RankwireException storeLost) {
+                // It may have been the store of the last job at this address.
+                closeDirectory();
+                return Optional.empty();
+            }
+        }
     }
 
     private @Nullable Connection introduce(Member self, Member leader) {

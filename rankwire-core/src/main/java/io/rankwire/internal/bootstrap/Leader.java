@@ -113,14 +113,15 @@ final class Leader {
             entry = Arrays.equals(entry, Directory.encode(self)) ? entry : directory.entry();
         }
         try {
-            admitAll(self);
+            admitAll(self, directory);
         } catch (RuntimeException | InterruptedException e) {
             directory.withdraw(self);
             throw e;
         }
     }
 
-    private void admitAll(Member self) throws InterruptedException {
+    private void admitAll(Member self, Directory directory) throws InterruptedException {
+        GlooLookout lookout = new GlooLookout(startup);
         long noticedNanos = System.nanoTime();
         while (members.size() < startup.size) {
             Events.Event event = startup.events.next(NOTICE_NANOS);
@@ -131,6 +132,11 @@ final class Leader {
                 noticedNanos = System.nanoTime();
                 Encoder notice = missingNotice();
                 startup.connections.values().forEach(connection -> connection.sendIfAlive(notice));
+                Optional<RankwireException> foreign = lookout.look(directory, rank -> !members.containsKey(rank));
+                if (foreign.isPresent()) {
+                    // Gloo's ranks will never call, so this lingers only if there is a rank besides.
+                    throw tellEverybody(foreign.get(), 0, startup.size - 1);
+                }
                 startup.patience.check(missing());
             }
         }
