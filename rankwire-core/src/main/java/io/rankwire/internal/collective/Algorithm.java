@@ -32,6 +32,11 @@ abstract class Algorithm extends Collective {
     /** Returns what to send along with the opening, if anything. */
     abstract @Nullable MemorySegment attachment();
 
+    /** Starts the opening. */
+    Opening open() {
+        return Opening.of(rounds, rank(), size(), call, attachment());
+    }
+
     /** Runs a round after the opening, counted from 0. Returns false if none follows it. */
     abstract boolean run(Opening opened, int number);
 
@@ -43,7 +48,7 @@ abstract class Algorithm extends Collective {
     @Override
     protected final boolean nextRound() {
         if (opening == null) {
-            opening = new Opening(rounds, rank(), size(), call, attachment());
+            opening = open();
         }
         if (round < 0) {
             if (opening.nextRound()) {

@@ -6,6 +6,7 @@ import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.engine.Rounds;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Region;
 import java.util.Arrays;
@@ -31,6 +32,7 @@ public final class Algorithms implements Schedules {
 
     private final int rank;
     private final int size;
+    private final boolean mapped;
     private final Map<Level, int[]> ownTeams = new HashMap<>();
     private final AtomicReference<@Nullable Shrink> unfinishedShrink = new AtomicReference<>();
     private @Nullable Level levels;
@@ -50,7 +52,9 @@ public final class Algorithms implements Schedules {
         this.group = group;
         this.rank = group.rank();
         this.size = group.size();
-        this.attachmentLimit = attachmentLimit;
+        boolean direct = size <= Rounds.MAX_DIRECT_RANKS;
+        this.attachmentLimit = direct ? Math.min(attachmentLimit, group.noteLimit()) : attachmentLimit;
+        this.mapped = direct && size > 1 && group.isMapped();
     }
 
     Level levels() {
@@ -84,7 +88,9 @@ public final class Algorithms implements Schedules {
     @Override
     public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
         Call call = new Call(Kind.ALL_REDUCE, tensor.dtype(), op, Call.NO_ROOT, tensor.count());
-        return new Reduce(this, call, Operands.inPlace(tensor), blocking);
+        return mapped && tensor.bytes() > attachmentLimit
+                ? new AllReduce(this, call, Operands.inPlace(tensor), blocking)
+                : new Reduce(this, call, Operands.inPlace(tensor), blocking);
     }
 
     @Override

@@ -16,24 +16,24 @@ import org.jspecify.annotations.Nullable;
 record Call(Kind kind, @Nullable DType dtype, @Nullable ReduceOp op, int root, long count) {
     static final int NO_ROOT = -1;
 
-    /** The size of {@link #code}, which is {@code kind:7 dtype:8 op:8 root:17} from the lowest bit up. */
+    /** The room for {@link #code}, which is {@code kind:6 dtype:4 op:4 root:17} from the lowest bit up; 18 bits for 8 ranks. */
     static final int CODE_BITS = 40;
 
     long code() {
         return kind.ordinal()
-                | (dtype == null ? 0L : dtype.ordinal() + 1L) << 7
-                | (op == null ? 0L : op.ordinal() + 1L) << 15
-                | (root + 1L) << 23;
+                | (dtype == null ? 0L : dtype.ordinal() + 1L) << 6
+                | (op == null ? 0L : op.ordinal() + 1L) << 10
+                | (root + 1L) << 14;
     }
 
     static Call decode(long code, long count) {
-        int dtype = (int) (code >> 7) & 0xFF;
-        int op = (int) (code >> 15) & 0xFF;
+        int dtype = (int) (code >> 6) & 0xF;
+        int op = (int) (code >> 10) & 0xF;
         return new Call(
-                Kind.values()[(int) code & 0x7F],
+                Kind.values()[(int) code & 0x3F],
                 dtype == 0 ? null : DType.values()[dtype - 1],
                 op == 0 ? null : ReduceOp.values()[op - 1],
-                (int) (code >> 23) - 1,
+                (int) (code >> 14) - 1,
                 count);
     }
 

@@ -113,7 +113,7 @@ class Exchange extends Algorithm {
         if (inquiry == null) {
             long[] counts = Arrays.copyOf(sends.bytes, 2 * size());
             System.arraycopy(receives.bytes, 0, counts, size(), size());
-            inquiry = new Opening(rounds, rank(), size(), call, MemorySegment.ofArray(counts));
+            inquiry = Opening.of(rounds, rank(), size(), call, MemorySegment.ofArray(counts));
         }
         if (inquiry.nextRound()) {
             return true;

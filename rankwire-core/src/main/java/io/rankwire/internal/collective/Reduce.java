@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * same way; for {@code reduce} the top owners send them to the root. Each element is finished by one rank, so all get the
  * same bits. A rank sends about twice the tensor, in at most 14 messages per level and stripe.
  */
-final class Reduce extends Reduction {
+class Reduce extends Reduction {
     private static final long PIECE_BYTES = 512 << 10;
 
     /** This rank's part in one stripe at one level. */

@@ -24,15 +24,17 @@ abstract class Reduction extends Algorithm {
 
     /** Computes the output from a part of every rank's attachment, in rank order. */
     final void combineAttachments(Opening opened, long offset, long bytes) {
-        MemorySegment[] inputs = new MemorySegment[size()];
-        for (int member = 0; member < inputs.length; member++) {
-            inputs[member] = opened.attachment(member, offset, bytes);
+        if (size() == 1) {
+            output().put(0, opened.attachment(0, offset, bytes));
+            return;
         }
-        if (inputs.length == 1) {
-            output().put(0, inputs[0]);
-        } else {
-            shared.reducer.combine(op, dtype, inputs, dtype, output().slice(0, bytes), divisor(true));
-        }
+        MemorySegment[] inputs = opened.attachments(offset + bytes);
+        shared.reducer.combine(op, dtype, inputs, size(), offset, dtype, output().slice(0, bytes), divisor(true));
+    }
+
+    /** Combines some bytes of the ranks' tensors, in rank order, and leaves the result in all of them. */
+    final void combineEverywhere(MemorySegment[] tensors, long offset, long bytes) {
+        shared.reducer.combineEverywhere(op, dtype, tensors, rank(), offset, bytes, divisor(true));
     }
 
     /**

@@ -23,6 +23,7 @@ public abstract class Collective extends Operation implements Task {
     /** Its number among the group's collectives, from 1. */
     long number;
 
+    @SuppressWarnings("this-escape")
     protected final Rounds rounds = new Rounds(this);
 
     /** Dropped at the end, so that a request which the program keeps does not keep its tensors. */
@@ -83,6 +84,11 @@ public abstract class Collective extends Operation implements Task {
     protected final Buffer output() {
         wrote = true;
         return output;
+    }
+
+    /** Opens the output to the other members of a mapped group, unless it lies in memory that they cannot reach. */
+    protected final @Nullable Window openOutput(long bytes) {
+        return output.block.isShared() ? rounds.open(output, bytes) : null;
     }
 
     /** Returns whether a member is known to have left. */
@@ -247,6 +253,7 @@ public abstract class Collective extends Operation implements Task {
 
     private void conclude() {
         group.collectives.pending.remove(this);
+        wrote |= failure != null && rounds.wasVisited();
         rounds.release();
         releaseInput();
         if (failure == null) {

@@ -47,6 +47,12 @@ final class Collectives {
         return null;
     }
 
+    void onLeft() {
+        for (Collective collective : pending) {
+            collective.rounds.checkNoteWriters();
+        }
+    }
+
     void onDeath(Peer peer) {
         if (dead == null) {
             dead = peer;

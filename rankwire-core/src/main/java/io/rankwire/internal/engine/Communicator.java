@@ -159,6 +159,25 @@ public final class Communicator {
         return Arrays.stream(worldRanks).anyMatch(member -> engine.peers[member].link.isBuffered());
     }
 
+    /** Returns whether all members are on this host, and this rank can reach their shared heaps. */
+    public boolean isMapped() {
+        for (int member : worldRanks) {
+            if (engine.peers[member].link.peerHeap() == null || engine.hosts[member] != engine.hosts[engine.rank]) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Returns the largest payload of a note. */
+    public int noteLimit() {
+        int limit = Integer.MAX_VALUE;
+        for (int member : worldRanks) {
+            limit = member == engine.rank ? limit : Math.min(limit, engine.peers[member].link.payloadLimit());
+        }
+        return limit;
+    }
+
     /** Closes a subgroup. What it has sent is still delivered. */
     public void closeSubgroup() {
         engine.enter();
@@ -208,6 +227,7 @@ public final class Communicator {
                 receive.fail(lost(receive, peer));
             }
         }
+        collectives.onLeft();
         if (peer.died) {
             collectives.onDeath(peer);
             if (!reported) {

@@ -38,6 +38,7 @@ public final class Engine {
     final int[] hosts;
     final PostedReceives posted = new PostedReceives();
     final Unmatched unmatched;
+    final NoteBoard notes = new NoteBoard(this);
     final Groups groups;
     final Waits waits;
     final History history = new History();
@@ -345,6 +346,7 @@ public final class Engine {
             peer.drop("aborted: " + cause, "was left by this rank", this::aborted);
         }
         unmatched.discardAll(_ -> true);
+        notes.discardAll(_ -> true);
         // What is left are local copies, and collectives that only have to notice their end.
         while (!tasks.isEmpty()) {
             stepTasks();

@@ -13,6 +13,7 @@ import java.nio.ByteOrder;
  * <pre>
  * kind       context   value       payload
  * EAGER      group     -           the tensor's bytes
+ * NOTE       group     anything    a collective's {@link Notes}; {@link NoteBoard} has its head word
  * SHAPE      -         -           the dimensions of later messages that have the SHAPED flag
  * OFFER      group     transfer    size, and the offset of a {@link SharedCopy} slot or -1
  * ACCEPT     target    transfer    -       the target's shared offset, or -1 to have the bytes streamed
@@ -32,6 +33,7 @@ import java.nio.ByteOrder;
 final class Frame {
     static final int EAGER = 1;
     static final int SHAPE = 2;
+    static final int NOTE = 16;
     static final int OFFER = 3;
     static final int ACCEPT = 4;
     static final int END = 5;
@@ -92,6 +94,6 @@ final class Frame {
 
     /** Returns whether a frame can end a wait, and so counts as in flight when ranks look for a deadlock. */
     static boolean isCounted(long head) {
-        return kind(head) < CREDIT;
+        return kind(head) < CREDIT || kind(head) > DIAGNOSIS;
     }
 }

@@ -108,11 +108,11 @@ final class Groups {
     }
 
     /** Returns whether a message is for a group that this rank has closed. */
-    boolean refuses(Envelope envelope) {
+    boolean refuses(long messageContext) {
         if (!anyClosed) {
             return false;
         }
-        Context context = contexts.get(Context.groupOf(envelope.context()));
+        Context context = contexts.get(Context.groupOf(messageContext));
         return world.closed || (context != null && context.group != null && context.group.closed);
     }
 
@@ -140,6 +140,7 @@ final class Groups {
             engine.peers[group.worldRank(member)].outbox.control(Frame.LAST, group.context.id, 0, "");
         }
         engine.unmatched.discardAll(envelope -> Context.groupOf(envelope.context()) == group.context.id);
+        engine.notes.discardAll(context -> Context.groupOf(context) == group.context.id);
         warnOfNeverReceived();
     }
 
@@ -150,6 +151,7 @@ final class Groups {
             peer.outbox.control(Frame.LAST, Context.WORLD, 0, how);
         }
         engine.unmatched.discardAll(_ -> true);
+        engine.notes.discardAll(_ -> true);
     }
 
     private void shut(String how, List<Communicator> groups, Predicate<Receive> theirs) {

@@ -9,6 +9,7 @@ import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -210,6 +211,18 @@ final class Outbox {
         }
         if (!backlog.isEmpty() || !write(head, context, value, payload)) {
             enqueue(new Control(head, context, value, payload));
+        }
+        flush();
+    }
+
+    /** Sends a collective's note, whose payload fits a frame and may be reused at once. */
+    void note(long head, long context, long value, MemorySegment payload, int length) {
+        bytesSent += length;
+        if (backlog.isEmpty() && link.send(head, context, value, payload, 0, length)) {
+            framesSent++;
+        } else {
+            byte[] copy = payload.asSlice(0, length).toArray(ValueLayout.JAVA_BYTE);
+            enqueue(new Control(head, context, value, MemorySegment.ofArray(copy)));
         }
         flush();
     }

@@ -37,6 +37,9 @@ final class Peer implements Link.Receiver {
     /** Whether the link is closed. */
     boolean gone;
 
+    /** Whether it was given up, as opposed to seen to end, and so may yet touch memory that it was told about. */
+    boolean mayStillRun;
+
     long framesReceived;
 
     final long heartbeatNanos;
@@ -89,6 +92,10 @@ final class Peer implements Link.Receiver {
         if (Frame.kind(head) == Frame.EAGER) {
             framesReceived++;
             inbox.onEager(head, context, buffer, offset, length);
+        } else if (Frame.kind(head) == Frame.NOTE) {
+            framesReceived++;
+            inbox.bytesReceived += length;
+            engine.notes.onNote(head, context, value, buffer, offset, length);
         } else {
             framesReceived += Frame.isCounted(head) ? 1 : 0;
             onControl(head, context, value, buffer, offset, length);
@@ -210,6 +217,7 @@ final class Peer implements Link.Receiver {
 
     private void end(String how, boolean mayStillRun, @Nullable Failure failure, Runnable lastWord) {
         gone = true;
+        this.mayStillRun = mayStillRun;
         died = departure == null;
         departure = how;
         Failure lost = failure != null ? failure : operation -> operation.group.lost(operation, this);

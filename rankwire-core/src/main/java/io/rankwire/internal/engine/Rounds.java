@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Rounds {
     /** In a group of up to this many ranks, every collective starts with a message from each to each. */
-    public static final int MAX_DIRECT_RANKS = 8;
+    public static final int MAX_DIRECT_RANKS = Notes.MAX_MEMBERS;
 
     static final Buffer NOTHING = new Buffer(Transfer.NO_MEMORY, 0);
 
@@ -25,14 +25,22 @@ public final class Rounds {
     private static final long[] FLAT = {0};
 
     private final Collective owner;
-    private final List<Transfer> transfers = new ArrayList<>(4);
-    private final List<Loan> loans = new ArrayList<>(2);
-    private final List<Block> scratch = new ArrayList<>(0);
+    private final List<Transfer> transfers = new ArrayList<>();
+    private final List<Loan> loans = new ArrayList<>();
+    private final List<Block> scratch = new ArrayList<>();
+
+    /** The last round of notes. */
+    private @Nullable Notes notes;
+
+    private int noteRounds;
+    private @Nullable Window window;
 
     /** What must end before the next round starts. */
     private int due;
 
-    private int copies;
+    /** How many of those end with no message from a peer. */
+    private int localTasks;
+
     private boolean stalled;
     private boolean withdrawn;
     private @Nullable RankwireException failure;
@@ -72,6 +80,73 @@ public final class Rounds {
         start(send);
     }
 
+    /**
+     * Tells all the other members of a group of up to {@link #MAX_DIRECT_RANKS} the same. The round lasts until each of them
+     * has done so too.
+     *
+     * @param payload at most the group's {@linkplain Communicator#noteLimit limit}
+     */
+    public Notes exchangeNotes(int code, long value, MemorySegment payload) {
+        Communicator group = owner.group;
+        int rank = group.rank();
+        int length = (int) payload.byteSize();
+        long head = NoteBoard.head(tag(), noteRounds++, rank, code);
+        for (int member = 0; member < group.size(); member++) {
+            Peer peer = owner.engine.peers[group.worldRank(member)];
+            if (member != rank && !group.hasLeft(peer)) {
+                peer.outbox.note(head, context(), value, payload, length);
+            }
+        }
+        Notes round = owner.engine.notes.pin(head, context(), value, payload, 0, length);
+        round.other = notes;
+        round.waiter = this;
+        notes = round;
+        due++;
+        onNote();
+        if (group.anyLeaver() != null) {
+            checkNoteWriters();
+        }
+        return round;
+    }
+
+    /** Returns a bit for each member whose note the round is waiting for. */
+    private int missingNotes() {
+        return notes == null || notes.waiter == null ? 0 : ((1 << owner.group.size()) - 1) & ~notes.heard;
+    }
+
+    void onNote() {
+        if (missingNotes() == 0) {
+            endNotes();
+        }
+    }
+
+    private void endNotes() {
+        if (notes != null && notes.waiter != null) {
+            owner.engine.notes.takeDown(notes);
+            countEnd();
+        }
+    }
+
+    /** Fails if a member whose note is missing has left. */
+    void checkNoteWriters() {
+        for (int missing = missingNotes(); missing != 0; missing &= missing - 1) {
+            Peer peer = owner.engine.peers[owner.group.worldRank(Integer.numberOfTrailingZeros(missing))];
+            if (owner.group.hasLeft(peer)) {
+                fail(owner.group.lost(owner, peer));
+            }
+        }
+    }
+
+    Window open(Buffer output, long bytes) {
+        window = new Window(owner, output, bytes);
+        return window;
+    }
+
+    /** Returns whether a peer may have written to the output. */
+    boolean wasVisited() {
+        return window != null && window.wasVisited();
+    }
+
     public void receive(int src, Buffer buffer, long offset, long bytes) {
         start(receiveOf(Receive.Mode.INTO, src, span(buffer, offset, bytes)));
     }
@@ -109,7 +184,7 @@ public final class Rounds {
     /** Copies within this rank, in steps between which the engine does other work. */
     public void copy(Buffer from, long fromOffset, Buffer to, long toOffset, long bytes) {
         due++;
-        copies++;
+        localTasks++;
         long[] done = {0};
         owner.engine.schedule(() -> {
             long length = Math.min(COPY_STEP_BYTES, bytes - done[0]);
@@ -129,7 +204,7 @@ public final class Rounds {
             if (done[0] < bytes && !withdrawn && failure == null) {
                 return Task.Step.WORKED;
             }
-            copies--;
+            localTasks--;
             countEnd();
             return Task.Step.DONE;
         });
@@ -243,6 +318,24 @@ public final class Rounds {
                 transfer.withdraw(cause);
             }
         }
+        endNotes();
+        if (window != null) {
+            shut(window);
+        }
+    }
+
+    private void shut(Window opened) {
+        opened.shut();
+        due++;
+        localTasks++;
+        owner.engine.schedule(() -> {
+            if (!opened.isVacated()) {
+                return Task.Step.STALLED;
+            }
+            localTasks--;
+            countEnd();
+            return Task.Step.DONE;
+        });
     }
 
     /** Replaces a buffer's memory with a copy, which is freed at the end. */
@@ -259,7 +352,10 @@ public final class Rounds {
 
     /** Returns false if the round goes on by itself. */
     boolean addBlockers(BitSet worldRanks) {
-        boolean blocked = due > 0 && copies == 0 && !stalled;
+        boolean blocked = due > 0 && localTasks == 0 && !stalled;
+        for (int missing = missingNotes(); missing != 0; missing &= missing - 1) {
+            worldRanks.set(owner.group.worldRank(Integer.numberOfTrailingZeros(missing)));
+        }
         for (Transfer transfer : transfers) {
             blocked &= transfer.hasEnded() || transfer.addBlockers(worldRanks);
         }
@@ -267,6 +363,15 @@ public final class Rounds {
     }
 
     void release() {
+        while (notes != null) {
+            Notes last = notes;
+            notes = last.other;
+            owner.engine.notes.recycle(last);
+        }
+        if (window != null) {
+            window.release();
+            window = null;
+        }
         for (int i = 0; i < loans.size(); i++) {
             loans.get(i).release();
         }

@@ -6,6 +6,7 @@ import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.util.function.BooleanSupplier;
 
 /**
  * One end's view of a copy between shared heaps. Both ends claim chunks, so it uses two cores when two are free, and the
@@ -167,10 +168,15 @@ final class SharedCopy {
     }
 
     /** Returns whether the sender finishes, within a moment, the chunks that it started before {@link #halt}. */
-    @SuppressWarnings("ThreadPriorityCheck")
     boolean awaitSender(long startedChunks) {
+        return awaitStraggler(() -> ownChunks + (long) WORD.getAcquire(slot, PUSHED) >= startedChunks);
+    }
+
+    /** Gives a peer that may be frozen a moment to finish a write to this rank's memory, and returns whether it did. */
+    @SuppressWarnings("ThreadPriorityCheck")
+    static boolean awaitStraggler(BooleanSupplier finished) {
         long start = System.nanoTime();
-        while (ownChunks + (long) WORD.getAcquire(slot, PUSHED) < startedChunks) {
+        while (!finished.getAsBoolean()) {
             if (System.nanoTime() - start > STRAGGLER_NANOS) {
                 return false;
             }

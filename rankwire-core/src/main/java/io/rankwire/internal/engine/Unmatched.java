@@ -73,7 +73,7 @@ final class Unmatched {
 
     void hold(Arrival arrival) {
         Envelope envelope = arrival.envelope;
-        if (engine.groups.refuses(envelope)) {
+        if (engine.groups.refuses(envelope.context())) {
             discard(arrival);
             return;
         }

@@ -19,9 +19,8 @@ final class Halves {
         floats = new float[maxCount];
     }
 
-    void widen(DType dtype, MemorySegment from, MemorySegment to) {
-        int count = (int) (from.byteSize() / Short.BYTES);
-        MemorySegment.copy(from, JAVA_SHORT_UNALIGNED, 0, halves, 0, count);
+    void widen(DType dtype, MemorySegment from, long fromAt, MemorySegment to, int count) {
+        MemorySegment.copy(from, JAVA_SHORT_UNALIGNED, fromAt, halves, 0, count);
         if (dtype == DType.FLOAT16) {
             for (int i = 0; i < count; i++) {
                 floats[i] = Float.float16ToFloat(halves[i]);
@@ -35,9 +34,8 @@ final class Halves {
     }
 
     /** Rounds to the nearest, and a tie to the even neighbour. Any NaN is the canonical one, which rounds to a NaN. */
-    void narrow(DType dtype, MemorySegment from, MemorySegment to) {
-        int count = (int) (to.byteSize() / Short.BYTES);
-        MemorySegment.copy(from, JAVA_FLOAT_UNALIGNED, 0, floats, 0, count);
+    void narrow(DType dtype, MemorySegment from, long fromAt, MemorySegment to, long toAt, int count) {
+        MemorySegment.copy(from, JAVA_FLOAT_UNALIGNED, fromAt, floats, 0, count);
         if (dtype == DType.FLOAT16) {
             for (int i = 0; i < count; i++) {
                 halves[i] = Float.floatToFloat16(floats[i]);
@@ -48,6 +46,6 @@ final class Halves {
                 halves[i] = (short) ((bits + 0x7FFF + ((bits >>> 16) & 1)) >> 16);
             }
         }
-        MemorySegment.copy(halves, 0, to, JAVA_SHORT_UNALIGNED, 0, count);
+        MemorySegment.copy(halves, 0, to, JAVA_SHORT_UNALIGNED, toAt, count);
     }
 }

@@ -5,13 +5,22 @@ import io.rankwire.ReduceOp;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Element-wise arithmetic on small native segments of equal size, for every dtype but the 16-bit floats. All kernels give the same
+ * Element-wise arithmetic on short runs of bytes, for every dtype but the 16-bit floats. All kernels give the same
  * bits, and every NaN that they produce is Java's canonical one, since which operand's NaN survives depends on the
  * compiler.
  */
 interface Kernel {
     /** Computes {@code out = a op b}, where {@code AVG} adds. The output may be either input. */
-    void apply(DType dtype, ReduceOp op, MemorySegment a, MemorySegment b, MemorySegment out);
+    void apply(
+            DType dtype,
+            ReduceOp op,
+            MemorySegment a,
+            long aAt,
+            MemorySegment b,
+            long bAt,
+            MemorySegment out,
+            long outAt,
+            int bytes);
 
-    void divide(DType dtype, MemorySegment values, int divisor);
+    void divide(DType dtype, MemorySegment values, long at, int bytes, int divisor);
 }

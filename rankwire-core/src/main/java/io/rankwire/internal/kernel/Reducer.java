@@ -5,6 +5,7 @@ import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +23,15 @@ public final class Reducer {
     private record Scratch(MemorySegment sum, MemorySegment operand, Halves halves) {}
 
     private @Nullable Scratch scratch;
+
+    // What the present call does to each block.
+    private ReduceOp op = ReduceOp.SUM;
+    private DType inputType = DType.FLOAT32;
+    private DType working = DType.FLOAT32;
+    private DType outputType = DType.FLOAT32;
+    private int inputCount;
+    private int divisor;
+    private int perBlock;
 
     public static boolean supports(DType dtype, ReduceOp op) {
         return switch (op) {
@@ -43,58 +53,91 @@ public final class Reducer {
      */
     public void combine(
             ReduceOp op, DType inputType, MemorySegment[] inputs, DType outputType, MemorySegment output, int divisor) {
-        DType working = workingType(inputType);
-        ReduceOp actual = working == DType.BOOL ? logical(op) : op;
-        boolean plain = inputs.length == 2 && inputType == working && outputType == working && divisor == 1;
-        if (plain && output.byteSize() < MIN_BLOCK_BYTES) {
-            Kernels.SCALAR.apply(working, actual, inputs[0], inputs[1], output);
-            return;
-        }
-        long total = output.byteSize() / outputType.byteSize();
-        long perBlock = BLOCK_BYTES / working.byteSize();
-        for (long first = 0; first < total; first += perBlock) {
-            long count = Math.min(perBlock, total - first);
-            combineBlock(
-                    actual,
-                    inputType,
-                    inputs,
-                    first,
-                    count,
-                    outputType,
-                    slice(output, outputType, first, count),
-                    divisor);
-        }
+        combine(op, inputType, inputs, inputs.length, 0, outputType, output, divisor);
     }
 
-    private void combineBlock(
+    /** Combines the first few inputs, from an offset on and as far as the output reaches. */
+    public void combine(
             ReduceOp op,
             DType inputType,
             MemorySegment[] inputs,
-            long first,
-            long count,
+            int inputCount,
+            long inputOffset,
             DType outputType,
-            MemorySegment out,
+            MemorySegment output,
             int divisor) {
-        DType working = workingType(inputType);
-        Scratch blocks = scratch();
-        MemorySegment sum = slice(blocks.sum, working, 0, count);
-        MemorySegment spare = slice(blocks.operand, working, 0, count);
-        Kernel kernel = sum.byteSize() < MIN_BLOCK_BYTES ? Kernels.SCALAR : Kernels.best();
-        boolean direct = outputType == working && isStable(out) && inputs.length > 1;
-        MemorySegment result = load(inputType, slice(inputs[0], inputType, first, count), sum);
-        for (int i = 1; i < inputs.length; i++) {
-            MemorySegment target = direct && i == inputs.length - 1 ? out : sum;
-            kernel.apply(
-                    working, op, result, load(inputType, slice(inputs[i], inputType, first, count), spare), target);
+        long total = output.byteSize() >> Integer.numberOfTrailingZeros(outputType.byteSize());
+        prepare(op, inputType, inputs, inputCount, outputType, divisor, inputOffset, total);
+        for (long first = 0; first < total; first += perBlock) {
+            combineBlock(
+                    inputs, inputOffset + first * inputType.byteSize(), output, first * outputType.byteSize(), (int)
+                            Math.min(perBlock, total - first));
+        }
+    }
+
+    /** Combines the same bytes of all the tensors into one of them, and copies each block to the others while it is hot. */
+    public void combineEverywhere(
+            ReduceOp op, DType dtype, MemorySegment[] tensors, int own, long offset, long bytes, int divisor) {
+        long total = bytes / dtype.byteSize();
+        prepare(op, dtype, tensors, tensors.length, dtype, divisor, offset, total);
+        for (long first = 0; first < total; first += perBlock) {
+            long at = offset + first * dtype.byteSize();
+            int count = (int) Math.min(perBlock, total - first);
+            combineBlock(tensors, at, tensors[own], at, count);
+            for (int other = 0; other < tensors.length; other++) {
+                if (other != own) {
+                    Bytes.copy(tensors[own], at, tensors[other], at, (long) count * dtype.byteSize());
+                }
+            }
+        }
+    }
+
+    private void prepare(
+            ReduceOp op,
+            DType inputType,
+            MemorySegment[] inputs,
+            int inputCount,
+            DType outputType,
+            int divisor,
+            long inputOffset,
+            long elements) {
+        for (int i = 0; i < inputCount; i++) {
+            Objects.checkFromIndexSize(inputOffset, elements * inputType.byteSize(), inputs[i].byteSize());
+        }
+        this.working = workingType(inputType);
+        this.op = working == DType.BOOL ? logical(op) : op;
+        this.inputType = inputType;
+        this.outputType = outputType;
+        this.inputCount = inputCount;
+        this.divisor = divisor;
+        this.perBlock = BLOCK_BYTES >> Integer.numberOfTrailingZeros(working.byteSize());
+    }
+
+    private void combineBlock(MemorySegment[] inputs, long inAt, MemorySegment out, long outAt, int count) {
+        int bytes = count * working.byteSize();
+        boolean scalar = bytes < MIN_BLOCK_BYTES;
+        Kernel kernel = scalar ? Kernels.SCALAR : Kernels.best();
+        boolean direct = outputType == working && inputCount > 1 && (scalar || isStable(out));
+        boolean usable = isUsable(inputs[0], scalar);
+        MemorySegment result = usable ? inputs[0] : load(inputs[0], inAt, scratch().sum, count);
+        long resultAt = usable ? inAt : 0;
+        for (int i = 1; i < inputCount; i++) {
+            usable = isUsable(inputs[i], scalar);
+            MemorySegment operand = usable ? inputs[i] : load(inputs[i], inAt, scratch().operand, count);
+            boolean last = direct && i == inputCount - 1;
+            MemorySegment target = last ? out : scratch().sum;
+            long targetAt = last ? outAt : 0;
+            kernel.apply(working, op, result, resultAt, operand, usable ? inAt : 0, target, targetAt, bytes);
             result = target;
+            resultAt = targetAt;
         }
         if (divisor != 1) {
-            kernel.divide(working, result, divisor);
+            kernel.divide(working, result, resultAt, bytes, divisor);
         }
         if (outputType != working) {
-            blocks.halves.narrow(outputType, result, out);
+            scratch().halves.narrow(outputType, result, resultAt, out, outAt, count);
         } else if (!direct) {
-            Bytes.copy(result, 0, out, 0, out.byteSize());
+            Bytes.copy(result, resultAt, out, outAt, bytes);
         }
     }
 
@@ -106,23 +149,21 @@ public final class Reducer {
         };
     }
 
-    private static MemorySegment slice(MemorySegment segment, DType dtype, long first, long count) {
-        return segment.asSlice(first * dtype.byteSize(), count * dtype.byteSize());
-    }
-
     /** Returns whether a kernel may use the memory's address: it is native, and no arena can close it meanwhile. */
     private static boolean isStable(MemorySegment memory) {
         return memory.isNative() && memory.scope().equals(FOREVER);
     }
 
-    /** Returns a block as stable memory of the working type: itself, or else the spare. */
-    private MemorySegment load(DType dtype, MemorySegment block, MemorySegment spare) {
-        if (workingType(dtype) != dtype) {
-            scratch().halves.widen(dtype, block, spare);
-        } else if (!isStable(block)) {
-            Bytes.copy(block, 0, spare, 0, block.byteSize());
+    private boolean isUsable(MemorySegment input, boolean scalar) {
+        return inputType == working && (scalar || isStable(input));
+    }
+
+    /** Puts a block of an input, in the working type, at the start of some scratch memory, and returns that. */
+    private MemorySegment load(MemorySegment input, long at, MemorySegment spare, int count) {
+        if (inputType != working) {
+            scratch().halves.widen(inputType, input, at, spare, count);
         } else {
-            return block;
+            Bytes.copy(input, at, spare, 0, (long) count * working.byteSize());
         }
         return spare;
     }

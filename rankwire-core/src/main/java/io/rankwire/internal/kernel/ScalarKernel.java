@@ -11,29 +11,34 @@ import java.lang.foreign.MemorySegment;
 /** The reference kernel. It also does the tails that do not fill a vector. */
 final class ScalarKernel implements Kernel {
     @Override
-    public void apply(DType dtype, ReduceOp op, MemorySegment a, MemorySegment b, MemorySegment out) {
-        applyFrom(0, dtype, op, a, b, out);
-    }
-
-    static void applyFrom(long start, DType dtype, ReduceOp op, MemorySegment a, MemorySegment b, MemorySegment out) {
-        long end = out.byteSize();
+    public void apply(
+            DType dtype,
+            ReduceOp op,
+            MemorySegment a,
+            long aAt,
+            MemorySegment b,
+            long bAt,
+            MemorySegment out,
+            long outAt,
+            int bytes) {
         switch (dtype) {
             case FLOAT32 -> {
-                for (long at = start; at < end; at += Float.BYTES) {
-                    float result = of(op, a.get(JAVA_FLOAT_UNALIGNED, at), b.get(JAVA_FLOAT_UNALIGNED, at));
-                    out.set(JAVA_FLOAT_UNALIGNED, at, Float.isNaN(result) ? Float.NaN : result);
+                for (int i = 0; i < bytes; i += Float.BYTES) {
+                    float result = of(op, a.get(JAVA_FLOAT_UNALIGNED, aAt + i), b.get(JAVA_FLOAT_UNALIGNED, bAt + i));
+                    out.set(JAVA_FLOAT_UNALIGNED, outAt + i, Float.isNaN(result) ? Float.NaN : result);
                 }
             }
             case FLOAT64 -> {
-                for (long at = start; at < end; at += Double.BYTES) {
-                    double result = of(op, a.get(JAVA_DOUBLE_UNALIGNED, at), b.get(JAVA_DOUBLE_UNALIGNED, at));
-                    out.set(JAVA_DOUBLE_UNALIGNED, at, Double.isNaN(result) ? Double.NaN : result);
+                for (int i = 0; i < bytes; i += Double.BYTES) {
+                    double result =
+                            of(op, a.get(JAVA_DOUBLE_UNALIGNED, aAt + i), b.get(JAVA_DOUBLE_UNALIGNED, bAt + i));
+                    out.set(JAVA_DOUBLE_UNALIGNED, outAt + i, Double.isNaN(result) ? Double.NaN : result);
                 }
             }
             default -> {
-                for (long at = start; at < end; at += dtype.byteSize()) {
-                    Elements.setBits(
-                            out, at, dtype, of(op, Elements.getLong(a, at, dtype), Elements.getLong(b, at, dtype)));
+                for (int i = 0; i < bytes; i += dtype.byteSize()) {
+                    long result = of(op, Elements.getLong(a, aAt + i, dtype), Elements.getLong(b, bAt + i, dtype));
+                    Elements.setBits(out, outAt + i, dtype, result);
                 }
             }
         }
@@ -70,12 +75,8 @@ final class ScalarKernel implements Kernel {
     }
 
     @Override
-    public void divide(DType dtype, MemorySegment values, int divisor) {
-        divideFrom(0, dtype, values, divisor);
-    }
-
-    static void divideFrom(long start, DType dtype, MemorySegment values, int divisor) {
-        for (long at = start; at < values.byteSize(); at += dtype.byteSize()) {
+    public void divide(DType dtype, MemorySegment values, long start, int bytes, int divisor) {
+        for (long at = start; at < start + bytes; at += dtype.byteSize()) {
             if (dtype == DType.FLOAT32) {
                 values.set(JAVA_FLOAT_UNALIGNED, at, values.get(JAVA_FLOAT_UNALIGNED, at) / divisor);
             } else {

@@ -17,7 +17,8 @@ import jdk.incubator.vector.VectorOperators;
  * only where its type and operator are constants, so each type has a loop of its own.
  *
  * <p>The loops work on addresses, through one constant segment, so that their code does not depend on which kinds of segment
- * the JVM has seen. So the operands must be native memory that stays valid during the call.
+ * the JVM has seen. So the operands must be native memory that stays valid during the call, and the caller
+ * checks their bounds.
  */
 final class VectorKernel implements Kernel {
     @SuppressWarnings("restricted")
@@ -27,11 +28,20 @@ final class VectorKernel implements Kernel {
     private static final int STEP = ByteVector.SPECIES_PREFERRED.vectorByteSize();
 
     @Override
-    public void apply(DType dtype, ReduceOp op, MemorySegment a, MemorySegment b, MemorySegment out) {
-        int end = (int) out.byteSize() & -STEP;
-        long x = a.address();
-        long y = b.address();
-        long z = out.address();
+    public void apply(
+            DType dtype,
+            ReduceOp op,
+            MemorySegment a,
+            long aAt,
+            MemorySegment b,
+            long bAt,
+            MemorySegment out,
+            long outAt,
+            int bytes) {
+        int end = bytes & -STEP;
+        long x = a.address() + aAt;
+        long y = b.address() + bAt;
+        long z = out.address() + outAt;
         switch (dtype) {
             case FLOAT32 -> floats(op, x, y, z, end);
             case FLOAT64 -> doubles(op, x, y, z, end);
@@ -40,8 +50,8 @@ final class VectorKernel implements Kernel {
             case INT64 -> longs(op, x, y, z, end);
             default -> bytes(op, dtype == DType.UINT8 ? Byte.MIN_VALUE : 0, x, y, z, end);
         }
-        if (end < out.byteSize()) {
-            ScalarKernel.applyFrom(end, dtype, op, a, b, out);
+        if (end < bytes) {
+            Kernels.SCALAR.apply(dtype, op, a, aAt + end, b, bAt + end, out, outAt + end, bytes - end);
         }
     }
 
@@ -145,9 +155,9 @@ final class VectorKernel implements Kernel {
     }
 
     @Override
-    public void divide(DType dtype, MemorySegment values, int divisor) {
-        long start = values.address();
-        int end = (int) values.byteSize() & -STEP;
+    public void divide(DType dtype, MemorySegment values, long offset, int bytes, int divisor) {
+        long start = values.address() + offset;
+        int end = bytes & -STEP;
         for (int at = 0; at < end; at += STEP) {
             if (dtype == DType.FLOAT32) {
                 FloatVector.fromMemorySegment(FloatVector.SPECIES_PREFERRED, ALL, start + at, ORDER)
@@ -159,6 +169,6 @@ final class VectorKernel implements Kernel {
                         .intoMemorySegment(ALL, start + at, ORDER);
             }
         }
-        ScalarKernel.divideFrom(end, dtype, values, divisor);
+        Kernels.SCALAR.divide(dtype, values, offset + end, bytes - end, divisor);
     }
 }

@@ -69,8 +69,15 @@ final class FrameForger {
             case 14 -> new Forged(random.nextBoolean() ? Frame.FINISHED : Frame.DECLINE, 0, own);
             case 15 -> new Forged(Frame.head(Frame.REVOKE, random.nextInt(-2, 4)), context(), edge(), noise(20));
             case 16 -> new Forged(Frame.LAST + random.nextLong(6), context(), edge(), noise(random.nextInt(40)));
+            case 17 -> note();
             default -> diagnosis();
         };
+    }
+
+    private Forged note() {
+        int code = random.nextBoolean() ? random.nextInt(4) : random.nextInt(1 << Notes.CODE_BITS);
+        long head = NoteBoard.head(random.nextInt(3), random.nextInt(2), random.nextInt(3), code);
+        return new Forged(head, context(), random.nextInt(3), noise(random.nextInt(100)));
     }
 
     private Forged shape() {

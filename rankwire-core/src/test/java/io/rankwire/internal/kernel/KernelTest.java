@@ -53,11 +53,12 @@ class KernelTest {
             MemorySegment expected = operand(dtype, count);
             ReduceOp op = List.of(ReduceOp.values()).get(random.nextInt(ReduceOp.values().length));
             if (Reducer.supports(dtype, op)) {
-                Kernels.SCALAR.apply(dtype, op, a, b, expected);
-                vector.apply(dtype, op, a, b, a);
+                int bytes = count * dtype.byteSize();
+                Kernels.SCALAR.apply(dtype, op, a, 0, b, 0, expected, 0, bytes);
+                vector.apply(dtype, op, a, 0, b, 0, a, 0, bytes);
                 if (op == ReduceOp.AVG) {
-                    Kernels.SCALAR.divide(dtype, expected, 3);
-                    vector.divide(dtype, a, 3);
+                    Kernels.SCALAR.divide(dtype, expected, 0, bytes, 3);
+                    vector.divide(dtype, a, 0, bytes, 3);
                 }
                 assertThat(a.mismatch(expected)).as("%s of %d", op, count).isEqualTo(-1);
             }

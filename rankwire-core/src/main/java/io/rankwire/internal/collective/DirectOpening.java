@@ -1,0 +1,91 @@
+package io.rankwire.internal.collective;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import io.rankwire.internal.engine.Notes;
+import io.rankwire.internal.engine.Rounds;
+import io.rankwire.internal.engine.Window;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The opening of a group of up to 8 ranks, in one round of {@link Notes}. The lowest two bits of a note's code say what its
+ * payload is: nothing, an attachment, or the address of a {@link Window}.
+ */
+final class DirectOpening extends Opening {
+    private static final int FORM_BITS = 2;
+    private static final int BARE = 0;
+    private static final int ATTACHMENT = 1;
+    private static final int WINDOW = 2;
+
+    private final Notes notes;
+    private boolean posted;
+
+    DirectOpening(Rounds rounds, int size, Call call, @Nullable MemorySegment attachment) {
+        this(rounds, size, call, attachment == null ? BARE : ATTACHMENT, attachment);
+    }
+
+    DirectOpening(Rounds rounds, int size, Call call, Window window) {
+        this(rounds, size, call, WINDOW, MemorySegment.ofArray(new long[] {window.address()}));
+    }
+
+    private DirectOpening(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
+        super(size);
+        notes = rounds.exchangeNotes(
+                (int) call.code() << FORM_BITS | form, call.count(), payload == null ? MemorySegment.NULL : payload);
+    }
+
+    @Override
+    boolean nextRound() {
+        boolean first = !posted;
+        posted = true;
+        return first;
+    }
+
+    @Override
+    long code(int member) {
+        return notes.code(member) >> FORM_BITS;
+    }
+
+    @Override
+    long count(int member) {
+        return notes.value(member);
+    }
+
+    private int form(int member) {
+        return notes.code(member) & ((1 << FORM_BITS) - 1);
+    }
+
+    @Override
+    boolean hasAttachment(int member) {
+        return form(member) == ATTACHMENT;
+    }
+
+    @Override
+    MemorySegment attachment(int member, long offset, long bytes) {
+        Objects.checkFromIndexSize(offset, bytes, notes.length(member));
+        return notes.payloads()[member].asSlice(offset, bytes);
+    }
+
+    @Override
+    MemorySegment[] attachments(long bytes) {
+        for (int member = 0; member < size; member++) {
+            Objects.checkFromIndexSize(0, bytes, notes.length(member));
+        }
+        return notes.payloads();
+    }
+
+    boolean allHaveWindows() {
+        for (int member = 0; member < size; member++) {
+            if (form(member) != WINDOW) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    long window(int member) {
+        return attachment(member, 0, Long.BYTES).get(JAVA_LONG_UNALIGNED, 0);
+    }
+}

@@ -1,0 +1,100 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Files {@link Notes} by group, collective and round until all are here. A note's head word is {@code kind:8 member:3
+ * round:1 code:20 collective:32}. One bit tells rounds apart, since nobody is more than a round ahead.
+ */
+final class NoteBoard {
+    private static final int MEMBER_SHIFT = 8;
+    private static final int ROUND_SHIFT = 11;
+    private static final int CODE_SHIFT = 12;
+    private static final int MAX_SPARES = 64;
+
+    private final Engine engine;
+    private final MatchTable<Notes> open = new MatchTable<>();
+    private @Nullable Notes spare;
+    private int spares;
+
+    NoteBoard(Engine engine) {
+        this.engine = engine;
+    }
+
+    static long head(int tag, int round, int member, int code) {
+        return Frame.head(Frame.NOTE, tag)
+                | member << MEMBER_SHIFT
+                | (round & 1) << ROUND_SHIFT
+                | (long) code << CODE_SHIFT;
+    }
+
+    /** Files a peer's note, or this rank's own, and returns its round. */
+    Notes pin(long head, long context, long value, MemorySegment buffer, long offset, int length) {
+        int round = (int) head >> ROUND_SHIFT & 1;
+        int member = (int) head >> MEMBER_SHIFT & (Notes.MAX_MEMBERS - 1);
+        Notes notes = open.oldest(context, round, Frame.tag(head));
+        if (notes == null) {
+            notes = fresh();
+            notes.entry = open.add(context, round, Frame.tag(head), notes);
+        } else if (notes.has(member)) {
+            throw new ProtocolViolation("a second note from rank " + member + " in one round");
+        }
+        notes.put(member, (int) head >>> CODE_SHIFT, value, buffer, offset, length);
+        return notes;
+    }
+
+    void onNote(long head, long context, long value, MemorySegment buffer, long offset, int length) {
+        if (!engine.groups.refuses(context)) {
+            Rounds waiter = pin(head, context, value, buffer, offset, length).waiter;
+            if (waiter != null) {
+                waiter.onNote();
+            }
+        }
+    }
+
+    private Notes fresh() {
+        Notes notes = spare;
+        if (notes == null) {
+            return new Notes();
+        }
+        spare = notes.other;
+        spares--;
+        return notes;
+    }
+
+    /** Lets no further note into a round. */
+    void takeDown(Notes notes) {
+        MatchTable.Entry<Notes> entry = notes.entry;
+        if (entry != null) {
+            open.remove(entry);
+            notes.entry = null;
+        }
+        notes.waiter = null;
+    }
+
+    void recycle(Notes notes) {
+        takeDown(notes);
+        notes.clear();
+        if (spares < MAX_SPARES) {
+            notes.other = spare;
+            spare = notes;
+            spares++;
+        }
+    }
+
+    /** Drops the notes for collectives that this rank will never call, because their groups are closed. */
+    void discardAll(LongPredicate contexts) {
+        List<Notes> all = new ArrayList<>();
+        open.forEach(all::add);
+        for (Notes notes : all) {
+            if (notes.waiter == null && notes.entry != null && contexts.test(notes.entry.context)) {
+                recycle(notes);
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.internal.memory.Allocator;
+import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A round in which each member of a small group tells all the others the same thing: a code, a value and a short payload.
+ * A note is one frame and needs no send or receive, so such a round costs little more than its cache misses. The objects
+ * are reused, and hold their notes until the collective ends.
+ */
+public final class Notes {
+    /** The size of a note's code. */
+    public static final int CODE_BITS = 20;
+
+    static final int MAX_MEMBERS = 8;
+    private static final int SMALL_BYTES = 64;
+
+    /** A bit for each member whose note is here. */
+    int heard;
+
+    /** The collective that waits for the rest, once this rank has come to the round. */
+    @Nullable
+    Rounds waiter;
+
+    MatchTable.@Nullable Entry<Notes> entry;
+
+    /** The same collective's previous round of notes, or the next spare object. */
+    @Nullable
+    Notes other;
+
+    private final int[] codes = new int[MAX_MEMBERS];
+    private final long[] values = new long[MAX_MEMBERS];
+    private final int[] lengths = new int[MAX_MEMBERS];
+    private final MemorySegment[] small = new MemorySegment[MAX_MEMBERS];
+    private final MemorySegment[] payloads;
+    private final @Nullable Block[] large = new Block[MAX_MEMBERS];
+    private boolean hasLarge;
+
+    Notes() {
+        MemorySegment all = MemorySegment.ofArray(new byte[MAX_MEMBERS * SMALL_BYTES]);
+        for (int member = 0; member < MAX_MEMBERS; member++) {
+            small[member] = all.asSlice((long) member * SMALL_BYTES, SMALL_BYTES);
+        }
+        payloads = small.clone();
+    }
+
+    void put(int member, int code, long value, MemorySegment buffer, long offset, int length) {
+        if (length > SMALL_BYTES) {
+            makeRoom(member, length);
+        }
+        Bytes.copy(buffer, offset, payloads[member], 0, length);
+        codes[member] = code;
+        values[member] = value;
+        lengths[member] = length;
+        heard |= 1 << member;
+    }
+
+    private void makeRoom(int member, int length) {
+        Block block = Allocator.allocate(length);
+        large[member] = block;
+        payloads[member] = block.memory();
+        hasLarge = true;
+    }
+
+    boolean has(int member) {
+        return (heard >> member & 1) != 0;
+    }
+
+    public int code(int member) {
+        return codes[member];
+    }
+
+    public long value(int member) {
+        return values[member];
+    }
+
+    public int length(int member) {
+        return lengths[member];
+    }
+
+    /** Returns the memory that starts with each member's payload. The array may be longer than the group. */
+    public MemorySegment[] payloads() {
+        return payloads;
+    }
+
+    void clear() {
+        heard = 0;
+        if (hasLarge) {
+            freeLarge();
+        }
+    }
+
+    private void freeLarge() {
+        for (Block block : large) {
+            if (block != null) {
+                block.free();
+            }
+        }
+        Arrays.fill(large, null);
+        System.arraycopy(small, 0, payloads, 0, MAX_MEMBERS);
+        hasLarge = false;
+    }
+}
