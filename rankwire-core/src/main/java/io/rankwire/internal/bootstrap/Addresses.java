@@ -14,7 +14,7 @@ final class Addresses {
     private Addresses() {}
 
     /** Returns the address of an interface, which is given by its name or by one of its addresses. */
-    static InetAddress ofInterface(String name) throws SocketException {
+    static InetAddress ofInterface(String name, String source) throws SocketException {
         List<NetworkInterface> interfaces = NetworkInterface.networkInterfaces().toList();
         if (isLiteral(name) && NetworkInterface.getByInetAddress(InetAddress.ofLiteral(name)) != null) {
             return InetAddress.ofLiteral(name);
@@ -25,7 +25,7 @@ final class Addresses {
                 .filter(address -> !address.isLinkLocalAddress() || address instanceof Inet4Address)
                 .min(Comparator.comparing(address -> address instanceof Inet6Address))
                 .orElseThrow(() -> Setting.malformed(
-                        "the network interface",
+                        source,
                         name,
                         "an address of this machine or one of "
                                 + interfaces.stream()

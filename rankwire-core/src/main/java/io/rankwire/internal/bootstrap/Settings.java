@@ -56,7 +56,7 @@ public final class Settings {
         }
     }
 
-    int worldSize() {
+    public int worldSize() {
         return placement().size();
     }
 
@@ -119,7 +119,7 @@ public final class Settings {
         return get(Setting.BACKEND, String.class, "rankwire");
     }
 
-    String transport() {
+    public String transport() {
         return get(Setting.TRANSPORT, String.class, "auto");
     }
 

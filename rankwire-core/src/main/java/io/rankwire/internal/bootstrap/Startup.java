@@ -76,7 +76,7 @@ final class Startup {
     World run() {
         try {
             String chosen = settings.networkInterface();
-            chosenAddress = chosen == null ? null : Addresses.ofInterface(chosen);
+            chosenAddress = chosen == null ? null : Addresses.ofInterface(chosen, "the network interface");
             List<Member> members = meet();
             presence.onGathered(members.getFirst());
             reception().introduce(members);

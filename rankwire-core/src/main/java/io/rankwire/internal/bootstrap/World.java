@@ -27,6 +27,7 @@ public final class World {
     private final ProgressThread progress;
     private final Resources resources;
     private final int localRank;
+    private volatile Runnable beforeClosing = () -> {};
 
     /** The identity is the same on all ranks of this world, and differs between worlds. */
     World(
@@ -51,9 +52,18 @@ public final class World {
         World world = settings.worldSize() == 1
                 ? local(1, settings.limits(), true).getFirst()
                 : new Startup(settings, null).run();
-        world.engine.adoptCurrentThread();
-        world.closeAtExit();
-        return world;
+        return world.ownJvm();
+    }
+
+    World ownJvm() {
+        engine.adoptCurrentThread();
+        closeAtExit();
+        return this;
+    }
+
+    /** Has a close, but not an abort, run an action first. */
+    public void beforeClosing(Runnable action) {
+        beforeClosing = action;
     }
 
     /** Looks briefly for the other ranks, only to tell them that this one cannot join, and returns the reason. */
@@ -113,6 +123,7 @@ public final class World {
     }
 
     private void close(String how) {
+        beforeClosing.run();
         Closing.run(engine, how);
         progress.join();
     }

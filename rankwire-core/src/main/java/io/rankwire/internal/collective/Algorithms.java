@@ -109,7 +109,7 @@ public final class Algorithms implements Schedules {
     @Override
     public Collective allGather(Region out, Region in, long @Nullable [] counts, boolean blocking) {
         Parts sends = Parts.same(size, in.bytes());
-        Parts receives = cut(out, counts);
+        Parts receives = Parts.cut(size, out, counts);
         Kind kind = counts == null ? Kind.ALL_GATHER : Kind.UNEVEN_ALL_GATHER;
         Call call = call(kind, in.dtype(), Call.NO_ROOT, in.count(), sends, receives);
         return new AllGather(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
@@ -119,7 +119,7 @@ public final class Algorithms implements Schedules {
     public Collective gather(
             @Nullable Region out, Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
         Parts sends = Parts.only(size, root, in.bytes());
-        Parts receives = cut(out, counts);
+        Parts receives = Parts.cut(size, out, counts);
         Call call = call(uneven ? Kind.UNEVEN_GATHER : Kind.GATHER, in.dtype(), root, in.count(), sends, receives);
         return new Exchange(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
     }
@@ -127,7 +127,7 @@ public final class Algorithms implements Schedules {
     @Override
     public Collective scatter(
             Region out, @Nullable Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
-        Parts sends = cut(in, counts);
+        Parts sends = Parts.cut(size, in, counts);
         Parts receives = Parts.only(size, root, out.bytes());
         Call call = call(uneven ? Kind.UNEVEN_SCATTER : Kind.SCATTER, out.dtype(), root, out.count(), sends, receives);
         return new Exchange(this, call, Operands.of(in, out, sends.offsets[rank]), sends, receives, blocking);
@@ -136,20 +136,11 @@ public final class Algorithms implements Schedules {
     @Override
     public Collective allToAll(
             Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking) {
-        Parts sends = cut(in, inCounts);
-        Parts receives = cut(out, outCounts);
+        Parts sends = Parts.cut(size, in, inCounts);
+        Parts receives = Parts.cut(size, out, outCounts);
         Kind kind = inCounts == null ? Kind.ALL_TO_ALL : Kind.UNEVEN_ALL_TO_ALL;
         Call call = call(kind, in.dtype(), Call.NO_ROOT, in.count() / size, sends, receives);
         return new Exchange(this, call, new Operands(in, out, false), sends, receives, blocking);
-    }
-
-    private Parts cut(@Nullable Region tensor, long @Nullable [] counts) {
-        if (tensor == null) {
-            return Parts.none(size);
-        }
-        return counts == null
-                ? Parts.even(size, tensor.bytes())
-                : Parts.of(counts, tensor.dtype().byteSize());
     }
 
     private Call call(Kind kind, DType dtype, int root, long count, Parts sends, Parts receives) {

@@ -1,23 +1,29 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.internal.memory.Region;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** For each rank of a group, the bytes of one tensor that go to it or come from it. */
-final class Parts {
-    final long[] offsets;
-    final long[] bytes;
+public final class Parts {
+    public final long[] offsets;
+    public final long[] bytes;
 
     private Parts(int size) {
         offsets = new long[size];
         bytes = new long[size];
     }
 
-    static Parts none(int size) {
-        return new Parts(size);
+    /** Cuts a tensor by counts, or evenly if there are none. Without a tensor all parts are empty. */
+    public static Parts cut(int size, @Nullable Region tensor, long @Nullable [] counts) {
+        if (tensor == null) {
+            return new Parts(size);
+        }
+        return counts == null ? even(size, tensor.bytes()) : of(counts, tensor.dtype().byteSize());
     }
 
     /** The whole tensor for one rank. */
-    static Parts only(int size, int member, long bytes) {
+    public static Parts only(int size, int member, long bytes) {
         Parts parts = new Parts(size);
         parts.bytes[member] = bytes;
         return parts;
@@ -31,14 +37,14 @@ final class Parts {
     }
 
     /** Equal parts in rank order. */
-    static Parts even(int size, long totalBytes) {
+    private static Parts even(int size, long totalBytes) {
         Parts parts = same(size, totalBytes / size);
         Arrays.setAll(parts.offsets, member -> member * parts.bytes[0]);
         return parts;
     }
 
     /** Parts of the given numbers of elements, in rank order. */
-    static Parts of(long[] counts, int elementBytes) {
+    private static Parts of(long[] counts, int elementBytes) {
         Parts parts = new Parts(counts.length);
         long offset = 0;
         for (int member = 0; member < counts.length; member++) {

@@ -20,6 +20,8 @@ public abstract class Collective extends Operation implements Task {
     /** Rounds whose messages are already here run in one go, up to this many. */
     private static final int ROUNDS_PER_STEP = 2;
 
+    private static final int SHRINK_TAGS = 1 << 30;
+
     /** Its number among the group's collectives, from 1. */
     long number;
 
@@ -66,6 +68,26 @@ public abstract class Collective extends Operation implements Task {
     /** Returns whether it goes on when ranks are lost, and runs even in a group whose collectives have failed. */
     protected boolean survivesLosses() {
         return false;
+    }
+
+    /** Returns whether a member can have finished it, and left, before this rank starts it. */
+    protected boolean mayOutliveMembers() {
+        return false;
+    }
+
+    /** Returns how to go on once the group's collectives have failed. */
+    protected String remedy() {
+        return "The group's collectives work again after shrink()";
+    }
+
+    /** Returns the tag of its messages, which tells it from the group's other collectives. */
+    protected int tag() {
+        return ((int) number & (SHRINK_TAGS - 1)) | (survivesLosses() ? SHRINK_TAGS : 0);
+    }
+
+    /** Returns its number among the group's collectives, from 1, once it has begun. */
+    protected final long number() {
+        return number;
     }
 
     protected final int rank() {

@@ -15,7 +15,7 @@ final class Collectives {
     final ArrayDeque<Collective> pending = new ArrayDeque<>(2);
 
     private final Communicator group;
-    private long calls;
+    long calls;
     private long shrinks;
     private @Nullable Peer dead;
     private long graceEndNanos;
@@ -36,7 +36,7 @@ final class Collectives {
                 return error(collective, revocation);
             }
             Peer leaver = group.anyLeaver();
-            if (leaver != null) {
+            if (leaver != null && !collective.mayOutliveMembers()) {
                 // Members that called before the leaver left may be waiting for this rank, and not for the leaver.
                 RankwireException cause = group.lost(collective, leaver);
                 announce(collective, cause);
@@ -157,6 +157,6 @@ final class Collectives {
         String message = collective.subject() + " failed, because " + revocation.reason();
         return revocation.lostRank() >= 0
                 ? new PeerLostException(group.rankOf(revocation.lostRank()), message)
-                : new RankwireException(message + ". The group's collectives work again after shrink()");
+                : new RankwireException(message + ". " + collective.remedy());
     }
 }

@@ -76,6 +76,11 @@ public final class Communicator {
         return groupRanks[worldRank];
     }
 
+    /** Returns a number that names this group on all its members. */
+    public long id() {
+        return context.id;
+    }
+
     public boolean isWorld() {
         return context.id == Context.WORLD;
     }
@@ -280,7 +285,7 @@ public final class Communicator {
     String fate(Peer peer) {
         String name = "rank " + rankOf(peer.rank) + (isWorld() ? "" : " (world rank " + peer.rank + ")");
         boolean closedThis = peer.departure == null || context.leavers.get(peer.rank);
-        return name + " " + (closedThis ? "closed " + label : peer.departure);
+        return name + " " + (closedThis ? context.partings.getOrDefault(peer.rank, "closed " + label) : peer.departure);
     }
 
     PeerLostException lost(Operation operation, Peer peer) {

@@ -2,6 +2,8 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.internal.memory.Hashing;
 import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +26,9 @@ final class Context {
 
     /** The world ranks that have closed this group. */
     final BitSet leavers = new BitSet(0);
+
+    /** How those left that did not simply close it. */
+    final Map<Integer, String> partings = new HashMap<>(0);
 
     @Nullable
     Communicator group;

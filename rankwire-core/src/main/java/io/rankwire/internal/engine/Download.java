@@ -18,7 +18,8 @@ final class Download implements Task {
         OVER
     }
 
-    private final Arrival arrival;
+    final Arrival arrival;
+
     private final Peer peer;
     private final long transfer;
     private final long bytes;

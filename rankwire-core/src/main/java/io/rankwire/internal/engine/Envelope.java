@@ -1,6 +1,7 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.DType;
+import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.memory.Shapes;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,12 @@ record Envelope(
     }
 
     String tensor() {
-        return Shapes.describe(dtype, shape());
+        return isUntyped() ? Words.count(bytes, "byte") : Shapes.describe(dtype, shape());
+    }
+
+    /** Returns whether only its size is known. It then passes for a row of bytes. */
+    boolean isUntyped() {
+        return peer.foreign != null;
     }
 
     /** Returns text such as {@code tag 3, float32[2], group [0,1]}. */

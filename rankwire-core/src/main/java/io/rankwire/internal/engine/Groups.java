@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** A rank's groups: opens and closes them, and tells each of the members that leave it. */
 final class Groups {
@@ -63,8 +64,17 @@ final class Groups {
                 : context.group.label();
     }
 
-    void onLeft(long id, Peer peer) {
+    long collectivesStarted(long id) {
+        Communicator group = context(id).group;
+        return group == null ? 0 : group.collectives.calls;
+    }
+
+    /** Notes that a peer has left one group, and how if it did not simply close it. */
+    void onLeft(long id, Peer peer, @Nullable String how) {
         Context context = context(id);
+        if (how != null) {
+            context.partings.put(peer.rank, how);
+        }
         context.leavers.set(peer.rank);
         if (context.group != null) {
             context.group.onLeft(peer, engine.posted.select(receive -> receive.group.equals(context.group)));

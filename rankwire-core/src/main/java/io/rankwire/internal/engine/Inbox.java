@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The messages that come from one peer: checks each, and gives it to a posted receive or to {@link Unmatched}. */
@@ -155,6 +156,18 @@ final class Inbox {
 
     void forget(long transfer) {
         downloads.remove(transfer);
+    }
+
+    /** Buffers an offer that nothing has asked for. */
+    void fetchNow(long transfer) {
+        engine.unmatched.pullNow(Objects.requireNonNull(downloads.get(transfer)).arrival);
+    }
+
+    void fail(long transfer, Failure failure) {
+        @Nullable Download download = downloads.get(transfer);
+        if (download != null) {
+            download.abandon(failure, false);
+        }
     }
 
     void failAll(Failure failure, boolean peerMayStillRun) {

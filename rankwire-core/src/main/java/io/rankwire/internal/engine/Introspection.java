@@ -40,14 +40,16 @@ final class Introspection implements Investigator.Host {
     @Override
     public Collection<Integer> reachablePeers() {
         return Arrays.stream(engine.peers)
-                .filter(peer -> !peer.gone && peer.rank != engine.rank)
+                .filter(peer -> !peer.gone && peer.rank != engine.rank && peer.foreign == null)
                 .map(peer -> peer.rank)
                 .toList();
     }
 
     @Override
     public void send(int peer, byte[] message) {
-        engine.peers[peer].outbox.diagnosis(message);
+        if (engine.peers[peer].foreign == null) {
+            engine.peers[peer].outbox.diagnosis(message);
+        }
     }
 
     @Override

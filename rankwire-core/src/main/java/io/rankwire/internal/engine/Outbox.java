@@ -143,7 +143,7 @@ final class Outbox {
             return true;
         }
         send.sequence = messagesSent + 1;
-        if (!fitsFrame(send.bytes) || !hasCredit(send.context, send.bytes)) {
+        if (send.awaitsReceive || !fitsFrame(send.bytes) || !hasCredit(send.context, send.bytes)) {
             return writeOffer(send);
         }
         try {
@@ -369,6 +369,15 @@ final class Outbox {
             control(Frame.ABORT, 0, send.sequence);
         }
         send.fail(error);
+    }
+
+    /** Fails an offered send of which a {@link ForeignLink} has let go. */
+    void fail(long transfer, Failure failure) {
+        Send send = offered.remove(transfer);
+        if (send != null && !send.hasEnded()) {
+            streams.remove(send);
+            send.fail(failure.of(send));
+        }
     }
 
     void failAll(Failure failure, boolean peerMayStillRun) {

@@ -21,6 +21,10 @@ final class Peer implements Link.Receiver {
     final Engine engine;
     final int rank;
     final Link link;
+
+    /** The same link, if the peer is not a Rankwire engine. */
+    final @Nullable ForeignLink foreign;
+
     final Outbox outbox;
     final Inbox inbox;
 
@@ -59,6 +63,10 @@ final class Peer implements Link.Receiver {
         this.heartbeatNanos = terms.heartbeatTimeoutNanos() / HEARTBEATS_PER_TIMEOUT;
         this.outbox = new Outbox(this, terms.creditBytes());
         this.inbox = new Inbox(this);
+        this.foreign = link instanceof ForeignLink adapter ? adapter : null;
+        if (foreign != null) {
+            foreign.attach(this);
+        }
     }
 
     /** Polls the link into a receiver, which is this peer or passes on to it, and pumps the outbox. */
@@ -141,11 +149,17 @@ final class Peer implements Link.Receiver {
 
     private void onLast(long context, String how) {
         if (context != Context.WORLD) {
-            engine.groups.onLeft(context, this);
+            engine.groups.onLeft(context, this, null);
         } else if (departure == null) {
             departure = how;
             engine.groups.onDeparted(this);
         }
+    }
+
+    /** Takes the end of the link for a clean close. */
+    void onHangUp(String how) {
+        onLast(Context.WORLD, how);
+        farewell = how;
     }
 
     private void onDiagnosis(byte[] piece, boolean more) {
@@ -176,7 +190,7 @@ final class Peer implements Link.Receiver {
     }
 
     void checkPulse(long elapsedNanos) {
-        if (gone || rank == engine.rank) {
+        if (gone || rank == engine.rank || foreign != null) {
             return;
         }
         sinceHeartbeatNanos += elapsedNanos;

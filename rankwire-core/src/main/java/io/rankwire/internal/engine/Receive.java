@@ -58,7 +58,17 @@ public final class Receive extends Transfer {
     void start() {
         if (!endAtOnce()) {
             engine.posted.add(this);
+            ForeignLink foreign = foreignSource();
+            if (foreign != null) {
+                foreign.expect(ForeignLink.Label.of(context, tag), bytes);
+                engine.peers[peer].outbox.flushAfterSend(!blocking && parent == null);
+            }
         }
+    }
+
+    /** Returns the link that should hear of this receive before its message is offered, if one should. */
+    private @Nullable ForeignLink foreignSource() {
+        return mode == Mode.INTO && !hasWildcard() ? engine.peers[peer].foreign : null;
     }
 
     /** Takes a message that is already here, or fails if none can come. Returns false if it has to wait. */
@@ -89,10 +99,21 @@ public final class Receive extends Transfer {
         if (fits(envelope)) {
             return true;
         }
-        fail(new MismatchException(subject() + " does not fit the message from rank "
-                + group.rankOf(envelope.peer().rank) + " with tag " + envelope.tag() + ", which is " + envelope.tensor()
-                + "; the dtypes and element counts must be equal, and the shapes too unless one is one-dimensional"));
+        fail(new MismatchException(subject() + misfit(envelope)));
         return false;
+    }
+
+    private String misfit(Envelope envelope) {
+        int source = group.rankOf(envelope.peer().rank);
+        if (parent != null) {
+            return " expects " + bytes + " bytes from rank " + source + ", but that rank sends " + envelope.bytes()
+                    + ". Give all ranks the same dtype and count";
+        }
+        return " does not fit the message from rank " + source + " with tag " + envelope.tag() + ", which is "
+                + envelope.tensor()
+                + (envelope.isUntyped()
+                        ? " and not " + bytes + "; give both sides the same dtype and count"
+                        : "; the dtypes and element counts must be equal, and the shapes too unless one is one-dimensional");
     }
 
     boolean fits(Envelope envelope) {
@@ -101,6 +122,7 @@ public final class Receive extends Transfer {
             return envelope.bytes() <= bytes;
         }
         return mode != Mode.INTO
+                || (envelope.isUntyped() && envelope.bytes() == bytes)
                 || (envelope.dtype() == dtype
                         && envelope.bytes() == bytes
                         && (dimensions == null || Shapes.fit(shape, dimensions)));
@@ -197,6 +219,10 @@ public final class Receive extends Transfer {
     @Override
     void withdraw(RankwireException cause) {
         if (engine.posted.remove(this)) {
+            ForeignLink foreign = foreignSource();
+            if (foreign != null) {
+                foreign.expectNoLonger(ForeignLink.Label.of(context, tag));
+            }
             discard();
             fail(cause);
         }
@@ -234,6 +260,9 @@ public final class Receive extends Transfer {
     @Override
     Status status() {
         Envelope envelope = envelope();
+        if (envelope.isUntyped() && mode == Mode.INTO) {
+            return new Result(group.rankOf(envelope.peer().rank), envelope.tag(), dtype, shape);
+        }
         return new Result(group.rankOf(envelope.peer().rank), envelope.tag(), envelope.dtype(), envelope.shape());
     }
 

@@ -21,7 +21,6 @@ public final class Rounds {
     static final Buffer NOTHING = new Buffer(Transfer.NO_MEMORY, 0);
 
     private static final long COPY_STEP_BYTES = 256 << 10;
-    private static final int SHRINK_TAGS = 1 << 30;
     private static final long[] FLAT = {0};
 
     private final Collective owner;
@@ -57,6 +56,14 @@ public final class Rounds {
     /** Sends bytes to a {@link #borrow}. They stay in use during the next round too, in which the peer reads them. */
     public void lend(int dst, Buffer buffer, long offset, long bytes) {
         send(dst, buffer, offset, bytes, true);
+    }
+
+    /** Sends bytes, however few, only once they are received. That keeps this rank from running ahead of the peer. */
+    public void sendInStep(int dst, Buffer buffer, long offset, long bytes) {
+        Send send = new Send(owner.group, false, context(), owner.group.worldRank(dst), tag(), span(buffer, offset, bytes));
+        send.origin = buffer;
+        send.awaitsReceive = true;
+        start(send);
     }
 
     private void send(int dst, Buffer buffer, long offset, long bytes, boolean lent) {
@@ -238,7 +245,7 @@ public final class Rounds {
     }
 
     private int tag() {
-        return ((int) owner.number & (SHRINK_TAGS - 1)) | (owner.survivesLosses() ? SHRINK_TAGS : 0);
+        return owner.tag();
     }
 
     private void start(Transfer transfer) {

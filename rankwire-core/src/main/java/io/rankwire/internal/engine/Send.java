@@ -33,6 +33,9 @@ final class Send extends Transfer implements Outbox.Queued {
 
     boolean lent;
 
+    /** Whether it is offered even if it could go eagerly. */
+    boolean awaitsReceive;
+
     /** Whether the block is a private copy of the tensor's old values. */
     private boolean detached;
 

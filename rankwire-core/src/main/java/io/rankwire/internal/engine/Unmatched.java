@@ -9,6 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -222,6 +223,14 @@ final class Unmatched {
                 arrival.download.buffer(payload);
             }
         }
+    }
+
+    /** Buffers an offer even beyond the budget. */
+    void pullNow(Arrival arrival) {
+        Block payload = Allocator.allocate(arrival.envelope.bytes());
+        offers.remove(arrival);
+        charge(arrival);
+        Objects.requireNonNull(arrival.download).buffer(payload);
     }
 
     Optional<Envelope> smallestOffer() {

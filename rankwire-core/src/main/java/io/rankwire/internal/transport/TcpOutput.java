@@ -1,43 +1,18 @@
 package io.rankwire.internal.transport;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
-import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.nio.channels.GatheringByteChannel;
 
-/**
- * Writes {@link TcpFrame}s. Frames gather in a buffer until a flush. Bulk bytes in native memory go to the kernel straight
- * from there, and no reference to that memory is kept between calls.
- */
-final class TcpOutput {
-    private final GatheringByteChannel channel;
-    private final Block block;
-    private final MemorySegment buffer;
-    private final ByteBuffer words;
-    private final ByteBuffer view;
-    private final int capacity;
-
-    private int start;
-    private int end;
-
+/** Writes {@link TcpFrame}s. */
+final class TcpOutput extends SocketOutput {
     /** Bulk bytes that a header in the buffer, or already written, has promised. */
     private int owed;
 
     private boolean padding;
 
-    /** The reading side reports the end, after it has handed over what the peer sent before it went. */
-    private boolean broken;
-
     TcpOutput(GatheringByteChannel channel, int capacity) {
-        this.channel = channel;
-        this.block = Allocator.allocate(capacity);
-        this.buffer = block.memory();
-        this.words = TcpFrame.words(buffer);
-        this.view = buffer.asByteBuffer();
-        this.capacity = capacity;
+        super(channel, capacity);
     }
 
     boolean send(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
@@ -58,10 +33,6 @@ final class TcpOutput {
         end += TcpFrame.HEADER_BYTES;
     }
 
-    private boolean makeRoom(int bytes) {
-        return !broken && (capacity - end >= bytes || flush());
-    }
-
     long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
         if (padding || broken) {
             return 0;
@@ -77,19 +48,9 @@ final class TcpOutput {
             owed = (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES);
             putHeader(owed | TcpFrame.BULK, 0, 0, transfer);
         }
-        ByteBuffer bytes = source.asSlice(offset, owed).asByteBuffer();
-        try {
-            if (start == end) {
-                channel.write(bytes);
-            } else {
-                channel.write(new ByteBuffer[] {view.limit(end).position(start), bytes});
-                written(view.position() - start);
-            }
-        } catch (IOException e) {
-            broken = true;
-        }
-        owed -= bytes.position();
-        return bytes.position();
+        int taken = writeThrough(source, offset, owed);
+        owed -= taken;
+        return taken;
     }
 
     boolean isMidBulk() {
@@ -100,7 +61,8 @@ final class TcpOutput {
         padding = owed > 0;
     }
 
-    boolean flush() {
+    @Override
+    public boolean flush() {
         if (padding) {
             int zeros = Math.min(owed, capacity - end);
             buffer.asSlice(end, zeros).fill((byte) 0);
@@ -108,29 +70,11 @@ final class TcpOutput {
             owed -= zeros;
             padding = owed > 0;
         }
-        if (start < end && !broken) {
-            try {
-                written(channel.write(view.limit(end).position(start)));
-            } catch (IOException e) {
-                broken = true;
-            }
-        }
-        return start == end && !padding;
+        return super.flush() && !padding;
     }
 
-    private void written(int bytes) {
-        start += bytes;
-        if (start == end) {
-            start = 0;
-            end = 0;
-        }
-    }
-
-    boolean hasBacklog() {
-        return start < end || owed > 0;
-    }
-
-    void close() {
-        block.free();
+    @Override
+    public boolean hasBacklog() {
+        return super.hasBacklog() || owed > 0;
     }
 }

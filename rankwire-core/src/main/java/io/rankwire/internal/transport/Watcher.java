@@ -19,7 +19,8 @@ public final class Watcher implements AutoCloseable {
         }
     }
 
-    SelectionKey watch(SocketChannel channel, @Nullable Runnable onReady) throws IOException {
+    /** Makes a socket non-blocking, and watches it for arrivals. */
+    public SelectionKey watch(SocketChannel channel, @Nullable Runnable onReady) throws IOException {
         channel.configureBlocking(false);
         return channel.register(selector, SelectionKey.OP_READ, onReady);
     }
@@ -45,7 +46,7 @@ public final class Watcher implements AutoCloseable {
     }
 
     /** Closes a watched socket. The system sees the close only at the next selection, so the end is sent first. */
-    static void hangUp(SocketChannel channel) {
+    public static void hangUp(SocketChannel channel) {
         try (channel) {
             channel.shutdownOutput();
         } catch (IOException alreadyBroken) {

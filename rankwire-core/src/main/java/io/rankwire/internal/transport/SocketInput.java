@@ -1,0 +1,119 @@
+package io.rankwire.internal.transport;
+
+import io.rankwire.internal.memory.Allocator;
+import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.ReadableByteChannel;
+
+/**
+ * Reads frames, which a subclass parses, and the bulk bytes between them. Those go from the kernel straight to their target
+ * where that is native memory.
+ */
+public abstract class SocketInput {
+    /** After bulk bytes more are likely, and what is read along with their header has to be copied again. */
+    private static final int READ_AFTER_BULK_BYTES = 1 << 10;
+
+    protected final MemorySegment buffer;
+
+    /** The buffer, little-endian. */
+    protected final ByteBuffer words;
+
+    protected final int capacity;
+
+    private final ReadableByteChannel channel;
+    private final Block block;
+    private final ByteBuffer view;
+
+    private int end;
+    private long transfer;
+    private long bulkLeft;
+    private boolean placedLast;
+
+    protected SocketInput(ReadableByteChannel channel, int capacity) {
+        this.channel = channel;
+        this.block = Allocator.allocate(capacity);
+        this.buffer = block.memory();
+        this.words = TcpFrame.words(buffer);
+        this.view = buffer.asByteBuffer();
+        this.capacity = capacity;
+    }
+
+    /** Hands over the frame that starts at an offset in the buffer. Returns its size, or 0 if it is not all there. */
+    protected abstract int parseFrame(Link.Receiver receiver, int at, int available);
+
+    /** Says that bulk bytes follow the frame being parsed. */
+    protected final void expectBulk(long ofTransfer, long bytes) {
+        transfer = ofTransfer;
+        bulkLeft = bytes;
+    }
+
+    /** Does what {@link Link#poll} says. */
+    public final int poll(Link.Receiver receiver) {
+        try {
+            MemorySegment target = bulkLeft > 0
+                    ? receiver.bulkTarget(transfer, (int) Math.min(bulkLeft, TcpFrame.MAX_BULK_BYTES))
+                    : null;
+            return target == null ? readBuffered(receiver) : readInto(target, receiver);
+        } catch (IOException e) {
+            return Link.ENDED;
+        }
+    }
+
+    private int readInto(MemorySegment target, Link.Receiver receiver) throws IOException {
+        int read;
+        try {
+            read = channel.read(target.asByteBuffer());
+        } catch (IllegalStateException arenaClosed) {
+            // The receiver meets the same exception when it copies the bytes, and fails its transfer.
+            return readBuffered(receiver);
+        }
+        if (read > 0) {
+            bulkLeft -= read;
+            placedLast = true;
+            receiver.onBulkPlaced(transfer, read);
+        }
+        return read < 0 ? Link.ENDED : Math.min(read, 1);
+    }
+
+    private int readBuffered(Link.Receiver receiver) throws IOException {
+        int limit = placedLast ? Math.min(capacity, end + READ_AFTER_BULK_BYTES) : capacity;
+        int read = channel.read(view.limit(limit).position(end));
+        if (read <= 0) {
+            return read < 0 ? Link.ENDED : 0;
+        }
+        placedLast = false;
+        end += read;
+        int parsed = parse(receiver);
+        end -= parsed;
+        if (end > 0 && parsed > 0) {
+            Bytes.copy(buffer, parsed, buffer, 0, end);
+        }
+        return 1;
+    }
+
+    private int parse(Link.Receiver receiver) {
+        int at = 0;
+        while (at < end) {
+            int length;
+            if (bulkLeft > 0) {
+                length = (int) Math.min(bulkLeft, end - at);
+                bulkLeft -= length;
+                receiver.onBulk(transfer, buffer, at, length);
+            } else {
+                length = parseFrame(receiver, at, end - at);
+            }
+            if (length == 0) {
+                break;
+            }
+            at += length;
+        }
+        return at;
+    }
+
+    public final void close() {
+        block.free();
+    }
+}

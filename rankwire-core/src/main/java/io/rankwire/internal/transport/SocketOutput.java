@@ -1,0 +1,96 @@
+package io.rankwire.internal.transport;
+
+import io.rankwire.internal.memory.Allocator;
+import io.rankwire.internal.memory.Block;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.GatheringByteChannel;
+
+/**
+ * Writes frames, which a subclass lays out. They gather in a buffer until a flush. Bulk bytes in native memory go to the
+ * kernel straight from there, and no reference to that memory is kept between calls.
+ */
+public abstract class SocketOutput {
+    protected final MemorySegment buffer;
+
+    /** The buffer, little-endian. */
+    protected final ByteBuffer words;
+
+    protected final int capacity;
+
+    /** Where the next frame goes. */
+    protected int end;
+
+    /** The reading side reports the end, after it has handed over what the peer sent before it went. */
+    protected boolean broken;
+
+    private final GatheringByteChannel channel;
+    private final Block block;
+    private final ByteBuffer view;
+    private int start;
+
+    protected SocketOutput(GatheringByteChannel channel, int capacity) {
+        this.channel = channel;
+        this.block = Allocator.allocate(capacity);
+        this.buffer = block.memory();
+        this.words = TcpFrame.words(buffer);
+        this.view = buffer.asByteBuffer();
+        this.capacity = capacity;
+    }
+
+    /** Returns the size of each of a socket's two buffers. */
+    public static int bufferBytes(int worldSize) {
+        return TcpFrame.bufferBytes(worldSize);
+    }
+
+    protected final boolean makeRoom(int bytes) {
+        return !broken && (capacity - end >= bytes || flush());
+    }
+
+    /** Writes the buffer and then native memory, and returns how much of the latter the kernel took. */
+    protected final int writeThrough(MemorySegment source, long offset, long remaining) {
+        ByteBuffer bytes = source.asSlice(offset, Math.min(remaining, TcpFrame.MAX_BULK_BYTES))
+                .asByteBuffer();
+        try {
+            if (start == end) {
+                channel.write(bytes);
+            } else {
+                channel.write(new ByteBuffer[] {view.limit(end).position(start), bytes});
+                written(view.position() - start);
+            }
+        } catch (IOException e) {
+            broken = true;
+        }
+        return bytes.position();
+    }
+
+    /** Pushes out the buffer. Returns false if some is left. */
+    public boolean flush() {
+        if (start < end && !broken) {
+            try {
+                written(channel.write(view.limit(end).position(start)));
+            } catch (IOException e) {
+                broken = true;
+            }
+        }
+        return start == end;
+    }
+
+    private void written(int bytes) {
+        start += bytes;
+        if (start == end) {
+            start = 0;
+            end = 0;
+        }
+    }
+
+    /** Returns whether it has something to write as soon as the socket has room. */
+    public boolean hasBacklog() {
+        return start < end;
+    }
+
+    public final void close() {
+        block.free();
+    }
+}
