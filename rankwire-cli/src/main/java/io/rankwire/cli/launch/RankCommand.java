@@ -66,6 +66,21 @@ public final class RankCommand {
         return List.copyOf(command);
     }
 
+    /** Returns the same in a new list, tuned for a rank that will get these options of the user's too. */
+    public static List<String> java(String compilerHints, List<String> jvmOptions, int ranksPerNode) {
+        List<String> command = new ArrayList<>(java());
+        command.add(compilerHints);
+        if (!tunesMemory(jvmOptions, System.getenv())) {
+            command.add(SMALL_YOUNG_GENERATION);
+            // The JVM picks this itself when it has one core, but cannot know that the other cores are the other
+            // ranks'.
+            if (ranksPerNode >= Runtime.getRuntime().availableProcessors()) {
+                command.add("-XX:+UseSerialGC");
+            }
+        }
+        return command;
+    }
+
     ProcessBuilder forRank(int localRank, Path crashSocket, String compilerHints) throws IOException {
         Segment segment = job.segmentOf(localRank);
         List<String> command = new ArrayList<>(
@@ -79,16 +94,8 @@ public final class RankCommand {
 
     private List<String> jvm(Segment segment, int localRank, Path crashSocket, String compilerHints) {
         Program program = requireNonNull(programs.get(segment));
-        List<String> command = new ArrayList<>(java());
-        command.add(compilerHints);
-        if (!tunesMemory(segment.jvmOptions(), System.getenv())) {
-            command.add(SMALL_YOUNG_GENERATION);
-            // The JVM picks this itself when it has one core, but cannot know that the other cores are the other
-            // ranks'.
-            if (job.topology().ranksPerNode() >= Runtime.getRuntime().availableProcessors()) {
-                command.add("-XX:+UseSerialGC");
-            }
-        }
+        List<String> command =
+                java(compilerHints, segment.jvmOptions(), job.topology().ranksPerNode());
         command.addAll(traceOptions);
         command.addAll(program.jvmOptions());
         command.addAll(segment.jvmOptions());
