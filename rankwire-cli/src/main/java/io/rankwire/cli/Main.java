@@ -1,6 +1,9 @@
 package io.rankwire.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rankwire.RankwireException;
+import io.rankwire.cli.bench.BenchException;
 import io.rankwire.cli.launch.LaunchException;
 import java.io.PrintWriter;
 import picocli.CommandLine;
@@ -20,6 +23,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         synopsisSubcommandLabel = "COMMAND",
         subcommands = {
             RunCommand.class,
+            BenchCommand.class,
             InspectCommand.class,
             DoctorCommand.class,
             ClasspathCommand.class,
@@ -42,13 +46,13 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
-        System.exit(new CommandLine(new Main())
-                // Whatever follows the program's name belongs to the program.
-                .setStopAtPositional(true)
+        CommandLine command = new CommandLine(new Main())
                 .setExpandAtFiles(false)
                 .setParameterExceptionHandler((error, _) -> explainUsage(error))
-                .setExecutionExceptionHandler(Main::explainFailure)
-                .execute(args));
+                .setExecutionExceptionHandler(Main::explainFailure);
+        // Whatever follows the program's name belongs to the program.
+        requireNonNull(command.getSubcommands().get("run")).setStopAtPositional(true);
+        System.exit(command.execute(args));
     }
 
     private static int explainUsage(ParameterException error) {
@@ -61,7 +65,9 @@ public final class Main {
     }
 
     private static int explainFailure(Exception error, CommandLine command, ParseResult parsed) throws Exception {
-        if (!(error instanceof LaunchException || error instanceof RankwireException)) {
+        if (!(error instanceof LaunchException
+                || error instanceof BenchException
+                || error instanceof RankwireException)) {
             throw error;
         }
         command.getErr().println("rankwire: " + error.getMessage());

@@ -1,0 +1,111 @@
+package io.rankwire.cli.bench;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.sun.management.OperatingSystemMXBean;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Rankwire;
+import io.rankwire.cli.launch.ClassPath;
+import java.io.IOException;
+import java.io.Writer;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.HdrHistogram.Histogram;
+import picocli.CommandLine;
+
+/** The program that each rank of a benchmark runs. Rank 0 tells of progress on stderr, and writes the reports. */
+public final class BenchRank {
+    private final ProcessGroup world;
+    private final BenchOptions options;
+    private final List<Measurement> measurements = new ArrayList<>();
+
+    private BenchRank(ProcessGroup world, BenchOptions options) {
+        this.world = world;
+        this.options = options;
+    }
+
+    /** Returns what this program needs besides the library. */
+    public static ClassPath classPath() {
+        return Stream.of(BenchRank.class, CommandLine.class, Histogram.class, JsonFactory.class)
+                .map(ClassPath::holding)
+                .reduce(ClassPath::then)
+                .orElseThrow();
+    }
+
+    /** Takes the flags of {@link BenchOptions}. */
+    public static void main(String[] args) throws IOException {
+        BenchOptions options = new BenchOptions();
+        new CommandLine(options).setExpandAtFiles(false).parseArgs(args);
+        try (ProcessGroup world = Rankwire.init()) {
+            new BenchRank(world, options).run();
+        } catch (BenchException e) {
+            System.err.println("rankwire: " + e.getMessage());
+            System.exit(CommandLine.ExitCode.USAGE);
+        }
+    }
+
+    private void run() throws IOException {
+        List<Case> cases = options.cases(world.size());
+        cases.forEach(this::checkRoom);
+        Map<Format, Path> files = world.rank() == 0 ? options.files() : Map.of();
+        Stopwatch stopwatch = new Stopwatch(world, options.warmUpSeconds, options.seconds);
+        Progress progress = new Progress(cases.size());
+        try {
+            for (Case subject : cases) {
+                measurements.add(measure(subject, stopwatch));
+                if (world.rank() == 0) {
+                    System.err.println(progress.after(measurements.getLast()));
+                }
+            }
+        } finally {
+            // What was measured before a failure is worth keeping.
+            if (world.rank() == 0 && !measurements.isEmpty()) {
+                publish(new Report(Setup.of(world, options), measurements), files);
+            }
+        }
+    }
+
+    /** A rank has up to two tensors of a case's size. Allocating more than there is could get any process killed. */
+    private void checkRoom(Case subject) {
+        long needed = 2 * subject.bytes();
+        long machine =
+                ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
+        String problem = "rank " + world.rank() + ": " + subject + " needs " + (needed >> 20) + " MiB per rank, but ";
+        if (needed > machine / (world.localRank() + 1)) {
+            throw new BenchException(
+                    problem + "the machine has " + (machine >> 20) + " MiB for all; use smaller sizes");
+        }
+        long heap = Runtime.getRuntime().maxMemory();
+        if (subject.memory() == Memory.WRAPPED && needed > heap * 2 / 3) {
+            throw new BenchException(problem + "the heap holds " + (heap >> 20) + " MiB; add -J-Xmx"
+                    + ((2 * needed) >> 20) + "m, or use --memory allocated");
+        }
+    }
+
+    private Measurement measure(Case subject, Stopwatch stopwatch) {
+        try (Trial trial = new Trial(subject, world.rank())) {
+            Runnable step = Steps.of(world, subject, trial);
+            Measurement measurement = stopwatch.measure(subject, step);
+            trial.check(step);
+            // A figure counts only once every rank has found its result right.
+            world.barrier();
+            return measurement;
+        }
+    }
+
+    private static void publish(Report report, Map<Format, Path> files) {
+        System.out.print(TextReport.of(report));
+        System.out.flush();
+        files.forEach((format, file) -> {
+            try (Writer out = Files.newBufferedWriter(file)) {
+                format.write(report, out);
+            } catch (IOException e) {
+                throw new BenchException("cannot write " + file + ": " + e, e);
+            }
+        });
+    }
+}

@@ -1,0 +1,164 @@
+package io.rankwire.cli.bench;
+
+import io.rankwire.ProcessGroup;
+import io.rankwire.ReduceOp;
+import io.rankwire.Request;
+import io.rankwire.Tensor;
+import java.util.function.IntFunction;
+
+/**
+ * What a rank does in one step of each operation, and the result that it expects. Messages pass between each rank of
+ * the lower half and its match in the upper half, so that on two hosts all cross the network. Rank 0 is the root.
+ * benchmarks/cases.c and cases.py take the same steps.
+ */
+final class Steps {
+    private final ProcessGroup world;
+    private final Case subject;
+    private final Trial trial;
+    private final int rank;
+    private final int peer;
+    private final long count;
+    private final long part;
+
+    private Steps(ProcessGroup world, Case subject, Trial trial) {
+        this.world = world;
+        this.subject = subject;
+        this.trial = trial;
+        int half = world.size() / 2;
+        rank = world.rank();
+        peer = rank < half ? rank + half : rank - half;
+        count = subject.count();
+        part = count / world.size();
+    }
+
+    static Runnable of(ProcessGroup world, Case subject, Trial trial) {
+        boolean unpaired = world.size() % 2 == 1 && world.rank() == world.size() - 1;
+        if (unpaired && subject.operation().isBetweenPairs()) {
+            return () -> {};
+        }
+        Steps steps = new Steps(world, subject, trial);
+        return switch (subject.operation()) {
+            case PINGPONG -> steps.pingPong();
+            case ONEWAY -> steps.oneWay();
+            case EXCHANGE -> steps.exchange();
+            case WINDOW -> steps.window();
+            case BARRIER -> world::barrier;
+            case ALLREDUCE -> steps.allReduce();
+            case BROADCAST -> steps.broadcast();
+            case REDUCE -> steps.reduce();
+            case ALLGATHER -> steps.allGather();
+            case GATHER -> steps.gather();
+            case SCATTER -> steps.scatter();
+            case REDUCESCATTER -> steps.reduceScatter();
+            case ALLTOALL -> steps.allToAll();
+        };
+    }
+
+    private Runnable pingPong() {
+        Tensor in = trial.expect(trial.output(count), Values.of(Math.min(rank, peer)));
+        return rank < peer ? sendThenReceive(trial.input(count), in) : receiveThenSend(in, in);
+    }
+
+    private Runnable oneWay() {
+        return rank < peer
+                ? sendThenReceive(trial.input(count), trial.receipt())
+                : receiveThenSend(trial.expect(trial.output(count), Values.of(peer)), trial.receipt());
+    }
+
+    private Runnable sendThenReceive(Tensor out, Tensor in) {
+        return () -> {
+            world.send(out, peer);
+            world.recv(in, peer);
+        };
+    }
+
+    private Runnable receiveThenSend(Tensor in, Tensor out) {
+        return () -> {
+            world.recv(in, peer);
+            world.send(out, peer);
+        };
+    }
+
+    private Runnable exchange() {
+        Tensor out = trial.input(count);
+        Tensor in = trial.expect(trial.output(count), Values.of(peer));
+        return () -> Request.awaitAll(world.isend(out, peer), world.irecv(in, peer));
+    }
+
+    private Runnable window() {
+        Tensor[] slots = new Tensor[subject.operationsPerStep()];
+        Request[] requests = new Request[slots.length];
+        Tensor receipt = trial.receipt();
+        for (int i = 0; i < slots.length; i++) {
+            slots[i] = rank < peer ? trial.input(count) : trial.expect(trial.output(count), Values.of(peer));
+        }
+        return () -> {
+            for (int i = 0; i < slots.length; i++) {
+                requests[i] = rank < peer ? world.isend(slots[i], peer, i) : world.irecv(slots[i], peer, i);
+            }
+            Request.awaitAll(requests);
+            if (rank < peer) {
+                world.recv(receipt, peer);
+            } else {
+                world.send(receipt, peer);
+            }
+        };
+    }
+
+    private Runnable allReduce() {
+        Tensor t = trial.expect(trial.input(count), Values.sumOf(world.size()));
+        return () -> world.allReduce(t, ReduceOp.SUM);
+    }
+
+    private Runnable broadcast() {
+        Tensor t = trial.expect(trial.input(count), Values.of(0));
+        return () -> world.broadcast(t, 0);
+    }
+
+    private Runnable reduce() {
+        Tensor t = trial.input(count);
+        if (rank == 0) {
+            trial.expect(t, Values.sumOf(world.size()));
+        }
+        return () -> world.reduce(t, ReduceOp.SUM, 0);
+    }
+
+    private Runnable allGather() {
+        Tensor in = parts(Values::of);
+        Tensor out = trial.input(part);
+        return () -> world.allGather(in, out);
+    }
+
+    private Runnable gather() {
+        Tensor in = rank == 0 ? parts(Values::of) : null;
+        Tensor out = trial.input(part);
+        return () -> world.gather(in, out, 0);
+    }
+
+    private Runnable scatter() {
+        Tensor in = trial.expect(trial.output(part), Values.of(0).from(rank * part));
+        Tensor out = rank == 0 ? trial.input(count) : null;
+        return () -> world.scatter(in, out, 0);
+    }
+
+    private Runnable reduceScatter() {
+        Tensor in = trial.expect(trial.output(part), Values.sumOf(world.size()).from(rank * part));
+        Tensor out = trial.input(count);
+        return () -> world.reduceScatter(in, out, ReduceOp.SUM);
+    }
+
+    private Runnable allToAll() {
+        Tensor in = parts(source -> Values.of(source).from(rank * part));
+        Tensor out = trial.input(count);
+        return () -> world.allToAll(in, out);
+    }
+
+    /** Returns an output with a part from each rank. */
+    private Tensor parts(IntFunction<Values> expectedFrom) {
+        Tensor whole = trial.output(count);
+        for (int source = 0; source < world.size(); source++) {
+            trial.expect(whole.slice(source * part, (source + 1) * part), expectedFrom.apply(source));
+        }
+        return whole;
+    }
+}
