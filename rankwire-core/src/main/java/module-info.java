@@ -19,6 +19,8 @@ module io.rankwire {
     exports io.rankwire.internal.collective to
             io.rankwire.cuda,
             io.rankwire.gloo;
+    exports io.rankwire.internal.device to
+            io.rankwire.cuda;
     exports io.rankwire.internal.diagnose to
             io.rankwire.cuda,
             io.rankwire.gloo;
@@ -36,4 +38,5 @@ module io.rankwire {
             io.rankwire.gloo;
 
     uses io.rankwire.internal.backend.Backend;
+    uses io.rankwire.internal.device.DeviceProvider;
 }

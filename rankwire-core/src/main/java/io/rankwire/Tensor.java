@@ -1,6 +1,8 @@
 package io.rankwire;
 
+import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.memory.ArrayCopy;
+import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Elements;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
@@ -9,6 +11,7 @@ import io.rankwire.internal.memory.TensorText;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.function.UnaryOperator;
 
 /**
  * Elements of one {@link DType}, contiguous and in row-major order, that ranks can send and receive.
@@ -20,6 +23,8 @@ import java.nio.ByteOrder;
  *
  * <p>Tensors from {@link #zeros} and {@link #full} live outside the Java heap, where ranks on the same host can copy
  * them directly, so they travel fastest. {@link #close} frees one early; otherwise the garbage collector does.
+ *
+ * <p>A tensor may be on a GPU, and is then used and guarded in the same way. Every call returns when the GPU has finished.
  *
  * <p>Values convert to the dtype as in PyTorch: floats round to the nearest, and integers drop the fraction and refuse
  * what is out of their range.
@@ -44,6 +49,51 @@ public final class Tensor implements AutoCloseable {
     /** Allocates a tensor with every element set to a value. */
     public static Tensor full(DType dtype, double value, long... shape) {
         return zeros(dtype, shape).fill(value);
+    }
+
+    /**
+     * Allocates a tensor of zeros on a device.
+     *
+     * @throws RankwireException if a GPU has no room for it
+     */
+    public static Tensor zeros(Device device, DType dtype, long... shape) {
+        return Arguments.present(device, "the device").isCuda() ? full(device, dtype, 0, shape) : zeros(dtype, shape);
+    }
+
+    /** Allocates a tensor on a device, with every element set to a value. */
+    public static Tensor full(Device device, DType dtype, double value, long... shape) {
+        return allocate(device, dtype, shape, tensor -> tensor.fill(value));
+    }
+
+    private static Tensor allocate(Device device, DType dtype, long[] shape, UnaryOperator<Tensor> initialise) {
+        Gpu gpu = Arguments.present(device, "the device").gpu;
+        long[] own = Arguments.present(shape, "the shape").clone();
+        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype"), own);
+        Storage storage = gpu == null ? Storage.zeros(bytes) : Storage.allocate(gpu, bytes);
+        try {
+            return initialise.apply(new Tensor(new Region(storage, 0, bytes, dtype, own), false));
+        } catch (RuntimeException | Error e) {
+            storage.close();
+            throw e;
+        }
+    }
+
+    /**
+     * Wraps memory on a GPU that another library owns, without a copy. It must stay allocated until the operations on the
+     * tensor have ended. If work on it is still queued, call {@link #orderAfter}.
+     */
+    public static Tensor wrap(Device device, long devicePointer, DType dtype, long... shape) {
+        Gpu gpu = Arguments.present(device, "the device").gpu;
+        long[] own = Arguments.present(shape, "the shape").clone();
+        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype"), own);
+        if (gpu == null) {
+            throw new IllegalArgumentException("a device pointer needs a CUDA device; for the CPU, wrap a segment");
+        }
+        if (devicePointer % dtype.byteSize() != 0) {
+            throw new IllegalArgumentException("the pointer 0x" + Long.toHexString(devicePointer)
+                    + " is not aligned to the " + dtype.byteSize() + " bytes of " + dtype);
+        }
+        return new Tensor(new Region(Storage.wrap(gpu.wrap(devicePointer, bytes)), 0, bytes, dtype, own), false);
     }
 
     /** Wraps an array, without a copy, as a one-dimensional {@link DType#FLOAT32} tensor. */
@@ -121,6 +171,47 @@ public final class Tensor implements AutoCloseable {
         return region.bytes();
     }
 
+    /** Returns where the elements are. */
+    public Device device() {
+        Block block = region.storage().block();
+        return block.isOnDevice() ? new Device(block.device().gpu()) : Device.CPU;
+    }
+
+    /** Returns a copy on another device, after waiting like a read. If it is there already, it returns this tensor. */
+    public Tensor to(Device device) {
+        Region source = region();
+        return device().equals(Arguments.present(device, "the device"))
+                ? this
+                : allocate(device, dtype(), source.shape(), copy -> copy.copyFrom(this));
+    }
+
+    /**
+     * Returns the address of a tensor on a GPU, after waiting like a write. It stays valid until the tensor is closed or
+     * collected, so keep the tensor reachable while the address is in use.
+     */
+    public long devicePointer() {
+        return onDevice("devicePointer").exportAddress();
+    }
+
+    /**
+     * Makes all later use of this tensor, and of those that share its memory, wait for the work that is now queued on a
+     * CUDA stream. This call does not wait, and nor does a later {@code isend}. Returns this tensor.
+     *
+     * @param stream a {@code CUstream} or {@code cudaStream_t} of the device's primary context, or 0 for its default one
+     */
+    public Tensor orderAfter(long stream) {
+        onDevice("orderAfter").storage().block().device().orderAfter(stream);
+        return this;
+    }
+
+    private Region onDevice(String call) {
+        region().storage().checkUsable();
+        if (!region.storage().block().isOnDevice()) {
+            throw new IllegalStateException(call + " needs a tensor on a GPU, but " + region + " is on the CPU");
+        }
+        return region;
+    }
+
     /** Returns a view of the same elements in another shape. One dimension may be -1, and is then worked out. */
     public Tensor reshape(long... shape) {
         return new Tensor(region().reshape(Arguments.present(shape, "the shape")), true);
@@ -147,25 +238,18 @@ public final class Tensor implements AutoCloseable {
 
     /** Writes one element, counted in row-major order. */
     public void setDouble(long flatIndex, double value) {
-        fillBits(flatIndex, 1, Elements.bitsOfDouble(value, dtype()));
+        region().fill(flatIndex, 1, Elements.bitsOfDouble(value, dtype()));
     }
 
     /** Writes one element, counted in row-major order. This is exact for all integer types. */
     public void setLong(long flatIndex, long value) {
-        fillBits(flatIndex, 1, Elements.bitsOfLong(value, dtype()));
+        region().fill(flatIndex, 1, Elements.bitsOfLong(value, dtype()));
     }
 
     /** Sets every element to a value, and returns this tensor. */
     public Tensor fill(double value) {
-        fillBits(0, count(), Elements.bitsOfDouble(value, dtype()));
+        region().fill(0, count(), Elements.bitsOfDouble(value, dtype()));
         return this;
-    }
-
-    private void fillBits(long flatIndex, long count, long bits) {
-        try (var access = region().write(flatIndex, count)) {
-            Elements.fill(access.memory(), access.offset(), count, dtype(), bits);
-            access.overwritten();
-        }
     }
 
     /** Copies in a tensor that a message could be received from: of the same dtype and a fitting shape. Returns this. */
@@ -349,7 +433,8 @@ public final class Tensor implements AutoCloseable {
     @Override
     public String toString() {
         String state = closed ? "closed" : region.state();
-        return "Tensor(" + region + (state.isEmpty() ? "" : ", " + state) + ")";
+        String place = device().isCuda() ? ", " + device() : "";
+        return "Tensor(" + region + place + (state.isEmpty() ? "" : ", " + state) + ")";
     }
 
     /**

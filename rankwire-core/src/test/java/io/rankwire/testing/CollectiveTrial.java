@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.DType;
+import io.rankwire.Device;
 import io.rankwire.ProcessGroup;
 import io.rankwire.ReduceOp;
 import io.rankwire.Request;
@@ -15,6 +16,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -25,6 +27,7 @@ public final class CollectiveTrial {
     private static final int KINDS = 8;
 
     private final ProcessGroup group;
+    private final UnaryOperator<Tensor> placement;
     private final long seed;
     private final int rank;
     private final int size;
@@ -38,7 +41,8 @@ public final class CollectiveTrial {
     private final List<Runnable> checks = new ArrayList<>();
     private String call = "";
 
-    private CollectiveTrial(ProcessGroup group, long seed, int maxCount) {
+    private CollectiveTrial(ProcessGroup group, long seed, int maxCount, UnaryOperator<Tensor> placement) {
+        this.placement = placement;
         this.group = group;
         this.seed = seed;
         this.rank = group.rank();
@@ -54,9 +58,15 @@ public final class CollectiveTrial {
 
     /** Runs trials, up to three at a time, in which a rank's part has up to {@code maxCount} elements. */
     public static void run(ProcessGroup group, long firstSeed, int trials, int maxCount) {
+        run(group, firstSeed, trials, maxCount, tensor -> tensor);
+    }
+
+    /** Runs trials on what a function makes of each tensor, such as a copy on a GPU. */
+    public static void run(
+            ProcessGroup group, long firstSeed, int trials, int maxCount, UnaryOperator<Tensor> placement) {
         List<Runnable> pending = new ArrayList<>();
         for (long seed = firstSeed; seed < firstSeed + trials; seed++) {
-            CollectiveTrial trial = new CollectiveTrial(group, seed, maxCount);
+            CollectiveTrial trial = new CollectiveTrial(group, seed, maxCount, placement);
             Request request = trial.start();
             pending.add(() -> {
                 request.await();
@@ -243,9 +253,10 @@ public final class CollectiveTrial {
 
     private Tensor tensor(byte[] bytes) {
         Tensor onHeap = view(bytes.clone());
-        return own.nextInt(3) == 0
-                ? onHeap
-                : Tensor.zeros(dtype, onHeap.count()).copyFrom(onHeap);
+        return placement.apply(
+                own.nextInt(3) == 0
+                        ? onHeap
+                        : Tensor.zeros(dtype, onHeap.count()).copyFrom(onHeap));
     }
 
     private Tensor input(byte[] bytes, boolean staysUnchanged) {
@@ -257,7 +268,8 @@ public final class CollectiveTrial {
     }
 
     private void expect(Tensor tensor, byte[] bytes) {
-        checks.add(() -> assertThat(Arrays.mismatch(tensor.readOnlySegment().toArray(JAVA_BYTE), bytes))
+        checks.add(() -> assertThat(
+                        Arrays.mismatch(tensor.to(Device.CPU).readOnlySegment().toArray(JAVA_BYTE), bytes))
                 .as(
                         "first wrong byte of %s after %s on rank %d of %d, root %d, uneven %s, in place %s, seed %d",
                         tensor, call, rank, size, root, uneven, inPlace, seed)

@@ -132,9 +132,11 @@ public final class Venue {
      */
     public World start(long identity, Link[] links, Terms[] terms, int[] hosts, Watcher watcher) {
         int rank = rank();
-        int localRank = settings.localRank().orElse((int)
-                IntStream.range(0, rank).filter(other -> hosts[other] == hosts[rank]).count());
-        World world = new World(identity, rank, localRank, links, terms, limits(), new Census(true), watcher, resources);
+        int localRank = settings.localRank().orElse((int) IntStream.range(0, rank)
+                .filter(other -> hosts[other] == hosts[rank])
+                .count());
+        World world =
+                new World(identity, rank, localRank, links, terms, limits(), new Census(true), watcher, resources);
         world.engine().placeOnHosts(hosts);
         return world.ownJvm();
     }

@@ -1,6 +1,8 @@
 package io.rankwire.internal.collective;
 
 import io.rankwire.MismatchException;
+import io.rankwire.internal.device.Move;
+import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Operands;
@@ -10,7 +12,9 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A collective that touches no tensor before its {@link Opening} has shown that all ranks made the same call. */
@@ -21,6 +25,7 @@ abstract class Algorithm extends Collective {
     final Call call;
 
     private @Nullable Opening opening;
+    private @Nullable Offload offload;
     private int round = -1;
 
     Algorithm(Algorithms shared, Call call, Operands operands, boolean blocking) {
@@ -42,12 +47,15 @@ abstract class Algorithm extends Collective {
 
     /** Returns the input, if it is small enough that sending it to everybody beats another round. */
     final @Nullable MemorySegment inputIfSmall(long bytes) {
-        return bytes <= shared.attachmentLimit ? input().slice(0, bytes) : null;
+        return bytes <= shared.attachmentLimit && (offload == null || !touchesDevice())
+                ? input().slice(0, bytes)
+                : null;
     }
 
     @Override
     protected final boolean nextRound() {
         if (opening == null) {
+            offload = offloads() && size() > 1 && hasElements() ? new Offload(this, rounds, rank(), size()) : null;
             opening = open();
         }
         if (round < 0) {
@@ -55,8 +63,46 @@ abstract class Algorithm extends Collective {
                 return true;
             }
             checkAgreement(opening);
+            if (offload != null) {
+                boolean more = offload.nextRound(opening);
+                if (more || offload.hasRun()) {
+                    return more;
+                }
+            }
         }
         return run(opening, ++round);
+    }
+
+    private boolean hasElements() {
+        return call.count() != 0 || call.kind().uneven;
+    }
+
+    /** Returns whether the counts of a call that takes them add up. */
+    final boolean isBalanced(Opening opened) {
+        long sum = 0;
+        for (int member = 0; member < size() && call.kind().uneven; member++) {
+            sum += opened.count(member);
+        }
+        return sum == 0;
+    }
+
+    /** Returns the parts of an exchange that this rank sends, or else those that it receives. */
+    List<Plan.Part> plannedParts(boolean sent) {
+        return List.of();
+    }
+
+    final @Nullable Move proposeMove() {
+        return proposeMove((input, output) -> new Plan(
+                Offload.pattern(call.kind()),
+                IntStream.range(0, size()).mapToObj(shared.group::worldRank).toList(),
+                Objects.requireNonNull(call.dtype()),
+                call.op(),
+                call.root(),
+                call.count(),
+                input,
+                output,
+                plannedParts(true),
+                plannedParts(false)));
     }
 
     private void checkAgreement(Opening opened) {

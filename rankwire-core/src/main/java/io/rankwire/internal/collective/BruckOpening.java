@@ -64,6 +64,7 @@ final class BruckOpening extends Opening {
     boolean nextRound() {
         if (loan != null) {
             absorb(loan.memory());
+            loan = null;
         }
         if (known == size) {
             return false;
@@ -137,6 +138,11 @@ final class BruckOpening extends Opening {
             all[member] = attachment(member, 0, bytes);
         }
         return all;
+    }
+
+    @Override
+    long attachmentBytes(int member) {
+        return attachedBytes(distanceTo(member));
     }
 
     @Override

@@ -63,6 +63,11 @@ final class DirectOpening extends Opening {
     }
 
     @Override
+    long attachmentBytes(int member) {
+        return notes.length(member);
+    }
+
+    @Override
     MemorySegment attachment(int member, long offset, long bytes) {
         Objects.checkFromIndexSize(offset, bytes, notes.length(member));
         return notes.payloads()[member].asSlice(offset, bytes);

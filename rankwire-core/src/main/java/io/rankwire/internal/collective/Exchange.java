@@ -2,11 +2,13 @@ package io.rankwire.internal.collective;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.engine.Operands;
 import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.memory.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -101,12 +103,9 @@ class Exchange extends Algorithm {
         }
     }
 
-    private boolean isBalanced(Opening opened) {
-        long sum = 0;
-        for (int member = 0; member < size() && call.kind().uneven; member++) {
-            sum += opened.count(member);
-        }
-        return sum == 0;
+    @Override
+    final List<Plan.Part> plannedParts(boolean sent) {
+        return Offload.parts(sent ? sends : receives, inPlace ? rank() : -1);
     }
 
     private boolean inquire() {

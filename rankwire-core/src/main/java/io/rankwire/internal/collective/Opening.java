@@ -23,7 +23,7 @@ abstract sealed class Opening permits DirectOpening, BruckOpening {
                 : new BruckOpening(rounds, rank, size, call, attachment);
     }
 
-    /** Takes in the last round and posts the next. Returns false, having posted nothing, once all calls are here. */
+    /** Takes in the last round and posts the next. Returns false, having posted nothing, whenever all calls are here. */
     abstract boolean nextRound();
 
     abstract long code(int member);
@@ -31,6 +31,8 @@ abstract sealed class Opening permits DirectOpening, BruckOpening {
     abstract long count(int member);
 
     abstract boolean hasAttachment(int member);
+
+    abstract long attachmentBytes(int member);
 
     abstract MemorySegment attachment(int member, long offset, long bytes);
 

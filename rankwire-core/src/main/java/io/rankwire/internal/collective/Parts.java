@@ -19,7 +19,9 @@ public final class Parts {
         if (tensor == null) {
             return new Parts(size);
         }
-        return counts == null ? even(size, tensor.bytes()) : of(counts, tensor.dtype().byteSize());
+        return counts == null
+                ? even(size, tensor.bytes())
+                : of(counts, tensor.dtype().byteSize());
     }
 
     /** The whole tensor for one rank. */

@@ -56,6 +56,9 @@ final class Arrival {
         }
         if (receive.adopt(bytes)) {
             payload = null;
+        } else if (receive.block.isOnDevice()) {
+            payload = null;
+            new DeviceReceive(receive).land(bytes);
         } else if (envelope.bytes() <= COPY_STEP_BYTES) {
             receive.land(bytes.memory(), 0);
             freePayload();

@@ -3,12 +3,20 @@ package io.rankwire.internal.engine;
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.Status;
+import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.device.Move;
+import io.rankwire.internal.device.Place;
+import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.ProtocolViolation;
+import java.nio.ByteBuffer;
 import java.util.BitSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,14 +49,17 @@ public abstract class Collective extends Operation implements Task {
     private boolean wrote;
     private @Nullable RankwireException failure;
 
+    /** Set from its proposal on, while the GPUs may run it. */
+    private @Nullable Move move;
+
     protected Collective(Communicator group, Operands operands, boolean blocking) {
         super(group, blocking);
         this.operands = operands;
         Region shown = operands.shown();
         this.dtype = shown == null ? DType.UINT8 : shown.dtype();
         this.shape = shown == null ? Span.NONE.shape() : shown.shape();
-        this.input = operands.input() == null ? Rounds.NOTHING : Buffer.of(operands.input());
-        this.output = operands.output() == null ? Rounds.NOTHING : Buffer.of(operands.output());
+        this.input = operands.input() == null ? Rounds.NOTHING : Buffer.of(operands.input(), false);
+        this.output = operands.output() == null ? Rounds.NOTHING : Buffer.of(operands.output(), true);
     }
 
     /**
@@ -118,6 +129,46 @@ public abstract class Collective extends Operation implements Task {
         return group.hasLeft(engine.peers[group.worldRank(member)]);
     }
 
+    /** Returns whether the world's backend can hand collectives to the GPUs. */
+    protected final boolean offloads() {
+        return engine.devices.offloadsCollectives();
+    }
+
+    /** Returns whether it has a tensor on a GPU. */
+    protected final boolean touchesDevice() {
+        return input.block.isOnDevice() || output.block.isOnDevice();
+    }
+
+    /**
+     * Asks the GPUs to run it, and returns null if a tensor is elsewhere or they cannot.
+     *
+     * @param planner takes the places of the input and the output; one stands in for the other if that is absent
+     */
+    protected final @Nullable Move proposeMove(BiFunction<Place, Place, Plan> planner) {
+        Buffer in = operands.input() != null ? input : output;
+        Buffer out = operands.output() != null ? output : input;
+        if (in.block.isOnDevice() && out.block.isOnDevice()) {
+            Plan plan = planner.apply(in.block.place(in.offset), out.block.place(out.offset));
+            move = engine.devices.mover(in.block.device().gpu()).collective(plan);
+        }
+        return move;
+    }
+
+    /** Starts the proposed move, as a round. */
+    public final void runMove(List<ByteBuffer> tickets) {
+        Move proposed = Objects.requireNonNull(move);
+        wrote = true;
+        proposed.start(tickets);
+        rounds.awaitDevice(proposed::isOver);
+    }
+
+    public final void dropMove() {
+        if (move != null) {
+            move.cancel();
+            move = null;
+        }
+    }
+
     /** Claims the tensors and posts the collective. */
     public final Collective begin() {
         Region read = operands.input();
@@ -163,8 +214,14 @@ public abstract class Collective extends Operation implements Task {
     public final void detach() {
         engine.lock();
         Region read = inputClaim == null ? null : operands.input();
+        boolean offloaded = move != null;
         engine.unlock();
         if (read == null) {
+            return;
+        }
+        if (offloaded) {
+            // The GPU cannot be pointed to a copy any more. Every rank is in the collective, so it ends soon.
+            awaitRelease();
             return;
         }
         Block copy = Allocator.copyOf(read.storage().block(), read.offset(), read.bytes());
@@ -176,7 +233,7 @@ public abstract class Collective extends Operation implements Task {
     private boolean switchTo(Block copy) {
         engine.lock();
         try {
-            if (inputClaim == null) {
+            if (inputClaim == null || move != null) {
                 return false;
             }
             rounds.move(input, copy);
@@ -190,7 +247,15 @@ public abstract class Collective extends Operation implements Task {
     @Override
     final void start() {
         failure = group.collectives.admit(this);
+        if (touchesDevice()) {
+            scheduled = true;
+            rounds.awaitDevice(() -> failure != null || (isUsable(input) && isUsable(output)));
+        }
         step();
+    }
+
+    private static boolean isUsable(Buffer buffer) {
+        return !buffer.block.isOnDevice() || buffer.block.device().isReady();
     }
 
     /** Has the engine look at it again, because something that it waited for has happened. */
@@ -251,6 +316,9 @@ public abstract class Collective extends Operation implements Task {
         rounds.next();
         try {
             lastRoundPosted = !nextRound();
+            output.settle(0, Long.MAX_VALUE);
+        } catch (DeviceFault e) {
+            group.collectives.breakFrom(this, deviceFailed(e));
         } catch (Loan.Recalled e) {
             rounds.stall();
         } catch (RankwireException agreed) {
@@ -262,6 +330,8 @@ public abstract class Collective extends Operation implements Task {
         } catch (ProtocolViolation | IndexOutOfBoundsException e) {
             group.collectives.breakFrom(this, new RankwireException(subject() + " got a malformed message", e));
         }
+        input.dropMirrors();
+        output.dropMirrors();
     }
 
     /** Fails the collective, once the transfers that are under way have let go of its memory. */
@@ -269,6 +339,7 @@ public abstract class Collective extends Operation implements Task {
         if (failure == null) {
             failure = cause.of(this);
             rounds.withdraw(failure);
+            dropMove();
             wake();
         }
     }
@@ -276,6 +347,7 @@ public abstract class Collective extends Operation implements Task {
     private void conclude() {
         group.collectives.pending.remove(this);
         wrote |= failure != null && rounds.wasVisited();
+        dropMove();
         rounds.release();
         releaseInput();
         if (failure == null) {

@@ -25,6 +25,7 @@ final class Download implements Task {
     private final long bytes;
     private final @Nullable MemorySegment slot;
 
+    private final boolean fromDevice;
     private Stage stage = Stage.OFFERED;
     private @Nullable Receive receive;
 
@@ -35,7 +36,11 @@ final class Download implements Task {
     private long streamedBytes;
     private @Nullable SharedCopy copy;
 
-    Download(Arrival arrival, long slotOffset) {
+    /** Takes the place of the target, if that is on a GPU. */
+    private @Nullable DeviceReceive device;
+
+    Download(Arrival arrival, long slotOffset, boolean fromDevice) {
+        this.fromDevice = fromDevice;
         this.arrival = arrival;
         this.peer = arrival.envelope.peer();
         this.transfer = arrival.envelope.sequence();
@@ -64,11 +69,23 @@ final class Download implements Task {
             stage = Stage.LENT;
             matched.loan.inPlace = this;
             matched.succeed();
+        } else if (matched != null && matched.block.isOnDevice()) {
+            stage = Stage.STREAMING;
+            peer.inbox.activeDownloads++;
+            device = new DeviceReceive(matched);
+            device.accept(peer, transfer, fromDevice);
         } else if (matched != null && matched.allocate()) {
             start(matched.block, matched.offset);
         } else {
             answer(Frame.FINISHED);
         }
+    }
+
+    DeviceReceive onDevice() {
+        if (device == null) {
+            throw new ProtocolViolation("a step of a move that was not proposed");
+        }
+        return device;
     }
 
     /** Returns where the lent bytes are in the sender's heap, or a negative number if it has taken them back. */
@@ -147,22 +164,30 @@ final class Download implements Task {
         };
     }
 
-    /** Returns the memory for the next streamed bytes, if the kernel can write there. */
+    /** Returns the memory for some of the next streamed bytes, if the kernel can write there. */
     @Nullable
     MemorySegment window(int length) {
         checkFits(length);
+        if (device != null) {
+            return device.window(length);
+        }
         return target != null && target.memory().isNative()
                 ? target.memory().asSlice(targetOffset + streamedBytes, length)
                 : null;
     }
 
     void placed(int length) {
+        if (device != null) {
+            device.placed(length);
+        }
         streamedBytes += length;
     }
 
     void take(MemorySegment buffer, long offset, int length) {
         checkFits(length);
-        if (target != null) {
+        if (device != null) {
+            device.take(buffer, offset, length);
+        } else if (target != null) {
             try {
                 Bytes.copy(buffer, offset, target.memory(), targetOffset + streamedBytes, length);
             } catch (IllegalStateException | InternalError e) {
@@ -188,7 +213,7 @@ final class Download implements Task {
     }
 
     void endStream() {
-        if (streamedBytes != bytes) {
+        if (streamedBytes != bytes && !(streamedBytes == 0 && device != null && device.wasMoved())) {
             throw new ProtocolViolation("fewer bytes than it offered");
         }
         close();
@@ -197,7 +222,9 @@ final class Download implements Task {
 
     private void complete() {
         peer.inbox.bytesReceived += bytes;
-        if (receive == null) {
+        if (device != null) {
+            device.finish();
+        } else if (receive == null) {
             if (arrival.entry == null) {
                 arrival.freePayload();
             }
@@ -225,6 +252,8 @@ final class Download implements Task {
         close();
         if (wasLent && receive != null && receive.parent != null) {
             receive.parent.rounds.fail(failure.of(receive));
+        } else if (receive != null && device != null) {
+            device.abandon(failure.of(receive));
         } else if (receive != null) {
             receive.fail(failure.of(receive), wrote && arrival.payload == null);
         }

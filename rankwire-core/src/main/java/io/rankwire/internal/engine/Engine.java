@@ -43,6 +43,7 @@ public final class Engine {
     final Waits waits;
     final History history = new History();
     final Investigator investigator;
+    final DeviceWork devices = new DeviceWork(this);
 
     private final SpinLock lock = new SpinLock();
     private final ArrayDeque<Task> tasks = new ArrayDeque<>();

@@ -128,11 +128,13 @@ public abstract class ForeignLink implements Link {
 
     /** Fails a send, because the peer's receive has another size. */
     public final void onMisfit(long transfer, long bytes, long peersBytes) {
-        peer().outbox.fail(
-                transfer,
-                send -> new MismatchException(send.subject() + " has " + bytes + " bytes for rank "
-                        + send.group.rankOf(peer().rank) + ", but that rank receives " + peersBytes
-                        + "; nothing was sent, and its receive still waits. Give both sides the same dtype and count"));
+        peer().outbox
+                .fail(
+                        transfer,
+                        send -> new MismatchException(
+                                send.subject() + " has " + bytes + " bytes for rank "
+                                        + send.group.rankOf(peer().rank) + ", but that rank receives " + peersBytes
+                                        + "; nothing was sent, and its receive still waits. Give both sides the same dtype and count"));
     }
 
     /**

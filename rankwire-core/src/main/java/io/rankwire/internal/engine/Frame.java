@@ -28,6 +28,7 @@ import java.nio.ByteOrder;
  * CREDIT     -         bytes       -       more room for EAGER frames, or less
  * HEARTBEAT  -         -           -
  * DIAGNOSIS  -         -           a piece of a message between investigators; the MORE flag is on all but the last
+ * MOVE       -         transfer    ticket  a step of a {@link DeviceSend}, which is the tag; or a memo between movers
  * </pre>
  */
 final class Frame {
@@ -47,9 +48,20 @@ final class Frame {
     static final int CREDIT = 13;
     static final int HEARTBEAT = 14;
     static final int DIAGNOSIS = 15;
+    static final int MOVE = 17;
+
+    static final int MOVE_PROPOSE = 0;
+    static final int MOVE_START = 1;
+    static final int MOVE_STOP = 2;
+    static final int MOVE_DONE = 3;
+    static final int MOVE_FAILED = 4;
+    static final int MOVE_MEMO = 5;
 
     static final long SHAPED = 1 << 16;
     static final long MORE = 1 << 17;
+
+    /** On an offer whose bytes are on a GPU. */
+    static final long ON_DEVICE = 1 << 18;
 
     static final int OFFER_BYTES = 16;
     static final long NONE = -1;

@@ -117,7 +117,7 @@ final class Inbox {
         }
         Bytes.copy(buffer, offset, offerPayload, 0, length);
         Arrival arrival = new Arrival(envelope(head, context, offerWords.getLong(0)));
-        Download download = new Download(arrival, offerWords.getLong(Long.BYTES));
+        Download download = new Download(arrival, offerWords.getLong(Long.BYTES), (head & Frame.ON_DEVICE) != 0);
         arrival.download = download;
         downloads.put(transfer, download);
         Receive receive = engine.posted.take(context, peer.rank, arrival.envelope.tag());

@@ -3,6 +3,7 @@ package io.rankwire.internal.engine;
 import io.rankwire.RankwireException;
 import io.rankwire.Request;
 import io.rankwire.Status;
+import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.memory.Claim;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -120,6 +121,10 @@ public abstract class Operation implements Request, Claim.Owner {
                 subject() + " failed, because the memory that the tensor wraps was closed or unmapped; keep it open "
                         + "until the request has ended",
                 cause);
+    }
+
+    final RankwireException deviceFailed(DeviceFault cause) {
+        return new RankwireException(subject() + " failed, because " + cause.getMessage(), cause);
     }
 
     /** Posts an operation whose tensor has been claimed. */

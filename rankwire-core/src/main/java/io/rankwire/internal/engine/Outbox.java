@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
+import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.transport.Link;
@@ -143,7 +144,10 @@ final class Outbox {
             return true;
         }
         send.sequence = messagesSent + 1;
-        if (send.awaitsReceive || !fitsFrame(send.bytes) || !hasCredit(send.context, send.bytes)) {
+        if (send.awaitsReceive
+                || send.block.isOnDevice()
+                || !fitsFrame(send.bytes)
+                || !hasCredit(send.context, send.bytes)) {
             return writeOffer(send);
         }
         try {
@@ -166,8 +170,9 @@ final class Outbox {
         Block slot = !fitsFrame(send.bytes) && send.block.isShared() && link.peerHeap() != null ? openSlot(send) : null;
         offerWords.putLong(0, send.bytes);
         offerWords.putLong(Long.BYTES, slot == null ? Frame.NONE : slot.sharedOffset(0));
-        if (!write(
-                Frame.head(Frame.OFFER, send.dtype, send.shape, send.tag), send.context, send.sequence, offerPayload)) {
+        long place = send.block.isOnDevice() ? Frame.ON_DEVICE : 0;
+        long head = Frame.head(Frame.OFFER, send.dtype, send.shape, send.tag) | place;
+        if (!write(head, send.context, send.sequence, offerPayload)) {
             if (slot != null) {
                 slot.free();
             }
@@ -175,6 +180,7 @@ final class Outbox {
         }
         messagesSent++;
         send.slot = slot;
+        send.device = send.block.isOnDevice() ? new DeviceSend(send, peer) : null;
         send.stage = Send.Stage.OFFERED;
         offered.put(send.sequence, send);
         return true;
@@ -197,6 +203,10 @@ final class Outbox {
 
     void control(long head, long context, long value, String text) {
         control(head, context, value, encode(text));
+    }
+
+    void move(int step, long transfer, MemorySegment ticket) {
+        control(Frame.head(Frame.MOVE, step), 0, transfer, ticket);
     }
 
     private MemorySegment encode(String text) {
@@ -280,8 +290,16 @@ final class Outbox {
         long taken = 0;
         if (send.streamed < send.bytes) {
             try {
-                taken = link.sendBulk(
-                        send.sequence, send.block.memory(), send.offset + send.streamed, send.bytes - send.streamed);
+                taken = send.device != null && send.block.isOnDevice()
+                        ? send.device.stream()
+                        : link.sendBulk(
+                                send.sequence,
+                                send.block.memory(),
+                                send.offset + send.streamed,
+                                send.bytes - send.streamed);
+            } catch (DeviceFault e) {
+                withdraw(send, send.deviceFailed(e));
+                return true;
             } catch (IllegalStateException | InternalError e) {
                 withdraw(send, send.memoryVanished(e));
                 return true;
@@ -307,15 +325,30 @@ final class Outbox {
         MemorySegment heap = link.peerHeap();
         if (send.hasEnded()) {
             return;
-        } else if (send.slot == null) {
-            streams.addLast(send);
-            engine.stirred = true;
+        } else if (send.device != null) {
+            send.device.onAccept();
+        } else if (send.slot == null || targetOffset == Frame.NONE) {
+            send.freeSlot();
+            startStream(send);
         } else if (heap != null) {
             MemorySegment target = SharedCopy.within(heap, targetOffset, send.bytes);
             SharedCopy copy = new SharedCopy(send.slot.memory(), send.bytes, engine.rank <= peer.rank);
             engine.schedule(() -> help(send, copy, target));
             sharedCopies++;
         }
+    }
+
+    void startStream(Send send) {
+        streams.addLast(send);
+        engine.stirred = true;
+    }
+
+    DeviceSend onDevice(long transfer) {
+        Send send = offered.get(transfer);
+        if (send == null || send.device == null) {
+            throw new ProtocolViolation("a move of the transfer " + transfer + ", which is not on offer from a GPU");
+        }
+        return send.device;
     }
 
     private Task.Step help(Send send, SharedCopy copy, MemorySegment target) {

@@ -9,6 +9,8 @@ import io.rankwire.internal.transport.ProtocolViolation;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Another rank, or this one, as seen over one link: routes its frames, watches its pulse and handles its end. */
@@ -134,8 +136,25 @@ final class Peer implements Link.Receiver {
                 evictedUs = value != 0;
             }
             case Frame.HEARTBEAT -> {}
+            case Frame.MOVE -> onMove(Frame.tag(head), value, ByteBuffer.wrap(bytes(buffer, offset, length)));
             case Frame.DIAGNOSIS -> onDiagnosis(bytes(buffer, offset, length), (head & Frame.MORE) != 0);
             default -> throw new ProtocolViolation("a frame of the unknown kind " + Frame.kind(head));
+        }
+    }
+
+    private void onMove(int step, long transfer, ByteBuffer ticket) {
+        try {
+            switch (step) {
+                case Frame.MOVE_PROPOSE -> outbox.onDevice(transfer).onPropose(ticket);
+                case Frame.MOVE_START -> inbox.streaming(transfer).onDevice().onStart(ticket);
+                case Frame.MOVE_STOP -> inbox.streaming(transfer).onDevice().onStop();
+                case Frame.MOVE_DONE, Frame.MOVE_FAILED ->
+                    outbox.onDevice(transfer).onDone(step == Frame.MOVE_DONE);
+                case Frame.MOVE_MEMO -> engine.devices.onMemo(this, ticket);
+                default -> throw new ProtocolViolation("the unknown step " + step + " of a move");
+            }
+        } catch (BufferUnderflowException e) {
+            throw new ProtocolViolation("a ticket that is too short");
         }
     }
 
@@ -237,6 +256,7 @@ final class Peer implements Link.Receiver {
         Failure lost = failure != null ? failure : operation -> operation.group.lost(operation, this);
         outbox.failAll(lost, mayStillRun);
         inbox.failAll(lost, mayStillRun);
+        engine.devices.onGone(this);
         // Once the peer hears of the end it reuses its memory, so this comes after the last touch of that.
         lastWord.run();
         link.close();

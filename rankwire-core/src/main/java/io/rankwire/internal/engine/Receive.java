@@ -168,7 +168,9 @@ public final class Receive extends Transfer {
 
     /** Ends by copying in the whole payload. */
     void land(MemorySegment buffer, long from) {
-        if (allocate() && write(0, buffer, from, envelope().bytes())) {
+        if (block.isOnDevice()) {
+            new DeviceReceive(this).land(buffer, from);
+        } else if (allocate() && write(0, buffer, from, envelope().bytes())) {
             succeed();
         }
     }

@@ -2,12 +2,13 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
+import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.memory.Block;
-import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,7 @@ public final class Rounds {
     static final Buffer NOTHING = new Buffer(Transfer.NO_MEMORY, 0);
 
     private static final long COPY_STEP_BYTES = 256 << 10;
+    private static final long DEVICE_COPY_STEP_BYTES = 16 << 20;
     private static final long[] FLAT = {0};
 
     private final Collective owner;
@@ -60,7 +62,8 @@ public final class Rounds {
 
     /** Sends bytes, however few, only once they are received. That keeps this rank from running ahead of the peer. */
     public void sendInStep(int dst, Buffer buffer, long offset, long bytes) {
-        Send send = new Send(owner.group, false, context(), owner.group.worldRank(dst), tag(), span(buffer, offset, bytes));
+        Send send =
+                new Send(owner.group, false, context(), owner.group.worldRank(dst), tag(), span(buffer, offset, bytes));
         send.origin = buffer;
         send.awaitsReceive = true;
         start(send);
@@ -69,7 +72,10 @@ public final class Rounds {
     private void send(int dst, Buffer buffer, long offset, long bytes, boolean lent) {
         Peer peer = owner.engine.peers[owner.group.worldRank(dst)];
         MemorySegment memory = buffer.block.memory();
-        if (peer.outbox.fitsFrame(bytes)
+        boolean onHost = !buffer.block.isOnDevice();
+        buffer.settle(offset, bytes);
+        if (onHost
+                && peer.outbox.fitsFrame(bytes)
                 && !owner.group.hasLeft(peer)
                 && peer.outbox.sendNow(
                         context(), tag(), DType.UINT8, FLAT, memory, buffer.offset + offset, (int) bytes)) {
@@ -78,7 +84,7 @@ public final class Rounds {
         }
         Send send = new Send(owner.group, false, context(), peer.rank, tag(), span(buffer, offset, bytes));
         send.lent = lent;
-        if (lent && !buffer.block.isShared() && peer.link.peerHeap() != null) {
+        if (lent && onHost && !buffer.block.isShared() && peer.link.peerHeap() != null) {
             // One copy into memory that the peer can read in place, instead of two through the ring.
             send.takeCopy();
         } else {
@@ -190,20 +196,20 @@ public final class Rounds {
 
     /** Copies within this rank, in steps between which the engine does other work. */
     public void copy(Buffer from, long fromOffset, Buffer to, long toOffset, long bytes) {
+        from.settle(fromOffset, bytes);
+        to.settle(toOffset, bytes);
         due++;
         localTasks++;
+        long stepBytes = from.block.isOnDevice() && to.block.isOnDevice() ? DEVICE_COPY_STEP_BYTES : COPY_STEP_BYTES;
         long[] done = {0};
         owner.engine.schedule(() -> {
-            long length = Math.min(COPY_STEP_BYTES, bytes - done[0]);
+            long length = Math.min(stepBytes, bytes - done[0]);
             try {
                 if (!withdrawn) {
-                    Bytes.copy(
-                            from.slice(fromOffset + done[0], length),
-                            0,
-                            to.slice(toOffset + done[0], length),
-                            0,
-                            length);
+                    from.copyTo(fromOffset + done[0], to, toOffset + done[0], length);
                 }
+            } catch (DeviceFault e) {
+                fail(owner.deviceFailed(e));
             } catch (IllegalStateException | InternalError e) {
                 fail(owner.memoryVanished(e));
             }
@@ -214,6 +220,16 @@ public final class Rounds {
             localTasks--;
             countEnd();
             return Task.Step.DONE;
+        });
+    }
+
+    /** Makes the round last until a GPU has got somewhere. */
+    void awaitDevice(BooleanSupplier condition) {
+        due++;
+        localTasks++;
+        owner.engine.devices.when(condition, () -> {
+            localTasks--;
+            countEnd();
         });
     }
 

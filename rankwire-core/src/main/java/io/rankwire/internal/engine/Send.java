@@ -36,6 +36,10 @@ final class Send extends Transfer implements Outbox.Queued {
     /** Whether it is offered even if it could go eagerly. */
     boolean awaitsReceive;
 
+    /** Set if it was offered from a GPU. */
+    @Nullable
+    DeviceSend device;
+
     /** Whether the block is a private copy of the tensor's old values. */
     private boolean detached;
 
@@ -74,6 +78,9 @@ final class Send extends Transfer implements Outbox.Queued {
     }
 
     private void release() {
+        if (device != null) {
+            device.close();
+        }
         if (claim != null) {
             claim.release();
             claim = null;
@@ -124,6 +131,9 @@ final class Send extends Transfer implements Outbox.Queued {
 
     /** Continues from an equal copy of the bytes. */
     void moveTo(Block copy, long copyOffset) {
+        if (device != null) {
+            device.onSourceMoved();
+        }
         block = copy;
         offset = copyOffset;
         if (slot != null) {

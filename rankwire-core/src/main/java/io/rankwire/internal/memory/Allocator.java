@@ -32,6 +32,9 @@ public final class Allocator {
 
     /** Returns a block that holds a copy of some bytes. If their memory has vanished, this throws and keeps nothing. */
     public static Block copyOf(Block source, long offset, long bytes) {
+        if (source.isOnDevice()) {
+            return DeviceBlocks.copyOf(source, offset, bytes);
+        }
         Block copy = allocate(bytes);
         try {
             Bytes.copy(source.memory(), offset, copy.memory(), 0, bytes);

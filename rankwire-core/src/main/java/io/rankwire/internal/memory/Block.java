@@ -1,20 +1,33 @@
 package io.rankwire.internal.memory;
 
+import io.rankwire.internal.device.DeviceMemory;
+import io.rankwire.internal.device.Place;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** A piece of memory: from the {@link SharedHeap}, which peers on this host can reach, or from anywhere else. */
+/** A piece of memory: from the {@link SharedHeap}, which peers on this host can reach, from a GPU, or from anywhere else. */
 public final class Block {
     public static final long NOT_SHARED = -1;
 
     private final MemorySegment memory;
     private final long sharedOffset;
     private final long capacity;
+    private final @Nullable DeviceMemory device;
     private volatile boolean forfeited;
 
     Block(MemorySegment memory, long sharedOffset, long capacity) {
         this.memory = memory;
         this.sharedOffset = sharedOffset;
         this.capacity = capacity;
+        this.device = null;
+    }
+
+    Block(DeviceMemory device, long capacity) {
+        this.memory = MemorySegment.NULL;
+        this.sharedOffset = NOT_SHARED;
+        this.capacity = capacity;
+        this.device = device;
     }
 
     /** Returns a block over memory that somebody else frees. */
@@ -22,8 +35,22 @@ public final class Block {
         return new Block(memory, NOT_SHARED, 0);
     }
 
+    /** Returns the memory. That of a block on a GPU is empty, so no mistake can make the host touch a device pointer. */
     public MemorySegment memory() {
         return memory;
+    }
+
+    public boolean isOnDevice() {
+        return device != null;
+    }
+
+    public DeviceMemory device() {
+        return Objects.requireNonNull(device);
+    }
+
+    /** Returns where a byte of a block on a GPU lies. */
+    public Place place(long offset) {
+        return new Place(device(), offset);
     }
 
     public boolean isShared() {
@@ -52,6 +79,8 @@ public final class Block {
     public void free() {
         if (isShared() && !forfeited) {
             Allocator.free(sharedOffset, capacity);
+        } else if (device != null) {
+            device.free();
         }
     }
 }

@@ -3,6 +3,7 @@ package io.rankwire.internal.memory;
 import io.rankwire.DType;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.function.Supplier;
 
 /** A byte range of a storage, seen as elements of a dtype in a shape. Nobody changes the shape array. */
 @SuppressWarnings("ArrayRecordComponent")
@@ -56,13 +57,28 @@ public record Region(Storage storage, long offset, long bytes, DType dtype, long
 
     /** Waits until some elements may be read. */
     public Access read(long index, long count) {
-        return access(index, count, false);
+        Access access = access(index, count, false);
+        return storage.block().isOnDevice() ? access.mirrored(true) : access;
     }
 
     /** Waits until some elements may be written. */
     public Access write(long index, long count) {
         checkWritable();
-        return access(index, count, true);
+        Access access = access(index, count, true);
+        return storage.block().isOnDevice() ? access.mirrored(false) : access;
+    }
+
+    /** Sets some elements to the same bits. */
+    public void fill(long index, long count, long bits) {
+        checkWritable();
+        try (Access access = access(index, count, true)) {
+            if (storage.block().isOnDevice()) {
+                DeviceBlocks.fill(storage.block(), access.from(), access.bytes(), dtype, bits);
+            } else {
+                Elements.fill(access.memory(), access.offset(), count, dtype, bits);
+            }
+            access.overwritten();
+        }
     }
 
     public void checkWritable() {
@@ -71,14 +87,18 @@ public record Region(Storage storage, long offset, long bytes, DType dtype, long
         }
     }
 
-    private Access access(long index, long count, boolean writes) {
+    /** Waits, and returns an access with no mirror. */
+    Access access(long index, long count, boolean writes) {
         if (index < 0 || count < 0 || count > count() - index) {
             throw outside(index, count);
         }
         long from = offset + index * dtype.byteSize();
         long length = count * dtype.byteSize();
         storage.pin(from, from + length, writes);
-        return new Access(storage, from, length);
+        if (storage.block().isOnDevice()) {
+            DeviceBlocks.awaitReady(storage.block());
+        }
+        return new Access(storage, from, length, null);
     }
 
     private IllegalArgumentException outside(long index, long count) {
@@ -92,21 +112,39 @@ public record Region(Storage storage, long offset, long bytes, DType dtype, long
             throw new IllegalArgumentException("cannot copy " + other + " into " + this + "; the dtypes and element "
                     + "counts must be equal, and the shapes too unless one is one-dimensional");
         }
-        try (Access from = other.read(0, count());
-                Access to = write(0, count())) {
-            MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), bytes);
+        checkWritable();
+        try (Access from = other.access(0, count(), false);
+                Access to = access(0, count(), true)) {
+            if (storage.block().isOnDevice() || other.storage.block().isOnDevice()) {
+                DeviceBlocks.copy(other.storage.block(), other.offset, storage.block(), offset, bytes);
+            } else {
+                MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), bytes);
+            }
             to.overwritten();
         }
     }
 
     /** Returns a segment that the program may keep. */
     public MemorySegment export(boolean writes) {
+        if (storage.block().isOnDevice()) {
+            throw new IllegalStateException(this + " is on a GPU, whose memory the host cannot touch; copy it with "
+                    + "to(Device.CPU), or use devicePointer()");
+        }
+        return handOut(writes, () -> storage.exported().asSlice(offset, bytes));
+    }
+
+    /** Returns the address of a region on a GPU, through which the program may write. */
+    public long exportAddress() {
+        return handOut(true, () -> storage.block().place(offset).address());
+    }
+
+    private <T> T handOut(boolean writes, Supplier<T> handle) {
         try (Access access = access(0, count(), writes)) {
             if (writes) {
                 storage.throwUnreported(offset, end());
                 access.overwritten();
             }
-            return storage.exported().asSlice(offset, bytes);
+            return handle.get();
         }
     }
 

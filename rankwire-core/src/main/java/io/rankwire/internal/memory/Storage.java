@@ -2,6 +2,8 @@ package io.rankwire.internal.memory;
 
 import io.rankwire.RankwireException;
 import io.rankwire.TensorInUseException;
+import io.rankwire.internal.device.DeviceMemory;
+import io.rankwire.internal.device.Gpu;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +33,7 @@ public final class Storage extends SpinLock {
 
     private Storage(Block block, boolean owned) {
         this.block = block;
-        this.lease = owned && block.isShared() ? new Lease(this, block) : null;
+        this.lease = owned && (block.isShared() || block.isOnDevice()) ? new Lease(this, block) : null;
         this.confined = !owned && !block.memory().isAccessibleBy(STRANGER);
         this.readOnly = block.memory().isReadOnly();
     }
@@ -50,6 +52,16 @@ public final class Storage extends SpinLock {
         return new Storage(Block.wrap(memory), false);
     }
 
+    /** Allocates on a GPU. The bytes are not initialised. */
+    public static Storage allocate(Gpu gpu, long bytes) {
+        Allocator.collectIfDue();
+        return own(DeviceBlocks.allocate(gpu, bytes));
+    }
+
+    public static Storage wrap(DeviceMemory memory) {
+        return new Storage(new Block(memory, 0), false);
+    }
+
     public Block block() {
         return block;
     }
@@ -64,12 +76,12 @@ public final class Storage extends SpinLock {
     }
 
     /**
-     * Takes the lock if the range can be read at this moment, for a send short enough to need no claim. The caller then
+     * Takes the lock if the host can read the range at this moment, for a send short enough to need no claim. The caller then
      * calls {@link #unlock}.
      */
     public boolean lockIfReadable(long from, long to) {
         lock();
-        if (isUsable() && faults == null && pendingWriter(from, to, false) == null) {
+        if (isUsable() && faults == null && !block.isOnDevice() && pendingWriter(from, to, false) == null) {
             return true;
         }
         unlock();

@@ -9,28 +9,29 @@ public final class TensorText {
     private static final int MAX_CHARACTERS = 100_000;
 
     private final Region region;
-    private final Access access;
     private final StringBuilder text = new StringBuilder();
 
-    private TensorText(Region region, Access access) {
+    private TensorText(Region region) {
         this.region = region;
-        this.access = access;
     }
 
     public static String of(Region region) {
-        try (Access access = region.read(0, region.count())) {
+        try (var _ = region.access(0, region.count(), false)) {
             if (region.count() == 0) {
                 return "[]";
             }
-            TensorText printer = new TensorText(region, access);
-            printer.append(0, access.offset(), region.bytes());
+            TensorText printer = new TensorText(region);
+            printer.append(0, 0, region.bytes());
             return printer.text.toString();
         }
     }
 
     private void append(int dimension, long offset, long bytes) {
         if (dimension == region.shape().length) {
-            text.append(element(offset));
+            // One at a time, so that a large tensor on a GPU is not fetched for the sake of its edges.
+            try (Access access = region.read(offset / bytes, 1)) {
+                text.append(element(access, access.offset()));
+            }
             return;
         }
         long length = region.shape()[dimension];
@@ -51,7 +52,7 @@ public final class TensorText {
         text.append(']');
     }
 
-    private String element(long offset) {
+    private String element(Access access, long offset) {
         DType dtype = region.dtype();
         return switch (dtype) {
             case FLOAT64 -> Double.toString(Elements.getDouble(access.memory(), offset, dtype));

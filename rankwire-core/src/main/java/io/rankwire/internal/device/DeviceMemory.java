@@ -1,0 +1,20 @@
+package io.rankwire.internal.device;
+
+/** Memory on a GPU, which the host cannot read. */
+public interface DeviceMemory {
+    Gpu gpu();
+
+    long address();
+
+    /** Holds {@link #isReady} back until the work that is now on a stream of the program has finished. */
+    void orderAfter(long stream);
+
+    /** Returns whether the program's own work on it has finished. Never waits or throws. */
+    boolean isReady();
+
+    /** Copies from memory on any GPU that does not overlap the target, and returns when that has finished. */
+    void copyFrom(long offset, DeviceMemory source, long sourceOffset, long bytes);
+
+    /** Gives it back to whoever owns it, without waiting. */
+    void free();
+}

@@ -1,0 +1,27 @@
+package io.rankwire.internal.device;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's part in a transfer by a {@link Mover}. The ranks swap their tickets, and then each starts or cancels its part.
+ * Used under the engine's lock; no method waits, or throws a {@link DeviceFault}.
+ */
+public interface Move {
+    /** Returns up to 512 bytes. */
+    byte[] ticket();
+
+    /** Takes the tickets of the other ranks. */
+    void start(List<ByteBuffer> tickets);
+
+    /** Makes it end soon, whether or not it has started. */
+    void cancel();
+
+    /** Returns whether it has ended and the GPU writes no more for it. It advances only while this is polled. */
+    boolean isOver();
+
+    /** Returns why a move that is over has failed, or null if it has succeeded. */
+    @Nullable
+    String failure();
+}

@@ -1,0 +1,156 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.device.Downloader;
+import io.rankwire.internal.device.Move;
+import io.rankwire.internal.device.Place;
+import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The device's side of a send that was offered from a GPU. If the receiver accepts, the bytes are streamed through pinned
+ * chunks. If it proposes a {@link Move}, they go straight to its GPU:
+ *
+ * <pre>
+ *   receiver   PROPOSE ticket                     DONE whether it has the bytes
+ *   sender                     START ticket, or STOP                            END, or first the bytes streamed
+ * </pre>
+ *
+ * The sender has the last word, because it may have taken the message back meanwhile or moved it to a copy. So whatever
+ * goes wrong with a move, the message is streamed instead.
+ */
+final class DeviceSend {
+    private final Send send;
+    private final Peer peer;
+    private final DeviceWork work;
+    private @Nullable Downloader staging;
+    private @Nullable Move move;
+    private boolean proposed;
+    private boolean answered;
+    private boolean sourceMoved;
+    private boolean polling;
+
+    DeviceSend(Send send, Peer peer) {
+        this.send = send;
+        this.peer = peer;
+        this.work = peer.engine.devices;
+    }
+
+    private void whenReady(Runnable action) {
+        work.when(() -> !send.block.isOnDevice() || send.block.device().isReady(), () -> {
+            if (!send.hasEnded()) {
+                action.run();
+            }
+        });
+    }
+
+    void onAccept() {
+        whenReady(() -> peer.outbox.startStream(send));
+    }
+
+    void onPropose(ByteBuffer ticket) {
+        if (send.stage != Send.Stage.OFFERED) {
+            throw new ProtocolViolation("a second acceptance of the transfer " + send.sequence);
+        }
+        send.stage = Send.Stage.ACCEPTED;
+        whenReady(() -> begin(ticket));
+    }
+
+    private void begin(ByteBuffer ticket) {
+        proposed = true;
+        sourceMoved = false;
+        Place source = send.block.isOnDevice() ? send.block.place(send.offset) : null;
+        Move begun = source == null ? null : work.mover(source.memory().gpu()).send(peer.rank, source, send.bytes);
+        if (begun == null) {
+            peer.outbox.move(Frame.MOVE_STOP, send.sequence, Frame.EMPTY);
+            return;
+        }
+        move = begun;
+        peer.outbox.move(Frame.MOVE_START, send.sequence, MemorySegment.ofArray(begun.ticket()));
+        begun.start(List.of(ticket));
+        work.when(begun::isOver, () -> {
+            if (begun.failure() != null && !answered && !send.hasEnded()) {
+                peer.outbox.move(Frame.MOVE_STOP, send.sequence, Frame.EMPTY);
+            }
+        });
+    }
+
+    void onDone(boolean received) {
+        if (send.hasEnded()) {
+            return;
+        }
+        if (!proposed || answered) {
+            throw new ProtocolViolation("the end of a move that had not begun");
+        }
+        answered = true;
+        Move own = move;
+        if (own != null && !received) {
+            own.cancel();
+        }
+        work.when(() -> own == null || own.isOver(), () -> {
+            if (!send.hasEnded()) {
+                boolean delivered = received && own != null && own.failure() == null && !sourceMoved;
+                send.streamed = delivered ? send.bytes : 0;
+                peer.outbox.startStream(send);
+            }
+        });
+    }
+
+    /** Gives the link some of the next bytes if they have come from the GPU, and returns how many it took. */
+    long stream() {
+        Downloader from = staging != null
+                ? staging
+                : new Downloader(send.block.place(send.offset + send.streamed), send.bytes - send.streamed);
+        staging = from;
+        MemorySegment next = from.peek();
+        if (next == null) {
+            keepPolling();
+            return 0;
+        }
+        long taken = peer.link.sendBulk(send.sequence, next, 0, next.byteSize());
+        from.consume(taken);
+        return taken;
+    }
+
+    private void keepPolling() {
+        if (!polling) {
+            polling = true;
+            work.when(this::canStream, () -> {
+                polling = false;
+                peer.engine.stirred = true;
+            });
+        }
+    }
+
+    private boolean canStream() {
+        try {
+            return staging == null || send.streamed == send.bytes || staging.peek() != null;
+        } catch (DeviceFault e) {
+            peer.outbox.withdraw(send, send.deviceFailed(e));
+            return true;
+        }
+    }
+
+    /** Reports that the send goes on from a copy, and that its tensor may be overwritten. */
+    void onSourceMoved() {
+        sourceMoved = true;
+        stopStaging();
+    }
+
+    void close() {
+        if (move != null) {
+            move.cancel();
+        }
+        stopStaging();
+    }
+
+    private void stopStaging() {
+        if (staging != null) {
+            staging.close();
+            staging = null;
+        }
+    }
+}

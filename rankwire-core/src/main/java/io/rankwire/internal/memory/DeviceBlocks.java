@@ -1,0 +1,85 @@
+package io.rankwire.internal.memory;
+
+import io.rankwire.DType;
+import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.device.DeviceMemory;
+import io.rankwire.internal.device.Downloader;
+import io.rankwire.internal.device.Gpu;
+import io.rankwire.internal.device.Uploader;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.locks.LockSupport;
+
+/** Allocates, copies and fills blocks on GPUs. Each call returns when the GPU has finished. */
+public final class DeviceBlocks {
+    private static final int PATTERN_BYTES = 256 << 10;
+    private static final long NAP_NANOS = 20_000;
+
+    private DeviceBlocks() {}
+
+    /** Returns a block whose bytes are not initialised. Call it with no lock held. */
+    static Block allocate(Gpu gpu, long bytes) {
+        return new Block(gpu.allocate(bytes, Collector::collect), bytes);
+    }
+
+    /** Returns a copy on the same GPU, or on the host if the GPU is full. */
+    static Block copyOf(Block source, long offset, long bytes) {
+        Block copy;
+        try {
+            copy = allocate(source.device().gpu(), bytes);
+        } catch (DeviceFault full) {
+            copy = Allocator.allocate(bytes);
+        }
+        try {
+            awaitReady(source);
+            copy(source, offset, copy, 0, bytes);
+            return copy;
+        } catch (RuntimeException | Error e) {
+            copy.free();
+            throw e;
+        }
+    }
+
+    /** Waits for the work that the program has {@linkplain DeviceMemory#orderAfter ordered} before this block's use. */
+    static void awaitReady(Block block) {
+        while (!block.device().isReady()) {
+            LockSupport.parkNanos(NAP_NANOS);
+        }
+    }
+
+    /** Copies between two blocks, at least one of which is on a GPU. The ranges may overlap. */
+    public static void copy(Block from, long fromOffset, Block to, long toOffset, long bytes) {
+        if (!from.isOnDevice()) {
+            Uploader.copy(from.memory(), fromOffset, to.place(toOffset), bytes);
+        } else if (!to.isOnDevice()) {
+            Downloader.copy(from.place(fromOffset), to.memory(), toOffset, bytes);
+        } else {
+            long distance =
+                    from.place(fromOffset).address() - to.place(toOffset).address();
+            if (Math.abs(distance) >= bytes) {
+                to.device().copyFrom(toOffset, from.device(), fromOffset, bytes);
+            } else if (distance != 0) {
+                copyThroughHost(from, fromOffset, to, toOffset, bytes);
+            }
+        }
+    }
+
+    private static void copyThroughHost(Block from, long fromOffset, Block to, long toOffset, long bytes) {
+        Block between = Allocator.allocate(bytes);
+        try {
+            copy(from, fromOffset, between, 0, bytes);
+            copy(between, 0, to, toOffset, bytes);
+        } finally {
+            between.free();
+        }
+    }
+
+    /** Uploads a pattern and doubles it on the GPU, which serves every width of element. */
+    static void fill(Block block, long offset, long bytes, DType dtype, long bits) {
+        MemorySegment pattern = MemorySegment.ofArray(new byte[(int) Math.min(bytes, PATTERN_BYTES)]);
+        Elements.fill(pattern, 0, pattern.byteSize() / dtype.byteSize(), dtype, bits);
+        Uploader.copy(pattern, 0, block.place(offset), pattern.byteSize());
+        for (long filled = pattern.byteSize(); filled < bytes; filled *= 2) {
+            block.device().copyFrom(offset + filled, block.device(), offset, Math.min(filled, bytes - filled));
+        }
+    }
+}
