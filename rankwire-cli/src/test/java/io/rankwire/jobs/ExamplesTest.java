@@ -27,7 +27,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Runs every file in examples/ as real processes, on each transport. */
+/** Runs every file directly in examples/ as real processes, on each transport. Modules test their own folders. */
 @EnabledOnOs(OS.LINUX)
 class ExamplesTest {
     private static final Path EXAMPLES = Command.CHECKOUT.resolve("examples");
@@ -36,7 +36,7 @@ class ExamplesTest {
     Path folder;
 
     static List<Arguments> examples() throws IOException {
-        try (Stream<Path> files = Files.walk(EXAMPLES)) {
+        try (Stream<Path> files = Files.list(EXAMPLES)) {
             return files.filter(Files::isRegularFile)
                     .map(file -> EXAMPLES.relativize(file).toString())
                     .sorted()
