@@ -38,10 +38,10 @@ final class DirectReceive implements Link.Receiver {
             if (engine.tracer != null || engine.unmatched.find(group.context.id, source.rank, tag) != null) {
                 return null;
             }
-            for (int spins = engine.spinPolls; spins > 0 && listening && !group.closed; spins--) {
+            for (int spins = engine.spin.polls; spins > 0 && listening && !group.closed; spins--) {
                 engine.callerPolls++;
                 if (engine.advance(this)) {
-                    spins -= Engine.BUSY_POLL_COST;
+                    spins -= Spin.BUSY_POLL_COST;
                 } else {
                     Thread.onSpinWait();
                 }

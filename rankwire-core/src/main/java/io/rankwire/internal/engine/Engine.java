@@ -23,12 +23,6 @@ public final class Engine {
     static final long TICK_NANOS = 50_000_000;
     private static final int TASKS_PER_ADVANCE = 4;
 
-    /** About 25 microseconds of polling one ring. Yielding sooner hands the core to the JIT compiler for milliseconds. */
-    private static final int SPIN_POLLS = 1000;
-
-    /** What a poll that moved something takes of the spin, which must not delay a look at the clock for long. */
-    static final int BUSY_POLL_COST = 50;
-
     final int rank;
     final Limits limits;
     final Terms terms;
@@ -41,6 +35,7 @@ public final class Engine {
     final NoteBoard notes = new NoteBoard(this);
     final Groups groups;
     final Waits waits;
+    final Spin spin;
     final History history = new History();
     final Investigator investigator;
     final DeviceWork devices = new DeviceWork(this);
@@ -67,15 +62,6 @@ public final class Engine {
     /** Sets {@link #tracer} as recordings come and go. */
     @Nullable
     Tracer tracing;
-
-    /** How many times a wait polls before it starts to yield. */
-    int spinPolls;
-
-    /** Whether the last wait that yielded was ended by a rank on the same core. Used without the lock, as a hint. */
-    boolean sharesCore;
-
-    /** When a waiting thread last tried to get another core. */
-    long movedNanos;
 
     /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
     boolean stirred;
@@ -114,7 +100,7 @@ public final class Engine {
         this.census = census;
         this.log = log;
         this.lastTickNanos = clock.getAsLong();
-        this.movedNanos = lastTickNanos;
+        this.spin = new Spin(lastTickNanos);
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
         this.waits = new Waits(clock);
@@ -134,10 +120,7 @@ public final class Engine {
                 Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
         long sockets =
                 Arrays.stream(peers).filter(peer -> peer.link.isBuffered()).count();
-        // With more ranks than cores, spinning only keeps the awaited rank from running.
-        spinPolls = neighbours > Runtime.getRuntime().availableProcessors()
-                ? 1
-                : 1 + (int) (SPIN_POLLS / (1 + peers.length / 4 + 4 * sockets));
+        spin.plan(neighbours, peers.length, sockets);
     }
 
     public Communicator world() {
@@ -208,20 +191,9 @@ public final class Engine {
         }
         try {
             callerPolls++;
-            return advance();
-        } finally {
-            unlock();
-        }
-    }
-
-    /** Polls for a thread that knows the time, and so can fetch the offers that have waited long enough. */
-    boolean poll(long nowNanos) {
-        if (!lock.tryLock()) {
-            return false;
-        }
-        try {
-            callerPolls++;
-            unmatched.pullRipe(nowNanos);
+            if (unmatched.hasOfferThatFits()) {
+                unmatched.pullRipe(clock.getAsLong());
+            }
             return advance();
         } finally {
             unlock();

@@ -5,7 +5,6 @@ import io.rankwire.Request;
 import io.rankwire.Status;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.memory.Claim;
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,16 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Something that an engine does for the program, from its posting to its end. It is the program's request too. */
 public abstract class Operation implements Request, Claim.Owner {
-    private static final VarHandle ENDED;
-
-    static {
-        try {
-            ENDED = MethodHandles.lookup().findVarHandle(Operation.class, "ended", boolean.class);
-        } catch (ReflectiveOperationException e) {
-            throw new ExceptionInInitializerError(e);
-        }
-    }
-
     final Communicator group;
     final Engine engine;
 
@@ -47,8 +36,8 @@ public abstract class Operation implements Request, Claim.Owner {
     private @Nullable List<Runnable> watchers;
     private Tracer.@Nullable Trace trace;
 
-    /** Stored last, with release, so whoever sees it needs no lock to read the outcome. */
-    private volatile boolean ended;
+    /** Stored last, after a release fence that pairs with {@link #hasEnded}, so reading the outcome needs no lock. */
+    private boolean ended;
 
     Operation(Communicator group, boolean blocking) {
         this.group = group;
@@ -81,7 +70,9 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     final boolean hasEnded() {
-        return ended;
+        boolean seen = ended;
+        VarHandle.acquireFence();
+        return seen;
     }
 
     /** Publishes the outcome. The tensor must have been released. */
@@ -90,7 +81,8 @@ public abstract class Operation implements Request, Claim.Owner {
         if (trace != null) {
             trace.end();
         }
-        ENDED.setRelease(this, true);
+        VarHandle.releaseFence();
+        ended = true;
         if (parent != null) {
             parent.rounds.onEnded(this);
         }
@@ -172,7 +164,7 @@ public abstract class Operation implements Request, Claim.Owner {
     final boolean giveUp(RankwireException cause) {
         engine.lock();
         try {
-            if (!ended) {
+            if (!hasEnded()) {
                 withdraw(cause);
             }
         } finally {
@@ -248,7 +240,7 @@ public abstract class Operation implements Request, Claim.Owner {
     public static int awaitAny(Operation[] operations) {
         Wait.any(operations);
         int index = 0;
-        while (!operations[index].ended) {
+        while (!operations[index].hasEnded()) {
             index++;
         }
         operations[index].markSeen();
@@ -257,10 +249,10 @@ public abstract class Operation implements Request, Claim.Owner {
 
     @Override
     public final boolean isDone() {
-        if (!ended || engine.flushDeferred) {
+        if (!hasEnded() || engine.flushDeferred) {
             engine.visit();
         }
-        if (!ended) {
+        if (!hasEnded()) {
             return false;
         }
         markSeen();
@@ -312,6 +304,6 @@ public abstract class Operation implements Request, Claim.Owner {
 
     @Override
     public final String toString() {
-        return describe() + (!ended ? " pending" : error == null ? " done" : " failed");
+        return describe() + (!hasEnded() ? " pending" : error == null ? " done" : " failed");
     }
 }

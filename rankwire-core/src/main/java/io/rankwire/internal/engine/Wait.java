@@ -5,7 +5,6 @@ import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
 import java.util.Arrays;
-import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -21,11 +20,6 @@ final class Wait implements Runnable {
     private static final long YIELD_NANOS = 2_000_000;
     private static final long VIRTUAL_YIELD_NANOS = 100_000;
     private static final long MAX_DRIVING_NANOS = 50_000_000;
-    /** A yield that takes between these two let another thread run, and for less than a time slice. */
-    private static final long MIN_TURN_NANOS = 2_000;
-
-    private static final long MAX_TURN_NANOS = 300_000;
-    private static final long MOVE_EVERY_NANOS = 2_000_000;
     private static final long SURVEY_NANOS = 1_000_000_000;
     private static final int MAX_CALLS_DESCRIBED = 3;
 
@@ -50,7 +44,7 @@ final class Wait implements Runnable {
     final long startNanos;
 
     private final Engine engine;
-    private final List<Engine> engines;
+    private final Engine[] engines;
     private final Purpose purpose;
     private final Limit limit;
 
@@ -65,8 +59,8 @@ final class Wait implements Runnable {
         this.operations = operations;
         this.engine = operations[0].engine;
         this.engines = operations.length == 1
-                ? List.of(engine)
-                : Arrays.stream(operations).map(o -> o.engine).distinct().toList();
+                ? new Engine[] {engine}
+                : Arrays.stream(operations).map(o -> o.engine).distinct().toArray(Engine[]::new);
         this.purpose = purpose;
         this.limit = limit;
         this.startNanos = engine.clock.getAsLong();
@@ -105,12 +99,12 @@ final class Wait implements Runnable {
         if (engine.flushDeferred) {
             engine.visit();
         }
-        for (int spins = engine.sharesCore ? 1 : engine.spinPolls; !operation.hasEnded(); spins--) {
+        for (int spins = engine.spin.polls; !operation.hasEnded(); spins--) {
             if (spins <= 0) {
                 return false;
             }
             if (engine.poll()) {
-                spins -= Engine.BUSY_POLL_COST;
+                spins -= Spin.BUSY_POLL_COST;
             } else {
                 Thread.onSpinWait();
             }
@@ -120,7 +114,7 @@ final class Wait implements Runnable {
 
     /** A wait on several worlds can be ended by any of them, so none may take it for stuck. */
     boolean isUntimed() {
-        return limit == Limit.TIMEOUT && engines.size() == 1;
+        return limit == Limit.TIMEOUT && engines.length == 1;
     }
 
     boolean isOver() {
@@ -168,7 +162,7 @@ final class Wait implements Runnable {
             checkInterrupt();
             boolean worked = false;
             for (Engine each : engines) {
-                worked |= each.poll(startNanos + elapsed);
+                worked |= each.poll();
             }
             if (worked) {
                 workedAt = elapsed;
@@ -176,13 +170,7 @@ final class Wait implements Runnable {
                 Thread.yield();
             }
         }
-        // The scheduler puts two ranks on one core while something else, such as the JIT compiler, has the other.
-        engine.sharesCore = gapNanos > MIN_TURN_NANOS && gapNanos < MAX_TURN_NANOS;
-        if (engine.sharesCore && engine.spinPolls > 1 && startNanos - engine.movedNanos > MOVE_EVERY_NANOS) {
-            // It is slow to part threads that keep running, but it wakes a sleeper on an idle core.
-            engine.movedNanos = startNanos;
-            LockSupport.parkNanos(1);
-        }
+        engine.spin.afterYield(gapNanos, startNanos);
         return true;
     }
 

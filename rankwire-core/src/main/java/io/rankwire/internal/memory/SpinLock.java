@@ -1,7 +1,6 @@
 package io.rankwire.internal.memory;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -9,20 +8,14 @@ import java.util.concurrent.locks.LockSupport;
  * cost of a {@code ReentrantLock}, and every message takes several. Not reentrant.
  */
 public class SpinLock {
-    private static final VarHandle HELD;
-    private static final VarHandle CONTENDERS;
+    // Updaters take the compiler and the start-up a fraction of the work that variable handles do.
+    private static final AtomicIntegerFieldUpdater<SpinLock> HELD =
+            AtomicIntegerFieldUpdater.newUpdater(SpinLock.class, "held");
+    private static final AtomicIntegerFieldUpdater<SpinLock> CONTENDERS =
+            AtomicIntegerFieldUpdater.newUpdater(SpinLock.class, "contenders");
     private static final int SPINS = 200;
     private static final int YIELDS = 200;
     private static final long NAP_NANOS = 50_000;
-
-    static {
-        try {
-            HELD = MethodHandles.lookup().findVarHandle(SpinLock.class, "held", int.class);
-            CONTENDERS = MethodHandles.lookup().findVarHandle(SpinLock.class, "contenders", int.class);
-        } catch (ReflectiveOperationException e) {
-            throw new ExceptionInInitializerError(e);
-        }
-    }
 
     private volatile int held;
     private volatile int contenders;
@@ -45,7 +38,7 @@ public class SpinLock {
     }
 
     public final void unlock() {
-        HELD.setRelease(this, 0);
+        HELD.lazySet(this, 0);
     }
 
     @SuppressWarnings("ThreadPriorityCheck")
