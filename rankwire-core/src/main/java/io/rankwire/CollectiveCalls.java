@@ -1,5 +1,6 @@
 package io.rankwire;
 
+import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
@@ -20,8 +21,17 @@ final class CollectiveCalls {
         this.check = check;
     }
 
-    Request barrier(boolean blocking) {
-        return run(algorithms.barrier(blocking), blocking);
+    void barrier() {
+        DirectCollective direct = algorithms.directBarrier();
+        if (direct != null) {
+            direct.run();
+        } else {
+            run(algorithms.barrier(true), true);
+        }
+    }
+
+    Request barrierAsync() {
+        return run(algorithms.barrier(false), false);
     }
 
     Request broadcast(Tensor t, int root, boolean blocking) {
@@ -31,10 +41,27 @@ final class CollectiveCalls {
         return run(call, tensor, rank != root, tensor, blocking, (out, _) -> algorithms.broadcast(out, root, blocking));
     }
 
-    Request allReduce(Tensor t, ReduceOp op, boolean blocking) {
-        String call = blocking ? "allReduce" : "allReduceAsync";
+    void allReduce(Tensor t, ReduceOp op) {
+        Region tensor = reducible("allReduce", t, op);
+        DirectCollective direct = algorithms.directAllReduce(tensor, op);
+        if (direct != null) {
+            direct.run();
+        } else {
+            allReduce("allReduce", tensor, op, true);
+        }
+    }
+
+    Request allReduceAsync(Tensor t, ReduceOp op) {
+        return allReduce("allReduceAsync", reducible("allReduceAsync", t, op), op, false);
+    }
+
+    private Region reducible(String call, Tensor t, ReduceOp op) {
         Region tensor = check.writable(call, t);
         check.reduction(call, tensor.dtype(), op);
+        return tensor;
+    }
+
+    private Request allReduce(String call, Region tensor, ReduceOp op, boolean blocking) {
         return run(call, tensor, true, tensor, blocking, (out, _) -> algorithms.allReduce(out, op, blocking));
     }
 

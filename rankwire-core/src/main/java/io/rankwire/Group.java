@@ -161,12 +161,12 @@ final class Group implements ProcessGroup {
 
     @Override
     public void barrier() {
-        collectives.barrier(true);
+        collectives.barrier();
     }
 
     @Override
     public Request barrierAsync() {
-        return collectives.barrier(false);
+        return collectives.barrierAsync();
     }
 
     @Override
@@ -181,12 +181,12 @@ final class Group implements ProcessGroup {
 
     @Override
     public void allReduce(Tensor t, ReduceOp op) {
-        collectives.allReduce(t, op, true);
+        collectives.allReduce(t, op);
     }
 
     @Override
     public Request allReduceAsync(Tensor t, ReduceOp op) {
-        return collectives.allReduce(t, op, false);
+        return collectives.allReduceAsync(t, op);
     }
 
     @Override

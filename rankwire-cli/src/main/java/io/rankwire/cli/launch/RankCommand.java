@@ -70,6 +70,9 @@ public final class RankCommand {
     public static List<String> java(String compilerHints, List<String> jvmOptions, int ranksPerNode) {
         List<String> command = new ArrayList<>(java());
         command.add(compilerHints);
+        if (ranksPerNode > Runtime.getRuntime().availableProcessors()) {
+            command.addAll(CompilerHints.forCrowdedHost());
+        }
         if (!tunesMemory(jvmOptions, System.getenv())) {
             command.add(SMALL_YOUNG_GENERATION);
             // The JVM picks this itself when it has one core, but cannot know that the other cores are the other

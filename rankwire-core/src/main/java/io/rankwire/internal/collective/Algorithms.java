@@ -1,5 +1,6 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
@@ -87,10 +88,26 @@ public final class Algorithms implements Schedules {
 
     @Override
     public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
-        Call call = new Call(Kind.ALL_REDUCE, tensor.dtype(), op, Call.NO_ROOT, tensor.count());
+        Call call = allReduceCall(tensor, op);
         return mapped && tensor.bytes() > attachmentLimit
                 ? new AllReduce(this, call, Operands.inPlace(tensor), blocking)
                 : new Reduce(this, call, Operands.inPlace(tensor), blocking);
+    }
+
+    private static Call allReduceCall(Region tensor, ReduceOp op) {
+        return new Call(Kind.ALL_REDUCE, tensor.dtype(), op, Call.NO_ROOT, tensor.count());
+    }
+
+    @Override
+    public @Nullable DirectCollective directBarrier() {
+        return mapped ? new Barrier.Direct(this) : null;
+    }
+
+    @Override
+    public @Nullable DirectCollective directAllReduce(Region tensor, ReduceOp op) {
+        return mapped && tensor.bytes() <= attachmentLimit && tensor.storage().isSteady()
+                ? new SmallAllReduce(this, allReduceCall(tensor, op), tensor, op)
+                : null;
     }
 
     @Override

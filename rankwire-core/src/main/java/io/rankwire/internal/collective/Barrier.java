@@ -1,5 +1,7 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.engine.Operands;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -21,5 +23,30 @@ final class Barrier extends Algorithm {
     @Override
     boolean run(Opening opened, int number) {
         return false;
+    }
+
+    /** The fast path of a blocking barrier. */
+    static final class Direct extends DirectCollective {
+        private final Algorithms shared;
+
+        Direct(Algorithms shared) {
+            super(shared.group, null, DirectOpening.noteCode(CALL, DirectOpening.BARE), CALL.count());
+            this.shared = shared;
+        }
+
+        @Override
+        protected void finish(MemorySegment[] payloads, MemorySegment memory, long offset) {
+            throw new IllegalStateException("a barrier has no result");
+        }
+
+        @Override
+        protected Collective ordinary() {
+            return shared.barrier(true);
+        }
+
+        @Override
+        protected String kind() {
+            return Kind.BARRIER.method;
+        }
     }
 }

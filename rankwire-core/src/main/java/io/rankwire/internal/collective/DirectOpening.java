@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class DirectOpening extends Opening {
     private static final int FORM_BITS = 2;
-    private static final int BARE = 0;
-    private static final int ATTACHMENT = 1;
+    static final int BARE = 0;
+    static final int ATTACHMENT = 1;
     private static final int WINDOW = 2;
 
     private final Notes notes;
@@ -33,7 +33,11 @@ final class DirectOpening extends Opening {
     private DirectOpening(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
         super(size);
         notes = rounds.exchangeNotes(
-                (int) call.code() << FORM_BITS | form, call.count(), payload == null ? MemorySegment.NULL : payload);
+                noteCode(call, form), call.count(), payload == null ? MemorySegment.NULL : payload);
+    }
+
+    static int noteCode(Call call, int form) {
+        return (int) call.code() << FORM_BITS | form;
     }
 
     @Override

@@ -93,7 +93,11 @@ public abstract class Collective extends Operation implements Task {
 
     /** Returns the tag of its messages, which tells it from the group's other collectives. */
     protected int tag() {
-        return ((int) number & (SHRINK_TAGS - 1)) | (survivesLosses() ? SHRINK_TAGS : 0);
+        return tagOf(number) | (survivesLosses() ? SHRINK_TAGS : 0);
+    }
+
+    static int tagOf(long number) {
+        return (int) number & (SHRINK_TAGS - 1);
     }
 
     /** Returns its number among the group's collectives, from 1, once it has begun. */
@@ -166,6 +170,14 @@ public abstract class Collective extends Operation implements Task {
         if (move != null) {
             move.cancel();
             move = null;
+        }
+    }
+
+    /** Has it go on from where a {@link DirectCollective} stopped, if that got as far as taking a number. */
+    final void resume(long takenNumber, @Nullable Notes begun) {
+        if (begun != null) {
+            number = takenNumber;
+            rounds.adopt(begun);
         }
     }
 

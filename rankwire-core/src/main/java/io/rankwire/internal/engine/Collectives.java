@@ -24,19 +24,29 @@ final class Collectives {
         this.group = group;
     }
 
+    /** Returns whether the group is open and whole, with no collective under way and none failed. */
+    boolean areIdle() {
+        return pending.isEmpty() && !group.closed && group.context.revocation == null && group.anyLeaver() == null;
+    }
+
+    long nextNumber() {
+        return ++calls;
+    }
+
     /** Numbers a new collective, and returns its error if it cannot run. */
     @Nullable
     RankwireException admit(Collective collective) {
         if (collective.survivesLosses()) {
             collective.number = ++shrinks;
         } else {
-            collective.number = ++calls;
+            boolean resumed = collective.number != 0;
+            collective.number = resumed ? collective.number : nextNumber();
             Context.Revocation revocation = group.context.revocation;
-            if (revocation != null && revocation.fromCall() <= calls) {
+            if (revocation != null && revocation.fromCall() <= collective.number) {
                 return error(collective, revocation);
             }
             Peer leaver = group.anyLeaver();
-            if (leaver != null && !collective.mayOutliveMembers()) {
+            if (leaver != null && !resumed && !collective.mayOutliveMembers()) {
                 // Members that called before the leaver left may be waiting for this rank, and not for the leaver.
                 RankwireException cause = group.lost(collective, leaver);
                 announce(collective, cause);

@@ -212,11 +212,6 @@ public final class Engine {
 
     /** Does a bounded amount of work, and returns whether there was any. */
     boolean advance() {
-        return advance(null);
-    }
-
-    /** Advances, and shows one peer's frames to a listener first. */
-    boolean advance(@Nullable DirectReceive listener) {
         burst = 0;
         flushDeferred = false;
         metClosedArena = false;
@@ -224,7 +219,7 @@ public final class Engine {
         boolean worked = false;
         try {
             for (Peer peer : peers) {
-                worked |= peer.advance(listener != null && listener.source.rank == peer.rank ? listener : peer);
+                worked |= peer.advance();
             }
             if (!tasks.isEmpty()) {
                 worked |= stepTasks();
@@ -235,12 +230,20 @@ public final class Engine {
         } catch (RuntimeException | Error e) {
             breakDown(e);
         }
-        if (metClosedArena && !wasInterrupted) {
-            // The JVM interrupts a thread that is touching an arena as it closes. Left set, the flag would fail
-            // the unrelated wait that drove this advance, or keep the background thread from ever sleeping.
-            Thread.interrupted();
+        if (metClosedArena) {
+            forgetArenaInterrupt(wasInterrupted);
         }
         return worked;
+    }
+
+    /**
+     * The JVM interrupts a thread that is touching an arena as it closes. Left set, the flag would fail an unrelated wait, or
+     * keep the background thread from ever sleeping.
+     */
+    static void forgetArenaInterrupt(boolean wasInterrupted) {
+        if (!wasInterrupted) {
+            Thread.interrupted();
+        }
     }
 
     /** Tasks finish in the order they came, except that a stalled one steps aside. */

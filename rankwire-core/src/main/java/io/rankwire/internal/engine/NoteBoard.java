@@ -1,5 +1,6 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -33,8 +34,21 @@ final class NoteBoard {
                 | (long) code << CODE_SHIFT;
     }
 
-    /** Files a peer's note, or this rank's own, and returns its round. */
-    Notes pin(long head, long context, long value, MemorySegment buffer, long offset, int length) {
+    /** Sends this rank's note to the other members, and returns its round. */
+    Notes tell(Communicator group, long head, long value, MemorySegment payload, long offset, int length) {
+        long context = Context.collectivesOf(group.context.id);
+        for (int member = 0; member < group.size(); member++) {
+            Peer peer = engine.peers[group.worldRank(member)];
+            if (member != group.rank() && !group.hasLeft(peer)) {
+                peer.outbox.note(head, context, value, payload, offset, length);
+            }
+        }
+        Notes round = pin(head, context, value, payload, offset, length);
+        round.joined = true;
+        return round;
+    }
+
+    private Notes pin(long head, long context, long value, MemorySegment buffer, long offset, int length) {
         int round = (int) head >> ROUND_SHIFT & 1;
         int member = (int) head >> MEMBER_SHIFT & (Notes.MAX_MEMBERS - 1);
         Notes notes = open.oldest(context, round, Frame.tag(head));
@@ -44,7 +58,7 @@ final class NoteBoard {
         } else if (notes.has(member)) {
             throw new ProtocolViolation("a second note from rank " + member + " in one round");
         }
-        notes.put(member, (int) head >>> CODE_SHIFT, value, buffer, offset, length);
+        Bytes.copy(buffer, offset, notes.admit(member, (int) head >>> CODE_SHIFT, value, length), 0, length);
         return notes;
     }
 
@@ -92,7 +106,7 @@ final class NoteBoard {
         List<Notes> all = new ArrayList<>();
         open.forEach(all::add);
         for (Notes notes : all) {
-            if (notes.waiter == null && notes.entry != null && contexts.test(notes.entry.context)) {
+            if (!notes.joined && notes.entry != null && contexts.test(notes.entry.context)) {
                 recycle(notes);
             }
         }

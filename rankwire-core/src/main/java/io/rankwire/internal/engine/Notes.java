@@ -2,7 +2,6 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
-import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +27,9 @@ public final class Notes {
 
     MatchTable.@Nullable Entry<Notes> entry;
 
+    /** Whether this rank has come to the round, so that a collective of its own will recycle this. */
+    boolean joined;
+
     /** The same collective's previous round of notes, or the next spare object. */
     @Nullable
     Notes other;
@@ -48,15 +50,25 @@ public final class Notes {
         payloads = small.clone();
     }
 
-    void put(int member, int code, long value, MemorySegment buffer, long offset, int length) {
+    /** Records a member's note, and returns where its payload goes. */
+    MemorySegment admit(int member, int code, long value, int length) {
         if (length > SMALL_BYTES) {
             makeRoom(member, length);
         }
-        Bytes.copy(buffer, offset, payloads[member], 0, length);
         codes[member] = code;
         values[member] = value;
         lengths[member] = length;
         heard |= 1 << member;
+        return payloads[member];
+    }
+
+    boolean areAll(int members, int code, long value, int length) {
+        for (int member = 0; member < members; member++) {
+            if (codes[member] != code || values[member] != value || lengths[member] != length) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private void makeRoom(int member, int length) {
@@ -89,6 +101,7 @@ public final class Notes {
 
     void clear() {
         heard = 0;
+        joined = false;
         if (hasLarge) {
             freeLarge();
         }

@@ -226,12 +226,12 @@ final class Outbox {
     }
 
     /** Sends a collective's note, whose payload fits a frame and may be reused at once. */
-    void note(long head, long context, long value, MemorySegment payload, int length) {
+    void note(long head, long context, long value, MemorySegment payload, long offset, int length) {
         bytesSent += length;
-        if (backlog.isEmpty() && link.send(head, context, value, payload, 0, length)) {
+        if (backlog.isEmpty() && link.send(head, context, value, payload, offset, length)) {
             framesSent++;
         } else {
-            byte[] copy = payload.asSlice(0, length).toArray(ValueLayout.JAVA_BYTE);
+            byte[] copy = payload.asSlice(offset, length).toArray(ValueLayout.JAVA_BYTE);
             enqueue(new Control(head, context, value, MemorySegment.ofArray(copy)));
         }
         flush();

@@ -71,14 +71,14 @@ final class Peer implements Link.Receiver {
         }
     }
 
-    /** Polls the link into a receiver, which is this peer or passes on to it, and pumps the outbox. */
-    boolean advance(Link.Receiver receiver) {
+    /** Polls the link and pumps the outbox. */
+    boolean advance() {
         if (gone) {
             return false;
         }
         int arrived;
         try {
-            arrived = link.poll(receiver);
+            arrived = link.poll(this);
         } catch (ProtocolViolation | Decoder.Malformed e) {
             violated(e);
             return true;
@@ -112,10 +112,16 @@ final class Peer implements Link.Receiver {
         }
     }
 
-    /** Accounts for an eager message that a {@link DirectReceive} has taken. */
-    void onTakenDirectly(long context, int length) {
+    /** Compares the next frame with the one that a {@link DirectWait} wants. */
+    Link.Peek peek(long head, long context, long value, int length) {
+        return gone ? Link.Peek.OTHER : link.peek(head, context, value, length);
+    }
+
+    /** Takes the frame that {@link #peek} has found. */
+    void take(MemorySegment target, long offset, int length) {
+        link.take(target, offset, length);
         framesReceived++;
-        inbox.onTakenDirectly(context, length);
+        heard = true;
     }
 
     private void onControl(long head, long context, long value, MemorySegment buffer, long offset, int length) {

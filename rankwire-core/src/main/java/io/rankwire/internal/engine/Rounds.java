@@ -101,17 +101,13 @@ public final class Rounds {
      */
     public Notes exchangeNotes(int code, long value, MemorySegment payload) {
         Communicator group = owner.group;
-        int rank = group.rank();
-        int length = (int) payload.byteSize();
-        long head = NoteBoard.head(tag(), noteRounds++, rank, code);
-        for (int member = 0; member < group.size(); member++) {
-            Peer peer = owner.engine.peers[group.worldRank(member)];
-            if (member != rank && !group.hasLeft(peer)) {
-                peer.outbox.note(head, context(), value, payload, length);
-            }
+        Notes round = notes;
+        if (noteRounds > 0 || round == null) {
+            long head = NoteBoard.head(tag(), noteRounds, group.rank(), code);
+            round = owner.engine.notes.tell(group, head, value, payload, 0, (int) payload.byteSize());
+            round.other = notes;
         }
-        Notes round = owner.engine.notes.pin(head, context(), value, payload, 0, length);
-        round.other = notes;
+        noteRounds++;
         round.waiter = this;
         notes = round;
         due++;
@@ -120,6 +116,12 @@ public final class Rounds {
             checkNoteWriters();
         }
         return round;
+    }
+
+    /** Takes over a first round of notes to which this rank has sent its own. */
+    void adopt(Notes begun) {
+        begun.other = null;
+        notes = begun;
     }
 
     /** Returns a bit for each member whose note the round is waiting for. */

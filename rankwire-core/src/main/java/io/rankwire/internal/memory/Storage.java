@@ -21,6 +21,7 @@ public final class Storage extends SpinLock {
     private final @Nullable Lease lease;
     private final boolean confined;
     private final boolean readOnly;
+    private final boolean steady;
 
     private final RangeTree<Claim> readers = new RangeTree<>();
     private final RangeTree<Claim> writers = new RangeTree<>();
@@ -35,6 +36,7 @@ public final class Storage extends SpinLock {
         this.block = block;
         this.lease = owned && (block.isShared() || block.isOnDevice()) ? new Lease(this, block) : null;
         this.confined = !owned && !block.memory().isAccessibleBy(STRANGER);
+        this.steady = !block.isOnDevice() && (owned || !block.memory().isNative());
         this.readOnly = block.memory().isReadOnly();
     }
 
@@ -69,6 +71,11 @@ public final class Storage extends SpinLock {
     /** Returns whether only one thread may touch the memory. */
     public boolean isConfined() {
         return confined;
+    }
+
+    /** Returns whether it is an array or allocated host memory, which any thread can touch and nobody can take away. */
+    public boolean isSteady() {
+        return steady;
     }
 
     public boolean isReadOnly() {

@@ -68,6 +68,28 @@ public interface Link {
      */
     int poll(Receiver receiver);
 
+    /** Returns true only if a {@link #poll} would find nothing. A link that cannot tell at a glance says false. */
+    default boolean isQuiet() {
+        return false;
+    }
+
+    /** How the next arrival compares with a given frame. */
+    enum Peek {
+        NOTHING,
+        SAME,
+        /** It differs, or only a {@link #poll} can tell. */
+        OTHER
+    }
+
+    default Peek peek(long head, long context, long value, int length) {
+        return Peek.OTHER;
+    }
+
+    /** Takes the frame that {@link #peek} has just found to be the same, by copying its payload. */
+    default void take(MemorySegment target, long offset, int length) {
+        throw new IllegalStateException("no frame was found");
+    }
+
     /** Arranges for the {@link Watcher} to wake at the next arrival, or when there is room. Poll once more after this. */
     void armWakeUp(boolean wantsRoom);
 

@@ -102,11 +102,33 @@ final class RingLink implements Link {
             return doorbell.hasPeerGone() && !in.hasFrame() ? ENDED : 0;
         }
         int work = in.read(receiver);
+        madeRoom(work);
+        return work;
+    }
+
+    @Override
+    public boolean isQuiet() {
+        return !in.hasFrame() && !doorbell.hasPeerGone();
+    }
+
+    @Override
+    public Peek peek(long head, long context, long value, int length) {
+        if (!in.hasFrame()) {
+            return doorbell.hasPeerGone() ? Peek.OTHER : Peek.NOTHING;
+        }
+        return in.isNext(head, context, value, length) ? Peek.SAME : Peek.OTHER;
+    }
+
+    @Override
+    public void take(MemorySegment target, long offset, int length) {
+        madeRoom(in.take(target, offset, length));
+    }
+
+    private void madeRoom(int work) {
         // A ring that held one small frame was not full, so its writer is not waiting for room.
         if (work > 1) {
             wake(Ring.ASLEEP_UNTIL_ROOM);
         }
-        return work;
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport;
 
+import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -51,26 +52,49 @@ final class RingReader {
         int cell = cell();
         int word = words.getInt(cell + Ring.LENGTH);
         int length = word & ~Ring.BULK;
-        long offset = (long) cell + Ring.INLINE;
-        if (length > Ring.INLINE_BYTES) {
-            if (length > lengthLimit) {
-                throw new ProtocolViolation("a frame of " + length + " bytes, over the limit of " + lengthLimit);
-            }
-            long start = Ring.dataStart(dataRead, length, dataBytes);
-            dataRead = Ring.dataEnd(start, length);
-            offset = firstData + (start & (dataBytes - 1));
+        if (length > lengthLimit) {
+            throw new ProtocolViolation("a frame of " + length + " bytes, over the limit of " + lengthLimit);
         }
         long value = words.getLong(cell + Ring.VALUE);
         if (word < 0) {
-            receiver.onBulk(value, memory, offset, length);
+            receiver.onBulk(value, memory, payload(length), length);
         } else {
-            long head = words.getLong(cell + Ring.HEAD);
-            receiver.onFrame(head, words.getLong(cell + Ring.CONTEXT), value, memory, offset, length);
+            receiver.onFrame(words.getLong(cell + Ring.HEAD), words.getLong(cell + Ring.CONTEXT), value, memory, payload(length), length);
         }
-        VarHandle.releaseFence();
-        words.putLong(Ring.DATA_READ, dataRead);
-        words.putLong(Ring.CELLS_READ, ++cellsRead);
+        pass(length);
         return length;
+    }
+
+    /** Compares the next frame, which must be there. */
+    boolean isNext(long head, long context, long value, int length) {
+        int cell = cell();
+        return words.getLong(cell + Ring.HEAD) == head
+                && words.getLong(cell + Ring.CONTEXT) == context
+                && words.getLong(cell + Ring.VALUE) == value
+                && words.getInt(cell + Ring.LENGTH) == length;
+    }
+
+    /** Reads the next frame by copying its payload. Returns the work as {@link #read} would, counting a frame behind it. */
+    int take(MemorySegment target, long offset, int length) {
+        Bytes.copy(memory, payload(length), target, offset, length);
+        pass(length);
+        return (hasFrame() ? 2 : 1) + (length >> WORK_PER_BYTE_SHIFT);
+    }
+
+    private long payload(int length) {
+        return length <= Ring.INLINE_BYTES
+                ? (long) cell() + Ring.INLINE
+                : firstData + (Ring.dataStart(dataRead, length, dataBytes) & (dataBytes - 1));
+    }
+
+    /** Gives the next frame's room back to the writer. */
+    private void pass(int length) {
+        VarHandle.releaseFence();
+        if (length > Ring.INLINE_BYTES) {
+            dataRead = Ring.dataEnd(Ring.dataStart(dataRead, length, dataBytes), length);
+            words.putLong(Ring.DATA_READ, dataRead);
+        }
+        words.putLong(Ring.CELLS_READ, ++cellsRead);
     }
 
     void declare(int sleepState) {

@@ -1,0 +1,88 @@
+package io.rankwire.internal.engine;
+
+/**
+ * The fast path of a small blocking call. The caller looks at the rings that it needs and takes its frames from them itself,
+ * with no request, claim or table entry. As soon as anything else wants the engine's attention, or the wait lasts, it leaves
+ * the call to an ordinary {@link Operation}.
+ *
+ * <p>It is also little code, so the JIT compiler is done with it in a fraction of the time that the engine takes.
+ */
+abstract class DirectWait {
+    /** Longer than a time slice, for which the awaited rank may have lost its core. */
+    private static final long PATIENCE_NANOS = 5_000_000;
+
+    enum Outlook {
+        DONE,
+        NOT_YET,
+        /** The call needs the engine. */
+        UNUSUAL
+    }
+
+    final Communicator group;
+    final Engine engine;
+    private long startNanos;
+    private long lastNanos;
+    private long yieldNanos = -1;
+
+    DirectWait(Communicator group) {
+        this.group = group;
+        this.engine = group.engine;
+    }
+
+    /** Takes what has come, under the lock. Other threads may have had that since the last look. */
+    abstract Outlook look();
+
+    /** Returns whether the call is waiting for a frame from a peer. */
+    abstract boolean awaits(Peer peer);
+
+    /** Returns whether nothing needs an advance, apart from the frames that the call may take itself. */
+    final boolean isEngineQuiet() {
+        for (Peer peer : engine.peers) {
+            if (!peer.gone && (peer.outbox.wantsRoom() || !(awaits(peer) || peer.link.isQuiet()))) {
+                return false;
+            }
+        }
+        // A recording needs an operation to describe.
+        return !engine.hasTasks() && engine.tracer == null && !engine.unmatched.hasOfferThatFits();
+    }
+
+    /** Returns whether the call is done. The caller holds the lock, and this releases it. */
+    final boolean awaitAndUnlock() {
+        Outlook outlook;
+        try {
+            int spins = engine.spin.polls;
+            while ((outlook = look()) == Outlook.NOT_YET) {
+                if (--spins > 0 && !engine.isWanted()) {
+                    Thread.onSpinWait();
+                } else if (!giveWay()) {
+                    break;
+                }
+            }
+            engine.callerPolls++;
+        } finally {
+            engine.unlock();
+        }
+        if (yieldNanos >= 0) {
+            engine.spin.afterYield(yieldNanos, lastNanos);
+        }
+        return outlook == Outlook.DONE;
+    }
+
+    /** Returns false if it is time to wait in the ordinary way. */
+    @SuppressWarnings("ThreadPriorityCheck")
+    private boolean giveWay() {
+        Thread thread = Thread.currentThread();
+        long nowNanos = engine.clock.getAsLong();
+        startNanos = yieldNanos < 0 ? nowNanos : startNanos;
+        if (nowNanos - startNanos > PATIENCE_NANOS || thread.isVirtual() || thread.isInterrupted()) {
+            return false;
+        }
+        engine.callerPolls++;
+        engine.unlock();
+        Thread.yield();
+        engine.lock();
+        lastNanos = engine.clock.getAsLong();
+        yieldNanos = lastNanos - nowNanos;
+        return true;
+    }
+}
