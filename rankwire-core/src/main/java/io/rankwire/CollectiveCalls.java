@@ -1,9 +1,9 @@
 package io.rankwire;
 
-import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.memory.Region;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;

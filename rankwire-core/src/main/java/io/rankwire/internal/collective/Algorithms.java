@@ -1,11 +1,11 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.engine.Operands;
 import io.rankwire.internal.engine.Rounds;
 import io.rankwire.internal.kernel.Reducer;

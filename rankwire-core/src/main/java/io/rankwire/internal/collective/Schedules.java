@@ -1,9 +1,9 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.memory.Region;
 import org.jspecify.annotations.Nullable;
 

@@ -23,7 +23,8 @@ final class SmallAllReduce extends DirectCollective {
     protected void finish(MemorySegment[] payloads, MemorySegment memory, long offset) {
         int size = shared.group.size();
         MemorySegment output = memory.asSlice(offset, tensor.bytes());
-        shared.reducer.combine(op, tensor.dtype(), payloads, size, 0, tensor.dtype(), output, op == ReduceOp.AVG ? size : 1);
+        shared.reducer.combine(
+                op, tensor.dtype(), payloads, size, 0, tensor.dtype(), output, op == ReduceOp.AVG ? size : 1);
     }
 
     @Override

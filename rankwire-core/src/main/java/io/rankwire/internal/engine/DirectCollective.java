@@ -104,8 +104,10 @@ public abstract class DirectCollective extends DirectWait {
         }
         try {
             number = group.collectives.nextNumber();
-            MemorySegment memory = tensor == null ? Frame.EMPTY : tensor.storage().block().memory();
-            notes = engine.notes.tell(group, head(group.rank()), value, memory, tensor == null ? 0 : tensor.offset(), bytes);
+            MemorySegment memory =
+                    tensor == null ? Frame.EMPTY : tensor.storage().block().memory();
+            notes = engine.notes.tell(
+                    group, head(group.rank()), value, memory, tensor == null ? 0 : tensor.offset(), bytes);
         } finally {
             unlockTensor();
         }

@@ -47,7 +47,8 @@ final class DirectReceive extends DirectWait {
         if (next == Link.Peek.NOTHING) {
             return Outlook.NOT_YET;
         }
-        boolean fits = next == Link.Peek.SAME && (region.shape().length == 1 || source.inbox.isLastShape(region.shape()));
+        boolean fits =
+                next == Link.Peek.SAME && (region.shape().length == 1 || source.inbox.isLastShape(region.shape()));
         return fits && land() ? Outlook.DONE : Outlook.UNUSUAL;
     }
 

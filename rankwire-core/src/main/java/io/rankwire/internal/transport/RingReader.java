@@ -59,7 +59,13 @@ final class RingReader {
         if (word < 0) {
             receiver.onBulk(value, memory, payload(length), length);
         } else {
-            receiver.onFrame(words.getLong(cell + Ring.HEAD), words.getLong(cell + Ring.CONTEXT), value, memory, payload(length), length);
+            receiver.onFrame(
+                    words.getLong(cell + Ring.HEAD),
+                    words.getLong(cell + Ring.CONTEXT),
+                    value,
+                    memory,
+                    payload(length),
+                    length);
         }
         pass(length);
         return length;

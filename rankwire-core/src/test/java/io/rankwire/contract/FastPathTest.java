@@ -1,0 +1,102 @@
+package io.rankwire.contract;
+
+import static io.rankwire.DType.FLOAT32;
+import static io.rankwire.DType.INT32;
+import static io.rankwire.ReduceOp.MAX;
+import static io.rankwire.ReduceOp.SUM;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.rankwire.MismatchException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Tensor;
+import io.rankwire.testing.OnEveryTransport;
+import io.rankwire.testing.Transport;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+
+/** Each rank picks a collective's path for itself, by its form, its memory and its timing. The results must not tell. */
+class FastPathTest {
+    @OnEveryTransport
+    void smallCollectivesAgreeWhateverEachRankMeetsOnTheWay(Transport transport) {
+        transport.run(3, world -> {
+            SplittableRandom common = new SplittableRandom(1);
+            SplittableRandom own = new SplittableRandom(2 + world.rank());
+            for (int step = 0; step < 600; step++) {
+                int count = common.nextBoolean() ? common.nextInt(20) : common.nextInt(1200);
+                boolean stray = common.nextInt(5) == 0;
+                if (own.nextInt(60) == 0) {
+                    Thread.sleep(8);
+                }
+                if (stray) {
+                    world.send(Tensor.wrap(new int[] {step}), (world.rank() + 1) % 3);
+                }
+                switch (common.nextInt(8)) {
+                    case 0 -> world.barrier();
+                    case 1 -> disagree(world, count);
+                    default -> sum(world, step, count, own.nextInt(4) == 0);
+                }
+                if (stray) {
+                    int[] got = {-1};
+                    world.recv(Tensor.wrap(got), (world.rank() + 2) % 3);
+                    assertThat(got).containsExactly(step);
+                }
+            }
+        });
+    }
+
+    private static void sum(ProcessGroup world, int step, int count, boolean async) {
+        int[] values =
+                IntStream.range(0, count).map(i -> step + i + world.rank()).toArray();
+        try (Tensor tensor = Tensor.zeros(INT32, count).copyFrom(values)) {
+            if (async) {
+                world.allReduceAsync(tensor, SUM).await();
+            } else {
+                world.allReduce(tensor, SUM);
+            }
+            assertThat(tensor.toIntArray())
+                    .isEqualTo(IntStream.range(0, count)
+                            .map(i -> 3 * (step + i) + 3)
+                            .toArray());
+        }
+    }
+
+    private static void disagree(ProcessGroup world, int count) {
+        int[] values = IntStream.rangeClosed(0, count).toArray();
+        Tensor tensor = Tensor.wrap(values.clone());
+        assertThatThrownBy(() -> world.allReduce(tensor, world.rank() == count % 3 ? MAX : SUM))
+                .isInstanceOf(MismatchException.class);
+        assertThat(tensor.toIntArray()).isEqualTo(values);
+    }
+
+    @OnEveryTransport
+    void aMemberMayCloseTheGroupAsSoonAsItsOwnLastCollectiveHasEnded(Transport transport) {
+        transport.run(4, world -> {
+            for (int round = 0; round < 300; round++) {
+                try (ProcessGroup group = world.newGroup(0, 1, 2, 3).orElseThrow()) {
+                    Tensor one = Tensor.wrap(new int[] {1});
+                    group.allReduce(one, SUM);
+                    assertThat(one.getLong(0)).isEqualTo(4);
+                }
+            }
+        });
+    }
+
+    @OnEveryTransport
+    void aLargeSumHasTheSameBitsWhetherOrNotEveryTensorIsShared(Transport transport) {
+        transport.run(3, world -> {
+            SplittableRandom random = new SplittableRandom(world.rank());
+            float[] values = new float[300_001];
+            for (int i = 0; i < values.length; i++) {
+                values[i] = (float) random.nextGaussian();
+            }
+            Tensor shared = Tensor.zeros(FLOAT32, values.length).copyFrom(values);
+            Tensor mixed = world.rank() == 1
+                    ? Tensor.wrap(values.clone())
+                    : Tensor.zeros(FLOAT32, values.length).copyFrom(values);
+            world.allReduce(shared, SUM);
+            world.allReduce(mixed, SUM);
+            assertThat(shared.toFloatArray()).isEqualTo(mixed.toFloatArray()).isNotEqualTo(values);
+        });
+    }
+}
