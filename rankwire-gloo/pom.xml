@@ -21,6 +21,18 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <!-- The harness keeps its worker JVMs, which take their system properties from the first class that needs them. -->
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <reuseForks>false</reuseForks>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <!-- A build that skips the tests has no jar of them to depend on. -->
     <profile>

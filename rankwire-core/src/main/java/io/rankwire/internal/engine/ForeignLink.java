@@ -53,7 +53,7 @@ public abstract class ForeignLink implements Link {
     /** Ends an accepted message, all of whose bytes have been taken. */
     protected abstract void finish(long transfer);
 
-    /** Takes back a message, perhaps half sent. Answer with {@link #onWithdrawn}. */
+    /** Takes back a message. It is half sent only if its memory has vanished. Answer with {@link #onWithdrawn}. */
     protected abstract void withdraw(long transfer);
 
     /** Asks for the bytes of the peer's offer, or says that the engine has forgotten it. */

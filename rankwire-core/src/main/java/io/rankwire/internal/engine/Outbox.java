@@ -390,6 +390,10 @@ final class Outbox {
 
     /** Ends a pending send now: with the error, or well if the receiver turns out to have all of it. */
     void withdraw(Send send, RankwireException error) {
+        if (peer.foreign != null && send.streamed > 0 && continueFromCopy(send)) {
+            send.succeed();
+            return;
+        }
         if (send.stage != Send.Stage.QUEUED) {
             if (send.slot != null && !SharedCopy.abort(send.slot.memory())) {
                 send.succeed();
@@ -402,6 +406,20 @@ final class Outbox {
             control(Frame.ABORT, 0, send.sequence);
         }
         send.fail(error);
+    }
+
+    /** A foreign peer cannot be told that the rest of a message will not come. Returns false if there can be no copy. */
+    private boolean continueFromCopy(Send send) {
+        Send heir;
+        try {
+            heir = send.heir();
+        } catch (IllegalStateException | InternalError | OutOfMemoryError e) {
+            return false;
+        }
+        offered.put(send.sequence, heir);
+        streams.remove(send);
+        streams.addFirst(heir);
+        return true;
     }
 
     /** Fails an offered send of which a {@link ForeignLink} has let go. */

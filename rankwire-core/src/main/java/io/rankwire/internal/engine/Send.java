@@ -129,6 +129,16 @@ final class Send extends Transfer implements Outbox.Queued {
         detached = true;
     }
 
+    /** Returns a send that nobody waits for, and that goes on from a private copy where this one has got to. */
+    Send heir() {
+        Send heir = new Send(group, false, context, peer, tag, new Span(block, offset, bytes, dtype, shape));
+        heir.takeCopy();
+        heir.stage = stage;
+        heir.sequence = sequence;
+        heir.streamed = streamed;
+        return heir;
+    }
+
     /** Continues from an equal copy of the bytes. */
     void moveTo(Block copy, long copyOffset) {
         if (device != null) {

@@ -1,0 +1,41 @@
+package io.rankwire.gloo.internal;
+
+import io.rankwire.gloo.internal.meeting.Connector;
+import io.rankwire.gloo.internal.meeting.Gathering;
+import io.rankwire.internal.backend.Backend;
+import io.rankwire.internal.backend.Session;
+import io.rankwire.internal.bootstrap.Settings;
+import io.rankwire.internal.bootstrap.Venue;
+import io.rankwire.internal.bootstrap.World;
+import java.util.List;
+
+/** The backend that joins PyTorch jobs. */
+public final class GlooBackend implements Backend {
+    /** For the service loader. */
+    public GlooBackend() {}
+
+    @Override
+    public String name() {
+        return "gloo";
+    }
+
+    @Override
+    public Session join(Settings settings) {
+        if (settings.transport().equals("shm")) {
+            throw new IllegalArgumentException(
+                    "the transport is \"shm\", but the backend gloo has only TCP; leave the transport unset");
+        }
+        if (settings.worldSize() == 1) {
+            return new GlooSession(World.join(settings), null);
+        }
+        Connector connector = Gathering.join(new Venue(settings), System.getenv());
+        return new GlooSession(connector.world(), connector);
+    }
+
+    @Override
+    public List<Session> local(int ranks, Settings settings) {
+        return World.local(ranks, settings).stream()
+                .<Session>map(world -> new GlooSession(world, null))
+                .toList();
+    }
+}

@@ -1,0 +1,36 @@
+package io.rankwire.gloo.internal;
+
+import io.rankwire.gloo.internal.meeting.Connector;
+import io.rankwire.gloo.internal.schedule.GlooSchedules;
+import io.rankwire.internal.backend.Session;
+import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.collective.Schedules;
+import io.rankwire.internal.engine.Communicator;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A rank on the backend {@code gloo}. It refuses the same calls whoever its peers are, so a test among Java ranks tells. */
+final class GlooSession extends Session {
+    private final @Nullable Connector connector;
+
+    /** The connector is null for a world within one process. */
+    GlooSession(World world, @Nullable Connector connector) {
+        super(world);
+        this.connector = connector;
+    }
+
+    @Override
+    public Schedules schedules(Communicator group) {
+        return new GlooSchedules(group);
+    }
+
+    @Override
+    public Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
+        return connector == null ? super.newGroup(parent, ranks) : connector.newGroup(parent, ranks);
+    }
+
+    @Override
+    public Optional<String> whyReceivesMustBeExact() {
+        return Optional.of("the backend gloo speaks PyTorch's protocol, which has no wildcard tag, dtypes or shapes");
+    }
+}

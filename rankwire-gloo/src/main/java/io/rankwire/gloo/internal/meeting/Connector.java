@@ -1,0 +1,237 @@
+package io.rankwire.gloo.internal.meeting;
+
+import io.rankwire.RankwireException;
+import io.rankwire.gloo.internal.wire.GlooLink;
+import io.rankwire.gloo.internal.wire.GlooLink.Route;
+import io.rankwire.internal.bootstrap.Venue;
+import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.diagnose.Warnings;
+import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.engine.Communicator;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Connects a running world's subgroups to their PyTorch members, in the background. Java members need nothing more, since
+ * the link between two of them carries all their groups. Thread-safe.
+ */
+public final class Connector {
+    private static final long REMINDER_NANOS = 10_000_000_000L;
+
+    /** How long a close waits for PyTorch's ranks to make the groups that this rank has made. */
+    private static final Duration LINGER = Duration.ofSeconds(10);
+
+    /** Nothing shows that a PyTorch rank has read the cards, so the store stays this much longer. */
+    private static final Duration STORE_GRACE = Duration.ofSeconds(1);
+
+    private static final Duration PAUSE = Duration.ofMillis(10);
+
+    /** A group by PyTorch's number for it, with its members' world ranks. */
+    private record Plan(int number, List<Integer> members) {}
+
+    private final Venue venue;
+    private final World world;
+    private final AddressBook book;
+    private final List<InetAddress> addresses;
+    private final Greeting greeting;
+    private final Map<Integer, GlooLink> toPyTorch;
+    private final Map<String, String> environment;
+
+    /** The work that a PyTorch rank may be waiting for. */
+    private final Set<Object> unsettled = ConcurrentHashMap.newKeySet();
+
+    /** The groups of other ranks that need the store which this one hosts. */
+    private final Set<Plan> guests = ConcurrentHashMap.newKeySet();
+
+    private int groupsMade;
+
+    Connector(
+            Venue venue,
+            World world,
+            AddressBook book,
+            List<InetAddress> addresses,
+            Greeting greeting,
+            Map<Integer, GlooLink> toPyTorch,
+            Map<String, String> environment) {
+        this.venue = venue;
+        this.world = world;
+        this.book = book;
+        this.addresses = addresses;
+        this.greeting = greeting;
+        this.toPyTorch = toPyTorch;
+        this.environment = environment;
+    }
+
+    /** Takes over the world's meshes, which may still expect calls from ranks that connect lazily. */
+    Connector finish(List<Mesh> meshes) {
+        Plan plan = new Plan(AddressBook.WORLD, IntStream.range(0, venue.size()).boxed().toList());
+        for (Mesh mesh : meshes) {
+            if (mesh.missing.isEmpty()) {
+                mesh.close();
+            } else {
+                Route route = new Route(GlooLink.WORLD, mesh.device);
+                inBackground(mesh, () -> complete(plan, route, mesh, mesh));
+            }
+        }
+        world.beforeClosing(this::linger);
+        return this;
+    }
+
+    public World world() {
+        return world;
+    }
+
+    /** Does what PyTorch's next call of {@code new_group} expects of this rank, member or not. */
+    public synchronized Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
+        List<Integer> members = Arrays.stream(ranks).map(parent::worldRank).boxed().toList();
+        boolean mixed = members.stream().anyMatch(toPyTorch::containsKey);
+        if (mixed && !members.equals(members.stream().sorted().toList())) {
+            throw new IllegalArgumentException(parent.who() + ": newGroup: " + members + " must be in ascending order,"
+                    + " because PyTorch numbers a group's members that way");
+        }
+        Optional<Communicator> group = parent.subgroup(ranks);
+        Plan plan = new Plan(++groupsMade, members);
+        if (mixed && group.isPresent()) {
+            long id = group.get().id();
+            members.stream().map(toPyTorch::get).filter(Objects::nonNull).forEach(link -> link.open(id));
+            for (int device = 0; device < addresses.size(); device++) {
+                Route route = new Route(id, device);
+                inBackground(route, () -> connect(plan, route));
+            }
+        } else if (mixed && venue.hostsStore()) {
+            guests.add(plan);
+        }
+        if (!toPyTorch.isEmpty()) {
+            inBackground(plan, () -> passBarrier(plan));
+        }
+        return group;
+    }
+
+    private void inBackground(Object work, Runnable action) {
+        unsettled.add(work);
+        Thread.ofVirtual().name("rankwire-gloo-group").start(() -> {
+            try {
+                action.run();
+            } finally {
+                unsettled.remove(work);
+            }
+        });
+    }
+
+    private void passBarrier(Plan plan) {
+        try {
+            book.passBarrier(plan.number, venue.size(), environment);
+        } catch (RankwireException | IllegalStateException storeLost) {
+            // Then nobody waits there.
+        }
+    }
+
+    private void connect(Plan plan, Route route) {
+        int rank = plan.members.indexOf(venue.rank());
+        int size = plan.members.size();
+        try (Mesh mesh = new Mesh(
+                new Switchboard(addresses.get(route.device()), greeting, rank, size),
+                plan.number,
+                route.device(),
+                rank,
+                size)) {
+            mesh.publish(book, venue.isLaunchersStore());
+            complete(plan, route, mesh, route);
+        } catch (IOException | RankwireException | IllegalStateException e) {
+            abandon(plan, route, e);
+        }
+    }
+
+    private @Nullable GlooLink link(Plan plan, int member) {
+        return toPyTorch.get(plan.members.get(member));
+    }
+
+    private void complete(Plan plan, Route route, Mesh mesh, Object work) {
+        long startNanos = System.nanoTime();
+        boolean reminded = false;
+        try (mesh) {
+            while (true) {
+                mesh.missing.removeIf(member -> {
+                    GlooLink link = link(plan, member);
+                    return link == null || !link.awaits(route);
+                });
+                if (mesh.missing.isEmpty()) {
+                    return;
+                }
+                step(plan, route, mesh);
+                if (mesh.isSettled()) {
+                    unsettled.remove(work);
+                } else if (!reminded && System.nanoTime() - startNanos > REMINDER_NANOS) {
+                    reminded = true;
+                    remind(plan, mesh.late());
+                }
+            }
+        } catch (InterruptedException | RankwireException | IllegalStateException e) {
+            abandon(plan, route, e);
+        }
+    }
+
+    private void step(Plan plan, Route route, Mesh mesh) throws InterruptedException {
+        try {
+            mesh.step(call -> Objects.requireNonNull(link(plan, call.rank())).connect(route, call.socket()));
+        } catch (Mesh.Obstacle e) {
+            Objects.requireNonNull(link(plan, e.rank)).abandon(route, String.valueOf(e.getMessage()));
+        }
+    }
+
+    private void remind(Plan plan, List<Integer> late) {
+        Warnings.log("rank " + venue.rank() + " is still waiting for "
+                + Words.ranks(late.stream().map(plan.members::get).toList()) + " to call new_group(" + plan.members
+                + "), as call number " + plan.number + "; all ranks must make all groups in one order, members or not");
+    }
+
+    private void abandon(Plan plan, Route route, Exception cause) {
+        for (int member : plan.members) {
+            GlooLink link = toPyTorch.get(member);
+            if (link != null) {
+                link.abandon(route, "could not be connected in this group: " + cause.getMessage());
+            }
+        }
+    }
+
+    /** PyTorch's {@code new_group} blocks until the members have connected, and needs the store. */
+    private void linger() {
+        Duration limit = Duration.ofNanos(Math.min(LINGER.toNanos(), venue.limits().timeoutNanos()));
+        await(limit, () -> unsettled.isEmpty() && guests.stream().allMatch(this::hasNoNeedOfStore));
+        if (venue.hostsStore()) {
+            await(STORE_GRACE, () -> toPyTorch.keySet().stream().allMatch(world.engine()::hasLeft));
+        }
+    }
+
+    private boolean hasNoNeedOfStore(Plan plan) {
+        try {
+            return plan.members.stream().anyMatch(world.engine()::hasLeft)
+                    || IntStream.range(0, plan.members.size())
+                            .allMatch(member -> book.holds(AddressBook.key(plan.number, addresses.size() - 1, member)));
+        } catch (RankwireException | IllegalStateException storeClosed) {
+            return true;
+        }
+    }
+
+    private static void await(Duration limit, BooleanSupplier done) {
+        long startNanos = System.nanoTime();
+        try {
+            while (!done.getAsBoolean() && System.nanoTime() - startNanos < limit.toNanos()) {
+                Thread.sleep(PAUSE);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

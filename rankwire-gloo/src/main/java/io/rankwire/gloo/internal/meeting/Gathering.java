@@ -1,0 +1,229 @@
+package io.rankwire.gloo.internal.meeting;
+
+import io.rankwire.PeerLostException;
+import io.rankwire.RankwireException;
+import io.rankwire.WaitInterruptedException;
+import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
+import io.rankwire.gloo.internal.wire.GlooLink;
+import io.rankwire.internal.bootstrap.Venue;
+import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.diagnose.Warnings;
+import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.LocalLinks;
+import io.rankwire.internal.transport.SocketOutput;
+import io.rankwire.internal.transport.TcpLink;
+import io.rankwire.internal.transport.Watcher;
+import io.rankwire.store.Store;
+import io.rankwire.store.TcpStore;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** One rank's way into a world: reaches the store, connects to every other rank, makes the links and starts the engine. */
+public final class Gathering {
+    private static final String INTERFACES = "GLOO_SOCKET_IFNAME";
+    private static final long LOOK_AROUND_NANOS = 1_000_000_000;
+
+    private record Call(int device, Connected connected) {}
+
+    private final Venue venue;
+    private final Map<String, String> environment;
+    private final Greeting greeting;
+    private final List<Mesh> meshes = new ArrayList<>();
+
+    /** Connections that belong to no link yet. */
+    private final List<Call> calls = new ArrayList<>();
+
+    private Gathering(Venue venue, Map<String, String> environment) {
+        this.venue = venue;
+        this.environment = environment;
+        this.greeting = Greeting.random(Terms.of(venue.limits(), venue.size()));
+    }
+
+    /** Returns once the world has started. */
+    public static Connector join(Venue venue, Map<String, String> environment) {
+        Gathering gathering = new Gathering(venue, environment);
+        try {
+            return gathering.run();
+        } catch (IOException e) {
+            throw gathering.abandon(new RankwireException(venue.cannotStart() + e, e));
+        } catch (Mesh.Obstacle e) {
+            String message = venue.cannotStart() + "rank " + e.rank + " " + e.getMessage();
+            throw gathering.abandon(e.lost ? new PeerLostException(e.rank, message) : new RankwireException(message));
+        } catch (InterruptedException e) {
+            var interrupted = gathering.abandon(new WaitInterruptedException(venue.cannotStart() + "it was interrupted"));
+            Thread.currentThread().interrupt();
+            throw interrupted;
+        } catch (RuntimeException e) {
+            throw gathering.abandon(e);
+        }
+    }
+
+    private RuntimeException abandon(RuntimeException cause) {
+        calls.forEach(call -> Watcher.hangUp(call.connected.socket()));
+        venue.abandon();
+        return cause;
+    }
+
+    private Connector run() throws IOException, Mesh.Obstacle, InterruptedException {
+        List<String> names = Arrays.stream(environment.getOrDefault(INTERFACES, "").split(","))
+                .map(String::strip)
+                .filter(name -> !name.isEmpty())
+                .toList();
+        List<InetAddress> chosen = venue.addressesOf(names, INTERFACES);
+        Store store = venue.openStore();
+        List<InetAddress> addresses = chosen.isEmpty() ? List.of(addressTowards(store)) : chosen;
+        if (venue.hasToken() && !addresses.stream().allMatch(InetAddress::isLoopbackAddress)) {
+            Warnings.log("rank " + venue.rank() + " ignores its token, because PyTorch's protocol has none, so anybody"
+                    + " who can reach " + addresses + " can join the job");
+        }
+        for (InetAddress address : addresses) {
+            Switchboard switchboard = new Switchboard(address, greeting, venue.rank(), venue.size());
+            meshes.add(venue.keep(new Mesh(switchboard, AddressBook.WORLD, meshes.size(), venue.rank(), venue.size())));
+        }
+        AddressBook book = new AddressBook(store, venue);
+        while (!connect(book)) {
+            book.close();
+            book = new AddressBook(venue.openStore(), venue);
+        }
+        return start(book, addresses);
+    }
+
+    /** PyTorch's own default is nearly always IPv4, and all ranks need the same family. */
+    private static InetAddress addressTowards(Store store) {
+        return store instanceof TcpStore tcp && !tcp.localAddress().isLoopbackAddress()
+                ? tcp.localAddress()
+                : InetAddress.ofLiteral("127.0.0.1");
+    }
+
+    /** Returns false if the store ended before any rank was reached, since it may have been the last job's. */
+    private boolean connect(AddressBook book) throws Mesh.Obstacle, InterruptedException {
+        if (!usingStore(() -> meshes.forEach(mesh -> mesh.publish(book, venue.isLaunchersStore())))) {
+            return false;
+        }
+        long lookedNanos = System.nanoTime();
+        for (Mesh mesh : meshes) {
+            String[] late = {"the other ranks"};
+            while (!mesh.isSettled()) {
+                if (!usingStore(() -> mesh.step(connected -> calls.add(new Call(mesh.device, connected))))) {
+                    return false;
+                }
+                if (mesh.isSettled()) {
+                    continue;
+                }
+                if (System.nanoTime() - lookedNanos > Math.min(LOOK_AROUND_NANOS, venue.limits().timeoutNanos() / 2)) {
+                    lookedNanos = System.nanoTime();
+                    late[0] = lookAround(book, mesh);
+                }
+                venue.stillAwaiting(late[0]);
+            }
+        }
+        return true;
+    }
+
+    /** Returns who is late. */
+    private String lookAround(AddressBook book, Mesh mesh) {
+        List<Integer> late;
+        boolean otherBackend;
+        try {
+            late = mesh.late();
+            otherBackend = late.contains(0) && !venue.isLaunchersStore() && book.hasDefaultBackendsLeader();
+        } catch (RankwireException storeLost) {
+            return Words.ranks(mesh.missing);
+        }
+        if (otherBackend) {
+            throw new RankwireException(venue.cannotStart()
+                    + "it has the backend gloo, but rank 0 has another; give all Java ranks the same RANKWIRE_BACKEND");
+        }
+        return Words.ranks(late);
+    }
+
+    private interface StoreUse {
+        void run() throws Mesh.Obstacle, InterruptedException;
+    }
+
+    private boolean usingStore(StoreUse use) throws Mesh.Obstacle, InterruptedException {
+        try {
+            use.run();
+            return true;
+        } catch (WaitInterruptedException e) {
+            throw e;
+        } catch (RankwireException storeLost) {
+            if (calls.isEmpty() && venue.mayReopenStore()) {
+                return false;
+            }
+            throw new RankwireException(venue.cannotStart() + storeLost.getMessage(), storeLost);
+        }
+    }
+
+    private Connector start(AddressBook book, List<InetAddress> addresses) throws IOException {
+        Mesh first = meshes.getFirst();
+        Link[] links = new Link[venue.size()];
+        Terms[] terms = new Terms[venue.size()];
+        Arrays.fill(terms, greeting.terms());
+        long identity = venue.rank() == 0 ? greeting.nonce() : first.card(0).address().hashCode();
+        int[] hosts = hosts(first);
+        Map<Integer, GlooLink> toPyTorch = new HashMap<>();
+        Watcher watcher = new Watcher();
+        try {
+            links[venue.rank()] = LocalLinks.toSelf(watcher);
+            for (Call call : calls) {
+                int peer = call.connected.rank();
+                Greeting theirs = call.connected.greeting();
+                if (theirs != null && call.device == 0) {
+                    links[peer] = new TcpLink(call.connected.socket(), venue.size(), watcher);
+                    terms[peer] = theirs.terms();
+                    identity = peer == 0 ? theirs.nonce() : identity;
+                }
+            }
+            for (int peer = 0; peer < links.length; peer++) {
+                if (links[peer] == null) {
+                    GlooLink link = new GlooLink(watcher, meshes.size(), SocketOutput.bufferBytes(venue.size()));
+                    toPyTorch.put(peer, link);
+                    links[peer] = link;
+                }
+            }
+            if (!toPyTorch.isEmpty()) {
+                book.passBarrier(AddressBook.WORLD, venue.size(), environment);
+            }
+        } catch (IOException | RuntimeException | Error e) {
+            Arrays.stream(links).filter(Objects::nonNull).forEach(Link::close);
+            watcher.close();
+            throw e;
+        }
+        World world = venue.start(identity, links, terms, hosts, watcher);
+        for (Call call : calls) {
+            GlooLink link = toPyTorch.get(call.connected.rank());
+            if (link != null) {
+                link.connect(new GlooLink.Route(GlooLink.WORLD, call.device), call.connected.socket());
+            } else if (call.device > 0) {
+                Watcher.hangUp(call.connected.socket());
+            }
+        }
+        return new Connector(venue, world, book, addresses, greeting, toPyTorch, environment).finish(meshes);
+    }
+
+    /** Ranks of one host may publish different addresses of it. */
+    private int[] hosts(Mesh mesh) throws SocketException {
+        Map<InetAddress, Integer> numbers = new HashMap<>();
+        int[] hosts = new int[venue.size()];
+        for (int rank = 0; rank < hosts.length; rank++) {
+            InetAddress address = mesh.card(rank).address().getAddress();
+            if (!numbers.containsKey(address)) {
+                boolean here = address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null;
+                numbers.put(address, here ? 0 : rank + 1);
+            }
+            hosts[rank] = numbers.getOrDefault(address, 0);
+        }
+        return hosts;
+    }
+}

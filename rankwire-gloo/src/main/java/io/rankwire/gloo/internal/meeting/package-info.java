@@ -1,0 +1,2 @@
+/** How ranks find each other through PyTorch's store, and connect. */
+package io.rankwire.gloo.internal.meeting;

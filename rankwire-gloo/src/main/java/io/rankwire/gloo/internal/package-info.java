@@ -1,0 +1,2 @@
+/** The backend, which puts the meeting, the wire and the schedules together. */
+package io.rankwire.gloo.internal;

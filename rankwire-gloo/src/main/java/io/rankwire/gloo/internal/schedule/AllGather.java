@@ -1,0 +1,77 @@
+package io.rankwire.gloo.internal.schedule;
+
+import io.rankwire.internal.collective.Parts;
+import io.rankwire.internal.engine.Buffer;
+import io.rankwire.internal.engine.Operands;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A ring of size - 1 steps. In each, a rank passes the block that it got last to the next rank, as two halves. Gloo has only
+ * equal blocks, so unequal parts are padded with zeros to the largest, as {@code all_gather_object} pads them.
+ */
+final class AllGather extends Schedule {
+    private final Parts parts;
+    private final long blockBytes;
+    private final boolean inPlace;
+    private final boolean even;
+    private @Nullable Buffer padded;
+    private int step;
+
+    AllGather(GlooSchedules shared, Call call, Operands operands, Parts parts, boolean blocking) {
+        super(shared, call, operands, blocking);
+        long largest = 0;
+        for (long bytes : parts.bytes) {
+            largest = Math.max(largest, bytes);
+        }
+        this.parts = parts;
+        this.blockBytes = largest;
+        this.inPlace = operands.isInPlace();
+        this.even = Arrays.stream(parts.bytes).allMatch(bytes -> bytes == blockBytes);
+    }
+
+    @Override
+    protected boolean nextRound() {
+        if (blockBytes == 0) {
+            return false;
+        }
+        return even ? nextEvenRound() : nextPaddedRound();
+    }
+
+    private boolean nextEvenRound() {
+        if (step == 0 && !inPlace) {
+            rounds.copy(input(), 0, output(), rank() * blockBytes, blockBytes);
+        }
+        if (size() > 1) {
+            pass(step == 0 ? input() : output(), step == 0 ? 0 : neighbour(-step) * blockBytes, output());
+        }
+        return step < size() - 1;
+    }
+
+    private boolean nextPaddedRound() {
+        if (padded == null) {
+            padded = rounds.scratch(size() * blockBytes);
+            long own = parts.bytes[rank()];
+            padded.slice(rank() * blockBytes + own, blockBytes - own).fill((byte) 0);
+            rounds.copy(input(), 0, padded, rank() * blockBytes, own);
+            return true;
+        }
+        if (step < size() - 1) {
+            pass(padded, neighbour(-step) * blockBytes, padded);
+            return true;
+        }
+        for (int member = 0; member < size(); member++) {
+            rounds.copy(padded, member * blockBytes, output(), parts.offsets[member], parts.bytes[member]);
+        }
+        return false;
+    }
+
+    private void pass(Buffer from, long offset, Buffer blocks) {
+        long half = blockBytes / 2;
+        long target = neighbour(-++step) * blockBytes;
+        rounds.receive(neighbour(-1), blocks, target, half);
+        rounds.receive(neighbour(-1), blocks, target + half, blockBytes - half);
+        send(neighbour(1), from, offset, half);
+        send(neighbour(1), from, offset + half, blockBytes - half);
+    }
+}

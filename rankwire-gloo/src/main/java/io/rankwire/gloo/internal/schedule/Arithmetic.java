@@ -1,0 +1,64 @@
+package io.rankwire.gloo.internal.schedule;
+
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
+import io.rankwire.DType;
+import io.rankwire.ReduceOp;
+import io.rankwire.internal.kernel.Reducer;
+import io.rankwire.internal.memory.Elements;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Combines elements to the bits that PyTorch gets. That is the core's arithmetic, two inputs at a time, with two exceptions.
+ * Booleans are combined as bytes. A minimum or maximum keeps the rank's own value unless the other compares beyond it, so
+ * neither NaN nor the sign of zero has a rule of its own. Not thread-safe.
+ */
+final class Arithmetic {
+    private final Reducer reducer = new Reducer();
+
+    /** Computes {@code out = own op other}. The output may be {@code own}. */
+    void combine(ReduceOp op, DType dtype, MemorySegment own, MemorySegment other, MemorySegment out) {
+        if (!dtype.isFloatingPoint() || (op != ReduceOp.MIN && op != ReduceOp.MAX)) {
+            DType type = dtype == DType.BOOL ? DType.UINT8 : dtype;
+            reducer.combine(op, type, new MemorySegment[] {own, other}, type, out, 1);
+            return;
+        }
+        boolean least = op == ReduceOp.MIN;
+        switch (dtype) {
+            case FLOAT32 -> selectFloats(least, own, other, out);
+            case FLOAT64 -> selectDoubles(least, own, other, out);
+            default -> selectHalves(least, dtype, own, other, out);
+        }
+    }
+
+    void divide(DType dtype, MemorySegment values, int divisor) {
+        reducer.combine(ReduceOp.AVG, dtype, new MemorySegment[] {values}, dtype, values, divisor);
+    }
+
+    private static void selectFloats(boolean least, MemorySegment own, MemorySegment other, MemorySegment out) {
+        for (long at = 0; at < out.byteSize(); at += Float.BYTES) {
+            float a = own.get(JAVA_FLOAT_UNALIGNED, at);
+            float b = other.get(JAVA_FLOAT_UNALIGNED, at);
+            out.set(JAVA_FLOAT_UNALIGNED, at, (least ? b < a : a < b) ? b : a);
+        }
+    }
+
+    private static void selectDoubles(boolean least, MemorySegment own, MemorySegment other, MemorySegment out) {
+        for (long at = 0; at < out.byteSize(); at += Double.BYTES) {
+            double a = own.get(JAVA_DOUBLE_UNALIGNED, at);
+            double b = other.get(JAVA_DOUBLE_UNALIGNED, at);
+            out.set(JAVA_DOUBLE_UNALIGNED, at, (least ? b < a : a < b) ? b : a);
+        }
+    }
+
+    private static void selectHalves(
+            boolean least, DType dtype, MemorySegment own, MemorySegment other, MemorySegment out) {
+        for (long at = 0; at < out.byteSize(); at += Short.BYTES) {
+            double a = Elements.getDouble(own, at, dtype);
+            double b = Elements.getDouble(other, at, dtype);
+            out.set(JAVA_SHORT_UNALIGNED, at, ((least ? b < a : a < b) ? other : own).get(JAVA_SHORT_UNALIGNED, at));
+        }
+    }
+}

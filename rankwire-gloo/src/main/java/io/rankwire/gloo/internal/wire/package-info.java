@@ -1,0 +1,2 @@
+/** Gloo's frames, as a link that the engine can drive. */
+package io.rankwire.gloo.internal.wire;
