@@ -1,4 +1,7 @@
-/* The cases of Cases.java, timed in the same way, for MPI. */
+/*
+ * The cases of rankwire bench for MPI, with its mean taken in the same way.
+ * Usage: cases WARM_UP_SECONDS SECONDS NAME:BYTES...
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,11 +9,11 @@
 
 #define ALL MPI_COMM_WORLD
 #define WINDOW 64
-#define SAMPLES 11
-#define SAMPLE_SECONDS 0.025
-#define WARM_UP_SECONDS 0.2
+#define WINDOW_BYTES (64L << 20)
+#define ROUNDS 11
 
-static int rank, size, peer, count, part;
+static double warm_up_seconds, round_seconds;
+static int rank, size, peer, count, part, slots;
 static float *a, *b, token;
 
 static void put(float *from, int n) { MPI_Send(from, n, MPI_FLOAT, peer, 0, ALL); }
@@ -35,11 +38,11 @@ static void exchange(void) {
 
 static void window(void) {
     MPI_Request requests[WINDOW];
-    for (size_t i = 0; i < WINDOW; i++) {
+    for (size_t i = 0; i < (size_t)slots; i++) {
         if (rank < peer) MPI_Isend(a + i * count, count, MPI_FLOAT, peer, i, ALL, &requests[i]);
         else MPI_Irecv(a + i * count, count, MPI_FLOAT, peer, i, ALL, &requests[i]);
     }
-    MPI_Waitall(WINDOW, requests, MPI_STATUSES_IGNORE);
+    MPI_Waitall(slots, requests, MPI_STATUSES_IGNORE);
     if (rank < peer) get(&token, 1);
     else put(&token, 1);
 }
@@ -54,29 +57,32 @@ static void scatter(void) { MPI_Scatter(a, part, MPI_FLOAT, b, part, MPI_FLOAT, 
 static void reducescatter(void) { MPI_Reduce_scatter_block(a, b, part, MPI_FLOAT, MPI_SUM, ALL); }
 static void alltoall(void) { MPI_Alltoall(a, part, MPI_FLOAT, b, part, MPI_FLOAT, ALL); }
 
-#define CASE(name, messages) {#name, name, messages}
+static void idle(void) {}
+
+#define MESSAGES(name) {#name, name, 1}
+#define COLLECTIVE(name) {#name, name, 0}
 static const struct benchmark {
     const char *name;
     void (*step)(void);
-    int messages;
+    int between_pairs;
 } CASES[] = {
-    CASE(pingpong, 2), CASE(oneway, 1), CASE(exchange, 1), CASE(window, WINDOW), CASE(barrier, 1),
-    CASE(broadcast, 1), CASE(allreduce, 1), CASE(reduce, 1), CASE(allgather, 1), CASE(gather, 1),
-    CASE(scatter, 1), CASE(reducescatter, 1), CASE(alltoall, 1),
+    MESSAGES(pingpong), MESSAGES(oneway), MESSAGES(exchange), MESSAGES(window), COLLECTIVE(barrier),
+    COLLECTIVE(broadcast), COLLECTIVE(allreduce), COLLECTIVE(reduce), COLLECTIVE(allgather), COLLECTIVE(gather),
+    COLLECTIVE(scatter), COLLECTIVE(reducescatter), COLLECTIVE(alltoall),
 };
 
 static const struct benchmark *find(const char *label) {
-    size_t length = strcspn(label, "-:");
+    size_t length = strcspn(label, ":");
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++)
         if (strlen(CASES[i].name) == length && !strncmp(CASES[i].name, label, length)) return &CASES[i];
     fprintf(stderr, "no such case: %s\n", label);
     exit(2);
 }
 
-static double slowest_time(const struct benchmark *chosen, long repeats) {
+static double slowest_time(void (*step)(void), long repeats) {
     MPI_Barrier(ALL);
     double seconds = -MPI_Wtime();
-    for (long i = 0; i < repeats; i++) chosen->step();
+    for (long i = 0; i < repeats; i++) step();
     seconds += MPI_Wtime();
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, ALL);
     return seconds;
@@ -95,21 +101,26 @@ static int ascending(const void *x, const void *y) {
 
 static void report(const char *label) {
     const struct benchmark *chosen = find(label);
-    count = atol(strchr(label, ':') + 1) / sizeof(float);
+    void (*step)(void) = chosen->between_pairs && size % 2 && rank == size - 1 ? idle : chosen->step;
+    long bytes = atol(strchr(label, ':') + 1);
+    long fitting = WINDOW_BYTES / (bytes ? bytes : 1);
+    count = bytes / sizeof(float);
     part = count / size;
-    a = zeros((size_t)count * (chosen->step == window ? WINDOW : 1));
+    slots = chosen->step != window || fitting < 1 ? 1 : fitting < WINDOW ? fitting : WINDOW;
+    a = zeros((size_t)count * slots);
     b = zeros(count);
     long repeats = 1;
-    for (double spent = 0; spent < WARM_UP_SECONDS;) {
-        double seconds = slowest_time(chosen, repeats);
-        double wanted = repeats * SAMPLE_SECONDS / seconds;
+    double spent = 0;
+    do {
+        double seconds = slowest_time(step, repeats);
+        double wanted = repeats * round_seconds / seconds;
         spent += seconds;
         repeats = wanted < 2 ? 2 : wanted > 10 * repeats ? 10 * repeats : (long)wanted;
-    }
-    double samples[SAMPLES];
-    for (int i = 0; i < SAMPLES; i++) samples[i] = slowest_time(chosen, repeats) / repeats;
-    qsort(samples, SAMPLES, sizeof *samples, ascending);
-    if (rank == 0) printf("%s %.4f\n", label, samples[SAMPLES / 2] * 1e6 / chosen->messages);
+    } while (spent < warm_up_seconds);
+    double rounds[ROUNDS];
+    for (int i = 0; i < ROUNDS; i++) rounds[i] = slowest_time(step, repeats) / repeats;
+    qsort(rounds, ROUNDS, sizeof *rounds, ascending);
+    if (rank == 0) printf("%s %.4f\n", label, rounds[ROUNDS / 2] * 1e6 / (chosen->step == pingpong ? 2 : slots));
     free(a);
     free(b);
 }
@@ -118,7 +129,9 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(ALL, &rank);
     MPI_Comm_size(ALL, &size);
-    peer = rank ^ 1;
-    for (int i = 1; i < argc; i++) report(argv[i]);
+    peer = rank < size / 2 ? rank + size / 2 : rank - size / 2;
+    warm_up_seconds = atof(argv[1]);
+    round_seconds = atof(argv[2]) / ROUNDS;
+    for (int i = 3; i < argc; i++) report(argv[i]);
     MPI_Finalize();
 }
