@@ -1,46 +1,58 @@
 import io.rankwire.*;
+import java.util.*;
 
 /**
- * Fits one weight by averaging the ranks' gradients, and carries on without a rank that leaves. With the argument N, rank
- * N leaves at step 20.
+ * Data-parallel training that survives a rank's death. The ranks fit a line to noisy points, each to its share of them,
+ * and average their gradients. With the argument N, rank N dies at step 20. The others shrink the group, share out its
+ * points, and reach the line that one process would.
  *
  * <pre>./rankwire run -n 3 examples/Averaging.java 0</pre>
  */
 public class Averaging {
-    public static void main(String[] args) {
-        try (ProcessGroup world = Rankwire.init()) {
-            int leaver = args.length > 0 ? Integer.parseInt(args[0]) : -1;
-            double x = 1 + world.rank() / (double) world.size();
-            double y = 3 * x;
+    static final int POINTS = 1000, STEPS = 100;
 
+    public static void main(String[] args) {
+        int victim = args.length > 0 ? Integer.parseInt(args[0]) : -1;
+        Random random = new Random(1);
+        double[] x = random.doubles(POINTS, -2, 2).toArray();
+        double[] y = Arrays.stream(x).map(v -> 3 * v - 1 + random.nextGaussian() / 2).toArray();
+
+        try (ProcessGroup world = Rankwire.init()) {
             ProcessGroup group = world;
-            double weight = 0;
+            double slope = 0, offset = 0;
             int step = 0;
             boolean inStep = true;
-            while (step < 100) {
-                if (world.rank() == leaver && step == 20) {
-                    return;
+            while (step < STEPS) {
+                if (world.rank() == victim && step == 20) {
+                    // Without a word to its peers, as in a crash. With any code but 0 the launcher would stop the job.
+                    Runtime.getRuntime().halt(0);
                 }
                 try {
                     if (!inStep) {
                         // The failed step may have finished on some survivors, so all take over one rank's state.
-                        double[] state = {weight, step};
+                        double[] state = {slope, offset, step};
                         group.broadcast(Tensor.wrap(state), 0);
-                        weight = state[0];
-                        step = (int) state[1];
+                        slope = state[0];
+                        offset = state[1];
+                        step = (int) state[2];
                         inStep = true;
-                        continue;
                     }
-                    Tensor gradient = Tensor.full(DType.FLOAT64, 2 * x * (weight * x - y), 1);
-                    group.allReduce(gradient, ReduceOp.AVG);
-                    weight -= 0.1 * gradient.getDouble(0);
+                    double[] gradient = new double[2];
+                    for (int i = group.rank(); i < POINTS; i += group.size()) {
+                        double error = slope * x[i] + offset - y[i];
+                        gradient[0] += error * x[i] / POINTS;
+                        gradient[1] += error / POINTS;
+                    }
+                    group.allReduce(Tensor.wrap(gradient), ReduceOp.SUM);
+                    slope -= 0.2 * gradient[0];
+                    offset -= 0.2 * gradient[1];
                     step++;
                 } catch (PeerLostException e) {
                     group = group.shrink();
                     inStep = false;
                 }
             }
-            System.out.println("weight " + (float) weight + " on " + group.size() + " ranks");
+            System.out.printf(Locale.ROOT, "y = %.5f x %+.5f on %d ranks%n", slope, offset, group.size());
         }
     }
 }

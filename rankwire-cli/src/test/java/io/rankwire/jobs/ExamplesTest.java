@@ -7,6 +7,7 @@ import io.rankwire.cli.launch.ClassPath;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
+import java.awt.image.BufferedImage;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,10 +15,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
+import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.spi.ToolProvider;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -56,6 +61,8 @@ class ExamplesTest {
             case "Exchange.java" -> swaps(file, transport);
             case "Tiles.java" -> deliversAllTilesInBoundedMemory(file, transport);
             case "Averaging.java" -> convergesWithoutRankZero(file, transport);
+            case "Pipeline.java" -> matchesTheLossOfOneProcess(file, transport);
+            case "Halo.java" -> drawsThePictureOfOneProcess(file, transport);
             case "Ring.java" -> rotates(file, transport);
             case "RingMistyped.java" -> reportsTheDeadlock(file, transport);
             default -> fail("no test runs examples/" + name + "; add a case for it here");
@@ -69,13 +76,72 @@ class ExamplesTest {
                 .deadline(Duration.ofMinutes(4))
                 .run()
                 .assertSuccess();
-        assertThat(result.out().lines()).hasSize(31).allMatch(line -> line.endsWith("] weight 3.0 on 31 ranks"));
+        assertThat(result.out().lines())
+                .hasSize(31)
+                .allMatch(line -> line.endsWith("] " + bestLine() + " on 31 ranks"));
     }
 
     private void convergesWithoutRankZero(Path file, String transport) {
         try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", transport)) {
             assertThat(outputs(job.startAll(compiled(file, 0))))
-                    .containsExactly("", "weight 3.0 on 2 ranks", "weight 3.0 on 2 ranks");
+                    .containsExactly("", bestLine() + " on 2 ranks", bestLine() + " on 2 ranks");
+        }
+    }
+
+    /** The least-squares line through all of Averaging's points, in closed form. A lost share would shift it. */
+    private static String bestLine() {
+        Random random = new Random(1);
+        double[] x = random.doubles(1000, -2, 2).toArray();
+        double[] y = DoubleStream.of(x)
+                .map(v -> 3 * v - 1 + random.nextGaussian() / 2)
+                .toArray();
+        double meanX = DoubleStream.of(x).average().orElseThrow();
+        double meanY = DoubleStream.of(y).average().orElseThrow();
+        double slope = IntStream.range(0, x.length)
+                        .mapToDouble(i -> (x[i] - meanX) * y[i])
+                        .sum()
+                / DoubleStream.of(x).map(v -> (v - meanX) * v).sum();
+        return String.format(Locale.ROOT, "y = %.5f x %+.5f", slope, meanY - slope * meanX);
+    }
+
+    private void matchesTheLossOfOneProcess(Path file, String transport) {
+        List<Object> words = compiled(file);
+        List<String> losses = alone(words).lines().skip(1).toList();
+        assertThat(losses).hasSize(5);
+        assertThat(lastNumber(losses.getLast())).isLessThan(lastNumber(losses.getFirst()) / 20);
+        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", transport)) {
+            assertThat(outputs(job.startAll(words)))
+                    .containsExactly(
+                            "schedule F0 F1 F2 B0 F3 B1 F4 B2 F5 B3 B4 B5",
+                            "schedule F0 F1 B0 F2 B1 F3 B2 F4 B3 F5 B4 B5",
+                            "schedule F0 B0 F1 B1 F2 B2 F3 B3 F4 B4 F5 B5\n" + String.join("\n", losses));
+        }
+    }
+
+    private static double lastNumber(String line) {
+        return Double.parseDouble(line.substring(line.lastIndexOf(' ') + 1));
+    }
+
+    private void drawsThePictureOfOneProcess(Path file, String transport) throws IOException {
+        Path picture = folder.resolve("waves.png");
+        List<Object> words = compiled(file, picture);
+        alone(words);
+        Path expected = Files.move(picture, folder.resolve("alone.png"));
+        BufferedImage image = ImageIO.read(expected.toFile());
+        for (int edge : new int[] {133, 266}) {
+            assertThat(IntStream.range(0, 400).map(x -> image.getRGB(x, edge)).distinct())
+                    .as("the shades of the waves where two bands meet")
+                    .hasSizeGreaterThan(30);
+        }
+        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", transport)) {
+            assertThat(outputs(job.startAll(words))).containsExactly("wrote " + picture, "", "");
+        }
+        assertThat(picture).hasSameBinaryContentAs(expected);
+    }
+
+    private static String alone(List<Object> words) {
+        try (Job job = Job.tcp(1)) {
+            return outputs(job.startAll(words)).getFirst();
         }
     }
 
