@@ -27,7 +27,7 @@ public record ClassPath(List<Path> entries) {
     public static ClassPath library() {
         List<Path> backends = parse(System.getProperty("java.class.path")).entries.stream()
                 .map(Path::toAbsolutePath)
-                .filter(entry -> BACKEND.matcher(entry.toString()).matches())
+                .filter(entry -> BACKEND.matcher(entry.toString()).matches() && Files.exists(entry))
                 .sorted()
                 .toList();
         return holding(RankwireException.class).then(new ClassPath(backends));
