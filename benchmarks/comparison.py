@@ -14,8 +14,10 @@ class Row:
     def title(self):
         if self.name == "barrier":
             return self.name
-        shift, unit = next(u for u in ((20, "MiB"), (10, "KiB"), (0, "B")) if not u[0] or (self.size or 1) % (1 << u[0]) == 0)
-        return f"{self.name} {self.size >> shift} {unit}"
+        for factor, unit in (1 << 20, "MiB"), (1 << 10, "KiB"):
+            if self.size and self.size % factor == 0:
+                return f"{self.name} {self.size // factor} {unit}"
+        return f"{self.name} {self.size} B"
 
     def best_peer(self):
         return min(self.peers, key=self.peers.get)
