@@ -74,14 +74,18 @@ public final class Venue {
         return settings.token() != null;
     }
 
-    /** Hosts or reaches the store, with no token. It is closed when the world ends. */
+    /**
+     * Hosts or reaches the store, which is closed when the world ends. Only a launcher's can have a token, as the
+     * launcher knows whether all ranks could present one.
+     */
     public Store openStore() {
+        String token = isLaunchersStore() ? settings.token() : null;
         while (true) {
             try {
                 Duration limit = method instanceof InitMethod.Tcp && !hostsStore()
                         ? patience.slice()
                         : Duration.ofNanos(limits().timeoutNanos());
-                return resources.add(Directory.openStore(method, size(), null, hostsStore(), limit));
+                return resources.add(Directory.openStore(method, size(), token, hostsStore(), limit));
             } catch (WaitTimeoutException e) {
                 patience.check("the store");
             } catch (WaitInterruptedException e) {
