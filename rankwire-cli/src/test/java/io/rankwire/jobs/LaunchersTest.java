@@ -9,6 +9,7 @@ import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.jobs.programs.Roll;
 import io.rankwire.jobs.programs.SeveralWorlds;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** One program under the launchers of others. Slurm and Kubernetes are played by their variables. */
 @EnabledOnOs(OS.LINUX)
 class LaunchersTest {
-    static final List<String> BACKENDS = List.of("rankwire");
+    static final List<String> BACKENDS = List.of("rankwire", "gloo");
 
     @TempDir
     Path folder;
@@ -88,6 +89,14 @@ class LaunchersTest {
         assertThat(result.out().split("2 worlds talked", -1)).hasSize(5);
     }
 
+    @Test
+    void glooRanksGetIntoTheGuardedStoreOfRankwireRun() {
+        Result result = Command.rankwire("run", "--backend", "gloo", "-n", 2, "-cp", Job.CLASS_PATH, Roll.class.getName(), 3)
+                .run()
+                .assertSuccess();
+        assertThat(result.linesOf(1)).containsExactly("rank 1 of 2, local 1, sum 6");
+    }
+
     /** The store, and with it the addresses of the first attempt, outlives the restart. */
     @ParameterizedTest
     @FieldSource("BACKENDS")
@@ -125,7 +134,11 @@ class LaunchersTest {
     @FieldSource("BACKENDS")
     void aSlurmStepIsNotTrappedByOneThatWasKilled(String backend) {
         try (Running killed = slurmTask(3, 0).env("RANKWIRE_BACKEND", backend).start()) {
-            new Proc(killed).awaitListening();
+            new Proc(killed).await("publish its address", () -> {
+                File[] files = meetingFolder().toFile().listFiles(file -> file.length() > 100);
+                return files != null && files.length > 0;
+            });
+            assertThat(killed.handle().isAlive()).isTrue();
         }
         try (Running second = slurmTask(3, 1).env("RANKWIRE_BACKEND", backend).start()) {
             assertThat(slurmTask(3, 0)
