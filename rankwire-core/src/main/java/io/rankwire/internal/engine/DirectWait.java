@@ -21,8 +21,7 @@ abstract class DirectWait {
     final Communicator group;
     final Engine engine;
     private long startNanos;
-    private long lastNanos;
-    private long yieldNanos = -1;
+    private boolean yielded;
 
     DirectWait(Communicator group) {
         this.group = group;
@@ -62,27 +61,25 @@ abstract class DirectWait {
         } finally {
             engine.unlock();
         }
-        if (yieldNanos >= 0) {
-            engine.spin.afterYield(yieldNanos, lastNanos);
+        if (yielded) {
+            engine.spin.moveIfCrowded();
         }
         return outlook == Outlook.DONE;
     }
 
     /** Returns false if it is time to wait in the ordinary way. */
-    @SuppressWarnings("ThreadPriorityCheck")
     private boolean giveWay() {
         Thread thread = Thread.currentThread();
         long nowNanos = engine.clock.getAsLong();
-        startNanos = yieldNanos < 0 ? nowNanos : startNanos;
+        startNanos = yielded ? startNanos : nowNanos;
+        yielded = true;
         if (nowNanos - startNanos > PATIENCE_NANOS || thread.isVirtual() || thread.isInterrupted()) {
             return false;
         }
         engine.callerPolls++;
         engine.unlock();
-        Thread.yield();
+        engine.spin.giveWay();
         engine.lock();
-        lastNanos = engine.clock.getAsLong();
-        yieldNanos = lastNanos - nowNanos;
         return true;
     }
 }

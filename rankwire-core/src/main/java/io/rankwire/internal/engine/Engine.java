@@ -35,7 +35,7 @@ public final class Engine {
     final NoteBoard notes = new NoteBoard(this);
     final Groups groups;
     final Waits waits;
-    final Spin spin;
+    final Spin spin = new Spin();
     final History history = new History();
     final Investigator investigator;
     final DeviceWork devices = new DeviceWork(this);
@@ -100,7 +100,6 @@ public final class Engine {
         this.census = census;
         this.log = log;
         this.lastTickNanos = clock.getAsLong();
-        this.spin = new Spin(lastTickNanos);
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
         this.waits = new Waits(clock);

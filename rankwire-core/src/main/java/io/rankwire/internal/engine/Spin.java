@@ -13,18 +13,15 @@ final class Spin {
     /** A yield that takes between these two let another thread run, and for less than a time slice. */
     private static final long MIN_TURN_NANOS = 2_000;
 
-    private static final long MAX_TURN_NANOS = 300_000;
+    private static final long MAX_TURN_NANOS = 800_000;
     private static final long MOVE_EVERY_NANOS = 2_000_000;
 
     /** How many times the next wait polls. */
     int polls;
 
     private int pollsOnOwnCore;
-    private long movedNanos;
-
-    Spin(long nowNanos) {
-        this.movedNanos = nowNanos;
-    }
+    private boolean wantsToMove;
+    private long movedNanos = System.nanoTime();
 
     /** With more ranks than cores, spinning only keeps the awaited rank from running. */
     void plan(long ranksOnHost, int links, long sockets) {
@@ -35,15 +32,24 @@ final class Spin {
     }
 
     /**
-     * Learns from the last yield of a wait whether the awaited rank is on this core. The scheduler puts it there while
+     * Yields, and learns from the time that takes whether the awaited rank is on this core. The scheduler puts it there while
      * something else, such as the JIT compiler, has the other.
      */
-    void afterYield(long yieldNanos, long nowNanos) {
-        boolean sharesCore = yieldNanos > MIN_TURN_NANOS && yieldNanos < MAX_TURN_NANOS;
+    @SuppressWarnings("ThreadPriorityCheck")
+    void giveWay() {
+        long startNanos = System.nanoTime();
+        Thread.yield();
+        long nanos = System.nanoTime() - startNanos;
+        boolean sharesCore = nanos > MIN_TURN_NANOS && nanos < MAX_TURN_NANOS;
         polls = sharesCore ? 1 : pollsOnOwnCore;
-        if (sharesCore && pollsOnOwnCore > 1 && nowNanos - movedNanos > MOVE_EVERY_NANOS) {
-            // It is slow to part threads that keep running, but it wakes a sleeper on an idle core.
-            movedNanos = nowNanos;
+        wantsToMove = sharesCore && pollsOnOwnCore > 1 && startNanos - movedNanos > MOVE_EVERY_NANOS;
+    }
+
+    /** Ends a wait that has yielded. The scheduler is slow to part threads that keep running, but wakes a sleeper on an idle core. */
+    void moveIfCrowded() {
+        if (wantsToMove) {
+            wantsToMove = false;
+            movedNanos = System.nanoTime();
             LockSupport.parkNanos(1);
         }
     }

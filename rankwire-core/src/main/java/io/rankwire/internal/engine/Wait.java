@@ -146,16 +146,11 @@ final class Wait implements Runnable {
         return engine.clock.getAsLong() - startNanos;
     }
 
-    @SuppressWarnings("ThreadPriorityCheck")
     private boolean drive(long limitNanos) {
         long patienceNanos = thread.isVirtual() ? VIRTUAL_YIELD_NANOS : YIELD_NANOS;
         long workedAt = 0;
-        long previous = 0;
-        long gapNanos = 0;
+        long elapsed = 0;
         while (!isOver()) {
-            long elapsed = elapsedNanos();
-            gapNanos = elapsed - previous;
-            previous = elapsed;
             if (elapsed >= Math.min(limitNanos, MAX_DRIVING_NANOS) || elapsed - workedAt > patienceNanos) {
                 return false;
             }
@@ -164,13 +159,13 @@ final class Wait implements Runnable {
             for (Engine each : engines) {
                 worked |= each.poll();
             }
-            if (worked) {
-                workedAt = elapsed;
-            } else {
-                Thread.yield();
+            if (!worked) {
+                engine.spin.giveWay();
             }
+            elapsed = elapsedNanos();
+            workedAt = worked ? elapsed : workedAt;
         }
-        engine.spin.afterYield(gapNanos, startNanos);
+        engine.spin.moveIfCrowded();
         return true;
     }
 
