@@ -91,7 +91,8 @@ class LaunchersTest {
 
     @Test
     void glooRanksGetIntoTheGuardedStoreOfRankwireRun() {
-        Result result = Command.rankwire("run", "--backend", "gloo", "-n", 2, "-cp", Job.CLASS_PATH, Roll.class.getName(), 3)
+        Result result = Command.rankwire(
+                        "run", "--backend", "gloo", "-n", 2, "-cp", Job.CLASS_PATH, Roll.class.getName(), 3)
                 .run()
                 .assertSuccess();
         assertThat(result.linesOf(1)).containsExactly("rank 1 of 2, local 1, sum 6");
