@@ -298,6 +298,7 @@
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <excludes>
                   <exclude>io.rankwire.internal</exclude>
+                  <exclude>io.rankwire.*.internal</exclude>
                 </excludes>
               </parameter>
             </configuration>

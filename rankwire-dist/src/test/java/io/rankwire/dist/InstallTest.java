@@ -7,6 +7,8 @@ import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -78,6 +80,7 @@ class InstallTest {
                 List.of("--enable-native-access=io.rankwire", "-p", path, "-m", "example/example.Sum");
         assertThat(sum(onClassPath, "rankwire", "shm")).isEqualTo("[3.0] [3.0] in null\n");
         assertThat(sum(onModulePath, "rankwire", "shm")).isEqualTo("[3.0] [3.0] in io.rankwire\n");
+        assertThat(sum(onModulePath, "gloo", "tcp")).isEqualTo("[3.0] [3.0] in io.rankwire\n");
     }
 
     /** Links to all that a repository holds but one folder, so that plugins are shared and what is installed is not. */
@@ -105,11 +108,15 @@ class InstallTest {
         }
     }
 
-    private static String sum(List<Object> program, String backend, String transport) {
+    private static String sum(List<Object> program, String backend, String transport) throws IOException {
         Stream<String> args = Stream.of(backend, transport, "tcp://127.0.0.1:" + Command.freePort());
         Result result = Command.of(
                         JAVA_HOME.resolve("bin/java"),
                         Stream.concat(program.stream(), args).toArray())
+                .env(
+                        "GLOO_SOCKET_IFNAME",
+                        NetworkInterface.getByInetAddress(InetAddress.getLoopbackAddress())
+                                .getName())
                 .run()
                 .assertSuccess();
         assertThat(result.err()).isEmpty();

@@ -1,13 +1,13 @@
 package io.rankwire.cli.launch;
 
-import java.util.ArrayList;
-import java.util.List;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 
 /** The compile commands that shorten a rank's warm-up. The file itself says how. */
