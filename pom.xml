@@ -258,6 +258,7 @@
               <quiet>true</quiet>
               <doclint>all,-missing</doclint>
               <detectOfflineLinks>false</detectOfflineLinks>
+              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
               <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
             </configuration>
             <executions>
