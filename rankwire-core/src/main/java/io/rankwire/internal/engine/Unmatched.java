@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Unmatched {
     private static final long MIN_COST_BYTES = 256;
+    private static final long SMALL_FOREIGN_BYTES = 16 << 10;
     private static final long MIN_DELAY_NANOS = 100_000;
     private static final long DELAY_BYTES_PER_NANO = 4;
 
@@ -82,8 +83,9 @@ final class Unmatched {
         if (arrival.download == null) {
             charge(arrival);
         } else if (!Context.isCollective(envelope.context())) {
-            // A small message is offered only for lack of credit, and gains nothing by waiting.
-            boolean small = envelope.peer().outbox.fitsFrame(envelope.bytes());
+            // A small message is offered only for lack of credit or by a foreign peer, and gains nothing by waiting.
+            boolean small = envelope.peer().outbox.fitsFrame(envelope.bytes())
+                    || (envelope.isUntyped() && envelope.bytes() <= SMALL_FOREIGN_BYTES);
             long nowNanos = engine.clock.getAsLong();
             arrival.ripeNanos = nowNanos + (small ? 0 : MIN_DELAY_NANOS + envelope.bytes() / DELAY_BYTES_PER_NANO);
             offers.add(arrival);

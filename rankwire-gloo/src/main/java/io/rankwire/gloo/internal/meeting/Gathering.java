@@ -3,6 +3,7 @@ package io.rankwire.gloo.internal.meeting;
 import io.rankwire.PeerLostException;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
+import io.rankwire.WaitTimeoutException;
 import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.internal.bootstrap.Venue;
@@ -82,10 +83,6 @@ public final class Gathering {
         List<InetAddress> chosen = venue.addressesOf(names, INTERFACES);
         Store store = venue.openStore();
         List<InetAddress> addresses = chosen.isEmpty() ? List.of(addressTowards(store)) : chosen;
-        if (venue.hasToken() && !addresses.stream().allMatch(InetAddress::isLoopbackAddress)) {
-            Warnings.log("rank " + venue.rank() + " ignores its token, because PyTorch's protocol has none, so anybody"
-                    + " who can reach " + addresses + " can join the job");
-        }
         for (InetAddress address : addresses) {
             Switchboard switchboard = new Switchboard(address, greeting, venue.rank(), venue.size());
             meshes.add(venue.keep(new Mesh(switchboard, AddressBook.WORLD, meshes.size(), venue.rank(), venue.size())));
@@ -105,63 +102,43 @@ public final class Gathering {
                 : InetAddress.ofLiteral("127.0.0.1");
     }
 
-    /** Returns false if the store ended before any rank was reached, since it may have been the last job's. */
+    /** Returns false if the store ended before rank 0 was reached, since it may have been the last job's. */
     private boolean connect(AddressBook book) throws Mesh.Obstacle, InterruptedException {
-        if (!usingStore(() -> meshes.forEach(mesh -> mesh.publish(book, venue.isLaunchersStore())))) {
-            return false;
-        }
-        long lookedNanos = System.nanoTime();
-        for (Mesh mesh : meshes) {
-            String[] late = {"the other ranks"};
-            while (!mesh.isSettled()) {
-                if (!usingStore(() -> mesh.step(connected -> calls.add(new Call(mesh.device, connected))))) {
-                    return false;
-                }
-                if (mesh.isSettled()) {
-                    continue;
-                }
-                if (System.nanoTime() - lookedNanos > Math.min(LOOK_AROUND_NANOS, venue.limits().timeoutNanos() / 2)) {
-                    lookedNanos = System.nanoTime();
-                    late[0] = lookAround(book, mesh);
-                }
-                venue.stillAwaiting(late[0]);
+        try {
+            meshes.forEach(mesh -> mesh.publish(book, venue.isLaunchersStore()));
+            if (venue.rank() > 0 && !venue.isLaunchersStore() && book.hasDefaultBackendsLeader()) {
+                // It is no error yet: that rank may be about to close one world and open this one.
+                Warnings.log("rank " + venue.rank() + " has the backend gloo, but rank 0 has another; give all Java ranks"
+                        + " the same RANKWIRE_BACKEND");
             }
-        }
-        return true;
-    }
-
-    /** Returns who is late. */
-    private String lookAround(AddressBook book, Mesh mesh) {
-        List<Integer> late;
-        boolean otherBackend;
-        try {
-            late = mesh.late();
-            otherBackend = late.contains(0) && !venue.isLaunchersStore() && book.hasDefaultBackendsLeader();
-        } catch (RankwireException storeLost) {
-            return Words.ranks(mesh.missing);
-        }
-        if (otherBackend) {
-            throw new RankwireException(venue.cannotStart()
-                    + "it has the backend gloo, but rank 0 has another; give all Java ranks the same RANKWIRE_BACKEND");
-        }
-        return Words.ranks(late);
-    }
-
-    private interface StoreUse {
-        void run() throws Mesh.Obstacle, InterruptedException;
-    }
-
-    private boolean usingStore(StoreUse use) throws Mesh.Obstacle, InterruptedException {
-        try {
-            use.run();
+            for (Mesh mesh : meshes) {
+                settle(mesh);
+            }
             return true;
-        } catch (WaitInterruptedException e) {
+        } catch (WaitInterruptedException | WaitTimeoutException e) {
             throw e;
         } catch (RankwireException storeLost) {
-            if (calls.isEmpty() && venue.mayReopenStore()) {
+            if (venue.mayReopenStore() && meshes.getFirst().missing.contains(0)) {
                 return false;
             }
             throw new RankwireException(venue.cannotStart() + storeLost.getMessage(), storeLost);
+        }
+    }
+
+    private void settle(Mesh mesh) throws Mesh.Obstacle, InterruptedException {
+        long intervalNanos = Math.min(LOOK_AROUND_NANOS, venue.limits().timeoutNanos() / 4);
+        long lookedNanos = System.nanoTime();
+        String late = "the other ranks";
+        while (true) {
+            mesh.step(connected -> calls.add(new Call(mesh.device, connected)));
+            if (mesh.isSettled()) {
+                return;
+            }
+            if (System.nanoTime() - lookedNanos > intervalNanos) {
+                lookedNanos = System.nanoTime();
+                late = Words.ranks(mesh.late());
+            }
+            venue.stillAwaiting(late);
         }
     }
 
@@ -199,6 +176,11 @@ public final class Gathering {
             Arrays.stream(links).filter(Objects::nonNull).forEach(Link::close);
             watcher.close();
             throw e;
+        }
+        boolean guarded = venue.isLaunchersStore() && toPyTorch.isEmpty();
+        if (venue.hasToken() && !guarded && !addresses.stream().allMatch(InetAddress::isLoopbackAddress)) {
+            Warnings.log("rank " + venue.rank() + " ignores its token, because PyTorch's protocol has none, so anybody"
+                    + " who can reach " + addresses + " can join the job");
         }
         World world = venue.start(identity, links, terms, hosts, watcher);
         for (Call call : calls) {

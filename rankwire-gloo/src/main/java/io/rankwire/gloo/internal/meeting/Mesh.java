@@ -76,7 +76,7 @@ final class Mesh implements AutoCloseable {
         String key = AddressBook.key(group, device, rank);
         mayMeetOldCards = outlivesWorlds || to.holds(key);
         book = to;
-        cards.clear();
+        cards.keySet().removeAll(missing);
         firstRefusalNanos.clear();
         to.publish(key, switchboard.card());
     }
@@ -94,6 +94,7 @@ final class Mesh implements AutoCloseable {
     /** Returns the members to blame for a delay. */
     List<Integer> late() {
         List<Integer> silent = missing.stream()
+                .filter(member -> !cards.containsKey(member))
                 .filter(member -> book == null || !book.holds(AddressBook.key(group, device, member)))
                 .toList();
         return silent.isEmpty() ? List.copyOf(missing) : silent;
@@ -128,8 +129,11 @@ final class Mesh implements AutoCloseable {
         BitSet refused = new BitSet();
         for (var event = switchboard.next(pause); event != null; event = switchboard.next(pause)) {
             switch (event) {
-                case Connected call when missing.remove(call.rank()) -> connected.accept(call);
-                case Connected twin -> Watcher.hangUp(twin.socket());
+                case Connected call when isExpected(call) -> {
+                    missing.remove(call.rank());
+                    connected.accept(call);
+                }
+                case Connected stranger -> Watcher.hangUp(stranger.socket());
                 case Unreachable failure -> {
                     refused.set(failure.rank());
                     onRefused(failure);
@@ -142,6 +146,11 @@ final class Mesh implements AutoCloseable {
         calling.andNot(refused);
         pause = pause.compareTo(LONGEST_STEP) < 0 ? pause.plus(STEP) : pause;
         readAgain();
+    }
+
+    /** A Java rank must have shown that it can read the store. */
+    private boolean isExpected(Connected call) {
+        return missing.contains(call.rank()) && (call.greeting() != null || !Greeting.isJava(card(call.rank())));
     }
 
     private void onRefused(Unreachable failure) throws Obstacle {

@@ -1,0 +1,216 @@
+package io.rankwire.gloo.internal.meeting;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.rankwire.DType;
+import io.rankwire.Options;
+import io.rankwire.PeerLostException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Rankwire;
+import io.rankwire.RankwireException;
+import io.rankwire.ReduceOp;
+import io.rankwire.Tensor;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.gloo.PyTorch;
+import io.rankwire.store.TcpStore;
+import io.rankwire.testing.Ports;
+import io.rankwire.testing.Threads;
+import io.rankwire.testing.Warnings;
+import java.io.File;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.URISyntaxException;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Start-ups in this JVM, some against a peer that the test plays by hand. */
+@Execution(ExecutionMode.CONCURRENT)
+class StartUpTest {
+    private static final InetAddress LOOPBACK = InetAddress.ofLiteral("127.0.0.1");
+
+    /** The greatest address on loopback, so its rank is the one that calls. */
+    private static final InetSocketAddress CALLER = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.2"), 1);
+
+    private final int port = Ports.free();
+
+    private Options.Builder options(int rank, int size) {
+        return Options.builder()
+                .backend("gloo")
+                .initMethod("tcp://127.0.0.1:" + port)
+                .rank(rank)
+                .worldSize(size)
+                .timeout(Duration.ofSeconds(60));
+    }
+
+    private static String key(int rank) {
+        return "default_pg/" + AddressBook.key(AddressBook.WORLD, 0, rank);
+    }
+
+    @Test
+    void worldsFollowEachOtherAtOneAddress() throws InterruptedException {
+        Threads.runAll(Thread.ofPlatform(), 3, rank -> {
+            for (int round = 0; round < 4; round++) {
+                try (ProcessGroup world = Rankwire.init(options(rank, 3).build())) {
+                    Tensor sum = Tensor.full(DType.INT32, round, 1);
+                    world.allReduce(sum, ReduceOp.SUM);
+                    assertThat(sum.getLong(0)).isEqualTo(3L * round);
+                    assertThat(world.localRank()).isEqualTo(rank);
+                    Thread.sleep(rank == round ? 200 : 0);
+                }
+            }
+        });
+    }
+
+    @Test
+    void aTimeoutNamesWhoIsMissing() {
+        assertThatThrownBy(() -> Rankwire.init(options(0, 3).timeout(Duration.ofMillis(800)).build()))
+                .isInstanceOf(WaitTimeoutException.class)
+                .hasMessageContaining("for ranks 1 and 2");
+        assertThatThrownBy(() -> Rankwire.init(options(1, 3).timeout(Duration.ofMillis(300)).build()))
+                .isInstanceOf(WaitTimeoutException.class)
+                .hasMessageContaining("for the store");
+    }
+
+    @Test
+    void sharedMemoryIsRefused() {
+        assertThatThrownBy(() -> Rankwire.init(options(0, 2).transport("shm").build()))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining("gloo has only TCP");
+    }
+
+    @Test
+    void aRankZeroOnTheDefaultBackendIsNamed() {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
+            store.set("rankwire/0/rank0", "its address");
+            Warnings warnings = Warnings.fromNow();
+            assertThatThrownBy(() -> Rankwire.init(options(1, 2).timeout(Duration.ofSeconds(1)).build()))
+                    .isInstanceOf(WaitTimeoutException.class);
+            assertThat(warnings.containing("RANKWIRE_BACKEND")).hasSize(1);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "python,        127.0.0.2, 3, for a group of 3 ranks",
+        "python,        ::1,       2, it is IPv6",
+        "rankwire/0/-1, 127.0.0.2, 2, another version of Rankwire",
+        "python,        127.0.0.1, 2, cannot be reached at"
+    })
+    void aCardThatWillNotDoIsExplained(String hostName, String address, int size, String explanation) {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
+            // With its bytes swapped the port is below any that a rank gets, and it is this test's own and closed.
+            int closed = address.equals("127.0.0.1") ? closedLowPort() : 1;
+            var card = new Card(
+                    hostName,
+                    new InetSocketAddress(InetAddress.ofLiteral(address), closed),
+                    List.of(0L, 1L, 2L).subList(0, size));
+            store.set(key(0), card.encode());
+            assertThatThrownBy(() -> Rankwire.init(options(1, 2).networkInterface("127.0.0.1").build()))
+                    .isInstanceOf(RankwireException.class)
+                    .hasMessageContainingAll("rank 0", explanation);
+        }
+    }
+
+    private static int closedLowPort() {
+        for (int candidate = 2048; ; candidate += 256) {
+            try (var socket = new ServerSocket(candidate, 1, LOOPBACK)) {
+                return socket.getLocalPort();
+            } catch (IOException inUse) {
+                assertThat(candidate).isLessThan(30_000);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "48, 9,  0, 0, the unknown opcode 9",
+        "49, 2,  0, 0, a frame whose lengths do not agree",
+        "48, 2,  0, -1, a frame whose lengths do not agree",
+        "48, 2, -1, 4, the unknown slot",
+        "52, 1,  5, 4, not announced and asked for"
+    })
+    void strangersAreIgnoredAndAMalformedFrameDropsItsSender(
+            long total, long opcode, long slot, long length, String explanation) throws IOException {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
+            var joining = CompletableFuture.supplyAsync(
+                    () -> Rankwire.init(options(1, 2).build()), Thread.ofPlatform()::start);
+            store.set(key(0), new Card("python", CALLER, List.of(0L, 1L)).encode());
+            InetSocketAddress listener = Card.decode(store.get(key(1))).address();
+            try (SocketChannel _ = SocketChannel.open(listener);
+                    SocketChannel outsider = SocketChannel.open(listener);
+                    SocketChannel peer = SocketChannel.open(listener)) {
+                Greeting.writeWords(outsider, 7);
+                Greeting.writeWords(peer, 0, total, opcode, slot, 0, length, 0);
+                try (ProcessGroup world = joining.join()) {
+                    assertThatThrownBy(() -> world.recv(Tensor.zeros(DType.INT8, 1), 0))
+                            .isInstanceOf(PeerLostException.class)
+                            .hasMessageContaining(explanation);
+                }
+            }
+        }
+    }
+
+    @Test
+    void aDamagedCardIsReadOrRefused() {
+        SplittableRandom random = new SplittableRandom(1);
+        for (String address : List.of("10.1.2.3", "2001:db8::7")) {
+            Card card = new Card("é", new InetSocketAddress(InetAddress.ofLiteral(address), 65_000), List.of(0L, 5L));
+            byte[] whole = card.encode();
+            assertThat(Card.decode(whole)).isEqualTo(card);
+            int refused = 0;
+            for (int trial = 0; trial < 2000; trial++) {
+                byte[] damaged = Arrays.copyOf(whole, random.nextBoolean() ? whole.length : random.nextInt(1, 200));
+                damaged[random.nextInt(Math.min(damaged.length, 30))] = (byte) random.nextInt();
+                try {
+                    Card.decode(damaged);
+                } catch (IllegalArgumentException e) {
+                    refused++;
+                }
+            }
+            assertThat(refused).isBetween(1000, 1999);
+        }
+    }
+
+    @Test
+    void theBackendIsFoundOnTheModulePath(@TempDir Path folder) throws Exception {
+        Path program = Files.writeString(folder.resolve("Hello.java"), """
+                void main() {
+                    var gloo = io.rankwire.Options.builder().backend("gloo").build();
+                    io.rankwire.Rankwire.runLocal(2, gloo, io.rankwire.gloo.PyTorch::monitoredBarrier);
+                    IO.println(io.rankwire.gloo.PyTorch.class.getModule());
+                }
+                """);
+        Process java = new ProcessBuilder(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "--enable-native-access=io.rankwire",
+                        "--module-path=" + location(Rankwire.class) + File.pathSeparator + location(PyTorch.class),
+                        "--add-modules=io.rankwire.gloo",
+                        program.toString())
+                .redirectErrorStream(true)
+                .start();
+        try {
+            assertThat(java.inputReader().readAllAsString()).endsWith("module io.rankwire.gloo\n");
+        } finally {
+            java.destroyForcibly();
+        }
+    }
+
+    private static Path location(Class<?> type) throws URISyntaxException {
+        return Path.of(type.getProtectionDomain().getCodeSource().getLocation().toURI());
+    }
+}
