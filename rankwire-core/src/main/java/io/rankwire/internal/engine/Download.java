@@ -2,8 +2,10 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.transport.BufferView;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +36,7 @@ final class Download implements Task {
 
     private long targetOffset;
     private long streamedBytes;
+    private @Nullable BufferView view;
     private @Nullable SharedCopy copy;
 
     /** Takes the place of the target, if that is on a GPU. */
@@ -166,14 +169,17 @@ final class Download implements Task {
 
     /** Returns the memory for some of the next streamed bytes, if the kernel can write there. */
     @Nullable
-    MemorySegment window(int length) {
+    ByteBuffer window(int length) {
         checkFits(length);
         if (device != null) {
-            return device.window(length);
+            MemorySegment staged = device.window(length);
+            return staged == null ? null : staged.asByteBuffer();
         }
-        return target != null && target.memory().isNative()
-                ? target.memory().asSlice(targetOffset + streamedBytes, length)
-                : null;
+        if (target == null || !target.memory().isNative()) {
+            return null;
+        }
+        view = view == null ? new BufferView() : view;
+        return view.of(target.memory(), targetOffset + streamedBytes, length);
     }
 
     void placed(int length) {

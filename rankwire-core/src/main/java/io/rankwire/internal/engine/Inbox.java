@@ -30,6 +30,11 @@ final class Inbox {
     /** Credit that the peer has spent and not been given back. */
     private long owedBytes;
 
+    /** Each poll of a socket asks for this one, and a lookup would box the number. */
+    private @Nullable Download lastStream;
+
+    private long lastStreamNumber;
+
     long messagesReceived;
     long bytesReceived;
     int activeDownloads;
@@ -129,10 +134,12 @@ final class Inbox {
     }
 
     Download streaming(long transfer) {
-        Download download = downloads.get(transfer);
+        Download download = lastStream != null && lastStreamNumber == transfer ? lastStream : downloads.get(transfer);
         if (download == null || !download.isStreaming()) {
             throw new ProtocolViolation("bytes of the transfer " + transfer + ", which were not asked for");
         }
+        lastStream = download;
+        lastStreamNumber = transfer;
         return download;
     }
 
@@ -156,6 +163,7 @@ final class Inbox {
 
     void forget(long transfer) {
         downloads.remove(transfer);
+        lastStream = null;
     }
 
     /** Buffers an offer that nothing has asked for. */

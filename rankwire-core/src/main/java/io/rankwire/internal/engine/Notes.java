@@ -37,22 +37,17 @@ public final class Notes {
     private final int[] codes = new int[MAX_MEMBERS];
     private final long[] values = new long[MAX_MEMBERS];
     private final int[] lengths = new int[MAX_MEMBERS];
-    private final MemorySegment[] small = new MemorySegment[MAX_MEMBERS];
-    private final MemorySegment[] payloads;
+    private final MemorySegment[] payloads = new MemorySegment[MAX_MEMBERS];
     private final @Nullable Block[] large = new Block[MAX_MEMBERS];
     private boolean hasLarge;
 
     Notes() {
-        MemorySegment all = MemorySegment.ofArray(new byte[MAX_MEMBERS * SMALL_BYTES]);
-        for (int member = 0; member < MAX_MEMBERS; member++) {
-            small[member] = all.asSlice((long) member * SMALL_BYTES, SMALL_BYTES);
-        }
-        payloads = small.clone();
+        Arrays.fill(payloads, Frame.EMPTY);
     }
 
     /** Records a member's note, and returns where its payload goes. */
     MemorySegment admit(int member, int code, long value, int length) {
-        if (length > SMALL_BYTES) {
+        if (length > payloads[member].byteSize()) {
             makeRoom(member, length);
         }
         codes[member] = code;
@@ -71,7 +66,12 @@ public final class Notes {
         return true;
     }
 
+    /** Room for a small payload is kept for the next use. */
     private void makeRoom(int member, int length) {
+        if (length <= SMALL_BYTES) {
+            payloads[member] = MemorySegment.ofArray(new byte[SMALL_BYTES]);
+            return;
+        }
         Block block = Allocator.allocate(length);
         large[member] = block;
         payloads[member] = block.memory();
@@ -108,13 +108,14 @@ public final class Notes {
     }
 
     private void freeLarge() {
-        for (Block block : large) {
+        for (int member = 0; member < MAX_MEMBERS; member++) {
+            Block block = large[member];
             if (block != null) {
                 block.free();
+                large[member] = null;
+                payloads[member] = Frame.EMPTY;
             }
         }
-        Arrays.fill(large, null);
-        System.arraycopy(small, 0, payloads, 0, MAX_MEMBERS);
         hasLarge = false;
     }
 }

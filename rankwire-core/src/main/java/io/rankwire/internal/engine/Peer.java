@@ -205,7 +205,7 @@ final class Peer implements Link.Receiver {
     }
 
     @Override
-    public @Nullable MemorySegment bulkTarget(long transfer, int length) {
+    public @Nullable ByteBuffer bulkTarget(long transfer, int length) {
         return inbox.streaming(transfer).window(length);
     }
 

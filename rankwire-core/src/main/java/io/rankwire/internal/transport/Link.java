@@ -1,6 +1,7 @@
 package io.rankwire.internal.transport;
 
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +24,7 @@ public interface Link {
 
         /** Returns native memory into which the link may put a transfer's next bytes itself, if there is such. */
         @Nullable
-        MemorySegment bulkTarget(long transfer, int length);
+        ByteBuffer bulkTarget(long transfer, int length);
 
         /** Reports bytes that were put at the start of the last {@link #bulkTarget}. */
         void onBulkPlaced(long transfer, int length);

@@ -53,7 +53,7 @@ public abstract class SocketInput {
     /** Does what {@link Link#poll} says. */
     public final int poll(Link.Receiver receiver) {
         try {
-            MemorySegment target = bulkLeft > 0
+            ByteBuffer target = bulkLeft > 0
                     ? receiver.bulkTarget(transfer, (int) Math.min(bulkLeft, TcpFrame.MAX_BULK_BYTES))
                     : null;
             return target == null ? readBuffered(receiver) : readInto(target, receiver);
@@ -62,10 +62,10 @@ public abstract class SocketInput {
         }
     }
 
-    private int readInto(MemorySegment target, Link.Receiver receiver) throws IOException {
+    private int readInto(ByteBuffer target, Link.Receiver receiver) throws IOException {
         int read;
         try {
-            read = channel.read(target.asByteBuffer());
+            read = channel.read(target);
         } catch (IllegalStateException arenaClosed) {
             // The receiver meets the same exception when it copies the bytes, and fails its transfer.
             return readBuffered(receiver);

@@ -9,7 +9,7 @@ import java.nio.channels.GatheringByteChannel;
 
 /**
  * Writes frames, which a subclass lays out. They gather in a buffer until a flush. Bulk bytes in native memory go to the
- * kernel straight from there, and no reference to that memory is kept between calls.
+ * kernel straight from there.
  */
 public abstract class SocketOutput {
     protected final MemorySegment buffer;
@@ -28,6 +28,7 @@ public abstract class SocketOutput {
     private final GatheringByteChannel channel;
     private final Block block;
     private final ByteBuffer view;
+    private final BufferView bulk = new BufferView();
     private int start;
 
     protected SocketOutput(GatheringByteChannel channel, int capacity) {
@@ -50,8 +51,8 @@ public abstract class SocketOutput {
 
     /** Writes the buffer and then native memory, and returns how much of the latter the kernel took. */
     protected final int writeThrough(MemorySegment source, long offset, long remaining) {
-        ByteBuffer bytes = source.asSlice(offset, Math.min(remaining, TcpFrame.MAX_BULK_BYTES))
-                .asByteBuffer();
+        ByteBuffer bytes = bulk.of(source, offset, (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES));
+        int before = bytes.position();
         try {
             if (start == end) {
                 channel.write(bytes);
@@ -62,7 +63,10 @@ public abstract class SocketOutput {
         } catch (IOException e) {
             broken = true;
         }
-        return bytes.position();
+        if (!bytes.hasRemaining()) {
+            bulk.clear();
+        }
+        return bytes.position() - before;
     }
 
     /** Pushes out the buffer. Returns false if some is left. */

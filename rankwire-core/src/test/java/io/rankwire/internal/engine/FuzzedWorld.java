@@ -5,6 +5,7 @@ import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Link;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -147,7 +148,7 @@ final class FuzzedWorld implements AutoCloseable {
         public void onBulk(long transfer, MemorySegment buffer, long offset, int length) {}
 
         @Override
-        public MemorySegment bulkTarget(long transfer, int length) {
+        public ByteBuffer bulkTarget(long transfer, int length) {
             return null;
         }
 

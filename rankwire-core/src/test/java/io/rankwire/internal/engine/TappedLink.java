@@ -2,6 +2,7 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 
 /** One end of a simulated link. It holds frames back at times, and tells the model at which moment each one passes. */
 final class TappedLink implements Link, Link.Receiver {
@@ -103,7 +104,7 @@ final class TappedLink implements Link, Link.Receiver {
     }
 
     @Override
-    public MemorySegment bulkTarget(long transfer, int length) {
+    public ByteBuffer bulkTarget(long transfer, int length) {
         return receiver.bulkTarget(transfer, length);
     }
 

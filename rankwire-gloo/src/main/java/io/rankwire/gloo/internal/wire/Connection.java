@@ -5,6 +5,7 @@ import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.Watcher;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayDeque;
@@ -184,7 +185,7 @@ final class Connection implements Link.Receiver {
     }
 
     @Override
-    public @Nullable MemorySegment bulkTarget(long slot, int length) {
+    public @Nullable ByteBuffer bulkTarget(long slot, int length) {
         return downlink.target(length);
     }
 

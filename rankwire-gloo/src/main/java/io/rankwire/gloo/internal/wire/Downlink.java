@@ -3,6 +3,7 @@ package io.rankwire.gloo.internal.wire;
 import io.rankwire.internal.engine.ForeignLink;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
@@ -142,7 +143,7 @@ final class Downlink {
     }
 
     @Nullable
-    MemorySegment target(int length) {
+    ByteBuffer target(int length) {
         Incoming message = Objects.requireNonNull(arriving);
         return message.answer == Answer.WANTED ? engine.bulkReceiver().bulkTarget(message.transfer, length) : null;
     }
