@@ -20,4 +20,44 @@
       <version>${project.version}</version>
     </dependency>
   </dependencies>
+
+  <properties>
+    <!-- Where the tests find libcuda.so.1 and libnccl.so.2. They build the doubles here; scripts/check-gpu overrides it. -->
+    <rankwire.test.libraries>${project.build.testOutputDirectory}</rankwire.test.libraries>
+  </properties>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <environmentVariables>
+            <LD_LIBRARY_PATH>${rankwire.test.libraries}</LD_LIBRARY_PATH>
+            <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
+          </environmentVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+
+  <profiles>
+    <!-- A build that skips the tests has no jar of them to depend on. -->
+    <profile>
+      <id>core-harness</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.rankwire</groupId>
+          <artifactId>rankwire-core</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

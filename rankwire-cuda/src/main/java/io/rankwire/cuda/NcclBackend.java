@@ -1,0 +1,52 @@
+package io.rankwire.cuda;
+
+import io.rankwire.RankwireException;
+import io.rankwire.cuda.nccl.NcclMover;
+import io.rankwire.internal.backend.Backend;
+import io.rankwire.internal.backend.Session;
+import io.rankwire.internal.bootstrap.Settings;
+import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.engine.DeviceWork;
+import java.util.List;
+
+/** The default backend, with NCCL to move what is on the GPUs. */
+public final class NcclBackend implements Backend {
+    /** For {@link java.util.ServiceLoader}. */
+    public NcclBackend() {}
+
+    @Override
+    public String name() {
+        return "nccl";
+    }
+
+    @Override
+    public Session join(Settings settings) {
+        try {
+            checkLibraries();
+        } catch (RankwireException e) {
+            throw World.excuse(settings, e);
+        }
+        return session(World.join(settings));
+    }
+
+    @Override
+    public List<Session> local(int ranks, Settings settings) {
+        checkLibraries();
+        return World.local(ranks, settings).stream().map(NcclBackend::session).toList();
+    }
+
+    private static void checkLibraries() {
+        try {
+            CudaProvider cuda = new CudaProvider();
+            cuda.count();
+            cuda.ncclVersion();
+        } catch (RankwireException e) {
+            throw new RankwireException("the backend \"nccl\" cannot start: " + e.getMessage(), e);
+        }
+    }
+
+    private static Session session(World world) {
+        DeviceWork.install(world.engine(), NcclMover::new);
+        return new Session(world);
+    }
+}

@@ -1,0 +1,2 @@
+/** The calls into NVIDIA's libraries. */
+package io.rankwire.cuda.binding;

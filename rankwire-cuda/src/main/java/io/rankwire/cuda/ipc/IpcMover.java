@@ -1,0 +1,121 @@
+package io.rankwire.cuda.ipc;
+
+import io.rankwire.cuda.memory.Allocation;
+import io.rankwire.internal.device.Move;
+import io.rankwire.internal.device.Mover;
+import io.rankwire.internal.device.Place;
+import io.rankwire.internal.device.Plan;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Within a host, the receiver maps the sender's memory and copies it in one go. Every ticket that a sender gives out holds
+ * its memory until the receiver has unmapped that and says so in a memo: {@code serial:8 tickets:4}.
+ */
+public final class IpcMover implements Mover {
+    /** Mapping is dear, and a smaller message is staged in a single chunk. */
+    private static final long MIN_BYTES = 256 << 10;
+
+    /** The time that a peer has to unmap after its link has closed. */
+    private static final long UNMAP_SECONDS = 2;
+
+    private record Loan(int peer, long serial) {}
+
+    private record Held(Allocation memory, int tickets) {}
+
+    private final Host host;
+    private final Mappings mappings;
+    private final Map<Loan, Held> lent = new HashMap<>();
+
+    public IpcMover(Host host) {
+        this.host = host;
+        this.mappings = new Mappings(host);
+    }
+
+    @Override
+    public @Nullable Move receive(int peer, Place target, long bytes) {
+        return bytes >= MIN_BYTES && host.sharesMemory(peer) && mappings.canReach(peer)
+                ? new Pull(mappings, peer, target, bytes)
+                : null;
+    }
+
+    @Override
+    public @Nullable Move send(int peer, Place source, long bytes) {
+        Allocation memory = (Allocation) source.memory();
+        Allocation.Export export = memory.export();
+        if (export == null) {
+            return null;
+        }
+        memory.hold();
+        lent.merge(new Loan(peer, memory.serial), new Held(memory, 1), (old, _) -> new Held(memory, old.tickets + 1));
+        return new Lend(Ticket.of(memory, export, source.address()));
+    }
+
+    @Override
+    public @Nullable Move collective(Plan plan) {
+        return null;
+    }
+
+    @Override
+    public void onMemo(int peer, ByteBuffer memo) {
+        Loan loan = new Loan(peer, memo.getLong());
+        Held held = lent.remove(loan);
+        if (held != null) {
+            int returned = Math.clamp(memo.getInt(), 0, held.tickets);
+            held.memory.letGo(returned);
+            if (returned < held.tickets) {
+                lent.put(loan, new Held(held.memory, held.tickets - returned));
+            }
+        }
+    }
+
+    @Override
+    public void onGone(int peer) {
+        mappings.onGone(peer);
+        for (Loan loan : List.copyOf(lent.keySet())) {
+            Held held = loan.peer == peer ? lent.remove(loan) : null;
+            if (held != null) {
+                CompletableFuture.delayedExecutor(UNMAP_SECONDS, TimeUnit.SECONDS)
+                        .execute(() -> held.memory.letGo(held.tickets));
+            }
+        }
+    }
+
+    @Override
+    public boolean close() {
+        return mappings.close();
+    }
+
+    /** The sender's part, which is only to name its memory. */
+    private record Lend(Ticket source) implements Move {
+        @Override
+        public byte[] ticket() {
+            return source.encode();
+        }
+
+        @Override
+        public void start(List<ByteBuffer> tickets) {
+            // The receiver does the work.
+        }
+
+        @Override
+        public void cancel() {
+            // The engine tells the receiver.
+        }
+
+        @Override
+        public boolean isOver() {
+            return true;
+        }
+
+        @Override
+        public @Nullable String failure() {
+            return null;
+        }
+    }
+}

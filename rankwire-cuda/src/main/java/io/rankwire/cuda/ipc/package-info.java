@@ -1,0 +1,2 @@
+/** Moves between the GPUs of one host, by CUDA IPC. */
+package io.rankwire.cuda.ipc;

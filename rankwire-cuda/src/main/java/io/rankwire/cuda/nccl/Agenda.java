@@ -1,0 +1,163 @@
+package io.rankwire.cuda.nccl;
+
+import io.rankwire.cuda.binding.Nccl;
+import io.rankwire.internal.device.Mover;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts a rank's jobs in the one order that all ranks use, across all pairs and groups, which is what keeps NCCL from
+ * deadlocking. It is Skeen's algorithm: each rank in a job proposes a stamp above all that it has seen, the greatest
+ * counts, and a job runs when no other can still come before it. Only matched transfers are proposed, so a proposal never
+ * waits for a program.
+ *
+ * <p>Its memos are {@code team:8 generation:8}, which condemns that generation, or the same followed by its unique id.
+ * This object is its own lock.
+ */
+final class Agenda {
+    static final String ABORTED = "its communicator was aborted, because a transfer on it failed or was given up";
+
+    private static final int MEMO_BYTES = 2 * Long.BYTES;
+
+    private final Mover.Host host;
+    private final TreeMap<Long, Job> jobs = new TreeMap<>();
+    private final Map<List<Integer>, Team> teams = new HashMap<>();
+    private final Map<Long, Team> teamsById = new HashMap<>();
+    private long clock;
+
+    /** The thread to wake when there is something to run or to abort. */
+    volatile @Nullable Thread runner;
+
+    Agenda(Mover.Host host) {
+        this.host = host;
+    }
+
+    synchronized Team team(List<Integer> members) {
+        Team team = teams.computeIfAbsent(members, Team::new);
+        teamsById.put(team.id, team);
+        return team;
+    }
+
+    synchronized Job propose(Job job) {
+        // A stamp ends in its proposer's rank, so no two jobs get the same.
+        clock = (clock / host.size() + 1) * host.size() + host.rank();
+        job.stamp = clock;
+        job.generation = job.team.generation;
+        job.source.hold();
+        jobs.put(job.stamp, job);
+        return job;
+    }
+
+    synchronized void agree(Job job, long stamp, long generation) {
+        if (job.state != Job.State.PROPOSED) {
+            return;
+        }
+        jobs.remove(job.stamp);
+        job.stamp = stamp;
+        job.generation = generation;
+        job.state = Job.State.AGREED;
+        jobs.put(stamp, job);
+        clock = Math.max(clock, stamp);
+        retireBefore(job.team, generation);
+    }
+
+    synchronized void cancel(Job job) {
+        if (job.state == Job.State.PROPOSED) {
+            end(job, "it was cancelled");
+        } else if (job.state != Job.State.OVER) {
+            // The peers may be in it already, and nothing but an abort gets them out.
+            condemn(job.team, job.generation);
+        }
+    }
+
+    /** Has every member abort a communicator. */
+    synchronized void condemn(Team team, long generation) {
+        if (generation >= team.generation) {
+            tellMembers(team, generation, new byte[0]);
+        }
+        retireBefore(team, generation + 1);
+    }
+
+    private void retireBefore(Team team, long generation) {
+        team.generation = Math.max(team.generation, generation);
+        for (Job job : List.copyOf(jobs.values())) {
+            if (job.state == Job.State.AGREED && job.isCondemned()) {
+                end(job, ABORTED);
+            }
+        }
+        LockSupport.unpark(runner);
+    }
+
+    synchronized void end(Job job, @Nullable String failure) {
+        jobs.remove(job.stamp, job);
+        job.source.letGo(1);
+        job.failure = failure;
+        job.state = Job.State.OVER;
+        LockSupport.unpark(runner);
+    }
+
+    /**
+     * Returns what to run next, if anything. A send and a receive of one pair go together, so that both directions move at
+     * once. The peer may run them apart; with more than one each way, that could deadlock.
+     */
+    synchronized List<Job> next() {
+        List<Job> batch = new ArrayList<>(2);
+        for (Job job : jobs.values()) {
+            if (job.state != Job.State.AGREED
+                    || !(batch.isEmpty() || (batch.size() == 1 && pairs(batch.get(0), job)))) {
+                break;
+            }
+            job.state = Job.State.RUNNING;
+            batch.add(job);
+        }
+        batch.forEach(job -> jobs.remove(job.stamp));
+        return batch;
+    }
+
+    private static boolean pairs(Job first, Job second) {
+        return first.team.equals(second.team)
+                && first.generation == second.generation
+                && first.kind != second.kind
+                && first.kind != Job.Kind.COLLECTIVE
+                && second.kind != Job.Kind.COLLECTIVE;
+    }
+
+    void tellMembers(Team team, long generation, byte[] uniqueId) {
+        byte[] memo = ByteBuffer.allocate(MEMO_BYTES + uniqueId.length)
+                .putLong(team.id)
+                .putLong(generation)
+                .put(uniqueId)
+                .array();
+        team.members.stream().filter(member -> member != host.rank()).forEach(member -> host.tell(member, memo));
+    }
+
+    synchronized void onMemo(ByteBuffer memo) {
+        Team team = teamsById.get(memo.getLong());
+        long generation = memo.getLong();
+        if (team != null && memo.hasRemaining()) {
+            byte[] uniqueId = new byte[Nccl.NCCL_UNIQUE_ID_BYTES];
+            memo.get(uniqueId);
+            team.uniqueIds.put(generation, uniqueId);
+        } else if (team != null) {
+            retireBefore(team, generation + 1);
+        }
+    }
+
+    synchronized byte @Nullable [] takeUniqueId(Team team, long generation) {
+        return team.uniqueIds.remove(generation);
+    }
+
+    synchronized void onGone(int peer) {
+        for (Team team : teams.values()) {
+            if (peer != host.rank() && team.members.contains(peer)) {
+                condemn(team, team.generation);
+            }
+        }
+    }
+}

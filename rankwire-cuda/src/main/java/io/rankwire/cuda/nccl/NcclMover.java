@@ -1,0 +1,93 @@
+package io.rankwire.cuda.nccl;
+
+import io.rankwire.cuda.ipc.IpcMover;
+import io.rankwire.cuda.memory.Allocation;
+import io.rankwire.internal.device.Move;
+import io.rankwire.internal.device.Mover;
+import io.rankwire.internal.device.Place;
+import io.rankwire.internal.device.Plan;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The mover of the {@code nccl} backend. Each pair and each group has a communicator of its own, so a lost rank takes down
+ * only those that it was in. They are all on the first GPU that the rank uses; tensors on another are staged.
+ */
+public final class NcclMover implements Mover {
+    private final Host host;
+    private final Agenda agenda;
+
+    /** For messages to oneself. */
+    private final IpcMover local;
+
+    private @Nullable Runner runner;
+
+    public NcclMover(Host host) {
+        this.host = host;
+        this.agenda = new Agenda(host);
+        this.local = new IpcMover(host);
+    }
+
+    @Override
+    public @Nullable Move send(int peer, Place source, long bytes) {
+        return peer == host.rank()
+                ? local.send(peer, source, bytes)
+                : message(Job.Kind.SEND, peer, source, Calls.send(source.address(), bytes, placeInPair(peer)));
+    }
+
+    @Override
+    public @Nullable Move receive(int peer, Place target, long bytes) {
+        return peer == host.rank()
+                ? local.receive(peer, target, bytes)
+                : message(Job.Kind.RECEIVE, peer, target, Calls.receive(target.address(), bytes, placeInPair(peer)));
+    }
+
+    private int placeInPair(int peer) {
+        return peer < host.rank() ? 0 : 1;
+    }
+
+    private @Nullable Move message(Job.Kind kind, int peer, Place place, Job.Calls calls) {
+        Team pair = agenda.team(List.of(Math.min(peer, host.rank()), Math.max(peer, host.rank())));
+        return pair.unusable || !serves(place) ? null : propose(kind, pair, place, calls);
+    }
+
+    @Override
+    public @Nullable Move collective(Plan plan) {
+        Job.Calls calls = Calls.of(plan);
+        return calls == null || !serves(plan.input()) || !serves(plan.output())
+                ? null
+                : propose(Job.Kind.COLLECTIVE, agenda.team(plan.members()), plan.input(), calls);
+    }
+
+    private Move propose(Job.Kind kind, Team team, Place place, Job.Calls calls) {
+        return agenda.propose(new Job(agenda, kind, team, (Allocation) place.memory(), calls));
+    }
+
+    private boolean serves(Place place) {
+        Allocation memory = (Allocation) place.memory();
+        runner = runner != null ? runner : new Runner(host, agenda, memory.gpu());
+        return runner.gpu.equals(memory.gpu());
+    }
+
+    @Override
+    public void onMemo(int peer, ByteBuffer memo) {
+        if (peer == host.rank()) {
+            local.onMemo(peer, memo);
+        } else {
+            agenda.onMemo(memo);
+        }
+    }
+
+    @Override
+    public void onGone(int peer) {
+        local.onGone(peer);
+        agenda.onGone(peer);
+    }
+
+    @Override
+    public boolean close() {
+        boolean stopped = runner == null || runner.close();
+        return local.close() && stopped;
+    }
+}

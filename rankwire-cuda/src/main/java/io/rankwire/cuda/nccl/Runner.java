@@ -1,0 +1,231 @@
+package io.rankwire.cuda.nccl;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.rankwire.cuda.binding.Driver;
+import io.rankwire.cuda.binding.Nccl;
+import io.rankwire.cuda.memory.Allocation;
+import io.rankwire.cuda.memory.Context;
+import io.rankwire.cuda.memory.CudaGpu;
+import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.device.Mover;
+import io.rankwire.internal.diagnose.Words;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one thread that calls NCCL for a rank. It runs the {@link Agenda}'s jobs one after the other on one stream, and polls
+ * each together with its communicator's errors. It makes a communicator when a job first needs it.
+ */
+final class Runner {
+    private static final long YIELD_NANOS = 20_000_000;
+    private static final long IDLE_YIELD_NANOS = 200_000;
+    private static final long NAP_NANOS = 200_000;
+
+    private record Communicator(long handle, long generation) {}
+
+    final CudaGpu gpu;
+
+    private final Mover.Host host;
+    private final Agenda agenda;
+    private final Thread thread;
+    private final Map<Team, Communicator> communicators = new HashMap<>();
+    private final MemorySegment word = Arena.ofAuto().allocate(JAVA_LONG);
+    private long stream;
+    private volatile boolean closed;
+
+    Runner(Mover.Host host, Agenda agenda, CudaGpu gpu) {
+        this.host = host;
+        this.agenda = agenda;
+        this.gpu = gpu;
+        this.thread = Thread.ofPlatform()
+                .name("rankwire-nccl-" + host.rank())
+                .daemon()
+                .inheritInheritableThreadLocals(false)
+                .unstarted(this::run);
+        agenda.runner = thread;
+        thread.start();
+    }
+
+    /** Returns whether the thread has ended. */
+    boolean close() {
+        closed = true;
+        LockSupport.unpark(thread);
+        return !thread.isAlive();
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck")
+    private void run() {
+        long workedNanos = System.nanoTime();
+        while (true) {
+            boolean last = closed;
+            for (Team team : List.copyOf(communicators.keySet())) {
+                abortIfCondemned(team);
+            }
+            List<Job> batch = agenda.next();
+            if (!batch.isEmpty()) {
+                String failure = attempt(batch);
+                batch.forEach(job -> agenda.end(job, failure));
+                workedNanos = System.nanoTime();
+            } else if (last) {
+                break;
+            } else if (System.nanoTime() - workedNanos < IDLE_YIELD_NANOS) {
+                Thread.yield();
+            } else {
+                Thread.interrupted();
+                LockSupport.park(this);
+            }
+        }
+        if (stream != 0) {
+            gpu.context.attempt(Driver.STREAM_DESTROY, stream);
+        }
+    }
+
+    /** Returns why the batch failed, if it did. Either way, the GPU is done with it. */
+    private @Nullable String attempt(List<Job> batch) {
+        Job first = batch.getFirst();
+        try (var _ = gpu.context.enter()) {
+            stream = stream != 0 ? stream : gpu.context.newStream();
+            abortIfCondemned(first.team);
+            Communicator known = communicators.get(first.team);
+            long communicator = known != null ? known.handle : connect(first);
+            execute(first, communicator, (handle, on) -> batch.forEach(job -> job.calls.issue(handle, on)));
+            return null;
+        } catch (RuntimeException | Error e) {
+            String failure = e instanceof DeviceFault ? String.valueOf(e.getMessage()) : e.toString();
+            if (first.kind != Job.Kind.COLLECTIVE && !failure.equals(Agenda.ABORTED)) {
+                host.warn("NCCL failed between " + Words.ranks(first.team.members) + ", so "
+                        + (first.team.unusable ? "their messages pass" : "a message passes") + " through the host: "
+                        + failure);
+            }
+            agenda.condemn(first.team, first.generation);
+            abortIfCondemned(first.team);
+            return failure;
+        }
+    }
+
+    private long connect(Job job) {
+        Team team = job.team;
+        int rank = team.members.indexOf(host.rank());
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment handle = arena.allocate(JAVA_LONG);
+            MemorySegment id = uniqueId(job, rank, arena);
+            try {
+                Nccl.INIT.call(handle, team.members.size(), id, rank, Nccl.nonBlocking(arena));
+            } finally {
+                if (handle.get(JAVA_LONG, 0) != 0) {
+                    communicators.put(team, new Communicator(handle.get(JAVA_LONG, 0), job.generation));
+                }
+            }
+            long communicator = handle.get(JAVA_LONG, 0);
+            await(job, () -> isSettled(communicator));
+            if (team.members.size() == 2) {
+                connectBothWays(job, communicator, 1 - rank);
+            }
+            return communicator;
+        } catch (DeviceFault e) {
+            team.unusable = !Agenda.ABORTED.equals(e.getMessage());
+            throw e;
+        }
+    }
+
+    private MemorySegment uniqueId(Job job, int rank, Arena arena) {
+        MemorySegment id = arena.allocate(Nccl.NCCL_UNIQUE_ID_BYTES, Long.BYTES);
+        if (rank == 0) {
+            Nccl.UNIQUE_ID.call(id);
+            agenda.tellMembers(job.team, job.generation, id.toArray(JAVA_BYTE));
+            return id;
+        }
+        await(job, () -> {
+            byte[] told = agenda.takeUniqueId(job.team, job.generation);
+            if (told != null) {
+                id.copyFrom(MemorySegment.ofArray(told));
+            }
+            return told != null;
+        });
+        return id;
+    }
+
+    /** NCCL connects a direction at its first use, in a handshake for which both ranks must have grouped alike. */
+    private void connectBothWays(Job job, long communicator, int peer) {
+        Allocation bytes = gpu.allocate(2, () -> {});
+        try {
+            execute(job, communicator, (handle, on) -> {
+                Calls.send(bytes.address(), 1, peer).issue(handle, on);
+                Calls.receive(bytes.address() + 1, 1, peer).issue(handle, on);
+            });
+        } catch (DeviceFault e) {
+            agenda.condemn(job.team, job.generation);
+            abortIfCondemned(job.team);
+            throw e;
+        } finally {
+            bytes.free();
+        }
+    }
+
+    private void execute(Job job, long communicator, Job.Calls calls) {
+        Nccl.GROUP_START.call();
+        try {
+            calls.issue(communicator, stream);
+        } finally {
+            Nccl.GROUP_END.call();
+        }
+        // Until the communicator has settled, the work may not be on the stream.
+        await(job, () -> isSettled(communicator));
+        Context.Event done = gpu.context.record(stream);
+        try {
+            await(job, () -> {
+                boolean passed = done.hasPassed();
+                return isSettled(communicator) && passed;
+            });
+        } finally {
+            done.release();
+        }
+    }
+
+    private boolean isSettled(long communicator) {
+        Nccl.ASYNC_ERROR.call(communicator, word);
+        int state = word.get(JAVA_INT, 0);
+        if (state != Nccl.SUCCESS && state != Nccl.IN_PROGRESS) {
+            throw Nccl.fault("NCCL reported", state);
+        }
+        return state == Nccl.SUCCESS;
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck")
+    private static void await(Job job, BooleanSupplier condition) {
+        for (long start = System.nanoTime(); !condition.getAsBoolean(); ) {
+            if (job.isCondemned()) {
+                throw new DeviceFault(Agenda.ABORTED);
+            }
+            if (System.nanoTime() - start < YIELD_NANOS) {
+                Thread.yield();
+            } else {
+                LockSupport.parkNanos(NAP_NANOS);
+            }
+        }
+    }
+
+    /** An abort also frees an idle communicator, and unlike a finalisation it needs no peer. */
+    private void abortIfCondemned(Team team) {
+        Communicator communicator = communicators.get(team);
+        if (communicator == null || communicator.generation >= team.generation) {
+            return;
+        }
+        communicators.remove(team);
+        try (var _ = gpu.context.enter()) {
+            Nccl.ABORT.call(communicator.handle);
+            Driver.STREAM_SYNCHRONIZE.call(stream);
+        } catch (DeviceFault e) {
+            host.warn("could not abort a communicator of NCCL: " + e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,38 @@
+package io.rankwire.cuda.nccl;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/**
+ * The world ranks of a pair or a group, who share a communicator. When one is aborted the team goes on with a new one, of
+ * the next generation. Guarded by the {@link Agenda}'s lock.
+ */
+final class Team {
+    final List<Integer> members;
+
+    /** The same on every member. */
+    final long id;
+
+    /** The {@code ncclUniqueId}s that the first member has sent, by generation. */
+    final Map<Long, byte[]> uniqueIds = new HashMap<>();
+
+    /** Earlier generations are condemned. Read without the lock too. */
+    volatile long generation;
+
+    /** Whether NCCL has failed to make a communicator, so that messages need not try again. */
+    volatile boolean unusable;
+
+    Team(List<Integer> members) {
+        this.members = members;
+        this.id = idOf(members);
+    }
+
+    static long idOf(List<Integer> members) {
+        UUID hash = UUID.nameUUIDFromBytes(members.toString().getBytes(UTF_8));
+        return hash.getMostSignificantBits() ^ hash.getLeastSignificantBits();
+    }
+}

@@ -1,0 +1,2 @@
+/** Moves by NCCL. */
+package io.rankwire.cuda.nccl;

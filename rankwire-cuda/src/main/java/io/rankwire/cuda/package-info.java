@@ -1,0 +1,2 @@
+/** The services through which the core finds CUDA and NCCL. */
+package io.rankwire.cuda;

@@ -1,0 +1,95 @@
+package io.rankwire.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.rankwire.DType;
+import io.rankwire.Device;
+import io.rankwire.MismatchException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.ReduceOp;
+import io.rankwire.Request;
+import io.rankwire.Tensor;
+import io.rankwire.testing.CollectiveTrial;
+import io.rankwire.testing.Transport;
+import java.time.Duration;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The contract for collectives, with tensors on GPUs. */
+class CollectiveTest {
+    @OnEveryRoute
+    void everyCollectiveEqualsThePlainReference(Route route) {
+        route.run(3, (world, gpu) -> {
+            CollectiveTrial.run(world, 0, 80, 20_000, tensor -> tensor.to(gpu));
+            ProcessGroup pair = world.newGroup(2, 0).orElseGet(() -> world.newGroup(1).orElseThrow());
+            CollectiveTrial.run(pair, 100, 24, 400_000, tensor -> tensor.to(gpu));
+        });
+    }
+
+    @OnEveryRoute
+    void eachTensorMayBeOnTheHostOrOnTheDevice(Route route) {
+        route.run(3, (world, gpu) -> {
+            SplittableRandom random = new SplittableRandom(world.rank());
+            CollectiveTrial.run(world, 200, 64, 50_000, tensor -> tensor.to(random.nextInt(4) == 0 ? Device.CPU : gpu));
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"rankwire", "nccl"})
+    void aGroupTooLargeToOpenDirectly(String backend) {
+        Doubles.require();
+        Transport.LOCAL.run(9, options -> options.backend(backend), world -> {
+            Device gpu = Device.cuda(world);
+            CollectiveTrial.run(world, 300, 16, 3_000, tensor -> tensor.to(gpu));
+        });
+    }
+
+    @OnEveryRoute
+    void aDisagreementLeavesTheTensorsAndTheGroupAsTheyWere(Route route) {
+        route.run(2, (world, gpu) -> {
+            Tensor tensor = Tensor.full(gpu, DType.FLOAT32, 2, 1_000_000);
+            assertThatThrownBy(() -> world.allReduce(tensor.slice(0, 5 + world.rank()), ReduceOp.SUM))
+                    .isInstanceOf(MismatchException.class);
+            long[] counts = {2 + world.rank(), 3 - world.rank()};
+            assertThatThrownBy(() -> world.allGather(tensor.slice(0, 5), tensor.slice(10, 12), counts))
+                    .isInstanceOf(MismatchException.class);
+            world.allReduce(tensor, ReduceOp.SUM);
+            assertThat(IntStream.of(tensor.toIntArray()).distinct()).containsExactly(4);
+        });
+    }
+
+    @OnEveryRoute
+    void aCollectiveWaitsForTheProgramsStream(Route route) {
+        route.run(2, (world, gpu) -> {
+            Tensor ones = Tensor.full(gpu, DType.INT32, 1, 4);
+            Tensor tensor = Tensor.zeros(gpu, DType.INT32, 4);
+            Request reduced;
+            try (var stream = new Native.HeldStream(gpu)) {
+                stream.copy(ones, tensor);
+                reduced = world.allReduceAsync(tensor.orderAfter(stream.handle), ReduceOp.SUM);
+                assertThat(reduced.await(Tensors.A_WHILE)).isFalse();
+            }
+            reduced.await();
+            assertThat(tensor.getLong(3)).isEqualTo(2 * ones.getLong(3));
+        });
+    }
+
+    @OnEveryRoute
+    void aReceiveIntoTheInputOfAPendingCollectiveLeavesItTheOldValues(Route route) {
+        route.run(2, (world, gpu) -> {
+            for (int round = 0; round < 6; round++) {
+                Tensor tensor = world.rank() == 0 ? Tensors.noise(gpu, Tensors.LARGE, 1) : Tensors.blank(gpu, Tensors.LARGE);
+                Tensor other = Tensors.noise(gpu, Tensors.LARGE, 2);
+                world.barrier();
+                Request broadcast = world.broadcastAsync(tensor, 0);
+                broadcast.await(Duration.ofNanos(200_000L * round));
+                (world.rank() == 0 ? world.irecv(tensor, 1) : world.isend(other, 0)).await();
+                broadcast.await();
+                Tensors.check(tensor, 2 - world.rank());
+            }
+        });
+    }
+}

@@ -1,0 +1,166 @@
+package io.rankwire.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.rankwire.DType;
+import io.rankwire.Device;
+import io.rankwire.PeerLostException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.RankwireException;
+import io.rankwire.ReduceOp;
+import io.rankwire.Request;
+import io.rankwire.Tensor;
+import io.rankwire.testing.Cue;
+import io.rankwire.testing.Job;
+import io.rankwire.testing.Poll;
+import io.rankwire.testing.Transport;
+import io.rankwire.testing.Tuning;
+import io.rankwire.testing.Warnings;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Errors of the driver and of NCCL, and ranks that die with work on the GPU. */
+class FailureTest {
+    private static final int LARGE = Tensors.LARGE;
+
+    @BeforeAll
+    static void needDoubles() {
+        Doubles.require();
+    }
+
+    private static void passAndCheck(ProcessGroup world, Device gpu, int seed) {
+        Tensor tensor = world.rank() == 0 ? Tensors.noise(gpu, LARGE, seed) : Tensors.blank(gpu, LARGE);
+        Tensors.pass(world, tensor);
+        Tensors.check(tensor, seed);
+    }
+
+    @Test
+    void memoryThatCannotBeMappedIsStagedWithOneWarning() {
+        Route.IPC.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
+            Warnings warnings = Warnings.fromNow();
+            Knob.REFUSE_IPC.whileSet(() -> IntStream.range(0, 2).forEach(seed -> passAndCheck(world, gpu, seed)));
+            assertThat(warnings.containing("CUDA_ERROR_PEER_ACCESS_UNSUPPORTED")).hasSize(world.rank());
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void afterAnAsynchronousErrorTheMessageIsStagedAndNcclWorksAgain(int failing) {
+        Route.NCCL.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
+            Warnings warnings = Warnings.fromNow();
+            passAndCheck(world, gpu, 1);
+            Knob.FAIL_NCCL_KERNELS.set(world.rank() == failing ? 1 : 0);
+            passAndCheck(world, gpu, 2);
+            assertThat(warnings.containing("lost a connection")).hasSize(world.rank() == failing ? 1 : 0);
+            assertThat(Knob.NCCL_BYTES.during(() -> passAndCheck(world, gpu, 3))).isGreaterThanOrEqualTo(LARGE);
+        });
+    }
+
+    @Test
+    void anAsynchronousErrorFailsItsCollectiveOnEveryRank() {
+        Route.NCCL.run(3, (world, gpu) -> {
+            Tensor tensor = Tensor.full(gpu, DType.INT32, 1, 1000);
+            Knob.FAIL_NCCL_KERNELS.set(world.rank() == 2 ? 1 : 0);
+            assertThatThrownBy(() -> world.allReduce(tensor, ReduceOp.SUM))
+                    .hasMessageContaining("failed on the GPU of rank 2")
+                    .hasMessageContaining("lost a connection");
+            assertThatThrownBy(() -> tensor.getLong(0)).isInstanceOf(RankwireException.class);
+            world.allReduce(tensor.fill(2), ReduceOp.SUM);
+            assertThat(tensor.getLong(999)).isEqualTo(6);
+        });
+    }
+
+    @Test
+    void ranksThatShareAGpuAreToldWhyNcclRefuses() {
+        Route.NCCL.runWithFallbacks(2, Tuning.DEFAULTS, (world, _) -> {
+            Device gpu = Device.cuda(0);
+            assertThatThrownBy(() -> world.allReduce(Tensors.blank(gpu, 4), ReduceOp.SUM))
+                    .hasMessageContaining("Duplicate GPU detected");
+            passAndCheck(world, gpu, 1);
+        });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"STAGED, 0", "STAGED, 1", "IPC, 1", "NCCL, 0", "NCCL, 1"})
+    void aGpuThatHasFailedFailsItsOperationsAndNothingHangs(Route route, int failing) {
+        try (Job job = route.start(2, (world, gpu) -> {
+            Tensor tensor = Tensors.blank(gpu, LARGE);
+            Knob.STICKY_ERROR.set(world.rank() == failing ? 1 : 0);
+            Throwable failure = catchThrowable(() -> Tensors.pass(world, tensor));
+            if (world.rank() == failing) {
+                assertThat(failure).isInstanceOf(RankwireException.class).hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
+            } else if (world.rank() == 1) {
+                assertThat(failure).hasMessageContaining("took the message back");
+            }
+            world.barrier();
+            assertThatThrownBy(() -> world.allReduce(tensor, ReduceOp.SUM)).isInstanceOf(RankwireException.class);
+        })) {
+            job.awaitSuccess();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aDeathInsideNcclAbortsOnlyTheCommunicatorsOfTheDeadRank(boolean inCollective) {
+        Cue inside = new Cue();
+        try (Job job = Route.NCCL.start(3, (world, gpu) -> {
+            Tensor tensor = Tensors.blank(gpu, LARGE);
+            if (world.rank() == 2) {
+                world.sendRecv(tensor, 0, Tensors.blank(gpu, LARGE), 0);
+                world.barrier();
+                Knob.STALL_NCCL.set(1);
+                Request _ = inCollective ? world.allReduceAsync(tensor, ReduceOp.SUM) : world.isend(tensor, 0);
+                Poll.until("the kernel", () -> Knob.STALL_NCCL.get() > 1);
+                inside.give();
+                Thread.sleep(Transport.DEADLINE);
+            }
+            Request doomed = null;
+            if (world.rank() == 0) {
+                world.sendRecv(tensor, 2, Tensors.blank(gpu, LARGE), 2);
+                doomed = inCollective ? null : world.irecv(tensor, 2);
+            }
+            world.barrier();
+            doomed = inCollective ? world.allReduceAsync(tensor, ReduceOp.SUM) : doomed;
+            if (doomed != null) {
+                assertThatThrownBy(doomed::await).isInstanceOf(PeerLostException.class);
+            }
+            // An aborted kernel that still ran would spoil these values.
+            tensor.fill(3);
+            ProcessGroup survivors = world.shrink();
+            assertThat(Knob.NCCL_COLLECTIVES.during(() -> survivors.allReduce(tensor, ReduceOp.SUM))).isOne();
+            assertThat(tensor.getLong(LARGE - 1)).isEqualTo(6);
+            passAndCheck(survivors, gpu, 1);
+        })) {
+            inside.await();
+            job.kill(2);
+            job.awaitSuccess(0, 1);
+        }
+    }
+
+    @Test
+    void anAbortReturnsWhileAKernelHangs() {
+        Route.NCCL.run(2, (world, gpu) -> {
+            Tensor tensor = Tensors.blank(gpu, LARGE);
+            Tensors.pass(world, tensor);
+            if (world.rank() == 0) {
+                world.barrier();
+                assertThatThrownBy(() -> world.send(tensor, 1)).isInstanceOf(PeerLostException.class);
+                return;
+            }
+            Knob.STALL_NCCL.whileSet(() -> {
+                Request received = world.irecv(tensor, 0);
+                world.barrier();
+                Poll.until("the kernel", () -> Knob.STALL_NCCL.get() > 1);
+                world.abort(new IllegalStateException("enough"));
+                assertThatThrownBy(received::await).hasMessageContaining("aborted");
+            });
+            assertThat(Knob.NCCL_COMMUNICATORS.get()).isZero();
+        });
+    }
+}
