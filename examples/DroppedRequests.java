@@ -5,8 +5,8 @@ import io.rankwire.*;
  * either order:
  *
  * <pre>
- * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 0
- * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 1
+ * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 0 [--device cuda]
+ * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 1 [--device cuda]
  * </pre>
  */
 public class DroppedRequests {
@@ -17,12 +17,13 @@ public class DroppedRequests {
                 .worldSize(2)
                 .build();
         try (ProcessGroup world = Rankwire.init(options)) {
+            Device device = Device.of(args.length > 2 ? args[args.length - 1] : "cpu", world);
             if (world.rank() == 1) {
-                world.isend(Tensor.full(DType.FLOAT32, 1, 2, 2), 0, 0);
-                world.isend(Tensor.full(DType.FLOAT32, 4, 2, 2), 0, 1);
+                world.isend(Tensor.full(device, DType.FLOAT32, 1, 2, 2), 0, 0);
+                world.isend(Tensor.full(device, DType.FLOAT32, 4, 2, 2), 0, 1);
             } else {
-                Tensor ones = Tensor.zeros(DType.FLOAT32, 2, 2);
-                Tensor fours = Tensor.zeros(DType.FLOAT32, 2, 2);
+                Tensor ones = Tensor.zeros(device, DType.FLOAT32, 2, 2);
+                Tensor fours = Tensor.zeros(device, DType.FLOAT32, 2, 2);
                 world.irecv(ones, 1, 0);
                 world.irecv(fours, 1, 1);
                 System.out.println(ones.contentToString());

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.rankwire.Device;
 import io.rankwire.cuda.binding.Driver;
 import io.rankwire.cuda.binding.Function;
 import io.rankwire.cuda.binding.Nccl;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -121,13 +123,20 @@ class BindingTest {
     @EnabledIfSystemProperty(named = HEADERS, matches = ".+")
     void theBindingsAndTheDoublesFitNvidiasHeaders() throws Exception {
         List<String> claims = new ArrayList<>(claims());
-        java.util.regex.Pattern.compile("(CU\\w+) = (\\d+)")
+        Pattern.compile("(CU\\w+) = (\\d+)")
                 .matcher(Files.readString(Doubles.SOURCES.resolve("cuda.h")))
                 .results()
                 .forEach(constant -> claims.add(constant.group(1) + " == " + constant.group(2)));
         compile("#include <cuda.h>\n#include <nccl.h>\n", claims, Stream.of(System.getProperty(HEADERS).split(":", -1)))
                 .assertSuccess();
         System.out.println(claims.stream().distinct().count() + " claims about " + functions().size() + " functions hold");
+    }
+
+    /** NVIDIA's stub has the driver's symbols, and refuses every call. */
+    @Test
+    @EnabledIfSystemProperty(named = HEADERS, matches = ".+")
+    void theDriversStubLinks() {
+        assertThatThrownBy(() -> Device.cuda(0)).hasMessageMatching("cuInit returned .*(34|STUB_LIBRARY).*");
     }
 
     @Test

@@ -8,14 +8,17 @@ import io.rankwire.Device;
 import io.rankwire.Rankwire;
 import io.rankwire.RankwireException;
 import io.rankwire.Tensor;
+import io.rankwire.WaitInterruptedException;
 import io.rankwire.internal.device.DeviceProvider;
 import io.rankwire.internal.device.Gpu;
+import io.rankwire.internal.memory.Storage;
 import io.rankwire.testing.Noise;
 import io.rankwire.testing.Poll;
 import java.lang.foreign.Arena;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -123,6 +126,9 @@ class DeviceTensorTest {
             read = CompletableFuture.supplyAsync(() -> result.getLong(0), Thread::startVirtualThread);
             Thread.sleep(Tensors.A_WHILE);
             assertThat(read).isNotDone();
+            Thread.currentThread().interrupt();
+            assertThatThrownBy(result::toIntArray).isInstanceOf(WaitInterruptedException.class);
+            assertThat(Thread.interrupted()).isTrue();
         }
         assertThat(read.get()).isEqualTo(sevens.getLong(0));
     }
@@ -137,12 +143,21 @@ class DeviceTensorTest {
     }
 
     @Test
+    void copiesGoOnWhenThePinnedPoolIsEmpty() {
+        Doubles.require();
+        var taken = Stream.generate(DeviceProvider.find().open(0)::chunk).limit(40).toList();
+        long pageable = Knob.PAGEABLE_BYTES.during(() -> Tensors.check(Noise.of(Tensors.LARGE, 1).to(gpu), 1));
+        taken.forEach(chunk -> chunk.release());
+        assertThat(pageable).isEqualTo(2L * Tensors.LARGE);
+    }
+
+    @Test
     void theCollectorFreesWhatIsNeverClosed() {
         Doubles.require();
         Gpu device = DeviceProvider.find().open(0);
         // Sizes that the pool cannot reuse, and together several times the double's memory.
         for (long mebibytes = 200; mebibytes < 600; mebibytes += 40) {
-            io.rankwire.internal.memory.Storage.allocate(device, mebibytes * Tensors.MIB);
+            Storage.allocate(device, mebibytes * Tensors.MIB);
         }
         assertThat(Knob.ALLOCATED_BYTES.get()).isPositive();
         System.gc();

@@ -89,8 +89,9 @@ class FailureTest {
     @ParameterizedTest
     @CsvSource({"STAGED, 0", "STAGED, 1", "IPC, 1", "NCCL, 0", "NCCL, 1"})
     void aGpuThatHasFailedFailsItsOperationsAndNothingHangs(Route route, int failing) {
-        try (Job job = route.start(2, (world, gpu) -> {
+        route.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
             Tensor tensor = Tensors.blank(gpu, LARGE);
+            Tensor operand = Tensors.blank(gpu, LARGE);
             Knob.STICKY_ERROR.set(world.rank() == failing ? 1 : 0);
             Throwable failure = catchThrowable(() -> Tensors.pass(world, tensor));
             if (world.rank() == failing) {
@@ -99,10 +100,9 @@ class FailureTest {
                 assertThat(failure).hasMessageContaining("took the message back");
             }
             world.barrier();
-            assertThatThrownBy(() -> world.allReduce(tensor, ReduceOp.SUM)).isInstanceOf(RankwireException.class);
-        })) {
-            job.awaitSuccess();
-        }
+            assertThatThrownBy(() -> world.allReduce(operand, ReduceOp.SUM)).hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
+            Knob.STICKY_ERROR.set(0);
+        });
     }
 
     @ParameterizedTest

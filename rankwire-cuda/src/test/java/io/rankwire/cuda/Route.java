@@ -9,6 +9,7 @@ import io.rankwire.testing.Scenario;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
+import java.io.Serializable;
 
 /** The ways in which bytes get from one GPU to another. */
 enum Route {
@@ -22,7 +23,7 @@ enum Route {
 
     /** What each rank runs, on its own device. */
     @FunctionalInterface
-    interface Program extends java.io.Serializable {
+    interface Program extends Serializable {
         void run(ProcessGroup world, Device device) throws Exception;
     }
 

@@ -41,6 +41,9 @@ public final class BenchOptions {
             description = "allocated (tensors), wrapped (arrays) or both, with a comma (default).")
     List<String> memories = new ArrayList<>();
 
+    @Option(names = "--device", paramLabel = "D", description = "cpu (default), cuda for each rank's own GPU, or cuda:N.")
+    String device = "cpu";
+
     @Option(names = "--warm-up", paramLabel = "SECONDS", description = "Untimed running per case (default 1).")
     double warmUpSeconds = 1;
 
@@ -65,6 +68,12 @@ public final class BenchOptions {
         checkSeconds("--time", seconds);
         if (odd && Stream.concat(cases.stream(), Stream.ofNullable(sizes)).noneMatch(word -> word.contains(".."))) {
             throw new BenchException("--odd adds sizes to a range, but none is given; add one, as in --sizes 4..1MiB");
+        }
+        if (!device.matches("cpu|cuda(:[0-9]+)?")) {
+            throw new BenchException("unknown device '" + device + "'; use cpu, cuda, or cuda:N such as cuda:0");
+        }
+        if (!device.equals("cpu") && !memories.isEmpty()) {
+            throw new BenchException("--memory chooses among the kinds of host memory; leave it out with --device " + device);
         }
         if (sizes != null) {
             Sizes.parse(sizes, odd);
@@ -92,9 +101,7 @@ public final class BenchOptions {
     /** Returns the cases in the order of running: by memory, then as named, then by size. */
     List<Case> cases(int ranks) {
         List<Case> all = new ArrayList<>();
-        for (Memory memory : memories.isEmpty()
-                ? List.of(Memory.values())
-                : memories.stream().map(Memory::named).toList()) {
+        for (Memory memory : chosenMemories()) {
             for (String word : cases.isEmpty() ? List.of("all") : cases) {
                 String[] parts = word.split(":", 2);
                 String given = parts.length > 1 ? parts[1] : sizes;
@@ -108,6 +115,13 @@ public final class BenchOptions {
             }
         }
         return all.stream().distinct().toList();
+    }
+
+    private List<Memory> chosenMemories() {
+        if (!device.equals("cpu")) {
+            return List.of(Memory.CUDA);
+        }
+        return memories.isEmpty() ? Memory.ON_HOST : memories.stream().map(Memory::named).toList();
     }
 
     /** Returns the files to write. It throws now for one that could not be written after the run. */

@@ -2,8 +2,10 @@ package io.rankwire.cli.bench;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.sun.management.OperatingSystemMXBean;
+import io.rankwire.Device;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
+import io.rankwire.RankwireException;
 import io.rankwire.cli.launch.ClassPath;
 import java.io.IOException;
 import java.io.Writer;
@@ -21,11 +23,17 @@ import picocli.CommandLine;
 public final class BenchRank {
     private final ProcessGroup world;
     private final BenchOptions options;
+    private final Device device;
     private final List<Measurement> measurements = new ArrayList<>();
 
     private BenchRank(ProcessGroup world, BenchOptions options) {
         this.world = world;
         this.options = options;
+        try {
+            this.device = Device.of(options.device, world);
+        } catch (RankwireException | IllegalArgumentException e) {
+            throw new BenchException("rank " + world.rank() + ": --device " + options.device + ": " + e.getMessage(), e);
+        }
     }
 
     /** Returns what this program needs besides the library. */
@@ -75,7 +83,7 @@ public final class BenchRank {
         long machine =
                 ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
         String problem = "rank " + world.rank() + ": " + subject + " needs " + (needed >> 20) + " MiB per rank, but ";
-        if (needed > machine / (world.localRank() + 1)) {
+        if (subject.memory() != Memory.CUDA && needed > machine / (world.localRank() + 1)) {
             throw new BenchException(
                     problem + "the machine has " + (machine >> 20) + " MiB for all; use smaller sizes");
         }
@@ -87,7 +95,7 @@ public final class BenchRank {
     }
 
     private Measurement measure(Case subject, Stopwatch stopwatch) {
-        try (Trial trial = new Trial(subject, world.rank())) {
+        try (Trial trial = new Trial(subject, world.rank(), device)) {
             Runnable step = Steps.of(world, subject, trial);
             Measurement measurement = stopwatch.measure(subject, step);
             trial.check(step);

@@ -152,6 +152,7 @@ final class Chart {
         return switch (memory) {
             case ALLOCATED -> "#0072b2";
             case WRAPPED -> "#d55e00";
+            case CUDA -> "#009e73";
         };
     }
 

@@ -1,6 +1,7 @@
 package io.rankwire.cli.bench;
 
 import io.rankwire.DType;
+import io.rankwire.Device;
 import io.rankwire.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,11 +12,13 @@ final class Trial implements AutoCloseable {
 
     private final Case subject;
     private final int rank;
+    private final Device device;
     private final List<Tensor> tensors = new ArrayList<>();
     private final List<Tensor> inputs = new ArrayList<>();
     private final List<Expectation> expectations = new ArrayList<>();
 
-    Trial(Case subject, int rank) {
+    Trial(Case subject, int rank, Device device) {
+        this.device = device;
         this.subject = subject;
         this.rank = rank;
     }
@@ -27,13 +30,13 @@ final class Trial implements AutoCloseable {
     }
 
     Tensor output(long count) {
-        tensors.add(subject.memory().zeros(subject.dtype(), count));
+        tensors.add(subject.memory().zeros(device, subject.dtype(), count));
         return tensors.getLast();
     }
 
-    /** Returns the smallest message, which tells a sender that its data has arrived. */
+    /** Returns the smallest message, which tells a sender that its data has arrived. It is never on a GPU. */
     Tensor receipt() {
-        tensors.add(subject.memory().zeros(DType.FLOAT32, 1));
+        tensors.add(subject.memory().zeros(Device.CPU, DType.FLOAT32, 1));
         return tensors.getLast();
     }
 

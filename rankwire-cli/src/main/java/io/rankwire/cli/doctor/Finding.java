@@ -15,6 +15,8 @@ public record Finding(Verdict verdict, String subject, String detail, String rem
     /** What a finding means for a job. */
     public enum Verdict {
         OK,
+        /** Something optional is not installed. */
+        ABSENT,
         /** Jobs run, but slower or with less. */
         LIMITED,
         /** No job can run. */

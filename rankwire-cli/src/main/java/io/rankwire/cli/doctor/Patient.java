@@ -21,6 +21,8 @@ public final class Patient {
         report(ResourceChecks.vectorApi());
         report(ResourceChecks.explicitCollection());
         report(message());
+        report(GpuChecks.cuda());
+        report(GpuChecks.nccl());
     }
 
     private static void report(Finding finding) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.DType;
+import io.rankwire.Device;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
 import io.rankwire.Tensor;
@@ -105,7 +106,7 @@ class CasesTest {
     }
 
     private static void check(ProcessGroup world, Case subject) {
-        try (Trial trial = new Trial(subject, world.rank())) {
+        try (Trial trial = new Trial(subject, world.rank(), Device.CPU)) {
             trial.check(Steps.of(world, subject, trial));
         }
     }

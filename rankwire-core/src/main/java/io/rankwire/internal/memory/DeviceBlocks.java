@@ -1,6 +1,7 @@
 package io.rankwire.internal.memory;
 
 import io.rankwire.DType;
+import io.rankwire.WaitInterruptedException;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.device.Downloader;
@@ -42,6 +43,10 @@ public final class DeviceBlocks {
     /** Waits for the work that the program has {@linkplain DeviceMemory#orderAfter ordered} before this block's use. */
     static void awaitReady(Block block) {
         while (!block.device().isReady()) {
+            if (Thread.currentThread().isInterrupted()) {
+                throw new WaitInterruptedException(
+                        "interrupted while a tensor waited for the stream given to orderAfter");
+            }
             LockSupport.parkNanos(NAP_NANOS);
         }
     }

@@ -94,10 +94,11 @@ public record Region(Storage storage, long offset, long bytes, DType dtype, long
         }
         long from = offset + index * dtype.byteSize();
         long length = count * dtype.byteSize();
-        storage.pin(from, from + length, writes);
         if (storage.block().isOnDevice()) {
+            storage.checkUsable();
             DeviceBlocks.awaitReady(storage.block());
         }
+        storage.pin(from, from + length, writes);
         return new Access(storage, from, length, null);
     }
 

@@ -39,6 +39,10 @@ final class Runner {
     private final Thread thread;
     private final Map<Team, Communicator> communicators = new HashMap<>();
     private final MemorySegment word = Arena.ofAuto().allocate(JAVA_LONG);
+
+    /** Outlives each initialisation, which goes on in the background. */
+    private final MemorySegment created = Arena.ofAuto().allocate(JAVA_LONG);
+
     private long stream;
     private volatile boolean closed;
 
@@ -116,7 +120,7 @@ final class Runner {
         Team team = job.team;
         int rank = team.members.indexOf(host.rank());
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment handle = arena.allocate(JAVA_LONG);
+            MemorySegment handle = created.fill((byte) 0);
             MemorySegment id = uniqueId(job, rank, arena);
             try {
                 Nccl.INIT.call(handle, team.members.size(), id, rank, Nccl.nonBlocking(arena));
