@@ -42,7 +42,11 @@ class DoctorTest {
 
     @Test
     void aMachineWithoutAGpuIsToldWhatItLacks() {
-        assertThat(rankwire("doctor").env("CUDA_VISIBLE_DEVICES", "").run().assertSuccess().out())
+        assertThat(rankwire("doctor")
+                        .env("CUDA_VISIBLE_DEVICES", "")
+                        .run()
+                        .assertSuccess()
+                        .out())
                 .containsPattern("absent +CUDA .*\n.*libcuda.so.1.*(LD_LIBRARY_PATH|CUDA_VISIBLE_DEVICES)")
                 .containsPattern("ok +NCCL +2|absent +NCCL .*\n.*libnccl.so.2.*LD_LIBRARY_PATH");
     }

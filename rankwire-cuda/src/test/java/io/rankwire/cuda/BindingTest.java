@@ -47,7 +47,8 @@ class BindingTest {
 
     private static String prototype(Function function) {
         String parameters = function.parameters().isEmpty() ? "void" : String.join(", ", function.parameters());
-        return "__builtin_types_compatible_p(__typeof__(%s), %s(%s))".formatted(function.name(), function.result(), parameters);
+        return "__builtin_types_compatible_p(__typeof__(%s), %s(%s))"
+                .formatted(function.name(), function.result(), parameters);
     }
 
     private static List<String> claims() throws IllegalAccessException {
@@ -56,7 +57,8 @@ class BindingTest {
             claims.add(prototype(function));
             // A name that the header maps to another is an old version of the call.
             claims.add("sizeof(EXPANDED(%s)) == sizeof(\"%<s\")".formatted(function.name()));
-            for (String type : Stream.concat(Stream.of(function.result()), function.parameters().stream()).toList()) {
+            for (String type : Stream.concat(Stream.of(function.result()), function.parameters().stream())
+                    .toList()) {
                 MemoryLayout layout = Function.layout(type);
                 claims.add("sizeof(%s) == %d".formatted(type, layout.byteSize()));
                 claims.add((layout instanceof GroupLayout ? "IS_STRUCT(%s)" : "IS_INTEGER(%s)").formatted(type));
@@ -69,14 +71,19 @@ class BindingTest {
         }
         claims.add("ncclSuccess == %d && ncclInProgress == %d".formatted(Nccl.SUCCESS, Nccl.IN_PROGRESS));
         Nccl.TYPES.forEach((dtype, code) -> claims.add(ncclName(dtype.name()) + " == " + code));
-        Nccl.OPERATORS.forEach((op, code) -> claims.add(ncclName(op.name()).replace("Product", "Prod") + " == " + code));
+        Nccl.OPERATORS.forEach(
+                (op, code) -> claims.add(ncclName(op.name()).replace("Product", "Prod") + " == " + code));
         for (MemoryLayout field : Nccl.CONFIG.memberLayouts()) {
             String name = field.name().orElseThrow();
             claims.add("offsetof(ncclConfig_t, %s) == %d && sizeof(((ncclConfig_t *) 0)->%1$s) == %d"
-                    .formatted(name, Nccl.CONFIG.byteOffset(MemoryLayout.PathElement.groupElement(name)), field.byteSize()));
+                    .formatted(
+                            name,
+                            Nccl.CONFIG.byteOffset(MemoryLayout.PathElement.groupElement(name)),
+                            field.byteSize()));
         }
         int[] config = Nccl.nonBlocking(Arena.ofAuto()).toArray(JAVA_INT);
-        claims.add("NCCL_API_MAGIC == %du && NCCL_CONFIG_UNDEF_INT == %dL".formatted(Integer.toUnsignedLong(config[2]), config[5]));
+        claims.add("NCCL_API_MAGIC == %du && NCCL_CONFIG_UNDEF_INT == %dL"
+                .formatted(Integer.toUnsignedLong(config[2]), config[5]));
         return claims;
     }
 
@@ -93,9 +100,14 @@ class BindingTest {
                 #define IS_STRUCT(type) (KIND(type) == 12)
                 #define IS_INTEGER(type) (KIND(type) == 1 || KIND(type) == 3 || KIND(type) == 5)
                 """
-                + claims.stream().distinct().map("_Static_assert(%s, \"\");\n"::formatted).collect(Collectors.joining());
+                + claims.stream()
+                        .distinct()
+                        .map("_Static_assert(%s, \"\");\n"::formatted)
+                        .collect(Collectors.joining());
         Path probe = Files.writeString(folder.resolve("probe.c"), source);
-        return Doubles.gcc(Stream.concat(Stream.of("-fsyntax-only", probe.toString()), includes.map(path -> "-I" + path)).toList());
+        return Doubles.gcc(
+                Stream.concat(Stream.of("-fsyntax-only", probe.toString()), includes.map(path -> "-I" + path))
+                        .toList());
     }
 
     @Test
@@ -104,7 +116,8 @@ class BindingTest {
             List<String> claims = claims().stream()
                     .filter(claim -> claim.toLowerCase(Locale.ROOT).contains("nccl") == library.equals("nccl"))
                     .toList();
-            compile(doubleOf(library), claims, Stream.of(Doubles.SOURCES.toString())).assertSuccess();
+            compile(doubleOf(library), claims, Stream.of(Doubles.SOURCES.toString()))
+                    .assertSuccess();
         }
     }
 
@@ -115,7 +128,8 @@ class BindingTest {
     @Test
     void theProbeRefusesAWrongPrototype() throws IOException {
         Function swapped = new Function("CUresult", "cuEventRecord", List.of("CUstream", "CUevent"));
-        assertThat(compile(doubleOf("cu"), List.of(prototype(swapped)), Stream.of(Doubles.SOURCES.toString())).assertExitCode(1))
+        assertThat(compile(doubleOf("cu"), List.of(prototype(swapped)), Stream.of(Doubles.SOURCES.toString()))
+                        .assertExitCode(1))
                 .contains("static assertion failed");
     }
 
@@ -127,9 +141,13 @@ class BindingTest {
                 .matcher(Files.readString(Doubles.SOURCES.resolve("cuda.h")))
                 .results()
                 .forEach(constant -> claims.add(constant.group(1) + " == " + constant.group(2)));
-        compile("#include <cuda.h>\n#include <nccl.h>\n", claims, Stream.of(System.getProperty(HEADERS).split(":", -1)))
+        compile(
+                        "#include <cuda.h>\n#include <nccl.h>\n",
+                        claims,
+                        Stream.of(System.getProperty(HEADERS).split(":", -1)))
                 .assertSuccess();
-        System.out.println(claims.stream().distinct().count() + " claims about " + functions().size() + " functions hold");
+        System.out.println(claims.stream().distinct().count() + " claims about "
+                + functions().size() + " functions hold");
     }
 
     /** NVIDIA's stub has the driver's symbols, and refuses every call. */
@@ -143,8 +161,9 @@ class BindingTest {
     @EnabledIfSystemProperty(named = HEADERS, matches = ".+")
     void theRealNcclLinksAndItsErrorsAreWorded() throws IOException {
         String header = Files.readString(Path.of(System.getProperty(HEADERS).split(":", -1)[0], "nccl.h"));
-        assertThat(header).contains("#define NCCL_MAJOR %s\n#define NCCL_MINOR %s\n#define NCCL_PATCH %s\n"
-                .formatted((Object[]) Nccl.version().split("\\.", -1)));
+        assertThat(header)
+                .contains("#define NCCL_MAJOR %s\n#define NCCL_MINOR %s\n#define NCCL_PATCH %s\n"
+                        .formatted((Object[]) Nccl.version().split("\\.", -1)));
         Nccl.GROUP_START.call();
         Nccl.GROUP_END.call();
         assertThatThrownBy(Nccl.GROUP_END::call)

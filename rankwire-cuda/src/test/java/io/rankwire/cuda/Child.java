@@ -19,7 +19,8 @@ final class Child implements AutoCloseable {
     Child(List<String> command, Map<String, String> variables) {
         try {
             output = Files.createTempFile("rankwire-cuda", ".log");
-            ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(output.toFile());
+            ProcessBuilder builder =
+                    new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(output.toFile());
             builder.environment().putAll(variables);
             process = builder.start();
         } catch (IOException e) {

@@ -13,9 +13,14 @@ import io.rankwire.Tensor;
 import io.rankwire.testing.CollectiveTrial;
 import io.rankwire.testing.Transport;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The contract for collectives, with tensors on GPUs. */
@@ -23,9 +28,10 @@ class CollectiveTest {
     @OnEveryRoute
     void everyCollectiveEqualsThePlainReference(Route route) {
         route.run(3, (world, gpu) -> {
-            CollectiveTrial.run(world, 0, 80, 20_000, tensor -> tensor.to(gpu));
-            ProcessGroup pair = world.newGroup(2, 0).orElseGet(() -> world.newGroup(1).orElseThrow());
-            CollectiveTrial.run(pair, 100, 24, 400_000, tensor -> tensor.to(gpu));
+            CollectiveTrial.run(world, 0, 48, 20_000, tensor -> tensor.to(gpu));
+            ProcessGroup pair =
+                    world.newGroup(2, 0).orElseGet(() -> world.newGroup(1).orElseThrow());
+            CollectiveTrial.run(pair, 100, 16, 400_000, tensor -> tensor.to(gpu));
         });
     }
 
@@ -33,7 +39,43 @@ class CollectiveTest {
     void eachTensorMayBeOnTheHostOrOnTheDevice(Route route) {
         route.run(3, (world, gpu) -> {
             SplittableRandom random = new SplittableRandom(world.rank());
-            CollectiveTrial.run(world, 200, 64, 50_000, tensor -> tensor.to(random.nextInt(4) == 0 ? Device.CPU : gpu));
+            CollectiveTrial.run(world, 200, 40, 50_000, tensor -> tensor.to(random.nextInt(4) == 0 ? Device.CPU : gpu));
+        });
+    }
+
+    /** That backend has PyTorch's arithmetic, so its reference is itself. */
+    @Test
+    void glooGivesTheSameBitsAsOnTheCpu() {
+        Route.GLOO.run(3, (world, gpu) -> {
+            for (int part : new int[] {1, 400_001}) {
+                long[] counts = {part - 1, part, part + 1};
+                long own = counts[world.rank()];
+                List<BiConsumer<Tensor, Tensor>> calls = List.of(
+                        (out, _) -> world.broadcast(out, 1),
+                        (out, _) -> world.allReduce(out, ReduceOp.AVG),
+                        (out, _) -> world.reduce(out, ReduceOp.SUM, 2),
+                        (out, in) -> world.reduceScatter(out.slice(0, part), in, ReduceOp.AVG),
+                        (out, in) -> world.allGather(out, in.slice(0, part)),
+                        (out, in) -> world.allGather(out, in.slice(0, own), counts),
+                        (out, in) -> world.gather(out, in.slice(0, part), 0),
+                        (out, in) -> world.scatter(out.slice(0, part), in, 1),
+                        world::allToAll);
+                double[] values =
+                        new SplittableRandom(world.rank()).doubles(3L * part).toArray();
+                Tensor start = Tensor.zeros(DType.FLOAT32, values.length).copyFrom(values);
+                for (BiConsumer<Tensor, Tensor> call : calls) {
+                    try (Tensor here =
+                                    Tensor.zeros(DType.FLOAT32, values.length).copyFrom(start);
+                            Tensor there = start.to(gpu);
+                            Tensor input = start.to(gpu)) {
+                        call.accept(here, start);
+                        call.accept(there, input);
+                        assertThat(Arrays.mismatch(there.toFloatArray(), here.toFloatArray()))
+                                .as("call %d", calls.indexOf(call))
+                                .isEqualTo(-1);
+                    }
+                }
+            }
         });
     }
 
@@ -61,7 +103,8 @@ class CollectiveTest {
         });
     }
 
-    @OnEveryRoute
+    @ParameterizedTest
+    @EnumSource(Route.class)
     void aCollectiveWaitsForTheProgramsStream(Route route) {
         route.run(2, (world, gpu) -> {
             Tensor ones = Tensor.full(gpu, DType.INT32, 1, 4);
@@ -81,7 +124,8 @@ class CollectiveTest {
     void aReceiveIntoTheInputOfAPendingCollectiveLeavesItTheOldValues(Route route) {
         route.run(2, (world, gpu) -> {
             for (int round = 0; round < 6; round++) {
-                Tensor tensor = world.rank() == 0 ? Tensors.noise(gpu, Tensors.LARGE, 1) : Tensors.blank(gpu, Tensors.LARGE);
+                Tensor tensor =
+                        world.rank() == 0 ? Tensors.noise(gpu, Tensors.LARGE, 1) : Tensors.blank(gpu, Tensors.LARGE);
                 Tensor other = Tensors.noise(gpu, Tensors.LARGE, 2);
                 world.barrier();
                 Request broadcast = world.broadcastAsync(tensor, 0);

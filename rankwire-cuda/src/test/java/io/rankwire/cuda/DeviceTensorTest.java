@@ -38,7 +38,10 @@ class DeviceTensorTest {
     void devicesAreNamedAsInPyTorch() {
         Rankwire.runLocal(3, world -> {
             assertThat(Device.of("cuda", world).index()).isEqualTo(world.rank() % Device.cudaCount());
-            assertThat(Device.of("cuda:0", world)).isEqualTo(gpu).hasSameHashCodeAs(gpu).hasToString("cuda:0");
+            assertThat(Device.of("cuda:0", world))
+                    .isEqualTo(gpu)
+                    .hasSameHashCodeAs(gpu)
+                    .hasToString("cuda:0");
             assertThat(Device.of("cpu", world)).isEqualTo(Device.CPU).isNotEqualTo(gpu);
             for (String wrong : List.of("gpu", "cuda:", "cuda:-1", "cuda:99999999999", "")) {
                 assertThatThrownBy(() -> Device.of(wrong, world))
@@ -65,7 +68,8 @@ class DeviceTensorTest {
                         tensor.slice(1, count).copyFrom(tensor.slice(0, count - 1));
                     }
                 }
-                assertThat(Arrays.mismatch(there.toFloatArray(), here.toFloatArray())).isEqualTo(-1);
+                assertThat(Arrays.mismatch(there.toFloatArray(), here.toFloatArray()))
+                        .isEqualTo(-1);
                 assertThat(there.contentToString()).isEqualTo(here.contentToString());
             }
         }
@@ -145,8 +149,10 @@ class DeviceTensorTest {
     @Test
     void copiesGoOnWhenThePinnedPoolIsEmpty() {
         Doubles.require();
-        var taken = Stream.generate(DeviceProvider.find().open(0)::chunk).limit(40).toList();
-        long pageable = Knob.PAGEABLE_BYTES.during(() -> Tensors.check(Noise.of(Tensors.LARGE, 1).to(gpu), 1));
+        var taken =
+                Stream.generate(DeviceProvider.find().open(0)::chunk).limit(40).toList();
+        long pageable = Knob.PAGEABLE_BYTES.during(
+                () -> Tensors.check(Noise.of(Tensors.LARGE, 1).to(gpu), 1));
         taken.forEach(chunk -> chunk.release());
         assertThat(pageable).isEqualTo(2L * Tensors.LARGE);
     }

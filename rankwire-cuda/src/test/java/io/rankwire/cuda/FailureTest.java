@@ -45,7 +45,8 @@ class FailureTest {
         Route.IPC.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
             Warnings warnings = Warnings.fromNow();
             Knob.REFUSE_IPC.whileSet(() -> IntStream.range(0, 2).forEach(seed -> passAndCheck(world, gpu, seed)));
-            assertThat(warnings.containing("CUDA_ERROR_PEER_ACCESS_UNSUPPORTED")).hasSize(world.rank());
+            assertThat(warnings.containing("CUDA_ERROR_PEER_ACCESS_UNSUPPORTED"))
+                    .hasSize(world.rank());
         });
     }
 
@@ -58,7 +59,8 @@ class FailureTest {
             Knob.FAIL_NCCL_KERNELS.set(world.rank() == failing ? 1 : 0);
             passAndCheck(world, gpu, 2);
             assertThat(warnings.containing("lost a connection")).hasSize(world.rank() == failing ? 1 : 0);
-            assertThat(Knob.NCCL_BYTES.during(() -> passAndCheck(world, gpu, 3))).isGreaterThanOrEqualTo(LARGE);
+            assertThat(Knob.NCCL_BYTES.during(() -> passAndCheck(world, gpu, 3)))
+                    .isGreaterThanOrEqualTo(LARGE);
         });
     }
 
@@ -95,12 +97,15 @@ class FailureTest {
             Knob.STICKY_ERROR.set(world.rank() == failing ? 1 : 0);
             Throwable failure = catchThrowable(() -> Tensors.pass(world, tensor));
             if (world.rank() == failing) {
-                assertThat(failure).isInstanceOf(RankwireException.class).hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
+                assertThat(failure)
+                        .isInstanceOf(RankwireException.class)
+                        .hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
             } else if (world.rank() == 1) {
                 assertThat(failure).hasMessageContaining("took the message back");
             }
             world.barrier();
-            assertThatThrownBy(() -> world.allReduce(operand, ReduceOp.SUM)).hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
+            assertThatThrownBy(() -> world.allReduce(operand, ReduceOp.SUM))
+                    .hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
             Knob.STICKY_ERROR.set(0);
         });
     }
@@ -133,7 +138,8 @@ class FailureTest {
             // An aborted kernel that still ran would spoil these values.
             tensor.fill(3);
             ProcessGroup survivors = world.shrink();
-            assertThat(Knob.NCCL_COLLECTIVES.during(() -> survivors.allReduce(tensor, ReduceOp.SUM))).isOne();
+            assertThat(Knob.NCCL_COLLECTIVES.during(() -> survivors.allReduce(tensor, ReduceOp.SUM)))
+                    .isOne();
             assertThat(tensor.getLong(LARGE - 1)).isEqualTo(6);
             passAndCheck(survivors, gpu, 1);
         })) {

@@ -26,6 +26,8 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** The contract for messages, with tensors on GPUs. */
 class MessageTest {
@@ -33,18 +35,21 @@ class MessageTest {
     private static final int LARGE = Tensors.LARGE;
     private static final List<Integer> SIZES = List.of(0, 1, 3_000, (256 << 10) - 1, MIB, MIB + 1, LARGE);
 
-    @OnEveryRoute
+    @ParameterizedTest
+    @EnumSource(Route.class)
     void everySizeBetweenHostAndDevice(Route route) {
         route.run(2, (world, gpu) -> {
             int seed = 0;
             for (int size : SIZES) {
-                for (List<Device> ends : List.of(List.of(gpu, gpu), List.of(gpu, Device.CPU), List.of(Device.CPU, gpu))) {
+                for (List<Device> ends :
+                        List.of(List.of(gpu, gpu), List.of(gpu, Device.CPU), List.of(Device.CPU, gpu))) {
                     try (Tensor whole = Tensors.blank(ends.get(world.rank()), size + 10)) {
                         Tensor middle = whole.slice(3 + world.rank(), 3 + world.rank() + size);
                         seed++;
                         Tensors.pass(world, world.rank() == 0 ? middle.copyFrom(Noise.of(size, seed)) : middle);
                         Tensors.check(middle, seed);
-                        assertThat(whole.getLong(2 + world.rank()) | whole.getLong(3L + world.rank() + size)).isZero();
+                        assertThat(whole.getLong(2 + world.rank()) | whole.getLong(3L + world.rank() + size))
+                                .isZero();
                     }
                 }
             }
@@ -66,7 +71,8 @@ class MessageTest {
         });
     }
 
-    @OnEveryRoute
+    @ParameterizedTest
+    @EnumSource(Route.class)
     void tagsMatchInAnyOrderAmongAllPairsAtOnce(Route route) {
         route.run(3, Tuning.NO_BUDGET, (world, gpu) -> {
             record Post(boolean sends, int peer, int tag, Tensor tensor) {}
@@ -82,13 +88,18 @@ class MessageTest {
             Tensor sum = Tensor.full(gpu, DType.INT32, 1, 100_000);
             List<Request> requests = new ArrayList<>();
             for (Post post : posts) {
-                requests.add(post.sends ? world.isend(post.tensor, post.peer, post.tag) : world.irecv(post.tensor, post.peer, post.tag));
+                requests.add(
+                        post.sends
+                                ? world.isend(post.tensor, post.peer, post.tag)
+                                : world.irecv(post.tensor, post.peer, post.tag));
                 if (requests.size() == 50 - 10 * world.rank()) {
                     requests.add(world.allReduceAsync(sum, ReduceOp.SUM));
                 }
             }
             Request.awaitAll(requests);
-            posts.stream().filter(post -> !post.sends).forEach(post -> Tensors.check(post.tensor, 100L * post.peer + post.tag));
+            posts.stream()
+                    .filter(post -> !post.sends)
+                    .forEach(post -> Tensors.check(post.tensor, 100L * post.peer + post.tag));
             assertThat(sum.getLong(99_999)).isEqualTo(3);
         });
     }
@@ -111,7 +122,8 @@ class MessageTest {
         });
     }
 
-    @OnEveryRoute
+    @ParameterizedTest
+    @EnumSource(Route.class)
     void aReceiveIntoATensorThatIsBeingSentLeavesThePeerTheOldValues(Route route) {
         route.run(2, Tuning.NO_BUDGET, (world, gpu) -> {
             SplittableRandom random = new SplittableRandom(world.rank());
@@ -150,7 +162,8 @@ class MessageTest {
         });
     }
 
-    @OnEveryRoute
+    @ParameterizedTest
+    @EnumSource(Route.class)
     void transfersOfWrappedPointersWaitForTheProgramsStream(Route route) {
         route.run(2, (world, gpu) -> {
             Context context = Native.context(gpu);
@@ -166,7 +179,8 @@ class MessageTest {
                             stream.copy(values, tensor);
                             tensor.orderAfter(stream.handle);
                             request = late == 0 ? world.isend(tensor, 1) : world.irecv(tensor, 0);
-                            assertThat(request.await(Tensors.A_WHILE.dividedBy(2))).isFalse();
+                            assertThat(request.await(Tensors.A_WHILE.dividedBy(2)))
+                                    .isFalse();
                         }
                     } else {
                         request = late == 0 ? world.irecv(tensor, 0) : world.isend(tensor.copyFrom(values), 1);
@@ -215,12 +229,15 @@ class MessageTest {
                 tensor.copyFrom(values);
                 world.barrier();
                 var interrupted = CompletableFuture.runAsync(
-                        self::interrupt, CompletableFuture.delayedExecutor(random.nextInt(4_000), TimeUnit.MICROSECONDS));
+                        self::interrupt,
+                        CompletableFuture.delayedExecutor(random.nextInt(4_000), TimeUnit.MICROSECONDS));
                 Throwable failure = catchThrowable(() -> world.send(tensor, 1));
                 tensor.fill(0);
                 interrupted.join();
                 Thread.interrupted();
-                assertThat(failure == null || failure instanceof WaitInterruptedException).as("%s", failure).isTrue();
+                assertThat(failure == null || failure instanceof WaitInterruptedException)
+                        .as("%s", failure)
+                        .isTrue();
             }
             Tensors.pass(world, world.rank() == 0 ? values : tensor);
             Tensors.check(world.rank() == 0 ? values : tensor, 1);

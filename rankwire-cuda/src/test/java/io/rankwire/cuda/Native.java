@@ -30,7 +30,9 @@ final class Native {
 
     private static Object call(SymbolLookup library, String name, FunctionDescriptor descriptor, Object... arguments) {
         try {
-            return Linker.nativeLinker().downcallHandle(library.findOrThrow(name), descriptor).invokeWithArguments(arguments);
+            return Linker.nativeLinker()
+                    .downcallHandle(library.findOrThrow(name), descriptor)
+                    .invokeWithArguments(arguments);
         } catch (Throwable e) {
             throw new AssertionError(e);
         }

@@ -7,9 +7,9 @@ import java.lang.annotation.Target;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Runs a test that takes a {@link Route} once for each. */
+/** Runs a test that takes a {@link Route} once for each that keeps the whole contract. */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)
 @ParameterizedTest(name = "{0}")
-@EnumSource(Route.class)
+@EnumSource(value = Route.class, names = "GLOO", mode = EnumSource.Mode.EXCLUDE)
 @interface OnEveryRoute {}

@@ -41,7 +41,8 @@ class ProgramTest {
                 .map(name -> EXAMPLES.resolve(name + ".java").toString());
         String[] arguments = Stream.concat(Stream.of("-proc:none", "-cp", classPath, "-d", classes.toString()), files)
                 .toArray(String[]::new);
-        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments)).isZero();
+        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments))
+                .isZero();
     }
 
     /** Returns each rank's output. In the words, RANK stands for the rank. */
@@ -51,7 +52,8 @@ class ProgramTest {
         try {
             for (int rank = 0; rank < ranks; rank++) {
                 String own = Integer.toString(rank);
-                Map<String, String> variables = new HashMap<>(Map.of("RANK", own, "LOCAL_RANK", own, "WORLD_SIZE", "" + ranks));
+                Map<String, String> variables =
+                        new HashMap<>(Map.of("RANK", own, "LOCAL_RANK", own, "WORLD_SIZE", "" + ranks));
                 variables.putAll(Map.of("MASTER_ADDR", "127.0.0.1", "MASTER_PORT", port, "RANKWIRE_BACKEND", backend));
                 if (Device.cudaCount() < ranks) {
                     variables.put("NCCL_HOSTID", own);
@@ -59,7 +61,9 @@ class ProgramTest {
                 String line = words.replace("RANK", own).replace("PORT", port) + " --device cuda";
                 children.add(Child.java(classPath, variables, line.split(" ", -1)));
             }
-            return children.stream().map(child -> child.assertExitCode(exitCode).strip()).toList();
+            return children.stream()
+                    .map(child -> child.assertExitCode(exitCode).strip())
+                    .toList();
         } finally {
             children.forEach(Child::close);
         }
@@ -90,12 +94,15 @@ class ProgramTest {
         List<String> outputs = run(2, "nccl", 0, "Tiles");
         assertThat(outputs.get(0)).isEmpty();
         assertThat(outputs.get(1).lines())
-                .containsExactlyElementsOf(IntStream.range(0, 100).mapToObj(i -> "tile %d: %<d.0 ... %<d.0".formatted(i)).toList());
+                .containsExactlyElementsOf(IntStream.range(0, 100)
+                        .mapToObj(i -> "tile %d: %<d.0 ... %<d.0".formatted(i))
+                        .toList());
     }
 
     @Test
     void ring() {
-        assertThat(run(3, "nccl", 0, "Ring")).containsExactly("rank 0 got [2.0]", "rank 1 got [0.0]", "rank 2 got [1.0]");
+        assertThat(run(3, "nccl", 0, "Ring"))
+                .containsExactly("rank 0 got [2.0]", "rank 1 got [0.0]", "rank 2 got [1.0]");
         assertThat(run(3, "nccl", 1, "RingMistyped"))
                 .allSatisfy(output -> assertThat(output).contains("Deadlock: ranks 0, 1 and 2", "Did you mean src=2?"));
     }
@@ -106,7 +113,8 @@ class ProgramTest {
 
     @Test
     void whatIsMissingIsNamed() throws IOException {
-        assertThat(failureOf(Map.of("CUDA_VISIBLE_DEVICES", ""))).contains("libcuda.so.1 finds no GPU", "CUDA_VISIBLE_DEVICES");
+        assertThat(failureOf(Map.of("CUDA_VISIBLE_DEVICES", "")))
+                .contains("libcuda.so.1 finds no GPU", "CUDA_VISIBLE_DEVICES");
         Doubles.require();
         // The loader stops at a file that is no library, whatever the system has.
         Files.writeString(folder.resolve("libnccl.so.2"), "");

@@ -16,7 +16,8 @@ enum Route {
     THREADS(Transport.LOCAL, "rankwire"),
     IPC(Transport.SHM, "rankwire"),
     STAGED(Transport.TCP, "rankwire"),
-    NCCL(Transport.SHM, "nccl");
+    NCCL(Transport.SHM, "nccl"),
+    GLOO(Transport.TCP, "gloo");
 
     /** The most ranks that a test on a real GPU has. */
     static final int MAX_RANKS = 3;
@@ -68,7 +69,8 @@ enum Route {
         return world -> {
             if (Device.cudaCount() < MAX_RANKS) {
                 // NCCL lets ranks share a GPU only if it takes them for different hosts.
-                Native.setenv("NCCL_HOSTID", Long.toString(ProcessHandle.current().pid()));
+                Native.setenv(
+                        "NCCL_HOSTID", Long.toString(ProcessHandle.current().pid()));
             }
             program.run(world, Device.cuda(world));
         };

@@ -28,7 +28,8 @@ class RouteTest {
     void stagingCopiesEachByteOnceThroughPinnedMemory() {
         Route.STAGED.run(2, (world, gpu) -> {
             Tensor tensor = Tensors.blank(gpu, LARGE);
-            assertThat(Knob.PINNED_BYTES.during(() -> Tensors.pass(world, tensor))).isEqualTo(LARGE);
+            assertThat(Knob.PINNED_BYTES.during(() -> Tensors.pass(world, tensor)))
+                    .isEqualTo(LARGE);
             assertThat(Knob.PAGEABLE_BYTES.get()).isZero();
         });
     }
@@ -39,7 +40,8 @@ class RouteTest {
             Tensor tensor = Tensors.blank(gpu, LARGE);
             long pinned = Knob.PINNED_BYTES.get();
             long opens = Knob.IPC_OPENS.get();
-            long copied = Knob.DEVICE_TO_DEVICE_BYTES.during(() -> IntStream.range(0, 20).forEach(_ -> Tensors.pass(world, tensor)));
+            long copied = Knob.DEVICE_TO_DEVICE_BYTES.during(
+                    () -> IntStream.range(0, 20).forEach(_ -> Tensors.pass(world, tensor)));
             assertThat(copied).isEqualTo(20L * LARGE * world.rank());
             assertThat(Knob.PINNED_BYTES.get()).isEqualTo(pinned);
             assertThat(Knob.IPC_OPENS.get() - opens).isLessThan(10);
@@ -76,7 +78,8 @@ class RouteTest {
             Tensors.pass(world, there);
             long pinned = Knob.PINNED_BYTES.get();
             assertThat(Knob.NCCL_BYTES.during(() -> Tensors.pass(world, there))).isEqualTo(LARGE);
-            assertThat(Knob.NCCL_COLLECTIVES.during(() -> world.allReduce(there.slice(0, 1), ReduceOp.MAX))).isOne();
+            assertThat(Knob.NCCL_COLLECTIVES.during(() -> world.allReduce(there.slice(0, 1), ReduceOp.MAX)))
+                    .isOne();
             assertThat(Knob.PINNED_BYTES.get()).isEqualTo(pinned);
             assertThat(Knob.NCCL_BYTES.during(() -> Tensors.pass(world, here))).isZero();
             assertThat(Knob.NCCL_COLLECTIVES.during(() -> {
@@ -88,7 +91,8 @@ class RouteTest {
             world.barrier();
             world.close();
             assertThat(Knob.NCCL_COMMUNICATORS.get()).isZero();
-            assertThat(Thread.getAllStackTraces().keySet()).noneMatch(thread -> thread.getName().startsWith("rankwire-nccl"));
+            assertThat(Thread.getAllStackTraces().keySet())
+                    .noneMatch(thread -> thread.getName().startsWith("rankwire-nccl"));
         });
     }
 

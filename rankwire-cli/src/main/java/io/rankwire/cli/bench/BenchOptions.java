@@ -41,7 +41,10 @@ public final class BenchOptions {
             description = "allocated (tensors), wrapped (arrays) or both, with a comma (default).")
     List<String> memories = new ArrayList<>();
 
-    @Option(names = "--device", paramLabel = "D", description = "cpu (default), cuda for each rank's own GPU, or cuda:N.")
+    @Option(
+            names = "--device",
+            paramLabel = "D",
+            description = "cpu (default), cuda for each rank's own GPU, or cuda:N.")
     String device = "cpu";
 
     @Option(names = "--warm-up", paramLabel = "SECONDS", description = "Untimed running per case (default 1).")
@@ -73,7 +76,8 @@ public final class BenchOptions {
             throw new BenchException("unknown device '" + device + "'; use cpu, cuda, or cuda:N such as cuda:0");
         }
         if (!device.equals("cpu") && !memories.isEmpty()) {
-            throw new BenchException("--memory chooses among the kinds of host memory; leave it out with --device " + device);
+            throw new BenchException(
+                    "--memory chooses among the kinds of host memory; leave it out with --device " + device);
         }
         if (sizes != null) {
             Sizes.parse(sizes, odd);
@@ -121,7 +125,9 @@ public final class BenchOptions {
         if (!device.equals("cpu")) {
             return List.of(Memory.CUDA);
         }
-        return memories.isEmpty() ? Memory.ON_HOST : memories.stream().map(Memory::named).toList();
+        return memories.isEmpty()
+                ? Memory.ON_HOST
+                : memories.stream().map(Memory::named).toList();
     }
 
     /** Returns the files to write. It throws now for one that could not be written after the run. */

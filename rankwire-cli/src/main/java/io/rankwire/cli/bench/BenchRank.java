@@ -32,7 +32,8 @@ public final class BenchRank {
         try {
             this.device = Device.of(options.device, world);
         } catch (RankwireException | IllegalArgumentException e) {
-            throw new BenchException("rank " + world.rank() + ": --device " + options.device + ": " + e.getMessage(), e);
+            throw new BenchException(
+                    "rank " + world.rank() + ": --device " + options.device + ": " + e.getMessage(), e);
         }
     }
 

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * Memory that a collective works on. An input may move between rounds, when a receive wants its tensor.
  *
  * <p>It may be on a GPU. An algorithm need not know: a slice is then a mirror on the host, which goes back to an output
- * before its bytes are sent or copied, or else when the round has been posted.
+ * before its bytes are sent, received or copied, or else when the round has been posted.
  */
 public final class Buffer {
     private record Mirror(long from, Block host) {

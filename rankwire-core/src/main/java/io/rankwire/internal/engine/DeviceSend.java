@@ -1,5 +1,6 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.RankwireException;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Downloader;
 import io.rankwire.internal.device.Move;
@@ -99,13 +100,13 @@ final class DeviceSend {
         });
     }
 
-    /** Gives the link some of the next bytes if they have come from the GPU, and returns how many it took. */
+    /** Gives the link some of the next bytes if they have come from the GPU, and returns how many. It may end the send. */
     long stream() {
         Downloader from = staging != null
                 ? staging
                 : new Downloader(send.block.place(send.offset + send.streamed), send.bytes - send.streamed);
         staging = from;
-        MemorySegment next = from.peek();
+        MemorySegment next = peek(from);
         if (next == null) {
             keepPolling();
             return 0;
@@ -126,11 +127,23 @@ final class DeviceSend {
     }
 
     private boolean canStream() {
+        return staging == null || send.streamed == send.bytes || peek(staging) != null;
+    }
+
+    /** Fails the send if the GPU has failed. */
+    private @Nullable MemorySegment peek(Downloader from) {
         try {
-            return staging == null || send.streamed == send.bytes || staging.peek() != null;
+            return from.peek();
         } catch (DeviceFault e) {
-            peer.outbox.withdraw(send, send.deviceFailed(e));
-            return true;
+            RankwireException error = send.deviceFailed(e);
+            if (send.parent != null) {
+                // The members hear the reason before they see this send being taken back.
+                send.parent.withdraw(error);
+            }
+            if (!send.hasEnded()) {
+                peer.outbox.withdraw(send, error);
+            }
+            return null;
         }
     }
 

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
-import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.transport.Link;
@@ -297,11 +296,11 @@ final class Outbox {
                                 send.block.memory(),
                                 send.offset + send.streamed,
                                 send.bytes - send.streamed);
-            } catch (DeviceFault e) {
-                withdraw(send, send.deviceFailed(e));
-                return true;
             } catch (IllegalStateException | InternalError e) {
                 withdraw(send, send.memoryVanished(e));
+                return true;
+            }
+            if (send.hasEnded()) {
                 return true;
             }
             send.streamed += taken;

@@ -163,6 +163,7 @@ public final class Rounds {
     }
 
     public void receive(int src, Buffer buffer, long offset, long bytes) {
+        buffer.settle(offset, bytes);
         start(receiveOf(Receive.Mode.INTO, src, span(buffer, offset, bytes)));
     }
 
