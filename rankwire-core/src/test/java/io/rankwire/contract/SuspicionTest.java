@@ -3,9 +3,11 @@ package io.rankwire.contract;
 import static io.rankwire.contract.Steps.next;
 import static io.rankwire.contract.Steps.number;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.rankwire.DeadlockDetection;
+import io.rankwire.DeadlockException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.testing.BetweenProcesses;
 import io.rankwire.testing.Cue;
@@ -16,6 +18,7 @@ import io.rankwire.testing.Threads.Helper;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Warnings;
 import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.parallel.Execution;
 
 /** Clause 14: a cycle that some other thread might still break is logged once, and the waits go on. */
@@ -41,6 +44,20 @@ class SuspicionTest {
                 2,
                 world -> sendOnceWarned(
                         world, transport, warned, Thread.ofPlatform().daemon(false)));
+    }
+
+    @BetweenProcesses
+    void anEmbeddedRankDisregardsThreadsThatHaveNotUsedItsWorld(Transport transport) {
+        transport.run(2, options -> options.embedded(true), world -> {
+            CountDownLatch thrown = new CountDownLatch(1);
+            Helper bystander = Threads.start(Thread.ofPlatform().daemon(false), thrown::await);
+            try {
+                assertThatThrownBy(() -> world.recvNew(next(world))).isInstanceOf(DeadlockException.class);
+            } finally {
+                thrown.countDown();
+            }
+            bystander.join();
+        });
     }
 
     private static void sendOnceWarned(ProcessGroup world, Transport transport, Cue warned, Thread.Builder kind)

@@ -47,7 +47,7 @@ final class BarrierStage {
             VoidFunction<Options.Builder> options,
             Iterator<T> rows)
             throws Exception {
-        Options.Builder builder = Options.builder();
+        Options.Builder builder = Options.builder().embedded(true);
         options.call(builder);
         ProcessGroup world = TaskWorld.join(BarrierTaskContext.get(), builder);
         return present(function.call(world, rows), "the iterator that the function returned on rank " + world.rank());

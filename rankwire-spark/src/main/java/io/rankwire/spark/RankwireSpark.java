@@ -43,7 +43,8 @@ public final class RankwireSpark {
 
     /**
      * Maps the partitions of an RDD, with options such as {@code options -> options.transport("tcp")}. The init method,
-     * rank, world size and token are set afterwards, and cannot be chosen.
+     * rank, world size and token are set afterwards, and cannot be chosen. {@link Options.Builder#embedded} starts
+     * as true.
      *
      * @throws IllegalArgumentException if an option is malformed, or Spark cannot run a task for every partition at once
      */

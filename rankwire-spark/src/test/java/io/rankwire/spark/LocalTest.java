@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.DType;
+import io.rankwire.DeadlockException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
@@ -135,14 +136,20 @@ class LocalTest {
     }
 
     @Test
+    void aDeadlockIsThrownAlthoughSparkHasThreadsOfItsOwn() {
+        JavaRDD<Long> results = RankwireSpark.mapPartitions(numbers, LocalTest::waitForEachOther);
+
+        assertThatThrownBy(results::collect)
+                .isInstanceOf(SparkException.class)
+                .hasMessageContainingAll(DeadlockException.class.getName(), "ranks 0 and 1 wait on each other");
+    }
+
+    @Test
     void optionsApplyAndALastingFailureEndsTheJob() {
         JavaRDD<Long> results = RankwireSpark.mapPartitions(
                 numbers,
-                (world, rows) -> {
-                    world.recv(Tensor.zeros(DType.INT8, 1), 1 - world.rank());
-                    return rows;
-                },
-                options -> options.timeout(Duration.ofMillis(500)));
+                LocalTest::waitForEachOther,
+                options -> options.embedded(false).timeout(Duration.ofMillis(500)));
 
         assertThatThrownBy(results::collect)
                 .isInstanceOf(SparkException.class)
@@ -191,6 +198,11 @@ class LocalTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> RankwireSpark.mapPartitions(numbers, null))
                 .withMessage("the function is null");
+    }
+
+    private static Iterator<Long> waitForEachOther(ProcessGroup world, Iterator<Long> rows) {
+        world.recv(Tensor.zeros(DType.INT8, 1), 1 - world.rank());
+        return rows;
     }
 
     private static Iterator<Long> trainForever(ProcessGroup world, Iterator<Long> rows) {

@@ -174,7 +174,7 @@ final class Mesh {
                 links,
                 terms,
                 startup.limits,
-                new Census(true),
+                new Census(startup.settings.ownsAllThreads()),
                 watcher,
                 startup.resources);
         List<String> hosts = members.stream().map(Member::host).distinct().toList();

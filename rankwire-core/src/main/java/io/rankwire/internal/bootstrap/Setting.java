@@ -18,6 +18,7 @@ public enum Setting {
     TIMEOUT("timeout", "RANKWIRE_TIMEOUT"),
     HEARTBEAT_TIMEOUT("heartbeatTimeout", "RANKWIRE_HEARTBEAT_TIMEOUT"),
     DEADLOCK_DETECTION("deadlockDetection", "RANKWIRE_DEADLOCK_DETECTION"),
+    EMBEDDED("embedded", "RANKWIRE_EMBEDDED"),
     UNMATCHED_BUDGET("unmatchedBudget", "RANKWIRE_UNMATCHED_BUDGET"),
     NETWORK_INTERFACE("networkInterface", "RANKWIRE_NETWORK_INTERFACE"),
     TOKEN("token", "RANKWIRE_TOKEN");
@@ -62,6 +63,7 @@ public enum Setting {
             case BACKEND -> choice(text, source, List.of("rankwire", "gloo", "nccl"));
             case TRANSPORT -> choice(text, source, List.of("auto", "shm", "tcp"));
             case DEADLOCK_DETECTION -> choice(text, source, List.of("throw", "warn"));
+            case EMBEDDED -> Boolean.valueOf(choice(text, source, List.of("true", "false")));
             case TIMEOUT -> duration(text, source, Duration.ofMillis(1));
             case HEARTBEAT_TIMEOUT -> duration(text, source, MIN_HEARTBEAT_TIMEOUT);
             case UNMATCHED_BUDGET -> bytes(text, source);

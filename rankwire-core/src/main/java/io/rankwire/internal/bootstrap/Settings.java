@@ -133,6 +133,11 @@ public final class Settings {
         return get(Setting.TOKEN, String.class);
     }
 
+    /** Returns whether the JVM's non-daemon threads belong to this rank, even those that have not used its world. */
+    boolean ownsAllThreads() {
+        return !get(Setting.EMBEDDED, Boolean.class, false);
+    }
+
     Limits limits() {
         return new Limits(
                 get(Setting.TIMEOUT, Duration.class, Duration.ofMinutes(10)).toNanos(),

@@ -139,8 +139,8 @@ public final class Venue {
         int localRank = settings.localRank().orElse((int) IntStream.range(0, rank)
                 .filter(other -> hosts[other] == hosts[rank])
                 .count());
-        World world =
-                new World(identity, rank, localRank, links, terms, limits(), new Census(true), watcher, resources);
+        Census census = new Census(settings.ownsAllThreads());
+        World world = new World(identity, rank, localRank, links, terms, limits(), census, watcher, resources);
         world.engine().placeOnHosts(hosts);
         return world.ownJvm();
     }

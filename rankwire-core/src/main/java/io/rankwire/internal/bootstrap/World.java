@@ -50,7 +50,7 @@ public final class World {
     /** Joins the world that the settings describe. The JVM's exit closes it. */
     public static World join(Settings settings) {
         World world = settings.worldSize() == 1
-                ? local(1, settings.limits(), true).getFirst()
+                ? local(1, settings.limits(), settings.ownsAllThreads()).getFirst()
                 : new Startup(settings, null).run();
         return world.ownJvm();
     }
