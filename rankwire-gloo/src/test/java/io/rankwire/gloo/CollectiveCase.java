@@ -53,7 +53,9 @@ record CollectiveCase(String kind, DType dtype, boolean special, ReduceOp op, in
             cases.add(new CollectiveCase(kind, DType.FLOAT32, false, ReduceOp.SUM, 1, count));
             cases.add(new CollectiveCase(kind, DType.FLOAT32, false, ReduceOp.AVG, 2, count));
         }
-        Files.write(folder.resolve("cases"), cases.stream().map(CollectiveCase::line).toList());
+        Files.write(
+                folder.resolve("cases"),
+                cases.stream().map(CollectiveCase::line).toList());
         return cases.size();
     }
 
@@ -132,8 +134,10 @@ record CollectiveCase(String kind, DType dtype, boolean special, ReduceOp op, in
 
     private Tensor run(ProcessGroup world, LongFunction<Tensor> values) {
         int rank = world.rank();
-        Tensor t = values.apply(count);
         long all = (long) world.size() * count;
+        boolean getsAll =
+                kind.equals("allGather") || kind.equals("allToAll") || (kind.equals("gather") && rank == root);
+        Tensor t = values.apply(getsAll ? all : count);
         switch (kind) {
             case "broadcast" -> world.broadcast(t, root);
             case "allReduce" -> world.allReduce(t, op);
@@ -141,9 +145,9 @@ record CollectiveCase(String kind, DType dtype, boolean special, ReduceOp op, in
             case "reduceScatter" -> world.reduceScatter(t, values.apply(all), op);
             case "scatter" -> world.scatter(t, values.apply(all), root);
             case "barrier" -> world.barrier();
-            case "allGather" -> world.allGather(t = values.apply(all), values.apply(count));
-            case "gather" -> world.gather(rank == root ? t = values.apply(all) : null, values.apply(count), root);
-            case "allToAll" -> world.allToAll(t = values.apply(all), values.apply(all));
+            case "allGather" -> world.allGather(t, values.apply(count));
+            case "gather" -> world.gather(t, values.apply(count), root);
+            case "allToAll" -> world.allToAll(t, values.apply(all));
             default -> {
                 long[] receives = LongStream.range(0, world.size())
                         .map(other -> count * ((2 * other + rank) % 3) / 2)

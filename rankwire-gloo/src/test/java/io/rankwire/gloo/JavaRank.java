@@ -10,8 +10,8 @@ import io.rankwire.MismatchException;
 import io.rankwire.P2POp;
 import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
-import io.rankwire.RankwireException;
 import io.rankwire.Rankwire;
+import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Status;
@@ -113,8 +113,10 @@ final class JavaRank {
         for (int other = 0; other < size; other++) {
             check(parts.slice(3L * other, 3L * other + 3), 100 * other + rank);
         }
-        List<Tensor> sums = Arrays.stream(SIZES).mapToObj(count -> ramp(count, 0)).toList();
-        Request.awaitAll(sums.stream().map(t -> world.allReduceAsync(t, ReduceOp.SUM)).toList());
+        List<Tensor> sums =
+                Arrays.stream(SIZES).mapToObj(count -> ramp(count, 0)).toList();
+        Request.awaitAll(
+                sums.stream().map(t -> world.allReduceAsync(t, ReduceOp.SUM)).toList());
         assertThat(sums.getLast().getLong(1000)).isEqualTo(1000L * size);
     }
 
@@ -138,7 +140,8 @@ final class JavaRank {
         List<Tensor> tensors = IntStream.range(0, 3 * SIZES.length)
                 .mapToObj(i -> ramp(SIZES[i % SIZES.length], i))
                 .toList();
-        List<Tensor> received = tensors.stream().map(t -> blank((int) t.count())).toList();
+        List<Tensor> received =
+                tensors.stream().map(t -> blank((int) t.count())).toList();
         List<P2POp> ops = new ArrayList<>();
         tensors.forEach(t -> ops.add(P2POp.send(t, peer, 0)));
         received.forEach(t -> ops.add(P2POp.recv(t, peer, 0)));
@@ -203,7 +206,8 @@ final class JavaRank {
 
     void groups() {
         int[][] lists = {{0, 1}, {1}, {1, 2}, {0, 2}, {0, 1}, numbers(size, 0)};
-        List<Optional<ProcessGroup>> made = Arrays.stream(lists).map(world::newGroup).toList();
+        List<Optional<ProcessGroup>> made =
+                Arrays.stream(lists).map(world::newGroup).toList();
         List<Request> sends = new ArrayList<>();
         List<Runnable> receives = new ArrayList<>();
         for (int i = 0; i < lists.length; i++) {
@@ -268,7 +272,8 @@ final class JavaRank {
         give("posted");
         for (Request request : List.of(receive, send, barrier, unconnected)) {
             assertThatThrownBy(request::await)
-                    .isInstanceOfSatisfying(PeerLostException.class, e -> assertThat(e.rank()).isEqualTo(peer));
+                    .isInstanceOfSatisfying(
+                            PeerLostException.class, e -> assertThat(e.rank()).isEqualTo(peer));
         }
         assertThatThrownBy(receive::await).hasMessageContaining("rank " + peer + " closed its connection");
         expect(world, 1000, 1, peer, 1);
@@ -290,7 +295,8 @@ final class JavaRank {
         give("posted");
         for (Request request : List.of(sum, receive)) {
             assertThatThrownBy(request::await)
-                    .isInstanceOfSatisfying(PeerLostException.class, e -> assertThat(e.rank()).isEqualTo(2));
+                    .isInstanceOfSatisfying(
+                            PeerLostException.class, e -> assertThat(e.rank()).isEqualTo(2));
         }
         world.send(ramp(2, 7), 0, 5);
         expect(world, 2, 8, 0, 5);
@@ -320,7 +326,9 @@ final class JavaRank {
     }
 
     private static void signal(String name, long pid) throws IOException, InterruptedException {
-        assertThat(new ProcessBuilder("sh", "-c", "kill -" + name + " " + pid).start().waitFor())
+        assertThat(new ProcessBuilder("sh", "-c", "kill -" + name + " " + pid)
+                        .start()
+                        .waitFor())
                 .isZero();
     }
 }

@@ -56,9 +56,11 @@ class JavaRanksTest {
                         .hasMessageContaining("cannot be used, because the backend gloo");
             }
         });
-        Transport.LOCAL.run(1, options -> options.backend("rankwire"), world -> assertThatThrownBy(
-                        () -> PyTorch.monitoredBarrier(world))
-                .hasMessageContaining("not on the backend gloo"));
+        Transport.LOCAL.run(
+                1,
+                options -> options.backend("rankwire"),
+                world -> assertThatThrownBy(() -> PyTorch.monitoredBarrier(world))
+                        .hasMessageContaining("not on the backend gloo"));
     }
 
     @Test

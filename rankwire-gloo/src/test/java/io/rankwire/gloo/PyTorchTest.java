@@ -69,7 +69,9 @@ class PyTorchTest {
 
     @Test
     void closingDropsWhatWasNeverReceivedSoThatPythonCanGoOn() throws IOException {
-        List<String> outputs = new MixedJob(folder, "PJ").with("RANKWIRE_UNMATCHED_BUDGET", "0").run("unreceived");
+        List<String> outputs = new MixedJob(folder, "PJ")
+                .with("RANKWIRE_UNMATCHED_BUDGET", "0")
+                .run("unreceived");
         assertThat(outputs.get(1)).contains("1 message never received: from rank 0 (tag 1, 67108864 bytes)");
     }
 
@@ -87,7 +89,9 @@ class PyTorchTest {
     @Test
     void ranksMeetAtAnAddressOrInAFile() throws IOException {
         Path file = folder.resolve("store");
-        new MixedJob(folder, "PJP").with("RANKWIRE_INIT_METHOD", "file://" + file).run("groups");
+        new MixedJob(folder, "PJP")
+                .with("RANKWIRE_INIT_METHOD", "file://" + file)
+                .run("groups");
         new MixedJob(folder, "JPP")
                 .with("RANKWIRE_INIT_METHOD", "tcp://localhost:" + Ports.free())
                 .run("groups");
@@ -95,7 +99,8 @@ class PyTorchTest {
 
     @Test
     void ranksMeetInTorchrunsStore() throws IOException, InterruptedException {
-        String choose = "script=$1; shift; if [ $RANK = 1 ]; then exec \"$0\" \"$script\" messages; else exec \"$@\"; fi";
+        String choose =
+                "script=$1; shift; if [ $RANK = 1 ]; then exec \"$0\" \"$script\" messages; else exec \"$@\"; fi";
         Path log = folder.resolve("log");
         List<String> launcher = List.of(
                 Peers.torchrun().toString(),

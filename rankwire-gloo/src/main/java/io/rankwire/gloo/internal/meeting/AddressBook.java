@@ -93,7 +93,9 @@ final class AddressBook {
 
     /** Returns whether a rank 0 on the default backend has published its address here. */
     boolean hasDefaultBackendsLeader() {
-        return store.tryGet("rankwire/0/rank0").filter(entry -> entry.length > 0).isPresent();
+        return store.tryGet("rankwire/0/rank0")
+                .filter(entry -> entry.length > 0)
+                .isPresent();
     }
 
     void close() {

@@ -75,7 +75,8 @@ public final class Connector {
 
     /** Takes over the world's meshes, which may still expect calls from ranks that connect lazily. */
     Connector finish(List<Mesh> meshes) {
-        Plan plan = new Plan(AddressBook.WORLD, IntStream.range(0, venue.size()).boxed().toList());
+        Plan plan = new Plan(
+                AddressBook.WORLD, IntStream.range(0, venue.size()).boxed().toList());
         for (Mesh mesh : meshes) {
             if (mesh.missing.isEmpty()) {
                 mesh.close();
@@ -94,7 +95,8 @@ public final class Connector {
 
     /** Does what PyTorch's next call of {@code new_group} expects of this rank, member or not. */
     public synchronized Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
-        List<Integer> members = Arrays.stream(ranks).map(parent::worldRank).boxed().toList();
+        List<Integer> members =
+                Arrays.stream(ranks).map(parent::worldRank).boxed().toList();
         boolean mixed = members.stream().anyMatch(toPyTorch::containsKey);
         if (mixed && !members.equals(members.stream().sorted().toList())) {
             throw new IllegalArgumentException(parent.who() + ": newGroup: " + members + " must be in ascending order,"
@@ -207,7 +209,8 @@ public final class Connector {
 
     /** PyTorch's {@code new_group} blocks until the members have connected, and needs the store. */
     private void linger() {
-        Duration limit = Duration.ofNanos(Math.min(LINGER.toNanos(), venue.limits().timeoutNanos()));
+        Duration limit =
+                Duration.ofNanos(Math.min(LINGER.toNanos(), venue.limits().timeoutNanos()));
         await(limit, () -> unsettled.isEmpty() && guests.stream().allMatch(this::hasNoNeedOfStore));
         if (venue.hostsStore()) {
             await(STORE_GRACE, () -> toPyTorch.keySet().stream().allMatch(world.engine()::hasLeft));

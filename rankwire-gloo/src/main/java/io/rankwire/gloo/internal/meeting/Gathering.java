@@ -61,7 +61,8 @@ public final class Gathering {
             String message = venue.cannotStart() + "rank " + e.rank + " " + e.getMessage();
             throw gathering.abandon(e.lost ? new PeerLostException(e.rank, message) : new RankwireException(message));
         } catch (InterruptedException e) {
-            var interrupted = gathering.abandon(new WaitInterruptedException(venue.cannotStart() + "it was interrupted"));
+            var interrupted =
+                    gathering.abandon(new WaitInterruptedException(venue.cannotStart() + "it was interrupted"));
             Thread.currentThread().interrupt();
             throw interrupted;
         } catch (RuntimeException e) {
@@ -76,7 +77,8 @@ public final class Gathering {
     }
 
     private Connector run() throws IOException, Mesh.Obstacle, InterruptedException {
-        List<String> names = Arrays.stream(environment.getOrDefault(INTERFACES, "").split(","))
+        List<String> names = Arrays.stream(
+                        environment.getOrDefault(INTERFACES, "").split(","))
                 .map(String::strip)
                 .filter(name -> !name.isEmpty())
                 .toList();
@@ -108,8 +110,9 @@ public final class Gathering {
             meshes.forEach(mesh -> mesh.publish(book, venue.isLaunchersStore()));
             if (venue.rank() > 0 && !venue.isLaunchersStore() && book.hasDefaultBackendsLeader()) {
                 // It is no error yet: that rank may be about to close one world and open this one.
-                Warnings.log("rank " + venue.rank() + " has the backend gloo, but rank 0 has another; give all Java ranks"
-                        + " the same RANKWIRE_BACKEND");
+                Warnings.log(
+                        "rank " + venue.rank() + " has the backend gloo, but rank 0 has another; give all Java ranks"
+                                + " the same RANKWIRE_BACKEND");
             }
             for (Mesh mesh : meshes) {
                 settle(mesh);
@@ -147,7 +150,8 @@ public final class Gathering {
         Link[] links = new Link[venue.size()];
         Terms[] terms = new Terms[venue.size()];
         Arrays.fill(terms, greeting.terms());
-        long identity = venue.rank() == 0 ? greeting.nonce() : first.card(0).address().hashCode();
+        long identity =
+                venue.rank() == 0 ? greeting.nonce() : first.card(0).address().hashCode();
         int[] hosts = hosts(first);
         Map<Integer, GlooLink> toPyTorch = new HashMap<>();
         Watcher watcher = new Watcher();

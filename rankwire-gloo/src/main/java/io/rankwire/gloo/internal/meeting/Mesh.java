@@ -9,9 +9,9 @@ import java.time.Duration;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -45,7 +45,7 @@ final class Mesh implements AutoCloseable {
     }
 
     /** The members that are wanted and not connected. The user may remove some. */
-    final SortedSet<Integer> missing = new TreeSet<>();
+    final NavigableSet<Integer> missing = new TreeSet<>();
 
     final int device;
 
@@ -88,7 +88,9 @@ final class Mesh implements AutoCloseable {
 
     /** Returns whether all that is missing are members that connect only when they first need to. */
     boolean isSettled() {
-        return missing.stream().map(cards::get).allMatch(card -> card != null && card.isLazy() && card.calls(switchboard.card()));
+        return missing.stream()
+                .map(cards::get)
+                .allMatch(card -> card != null && card.isLazy() && card.calls(switchboard.card()));
     }
 
     /** Returns the members to blame for a delay. */
@@ -129,7 +131,8 @@ final class Mesh implements AutoCloseable {
         BitSet refused = new BitSet();
         for (var event = switchboard.next(pause); event != null; event = switchboard.next(pause)) {
             switch (event) {
-                case Connected call when isExpected(call) -> {
+                case Connected call
+                when isExpected(call) -> {
                     missing.remove(call.rank());
                     connected.accept(call);
                 }
@@ -160,7 +163,8 @@ final class Mesh implements AutoCloseable {
             throw new Obstacle(
                     failure.rank(),
                     true,
-                    "cannot be reached at " + failure.card().address() + " (" + failure.cause().getMessage()
+                    "cannot be reached at " + failure.card().address() + " ("
+                            + failure.cause().getMessage()
                             + "): it has died, or a firewall or GLOO_SOCKET_IFNAME needs a look");
         }
     }
@@ -203,10 +207,11 @@ final class Mesh implements AutoCloseable {
             Greeting.nonceOf(card);
         }
         if (!card.isLazy() && card.ids().size() != size) {
-            throw new IllegalArgumentException("it is for a group of " + card.ids().size() + " ranks, not " + size
-                    + (group == AddressBook.WORLD
-                            ? "; give all ranks the same WORLD_SIZE"
-                            : "; call newGroup with the lists that PyTorch's ranks give new_group, in their order"));
+            throw new IllegalArgumentException(
+                    "it is for a group of " + card.ids().size() + " ranks, not " + size
+                            + (group == AddressBook.WORLD
+                                    ? "; give all ranks the same WORLD_SIZE"
+                                    : "; call newGroup with the lists that PyTorch's ranks give new_group, in their order"));
         }
         if (!card.family().equals(switchboard.card().family())) {
             throw new IllegalArgumentException("it is " + card.family() + ", and this rank's is "

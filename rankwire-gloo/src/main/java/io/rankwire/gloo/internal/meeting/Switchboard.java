@@ -24,7 +24,8 @@ final class Switchboard implements AutoCloseable {
     sealed interface Event {}
 
     /** The greeting is a Java rank's. */
-    record Connected(int rank, SocketChannel socket, @Nullable Greeting greeting) implements Event {}
+    record Connected(
+            int rank, SocketChannel socket, @Nullable Greeting greeting) implements Event {}
 
     record Unreachable(int rank, Card card, IOException cause) implements Event {}
 

@@ -68,7 +68,7 @@ final class AllGather extends Schedule {
 
     private void pass(Buffer from, long offset, Buffer blocks) {
         long half = blockBytes / 2;
-        long target = neighbour(-++step) * blockBytes;
+        long target = neighbour(- ++step) * blockBytes;
         rounds.receive(neighbour(-1), blocks, target, half);
         rounds.receive(neighbour(-1), blocks, target + half, blockBytes - half);
         send(neighbour(1), from, offset, half);

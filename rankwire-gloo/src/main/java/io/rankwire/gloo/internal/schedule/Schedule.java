@@ -1,13 +1,13 @@
 package io.rankwire.gloo.internal.schedule;
 
+import io.rankwire.DType;
+import io.rankwire.ReduceOp;
 import io.rankwire.gloo.internal.wire.Slots;
 import io.rankwire.internal.engine.Buffer;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Operands;
-import io.rankwire.internal.memory.Shapes;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Region;
-import io.rankwire.DType;
+import io.rankwire.internal.memory.Shapes;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +20,13 @@ public abstract class Schedule extends Collective {
      *
      * @param slotKind one of the kinds in {@link Slots}
      */
-    record Call(String method, int slotKind, @Nullable DType dtype, long count, @Nullable ReduceOp op, int root) {
+    record Call(
+            String method,
+            int slotKind,
+            @Nullable DType dtype,
+            long count,
+            @Nullable ReduceOp op,
+            int root) {
         static Call of(String method, int slotKind, Region tensor, @Nullable ReduceOp op, int root) {
             return new Call(method, slotKind, tensor.dtype(), tensor.count(), op, root);
         }

@@ -39,8 +39,7 @@ final class Connection implements Link.Receiver {
     /** When it was connected, or else shut. */
     private long sinceNanos;
 
-    Connection(
-            ForeignLink engine, long group, Map<Long, Uplink.Outgoing> sends, Map<Long, Downlink.Incoming> offers) {
+    Connection(ForeignLink engine, long group, Map<Long, Uplink.Outgoing> sends, Map<Long, Downlink.Incoming> offers) {
         this.group = group;
         this.uplink = new Uplink(engine, this, sends);
         this.downlink = new Downlink(engine, this, offers);

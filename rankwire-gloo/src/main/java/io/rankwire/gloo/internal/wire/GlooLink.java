@@ -107,7 +107,8 @@ public final class GlooLink extends ForeignLink {
         for (Connection connection : candidates) {
             if (connection.isPending()) {
                 connection.end(how);
-                awaited.remove(new Route(connection.group, connectionsOf(connection.group).indexOf(connection)));
+                awaited.remove(new Route(
+                        connection.group, connectionsOf(connection.group).indexOf(connection)));
                 newsOfEnds = true;
             }
         }
@@ -153,7 +154,8 @@ public final class GlooLink extends ForeignLink {
         if (send.begun && send.connection.isMidData()) {
             // Whatever followed on this socket would pass for the rest.
             connectionsOf(send.connection.group)
-                    .forEach(connection -> connection.end("was cut off when the memory of a half-sent message vanished"));
+                    .forEach(connection ->
+                            connection.end("was cut off when the memory of a half-sent message vanished"));
             newsOfEnds = true;
         }
     }
@@ -210,7 +212,10 @@ public final class GlooLink extends ForeignLink {
     /** What the peer has sent on a group's other sockets is still to be read, but one that it has not connected never will be. */
     private void reviewEnds(long group) {
         List<Connection> own = connectionsOf(group);
-        String how = own.stream().flatMap(each -> Stream.ofNullable(each.end())).findFirst().orElse(null);
+        String how = own.stream()
+                .flatMap(each -> Stream.ofNullable(each.end()))
+                .findFirst()
+                .orElse(null);
         if (how == null) {
             return;
         }

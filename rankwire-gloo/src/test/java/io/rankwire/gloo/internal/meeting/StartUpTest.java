@@ -78,10 +78,12 @@ class StartUpTest {
 
     @Test
     void aTimeoutNamesWhoIsMissing() {
-        assertThatThrownBy(() -> Rankwire.init(options(0, 3).timeout(Duration.ofMillis(800)).build()))
+        assertThatThrownBy(() -> Rankwire.init(
+                        options(0, 3).timeout(Duration.ofMillis(800)).build()))
                 .isInstanceOf(WaitTimeoutException.class)
                 .hasMessageContaining("for ranks 1 and 2");
-        assertThatThrownBy(() -> Rankwire.init(options(1, 3).timeout(Duration.ofMillis(300)).build()))
+        assertThatThrownBy(() -> Rankwire.init(
+                        options(1, 3).timeout(Duration.ofMillis(300)).build()))
                 .isInstanceOf(WaitTimeoutException.class)
                 .hasMessageContaining("for the store");
     }
@@ -98,7 +100,8 @@ class StartUpTest {
         try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
             store.set("rankwire/0/rank0", "its address");
             Warnings warnings = Warnings.fromNow();
-            assertThatThrownBy(() -> Rankwire.init(options(1, 2).timeout(Duration.ofSeconds(1)).build()))
+            assertThatThrownBy(() -> Rankwire.init(
+                            options(1, 2).timeout(Duration.ofSeconds(1)).build()))
                     .isInstanceOf(WaitTimeoutException.class);
             assertThat(warnings.containing("RANKWIRE_BACKEND")).hasSize(1);
         }
@@ -120,7 +123,8 @@ class StartUpTest {
                     new InetSocketAddress(InetAddress.ofLiteral(address), closed),
                     List.of(0L, 1L, 2L).subList(0, size));
             store.set(key(0), card.encode());
-            assertThatThrownBy(() -> Rankwire.init(options(1, 2).networkInterface("127.0.0.1").build()))
+            assertThatThrownBy(() -> Rankwire.init(
+                            options(1, 2).networkInterface("127.0.0.1").build()))
                     .isInstanceOf(RankwireException.class)
                     .hasMessageContainingAll("rank 0", explanation);
         }
