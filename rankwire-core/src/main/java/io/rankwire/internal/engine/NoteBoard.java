@@ -16,7 +16,7 @@ final class NoteBoard {
     private static final int MEMBER_SHIFT = 8;
     private static final int ROUND_SHIFT = 11;
     private static final int CODE_SHIFT = 12;
-    private static final int MAX_SPARES = 64;
+    private static final int MAX_SPARES = 4;
 
     private final Engine engine;
     private final MatchTable<Notes> open = new MatchTable<>();
@@ -94,14 +94,16 @@ final class NoteBoard {
     void recycle(Notes notes) {
         takeDown(notes);
         notes.clear();
-        if (spares < MAX_SPARES) {
+        if (spares < MAX_SPARES && !engine.groups.world.closed) {
             notes.other = spare;
             spare = notes;
             spares++;
+        } else {
+            notes.freeRoom();
         }
     }
 
-    /** Drops the notes for collectives that this rank will never call, because their groups are closed. */
+    /** Drops the notes for collectives that this rank will never call, because their groups are closed, and the spares. */
     void discardAll(LongPredicate contexts) {
         List<Notes> all = new ArrayList<>();
         open.forEach(all::add);
@@ -109,6 +111,9 @@ final class NoteBoard {
             if (!notes.joined && notes.entry != null && contexts.test(notes.entry.context)) {
                 recycle(notes);
             }
+        }
+        while (spare != null) {
+            fresh().freeRoom();
         }
     }
 }

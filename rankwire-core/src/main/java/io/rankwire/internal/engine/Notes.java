@@ -39,7 +39,6 @@ public final class Notes {
     private final int[] lengths = new int[MAX_MEMBERS];
     private final MemorySegment[] payloads = new MemorySegment[MAX_MEMBERS];
     private final @Nullable Block[] large = new Block[MAX_MEMBERS];
-    private boolean hasLarge;
 
     Notes() {
         Arrays.fill(payloads, Frame.EMPTY);
@@ -66,16 +65,15 @@ public final class Notes {
         return true;
     }
 
-    /** Room for a small payload is kept for the next use. */
     private void makeRoom(int member, int length) {
+        freeRoom(member);
         if (length <= SMALL_BYTES) {
             payloads[member] = MemorySegment.ofArray(new byte[SMALL_BYTES]);
-            return;
+        } else {
+            Block block = Allocator.allocate(length);
+            large[member] = block;
+            payloads[member] = block.memory();
         }
-        Block block = Allocator.allocate(length);
-        large[member] = block;
-        payloads[member] = block.memory();
-        hasLarge = true;
     }
 
     boolean has(int member) {
@@ -99,23 +97,24 @@ public final class Notes {
         return payloads;
     }
 
+    /** Readies it for another round, with the room that it has. */
     void clear() {
         heard = 0;
         joined = false;
-        if (hasLarge) {
-            freeLarge();
+    }
+
+    void freeRoom() {
+        for (int member = 0; member < MAX_MEMBERS; member++) {
+            freeRoom(member);
         }
     }
 
-    private void freeLarge() {
-        for (int member = 0; member < MAX_MEMBERS; member++) {
-            Block block = large[member];
-            if (block != null) {
-                block.free();
-                large[member] = null;
-                payloads[member] = Frame.EMPTY;
-            }
+    private void freeRoom(int member) {
+        Block block = large[member];
+        if (block != null) {
+            block.free();
+            large[member] = null;
+            payloads[member] = Frame.EMPTY;
         }
-        hasLarge = false;
     }
 }

@@ -16,6 +16,9 @@ public abstract class SocketInput {
     /** After bulk bytes more are likely, and what is read along with their header has to be copied again. */
     private static final int READ_AFTER_BULK_BYTES = 1 << 10;
 
+    /** The last bytes of a message are worth asking for at once. */
+    private static final int MIN_RESTING_BYTES = 64 << 10;
+
     protected final MemorySegment buffer;
 
     /** The buffer, little-endian. */
@@ -26,6 +29,7 @@ public abstract class SocketInput {
     private final ReadableByteChannel channel;
     private final Block block;
     private final ByteBuffer view;
+    private final Rest rest;
 
     private int end;
     private long transfer;
@@ -34,6 +38,7 @@ public abstract class SocketInput {
 
     protected SocketInput(ReadableByteChannel channel, int capacity) {
         this.channel = channel;
+        this.rest = new Rest(channel);
         this.block = Allocator.allocate(capacity);
         this.buffer = block.memory();
         this.words = TcpFrame.words(buffer);
@@ -52,11 +57,18 @@ public abstract class SocketInput {
 
     /** Does what {@link Link#poll} says. */
     public final int poll(Link.Receiver receiver) {
+        if (!rest.isOver()) {
+            return 0;
+        }
         try {
             ByteBuffer target = bulkLeft > 0
                     ? receiver.bulkTarget(transfer, (int) Math.min(bulkLeft, TcpFrame.MAX_BULK_BYTES))
                     : null;
-            return target == null ? readBuffered(receiver) : readInto(target, receiver);
+            int moved = target == null ? readBuffered(receiver) : readInto(target, receiver);
+            if (moved == 0 && bulkLeft >= MIN_RESTING_BYTES) {
+                rest.begin();
+            }
+            return moved;
         } catch (IOException e) {
             return Link.ENDED;
         }

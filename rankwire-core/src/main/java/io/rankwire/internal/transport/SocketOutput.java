@@ -28,11 +28,13 @@ public abstract class SocketOutput {
     private final GatheringByteChannel channel;
     private final Block block;
     private final ByteBuffer view;
+    private final Rest rest;
     private final BufferView bulk = new BufferView();
     private int start;
 
     protected SocketOutput(GatheringByteChannel channel, int capacity) {
         this.channel = channel;
+        this.rest = new Rest(channel);
         this.block = Allocator.allocate(capacity);
         this.buffer = block.memory();
         this.words = TcpFrame.words(buffer);
@@ -51,6 +53,9 @@ public abstract class SocketOutput {
 
     /** Writes the buffer and then native memory, and returns how much of the latter the kernel took. */
     protected final int writeThrough(MemorySegment source, long offset, long remaining) {
+        if (!rest.isOver()) {
+            return 0;
+        }
         ByteBuffer bytes = bulk.of(source, offset, (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES));
         int before = bytes.position();
         try {
@@ -63,7 +68,9 @@ public abstract class SocketOutput {
         } catch (IOException e) {
             broken = true;
         }
-        if (!bytes.hasRemaining()) {
+        if (bytes.hasRemaining()) {
+            rest.begin();
+        } else {
             bulk.clear();
         }
         return bytes.position() - before;
