@@ -111,4 +111,25 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- A build that skips the tests has no jar of them to depend on. -->
+    <profile>
+      <id>core-harness</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.rankwire</groupId>
+          <artifactId>rankwire-core</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -45,7 +45,7 @@ public enum Setting {
         return option;
     }
 
-    String variable() {
+    public String variable() {
         return variable;
     }
 
