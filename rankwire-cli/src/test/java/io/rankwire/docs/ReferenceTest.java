@@ -47,7 +47,8 @@ class ReferenceTest {
         assertThat(Page.all().stream()
                         .flatMap(page -> links(page.text())
                                 .filter(link -> !Files.exists(page.follow(link).file())
-                                        || (link.contains("#") && section(page, link).isEmpty()))
+                                        || (link.contains("#")
+                                                && section(page, link).isEmpty()))
                                 .map(link -> page.name() + " -> " + link)))
                 .isEmpty();
     }

@@ -14,7 +14,8 @@ public record Page(String name) {
 
     public static List<Page> all() throws IOException {
         try (Stream<Path> docs = Files.list(CHECKOUT.resolve("docs"))) {
-            return Stream.concat(Stream.of("README.md", "CONTRIBUTING.md"), docs.map(file -> "docs/" + file.getFileName()))
+            return Stream.concat(
+                            Stream.of("README.md", "CONTRIBUTING.md"), docs.map(file -> "docs/" + file.getFileName()))
                     .filter(name -> name.endsWith(".md"))
                     .sorted()
                     .map(Page::new)

@@ -52,8 +52,8 @@ public final class Snippets {
             compiler.getTask(null, files, found, options, null, sources).call();
         }
         return found.getDiagnostics().stream()
-                .map(fault -> (fault.getSource() instanceof Source source ? source.page.name() : fault.getSource()) + ":"
-                        + fault.getLineNumber() + ": " + fault.getMessage(Locale.ROOT))
+                .map(fault -> (fault.getSource() instanceof Source source ? source.page.name() : fault.getSource())
+                        + ":" + fault.getLineNumber() + ": " + fault.getMessage(Locale.ROOT))
                 .toList();
     }
 
