@@ -13,6 +13,7 @@ import io.rankwire.Tensor;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 
 /** Each rank picks a collective's path for itself, by its form, its memory and its timing. The results must not tell. */
@@ -77,6 +78,36 @@ class FastPathTest {
                     Tensor one = Tensor.wrap(new int[] {1});
                     group.allReduce(one, SUM);
                     assertThat(one.getLong(0)).isEqualTo(4);
+                }
+            }
+        });
+    }
+
+    /** Once the peer can see that the call has begun, its tensor must outlive a close by another thread. */
+    @OnEveryTransport
+    void closingTheTensorOfABlockingCallThatWaitsDoesNotFailIt(Transport transport) {
+        transport.run(2, world -> {
+            for (int round = 0; round < 50; round++) {
+                Tensor tensor = Tensor.full(INT32, 1, 1);
+                world.barrier();
+                if (world.rank() == 1) {
+                    Thread.sleep(round % 8);
+                    world.allReduce(tensor, SUM);
+                    assertThat(tensor.getLong(0)).isEqualTo(2);
+                    continue;
+                }
+                AtomicBoolean over = new AtomicBoolean();
+                Thread closer = Thread.ofPlatform().start(() -> {
+                    while (!over.get() && !tensor.toString().contains("pending allReduce")) {
+                        Thread.onSpinWait();
+                    }
+                    tensor.close();
+                });
+                try {
+                    world.allReduce(tensor, SUM);
+                } finally {
+                    over.set(true);
+                    closer.join();
                 }
             }
         });

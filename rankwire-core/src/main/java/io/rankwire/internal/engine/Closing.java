@@ -102,7 +102,7 @@ public final class Closing extends Operation {
                     && peer.rank != engine.rank
                     && !peer.link.isBuffered()
                     && peer.outbox.isEmpty()) {
-                peer.end("was left by this rank", false, null);
+                peer.end("was left by this rank", true, null);
             }
             allGone &= peer.gone;
         }

@@ -173,12 +173,17 @@ public abstract class Collective extends Operation implements Task {
         }
     }
 
-    /** Has it go on from where a {@link DirectCollective} stopped, if that got as far as taking a number. */
-    final void resume(long takenNumber, @Nullable Notes begun) {
+    /** Posts it to go on where a {@link DirectCollective} stopped: with its claim, and its notes if it has sent them. */
+    final void resume(@Nullable Claim held, long takenNumber, @Nullable Notes begun) {
+        claim = held;
+        if (held != null) {
+            held.handOver(this);
+        }
         if (begun != null) {
             number = takenNumber;
             rounds.adopt(begun);
         }
+        post();
     }
 
     /** Claims the tensors and posts the collective. */

@@ -1,6 +1,7 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.DType;
+import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * A small blocking collective that is one round of {@link Notes}, all with the same code and value. The frames are those
  * that an ordinary {@link Collective} would send, so other members may run that, and this rank can go on with it midway.
  */
-public abstract class DirectCollective extends DirectWait {
+public abstract class DirectCollective extends DirectWait implements Claim.Owner {
     private final @Nullable Region tensor;
     private final int code;
     private final long value;
@@ -38,12 +39,39 @@ public abstract class DirectCollective extends DirectWait {
 
     /** Runs the collective to its end, one way or the other. */
     public final void run() {
-        engine.enter();
-        if (!awaitAndUnlock()) {
-            Collective ordinary = ordinary();
-            ordinary.resume(number, notes);
-            ordinary.begin().finish();
+        Claim claim =
+                tensor == null ? null : tensor.storage().claim(this, tensor.offset(), tensor.end(), true, true, true);
+        Collective ordinary = null;
+        try {
+            engine.enter();
+            ordinary = awaitAndUnlock() ? null : ordinary();
+        } finally {
+            if (ordinary == null && claim != null) {
+                claim.markSeen();
+                claim.release();
+            }
         }
+        if (ordinary != null) {
+            ordinary.resume(claim, number, notes);
+            ordinary.finish();
+        }
+    }
+
+    /** Within moments the call ends, or an ordinary collective takes the claim over. The caller then looks again. */
+    @Override
+    @SuppressWarnings("ThreadPriorityCheck")
+    public final void awaitRelease() {
+        Thread.yield();
+    }
+
+    @Override
+    public final void detach() {
+        throw new IllegalStateException(describe() + " does not only read its tensor");
+    }
+
+    @Override
+    public final String describe() {
+        return ordinary().describe();
     }
 
     @Override
@@ -97,45 +125,24 @@ public abstract class DirectCollective extends DirectWait {
         return NoteBoard.head(Collective.tagOf(number), 0, member, code);
     }
 
-    /** Takes the collective's number and sends its notes, unless the tensor is in use. */
+    /** Takes the collective's number and sends its notes. */
     private void tell() {
-        if (!lockTensor()) {
-            return;
-        }
-        try {
-            number = group.collectives.nextNumber();
-            MemorySegment memory =
-                    tensor == null ? Frame.EMPTY : tensor.storage().block().memory();
-            notes = engine.notes.tell(
-                    group, head(group.rank()), value, memory, tensor == null ? 0 : tensor.offset(), bytes);
-        } finally {
-            unlockTensor();
-        }
+        number = group.collectives.nextNumber();
+        MemorySegment memory =
+                tensor == null ? Frame.EMPTY : tensor.storage().block().memory();
+        notes = engine.notes.tell(
+                group, head(group.rank()), value, memory, tensor == null ? 0 : tensor.offset(), bytes);
     }
 
     private boolean conclude(Notes round) {
-        if (!round.areAll(group.size(), code, value, bytes) || !lockTensor()) {
+        if (!round.areAll(group.size(), code, value, bytes)) {
             return false;
         }
-        try {
-            if (tensor != null) {
-                finish(round.payloads(), tensor.storage().block().memory(), tensor.offset());
-            }
-        } finally {
-            unlockTensor();
+        if (tensor != null) {
+            finish(round.payloads(), tensor.storage().block().memory(), tensor.offset());
         }
         engine.notes.recycle(round);
         engine.history.addCollective(kind(), tensor == null ? DType.UINT8 : tensor.dtype(), bytes);
         return true;
-    }
-
-    private boolean lockTensor() {
-        return tensor == null || tensor.storage().lockIfWritable(tensor.offset(), tensor.end());
-    }
-
-    private void unlockTensor() {
-        if (tensor != null) {
-            tensor.storage().unlock();
-        }
     }
 }

@@ -38,6 +38,13 @@ public final class Claim extends Range<Claim> {
         this.owner = owner;
     }
 
+    /** Passes the claim to the operation that goes on with its owner's work. */
+    public void handOver(Owner successor) {
+        storage.lock();
+        owner = successor;
+        storage.unlock();
+    }
+
     /** Ends a claim whose operation wrote nothing and has no error to leave in the tensor. */
     public void release() {
         storage.end(this, null, false);

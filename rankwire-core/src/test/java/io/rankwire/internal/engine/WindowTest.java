@@ -80,6 +80,17 @@ class WindowTest {
         assertThatThrownBy(() -> tensor.write(0, 1)).hasMessageContaining("stopped responding");
     }
 
+    @Test
+    void soDoesOneThatIsStillInsideWhenTheOwnerHasClosed() {
+        visit(() -> {
+            Closing closing = Closing.begin(owner, "closed its world");
+            settle(owner);
+            assertThat(closing.hasEnded()).isTrue();
+        });
+
+        assertThatThrownBy(() -> tensor.write(0, 1)).hasMessageContaining("stopped responding");
+    }
+
     private void loseVisitor(boolean mayStillRun) {
         giveUp();
         owner.lock();
