@@ -4,9 +4,9 @@ import static io.rankwire.cli.testing.Command.rankwire;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Command;
-import io.rankwire.cli.testing.Peers;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
+import io.rankwire.testing.Peers;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;

@@ -4,10 +4,10 @@ import static io.rankwire.jobs.Outcomes.errorOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Command;
-import io.rankwire.cli.testing.Peers;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.store.Store;
+import io.rankwire.testing.Peers;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

@@ -4,7 +4,7 @@ import static io.rankwire.cli.testing.Command.rankwire;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Command;
-import io.rankwire.cli.testing.Peers;
+import io.rankwire.testing.Peers;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -4,11 +4,11 @@ import static io.rankwire.jobs.Outcomes.errorOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Command;
-import io.rankwire.cli.testing.Peers;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.jobs.programs.Roll;
 import io.rankwire.jobs.programs.SeveralWorlds;
+import io.rankwire.testing.Peers;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
