@@ -10,7 +10,7 @@ import ai.djl.training.loss.Loss;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
 import io.rankwire.*;
-import io.rankwire.djl.DataParallel;
+import io.rankwire.djl.DistributedDataParallel;
 import java.nio.file.*;
 import java.util.*;
 
@@ -55,7 +55,7 @@ public class Classifier {
                     .setSampling(BATCH, false)
                     .build();
 
-            try (trainer; DataParallel parallel = DataParallel.of(world, trainer)) {
+            try (trainer; DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
                 for (int epoch = 0; epoch < 15; epoch++) {
                     for (Batch batch : parallel.shard(dataset, BATCH / world.size(), epoch)) {
                         EasyTrain.trainBatch(trainer, batch);

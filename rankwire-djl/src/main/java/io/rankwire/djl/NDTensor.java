@@ -74,7 +74,7 @@ public final class NDTensor implements AutoCloseable {
      * @throws IllegalArgumentException if it has 2 GiB or more, or is of a type that DJL's PyTorch engine lacks:
      *     {@code BFLOAT16} or {@code INT16}
      */
-    public static NDArray toNDArray(Tensor tensor, NDManager manager) {
+    public static NDArray copyToNDArray(Tensor tensor, NDManager manager) {
         DataType type = ArrayBytes.dataType(present(tensor, "the tensor").dtype());
         ArrayBytes.checkSize("the tensor", tensor.byteSize());
         ByteBuffer buffer = present(manager, "the manager").allocateDirect((int) tensor.byteSize());

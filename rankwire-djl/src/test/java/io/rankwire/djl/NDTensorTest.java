@@ -80,7 +80,7 @@ class NDTensorTest extends OnPyTorch {
         NDArray array = matrix().toType(type, true);
         for (NDArray sent : new NDArray[] {array, array.transpose(), array.get(1, 2), array.get("0:0")}) {
             try (NDTensor lent = NDTensor.of(sent)) {
-                NDArray received = NDTensor.toNDArray(lent.tensor(), manager);
+                NDArray received = NDTensor.copyToNDArray(lent.tensor(), manager);
                 assertThat(received.getDataType()).isEqualTo(type);
                 assertThat(received.contentEquals(sent)).isTrue();
             }
@@ -166,7 +166,7 @@ class NDTensorTest extends OnPyTorch {
     @Test
     void whatDjlCannotExchangeIsRefused() {
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> NDTensor.toNDArray(Tensor.zeros(DType.BFLOAT16, 2), manager))
+                .isThrownBy(() -> NDTensor.copyToNDArray(Tensor.zeros(DType.BFLOAT16, 2), manager))
                 .withMessageContainingAll("bfloat16", "convert");
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> NDTensor.of(manager.create("text")))

@@ -35,7 +35,7 @@ import io.rankwire.Rankwire;
 import java.util.Arrays;
 import java.util.List;
 
-/** What each of the three ranks of {@link DataParallelTest} runs. */
+/** What each of the three ranks of {@link DistributedDataParallelTest} runs. */
 record Scenarios(ProcessGroup world, NDManager manager) {
     public static void main(String[] args) throws Exception {
         try (ProcessGroup world = Rankwire.init();
@@ -65,7 +65,7 @@ record Scenarios(ProcessGroup world, NDManager manager) {
         List<NDArray> rankZeros =
                 arrays.stream().map(array -> array.div(1 + world.rank())).toList();
         try (Trainer trainer = trainer(new Bag(arrays));
-                DataParallel parallel = DataParallel.of(world, trainer, bucketBytes)) {
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer, bucketBytes)) {
             assertThat(arrays).isEqualTo(rankZeros);
             // The gradient is 2 * (1 + rank) * x, and its mean 4 * x.
             arrays.forEach(array -> backward(array, 1 + world.rank()));
@@ -84,7 +84,7 @@ record Scenarios(ProcessGroup world, NDManager manager) {
         Parameter late = block.getParameters().valueAt(1);
         late.freeze(true);
         try (Trainer trainer = trainer(block);
-                DataParallel parallel = DataParallel.of(world, trainer)) {
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
             assertThat(late.getArray().toFloatArray()).containsExactly(0, 1, 2, 3, 4, 5);
             for (NDArray array : arrays) {
                 if (world.rank() == 1) {
@@ -103,7 +103,7 @@ record Scenarios(ProcessGroup world, NDManager manager) {
                 .add(BatchNorm.builder().build())
                 .add(Linear.builder().setUnits(1).build());
         try (Trainer trainer = trainer(block);
-                DataParallel parallel = DataParallel.of(world, trainer)) {
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
             String before = values(block);
             int steps = 0;
             for (Batch batch : parallel.shard(dataset(43), 4)) {
@@ -123,12 +123,12 @@ record Scenarios(ProcessGroup world, NDManager manager) {
     private void allRanksNameADifference() {
         NDArray array = ramp(DataType.FLOAT32);
         try (Trainer odd = trainer(new Bag(List.of(world.rank() == 2 ? array.reshape(3, 2) : array)))) {
-            assertThatThrownBy(() -> DataParallel.of(world, odd))
+            assertThatThrownBy(() -> DistributedDataParallel.of(world, odd))
                     .isInstanceOf(MismatchException.class)
                     .hasMessageContaining("rank 2 has p0 float32(3, 2) where rank 0 has p0 float32(2, 3)");
         }
         try (Trainer trainer = trainer(new Bag(List.of(array)));
-                DataParallel parallel = DataParallel.of(world, trainer)) {
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
             assertThatThrownBy(() -> parallel.shard(dataset(9), 2, world.rank()))
                     .hasMessageContaining("rank 1 has the seed 1 where rank 0 has the seed 0");
             assertThatThrownBy(() -> parallel.shard(dataset(9 + world.rank()), 2))
@@ -139,17 +139,17 @@ record Scenarios(ProcessGroup world, NDManager manager) {
     private void mistakesAreRefused() {
         try (Trainer bare = trainer(Linear.builder().setUnits(1).build(), Device.cpu())) {
             assertThatIllegalArgumentException()
-                    .isThrownBy(() -> DataParallel.of(world, bare))
+                    .isThrownBy(() -> DistributedDataParallel.of(world, bare))
                     .withMessageContainingAll("rank " + world.rank(), "weight", "trainer.initialize");
         }
         Block block = new Bag(List.of(ramp(DataType.FLOAT32)));
         try (Trainer wide = trainer(block, Device.cpu(), Device.gpu())) {
             assertThatIllegalArgumentException()
-                    .isThrownBy(() -> DataParallel.of(world, wide))
+                    .isThrownBy(() -> DistributedDataParallel.of(world, wide))
                     .withMessageContaining("one device");
         }
         try (Trainer trainer = trainer(block)) {
-            DataParallel parallel = DataParallel.of(world, trainer);
+            DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer);
             assertThatIllegalArgumentException().isThrownBy(() -> parallel.shard(dataset(9), 0));
             assertThatIllegalArgumentException()
                     .isThrownBy(() -> parallel.shard(dataset(2), 1))
@@ -162,14 +162,14 @@ record Scenarios(ProcessGroup world, NDManager manager) {
     private void survivorsKeepTheirGradientsAndCarryOn() {
         NDArray array = ramp(DataType.FLOAT32);
         try (Trainer trainer = trainer(new Bag(List.of(array)))) {
-            try (DataParallel parallel = DataParallel.of(world, trainer)) {
+            try (DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
                 if (world.rank() == 2) {
                     return;
                 }
                 backward(array, 1 + world.rank());
                 assertThatThrownBy(parallel::averageGradients).isInstanceOf(PeerLostException.class);
             }
-            try (DataParallel parallel = DataParallel.of(world.shrink(), trainer)) {
+            try (DistributedDataParallel parallel = DistributedDataParallel.of(world.shrink(), trainer)) {
                 parallel.averageGradients();
                 assertThat(array.getGradient()).isEqualTo(array.mul(3));
             }

@@ -27,7 +27,7 @@ import java.util.OptionalLong;
  * Trains one model on all the ranks of a group, each on its own part of every batch. Their parameters stay bit-identical.
  *
  * {@snippet :
- * try (DataParallel parallel = DataParallel.of(world, trainer)) {
+ * try (DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
  *     for (int epoch = 0; epoch < epochs; epoch++) {
  *         for (Batch batch : parallel.shard(dataset, 32, epoch)) {
  *             EasyTrain.trainBatch(trainer, batch);
@@ -42,8 +42,8 @@ import java.util.OptionalLong;
  * <p>Every method but {@link #close} is a collective. Call them from one thread, while no {@link GradientCollector} is
  * open. DJL allows one collector per JVM, so each rank needs a process of its own.
  */
-public final class DataParallel implements AutoCloseable {
-    /** The same as in PyTorch's DistributedDataParallel. */
+public final class DistributedDataParallel implements AutoCloseable {
+    /** The same as PyTorch's. */
     private static final long DEFAULT_BUCKET_BYTES = 25 << 20;
 
     private final ProcessGroup group;
@@ -57,7 +57,7 @@ public final class DataParallel implements AutoCloseable {
     private Buckets buckets;
     private boolean closed;
 
-    private DataParallel(ProcessGroup group, Trainer trainer, long bucketBytes) {
+    private DistributedDataParallel(ProcessGroup group, Trainer trainer, long bucketBytes) {
         this.group = present(group, "the group");
         this.trainer = present(trainer, "the trainer");
         this.bucketBytes = bucketBytes;
@@ -78,13 +78,13 @@ public final class DataParallel implements AutoCloseable {
      *
      * @throws MismatchException on all ranks, if their models differ in a parameter's name, type or shape
      */
-    public static DataParallel of(ProcessGroup group, Trainer trainer) {
+    public static DistributedDataParallel of(ProcessGroup group, Trainer trainer) {
         return of(group, trainer, DEFAULT_BUCKET_BYTES);
     }
 
     /** Like {@link #of(ProcessGroup, Trainer)}, with buckets of up to this size in place of 25 MiB. */
-    public static DataParallel of(ProcessGroup group, Trainer trainer, long bucketBytes) {
-        return new DataParallel(group, trainer, bucketBytes);
+    public static DistributedDataParallel of(ProcessGroup group, Trainer trainer, long bucketBytes) {
+        return new DistributedDataParallel(group, trainer, bucketBytes);
     }
 
     /**
@@ -158,7 +158,7 @@ public final class DataParallel implements AutoCloseable {
 
     private void checkOpen() {
         if (closed) {
-            throw new IllegalStateException("rank " + group.rank() + ": this DataParallel is closed");
+            throw new IllegalStateException("rank " + group.rank() + ": this DistributedDataParallel is closed");
         }
     }
 

@@ -7,7 +7,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** DJL allows one gradient collector per JVM, so the ranks are processes, and one job runs all the scenarios. */
-class DataParallelTest extends OnPyTorch {
+class DistributedDataParallelTest extends OnPyTorch {
     @Test
     void threeRanksPassEveryScenario(@TempDir Path folder) throws Exception {
         assertThat(Ranks.run(3, folder, Scenarios.class.getName())).containsExactly("passed", "passed", "passed");
