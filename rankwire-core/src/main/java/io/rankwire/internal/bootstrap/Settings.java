@@ -66,16 +66,21 @@ public final class Settings {
 
     private Placement placement() {
         Integer size = get(Setting.WORLD_SIZE, Integer.class);
-        Placement placement = Placement.of(get(Setting.RANK, Integer.class), size, variables);
+        Integer rank = isToldToBeAlone() && !options.containsKey(Setting.RANK) ? null : get(Setting.RANK, Integer.class);
+        Placement placement = Placement.of(rank, size, variables);
         if (size == null && placement.starter() == null && !(givenMethod() instanceof InitMethod.Environment)) {
             throw Placement.missing("the world size", Setting.WORLD_SIZE);
         }
         return placement;
     }
 
+    private boolean isToldToBeAlone() {
+        return options.containsKey(Setting.WORLD_SIZE) && get(Setting.WORLD_SIZE, Integer.class, 0) == 1;
+    }
+
     /** The launcher's number for this process describes only the world that the launcher set up. */
     OptionalInt localRank() {
-        if (options.containsKey(Setting.RANK)) {
+        if (options.containsKey(Setting.RANK) || isToldToBeAlone()) {
             return OptionalInt.empty();
         }
         Integer local = variables.rank("LOCAL_RANK");

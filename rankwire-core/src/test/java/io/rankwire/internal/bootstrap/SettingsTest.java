@@ -10,6 +10,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What becomes of each launcher's variables. Nothing here opens a socket. */
 class SettingsTest {
@@ -67,6 +68,18 @@ class SettingsTest {
                         settings.worldSize(),
                         settings.localRank().orElse(-1)))
                 .containsExactly(rank, size, localRank);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"torchrun", "srun torchrun", "srun", "mpirun", "pod"})
+    void theOptionOfOneRankHoldsUnderEveryLauncher(String words) {
+        Settings settings = new Settings(Map.of(Setting.WORLD_SIZE, "1"), environment(words));
+        settings.check();
+        assertThat(List.of(settings.rank(), settings.worldSize())).containsExactly(0, 1);
+        assertThat(settings.localRank()).isEmpty();
+        assertThatIllegalArgumentException()
+                .isThrownBy(new Settings(Map.of(Setting.WORLD_SIZE, "1", Setting.RANK, "2"), environment(words))::check)
+                .withMessageContaining("rank 2 is out of range");
     }
 
     @Test
