@@ -83,9 +83,13 @@ class LaunchersTest {
                 launch(Peers.mpich(), "-localhost 127.0.0.1 -n 2 sh -c \"$@\";exit sh", Roll.class, 10));
     }
 
-    @Test
-    void severalWorldsShareAJobsFile() {
-        Result result = mpirun(SeveralWorlds.class, "env://", "env://").run().assertSuccess();
+    @ParameterizedTest
+    @FieldSource("BACKENDS")
+    void severalWorldsShareAJobsFile(String backend) {
+        Result result = mpirun(SeveralWorlds.class, "env://", "env://")
+                .env("RANKWIRE_BACKEND", backend)
+                .run()
+                .assertSuccess();
         assertThat(result.out().split("2 worlds talked", -1)).hasSize(5);
     }
 

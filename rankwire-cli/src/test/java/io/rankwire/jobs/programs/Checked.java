@@ -27,6 +27,16 @@ final class Checked {
         }
     }
 
+    /** Receives int32 values, into a tensor that the library allocates where the backend can. */
+    static Tensor receive(ProcessGroup group, int peer, int tag, int count) {
+        if (!"gloo".equals(System.getenv("RANKWIRE_BACKEND"))) {
+            return group.recvNew(peer, tag).tensor();
+        }
+        Tensor tensor = Tensor.zeros(DType.INT32, count);
+        group.recv(tensor, peer, tag);
+        return tensor;
+    }
+
     /** Sends a small and a large tensor between every two ranks, then reduces one. */
     static void talk(ProcessGroup group) {
         for (int count : new int[] {1, 100_000}) {
@@ -36,7 +46,7 @@ final class Checked {
                 sends.add(group.isend(mine, peer, TAG));
             }
             for (int peer = 0; peer < group.size(); peer++) {
-                try (Tensor theirs = group.recvNew(peer, TAG).tensor()) {
+                try (Tensor theirs = receive(group, peer, TAG, count)) {
                     expect(theirs, peer + 1);
                 }
             }

@@ -24,7 +24,7 @@ public final class SeveralWorlds {
             }
             // In reverse, so that a message which strayed into another world would be taken first.
             for (int i = worlds.size() - 1; i >= 0; i--) {
-                Checked.expect(worlds.get(i).recvNew(other).tensor(), i);
+                Checked.expect(Checked.receive(worlds.get(i), other, 0, 1), i);
             }
             for (ProcessGroup world : worlds) {
                 Checked.talk(world);

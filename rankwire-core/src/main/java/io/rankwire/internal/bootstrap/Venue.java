@@ -31,7 +31,8 @@ public final class Venue {
         this.settings = settings;
         this.method = settings.initMethod();
         this.patience = new Patience(rank(), method, limits().timeoutNanos());
-        this.slot = isLaunchersStore() ? Slots.take(settings.backend() + " " + method + " " + rank(), resources) : 0;
+        this.slot =
+                settings.sharesStore() ? Slots.take(settings.backend() + " " + method + " " + rank(), resources) : 0;
     }
 
     public int rank() {
@@ -46,7 +47,7 @@ public final class Venue {
         return settings.limits();
     }
 
-    /** Returns how many worlds of this backend the process had open in a launcher's store before this one. */
+    /** Returns how many worlds of this backend the process had open in the job's store before this one. */
     public int slot() {
         return slot;
     }
