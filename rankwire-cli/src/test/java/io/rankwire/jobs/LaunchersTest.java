@@ -156,6 +156,39 @@ class LaunchersTest {
         }
     }
 
+    @Test
+    void aSlurmStepTurnsAnotherAwayAndCarriesOn() {
+        int port = Command.freePort();
+        try (Running host = slurmTask(3, 0).env("MASTER_PORT", port).start()) {
+            for (int rank : new int[] {1, 0}) {
+                try (Running stranger =
+                        slurmTask(4, rank).env("MASTER_PORT", port).start()) {
+                    assertThat(errorOf(stranger))
+                            .contains("rank " + rank + " of Slurm step 41.4", "step 41.3 meets at", "MASTER_PORT");
+                }
+            }
+            slurmTask(3, 1).env("MASTER_PORT", port).run().assertSuccess();
+            assertThat(host.await().assertSuccess().out()).isEqualTo("rank 0 of 2, local 0, sum 6\n");
+        }
+    }
+
+    @Test
+    void slurmStepsThatNumberTheirOwnRanksFormOneWorld() {
+        int port = Command.freePort();
+        List<Command> steps = Stream.of(0, 1)
+                .map(rank -> slurmTask(3 + rank, 0)
+                        .env("SLURM_STEP_NUM_TASKS", 1)
+                        .env("RANK", rank)
+                        .env("WORLD_SIZE", 2)
+                        .env("MASTER_ADDR", "127.0.0.1")
+                        .env("MASTER_PORT", port))
+                .toList();
+        try (Running first = steps.getFirst().start()) {
+            assertThat(steps.getLast().run().assertSuccess().out()).contains("rank 1 of 2", "sum 7");
+            first.await().assertSuccess();
+        }
+    }
+
     @ParameterizedTest
     @FieldSource("BACKENDS")
     void podsMeetAtTheAddressInTheirManifest(String backend) {

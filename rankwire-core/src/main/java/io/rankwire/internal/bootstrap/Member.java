@@ -12,6 +12,7 @@ import java.net.InetSocketAddress;
  * @param address where it listens, or empty for the address at which the reader reached the store
  * @param identity tells its listener from a later one on the same port
  * @param host equal for ranks on one host
+ * @param step the Slurm step that holds all of its world, such as {@code 1000.5}, or empty if none is known to
  */
 record Member(
         int rank,
@@ -23,6 +24,7 @@ record Member(
         long identity,
         String host,
         long pid,
+        String step,
         Terms terms) {
 
     Encoder write(Encoder out) {
@@ -35,6 +37,7 @@ record Member(
                 .putLong(identity)
                 .putText(host)
                 .putLong(pid)
+                .putText(step)
                 .putLong(terms.creditBytes())
                 .putLong(terms.heartbeatTimeoutNanos());
     }
@@ -50,6 +53,7 @@ record Member(
                 in.getLong(),
                 in.getText(),
                 in.getLong(),
+                in.getText(),
                 new Terms(in.getLong(), in.getLong()));
         boolean addressed = member.address.isEmpty() || Addresses.isLiteral(member.address);
         if (member.rank < 0 || member.rank >= member.worldSize || member.port >>> 16 != 0 || !addressed) {
@@ -60,6 +64,11 @@ record Member(
 
     InetSocketAddress socketAddress(InetAddress storeAddress) {
         return new InetSocketAddress(address.isEmpty() ? storeAddress : InetAddress.ofLiteral(address), port);
+    }
+
+    /** Returns whether the two are known to belong to different jobs. */
+    boolean isStrangerTo(Member other) {
+        return !step.isEmpty() && !other.step.isEmpty() && !step.equals(other.step);
     }
 
     boolean listensOnLoopback() {

@@ -51,10 +51,11 @@ final class Reception implements Listener.Handler {
             }
             case JOIN -> {
                 Member member = Member.read(request);
-                if (events.offer(new Events.Joined(member, connection))) {
+                boolean stranger = member.isStrangerTo(self);
+                if (!stranger && events.offer(new Events.Joined(member, connection))) {
                     return true;
                 }
-                connection.send(answerLatecomer(member));
+                connection.send(stranger && engine == null ? Notice.failure(taken(member)) : answerLatecomer(member));
             }
             case INSPECT -> {
                 Engine running = engine;
@@ -73,7 +74,14 @@ final class Reception implements Listener.Handler {
             }
             LockSupport.parkNanos(DEPARTURE_CHECK_NANOS);
         }
-        return Notice.failure(alreadyRunning(member));
+        return Notice.failure(member.isStrangerTo(self) ? taken(member) : alreadyRunning(member));
+    }
+
+    private RankwireException taken(Member stranger) {
+        return new RankwireException(
+                "rank " + stranger.rank() + " of Slurm step " + stranger.step() + " cannot join: step "
+                        + self.step() + " meets at " + method + ", with its rank 0 in " + self.process()
+                        + "; give this step a MASTER_PORT or an init method of its own");
     }
 
     private RankwireException alreadyRunning(Member member) {

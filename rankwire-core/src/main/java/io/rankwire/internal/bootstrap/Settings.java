@@ -66,7 +66,8 @@ public final class Settings {
 
     private Placement placement() {
         Integer size = get(Setting.WORLD_SIZE, Integer.class);
-        Integer rank = isToldToBeAlone() && !options.containsKey(Setting.RANK) ? null : get(Setting.RANK, Integer.class);
+        Integer rank =
+                isToldToBeAlone() && !options.containsKey(Setting.RANK) ? null : get(Setting.RANK, Integer.class);
         Placement placement = Placement.of(rank, size, variables);
         if (size == null && placement.starter() == null && !(givenMethod() instanceof InitMethod.Environment)) {
             throw Placement.missing("the world size", Setting.WORLD_SIZE);
@@ -89,6 +90,20 @@ public final class Settings {
             local = variables.rank(starter.localRankVariable);
         }
         return local == null ? OptionalInt.empty() : OptionalInt.of(local);
+    }
+
+    /**
+     * Returns the Slurm step that holds all of this world's ranks, or empty text. A program that chooses both its rank and
+     * its address may mean to meet other steps, even if its numbers happen to be srun's.
+     */
+    String slurmStep() {
+        boolean addressed = !(givenMethod() instanceof InitMethod.Environment) || variables.has("MASTER_PORT");
+        if (placement().starter() != Starter.SLURM || (addressed && options.containsKey(Setting.RANK))) {
+            return "";
+        }
+        String job = variables.text("SLURM_JOB_ID");
+        String step = variables.text("SLURM_STEP_ID");
+        return job == null || step == null ? "" : job + "." + step;
     }
 
     /** Returns how often torchrun or {@code rankwire run} has restarted the ranks. */

@@ -82,6 +82,24 @@ class SettingsTest {
                 .withMessageContaining("rank 2 is out of range");
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            srun                                      | false | 6.1
+            srun                                      | true  | 6.1
+            srun MASTER_PORT=9                        | false | 6.1
+            srun MASTER_PORT=9 RANK=2 WORLD_SIZE=3    | false | 6.1
+            srun RANKWIRE_INIT_METHOD=tcp://a:9       | false | 6.1
+            srun MASTER_PORT=9                        | true  | ''
+            srun RANKWIRE_INIT_METHOD=tcp://a:9       | true  | ''
+            srun MASTER_PORT=9 RANK=2 WORLD_SIZE=6    | false | ''
+            srun torchrun                             | false | ''
+            srun mpirun                               | false | ''
+            """)
+    void aWorldIsTiedToAStepOnlyIfItIsThatStep(String words, boolean rankIsAnOption, String step) {
+        Map<Setting, String> options = rankIsAnOption ? Map.of(Setting.RANK, "2") : Map.of();
+        assertThat(new Settings(options, environment(words)).slurmStep()).isEqualTo(step);
+    }
+
     @Test
     void optionsDescribeAWorldOfTheirOwn() {
         Settings settings = new Settings(Map.of(Setting.RANK, "1", Setting.WORLD_SIZE, "2"), environment("srun"));
