@@ -28,6 +28,13 @@ final class Meeting implements AutoCloseable {
 
     /** Waits for all tasks, and completes the options. Close this once the world has started. */
     Options agree(Options.Builder options) throws IOException {
+        int running = task.getTaskInfos().length;
+        if (running < task.numPartitions()) {
+            // Spark resubmits only the partitions whose results it has lost, but all of them after a failure.
+            throw new RankwireException("Spark started only " + running + " of the " + task.numPartitions()
+                    + " ranks, to replace lost results; rank " + task.partitionId()
+                    + " fails so that it runs them all");
+        }
         String[] invitation = task.allGather(task.partitionId() == 0 ? invite() : "")[0].split(" ", 2);
         if (!STAYS_RESERVED) {
             reservation.close();

@@ -20,6 +20,10 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import org.apache.spark.Dependency;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkException;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaFutureAction;
@@ -81,6 +85,26 @@ class LocalTest {
                         List.of("rank 0 of 2 starts at 1", "rest 6"), List.of("rank 1 of 2 starts at 3", "rest 6"));
         assertThat(results.union(results).count()).isEqualTo(8);
         assertThat(EVENTS).hasSize(2);
+    }
+
+    @Test
+    void allRanksRunAgainWhenTheResultsOfOneAreLost() {
+        JavaRDD<Long> results = RankwireSpark.mapPartitions(numbers, (world, rows) -> {
+            EVENTS.add("rank " + world.rank());
+            return Sparks.sum(world, rows);
+        });
+        assertThat(results.collect()).containsExactly(10L, 10L);
+        EVENTS.clear();
+
+        Dependency<?> shuffle = results.rdd().dependencies().head().rdd().dependencies().head();
+        ((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker())
+                .unregisterMapOutput(
+                        ((ShuffleDependency<?, ?, ?>) shuffle).shuffleId(),
+                        1,
+                        SparkEnv.get().blockManager().shuffleServerId());
+
+        assertThat(results.collect()).containsExactly(10L, 10L);
+        assertThat(EVENTS).containsExactlyInAnyOrder("rank 0", "rank 1");
     }
 
     @Test
