@@ -20,12 +20,8 @@ final class BarrierStage {
 
     private BarrierStage() {}
 
-    /**
-     * The stage ends in a shuffle that sends each partition to itself, because Spark retries a barrier stage only if it
-     * is not the job's last. The shuffle also frees later steps of the limits on such a stage, which refuses {@code first}
-     * and {@code union}, and keeps a second action from running the function again.
-     */
-    static <T, R> JavaRDD<R> of(
+    /** Returns the stage without its end: pass it to {@link #finish}. */
+    static <T, R> JavaRDD<R> begin(
             JavaRDD<T> input,
             FlatMapFunction2<ProcessGroup, Iterator<T>, R> function,
             VoidFunction<Options.Builder> options) {
@@ -36,9 +32,17 @@ final class BarrierStage {
                 .barrier()
                 .mapPartitions(new Unchanged<>(), false, input.classTag())
                 .toJavaRDD()
-                .mapPartitions(rows -> runRank(function, options, rows))
-                .mapToPair(result -> new Tuple2<>(TaskContext.getPartitionId(), result))
-                .partitionBy(new HashPartitioner(input.getNumPartitions()))
+                .mapPartitions(rows -> runRank(function, options, rows));
+    }
+
+    /**
+     * The stage ends in a shuffle that sends each partition to itself, because Spark retries a barrier stage only if it
+     * is not the job's last. The shuffle also frees later steps of the limits on such a stage, which refuses {@code first}
+     * and {@code union}, and keeps a second action from running the function again.
+     */
+    static <R> JavaRDD<R> finish(JavaRDD<R> results) {
+        return results.mapToPair(result -> new Tuple2<>(TaskContext.getPartitionId(), result))
+                .partitionBy(new HashPartitioner(results.getNumPartitions()))
                 .values();
     }
 

@@ -26,7 +26,7 @@ import org.apache.spark.sql.Encoder;
  * all the partitions again in a new world.
  *
  * <p>The results keep their partition and their order. They pass through a shuffle, so Spark must be able to serialize
- * them.
+ * those of an RDD. Those of a dataset need only their encoder.
  */
 public final class RankwireSpark {
     private RankwireSpark() {}
@@ -38,7 +38,7 @@ public final class RankwireSpark {
      */
     public static <T, R> JavaRDD<R> mapPartitions(
             JavaRDD<T> input, FlatMapFunction2<ProcessGroup, Iterator<T>, R> function) {
-        return BarrierStage.of(input, function, BarrierStage.DEFAULT_OPTIONS);
+        return mapPartitions(input, function, BarrierStage.DEFAULT_OPTIONS);
     }
 
     /**
@@ -52,7 +52,7 @@ public final class RankwireSpark {
             JavaRDD<T> input,
             FlatMapFunction2<ProcessGroup, Iterator<T>, R> function,
             VoidFunction<Options.Builder> options) {
-        return BarrierStage.of(input, function, options);
+        return BarrierStage.finish(BarrierStage.begin(input, function, options));
     }
 
     /**
@@ -77,7 +77,6 @@ public final class RankwireSpark {
             VoidFunction<Options.Builder> options) {
         BarrierStage.present(encoder, "the encoder");
         JavaRDD<T> rows = BarrierStage.present(input, "the input").javaRDD();
-        return input.sparkSession()
-                .createDataset(BarrierStage.of(rows, function, options).rdd(), encoder);
+        return EncodedResults.finish(BarrierStage.begin(rows, function, options), encoder, input.sparkSession());
     }
 }

@@ -14,6 +14,7 @@ import io.rankwire.Tensor;
 import io.rankwire.WaitTimeoutException;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -39,7 +40,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** Ranks as threads of the driver. The worlds' timeout is far beyond the tests', so a rank left waiting fails a test. */
-class LocalTest {
+public class LocalTest {
     /** What the tasks tell the test. */
     private static final BlockingQueue<String> EVENTS = new LinkedBlockingQueue<>();
 
@@ -96,7 +97,8 @@ class LocalTest {
         assertThat(results.collect()).containsExactly(10L, 10L);
         EVENTS.clear();
 
-        Dependency<?> shuffle = results.rdd().dependencies().head().rdd().dependencies().head();
+        Dependency<?> shuffle =
+                results.rdd().dependencies().head().rdd().dependencies().head();
         ((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker())
                 .unregisterMapOutput(
                         ((ShuffleDependency<?, ?, ?>) shuffle).shuffleId(),
@@ -138,6 +140,38 @@ class LocalTest {
         assertThat(RankwireSpark.mapPartitions(rows, Sparks::sum, Encoders.LONG())
                         .collectAsList())
                 .containsExactly(4950L, 4950L);
+    }
+
+    /** A bean that is not serializable. */
+    public static final class Score {
+        private long points;
+
+        public long getPoints() {
+            return points;
+        }
+
+        public void setPoints(long points) {
+            this.points = points;
+        }
+    }
+
+    @Test
+    void aDatasetsResultsNeedOnlyTheirEncoder() {
+        Dataset<Long> rows = SparkSession.builder().getOrCreate().range(0, 4, 1, 2);
+
+        assertThat(RankwireSpark.mapPartitions(rows, LocalTest::score, Encoders.bean(Score.class))
+                        .collectAsList())
+                .extracting(Score::getPoints)
+                .containsExactly(0L, 1L, 102L, 103L);
+    }
+
+    private static Iterator<Score> score(ProcessGroup world, Iterator<Long> rows) {
+        List<Score> scores = new ArrayList<>();
+        rows.forEachRemaining(row -> {
+            scores.add(new Score());
+            scores.getLast().setPoints(100L * world.rank() + row);
+        });
+        return scores.iterator();
     }
 
     @Test
