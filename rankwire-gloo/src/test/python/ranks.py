@@ -166,6 +166,9 @@ def mistakes():
     wait_for("interrupted")
     expect(2, 5, peer, 4)
 
+    wait_for("vanished")
+    expect(10_000, 6, peer, 5)
+
     group = dist.new_group([0, 1])
     with loses_peer():
         dist.all_reduce(ramp(8, 0), group=group)

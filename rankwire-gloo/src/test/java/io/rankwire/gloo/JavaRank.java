@@ -19,6 +19,7 @@ import io.rankwire.Tensor;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.testing.Poll;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -190,6 +191,14 @@ final class JavaRank {
         assertThat(Thread.interrupted()).isTrue();
         give("interrupted");
         world.send(ramp(2, 5), peer, 4);
+
+        Request vanished;
+        try (Arena arena = Arena.ofShared()) {
+            vanished = world.isend(Tensor.wrap(arena.allocate(40_000, 4), DType.INT32, 10_000), peer, 5);
+        }
+        give("vanished");
+        assertThatThrownBy(vanished::await).isInstanceOf(RankwireException.class);
+        world.send(ramp(10_000, 6), peer, 5);
 
         try (ProcessGroup group = world.newGroup(0, 1).orElseThrow()) {
             assertThatThrownBy(() -> group.allReduce(ramp(800, 0), ReduceOp.SUM))

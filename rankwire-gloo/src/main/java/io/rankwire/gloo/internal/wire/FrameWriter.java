@@ -10,6 +10,9 @@ final class FrameWriter extends SocketOutput {
     /** Up to this size a copy into the buffer costs less than a gathering write. */
     private static final int MAX_COPIED_BYTES = 8 << 10;
 
+    /** Of a larger message, this much is buffered with the header. */
+    private static final int LEADING_BYTES = 64;
+
     private long owedBytes;
 
     FrameWriter(GatheringByteChannel channel, int capacity) {
@@ -36,22 +39,27 @@ final class FrameWriter extends SocketOutput {
         end += Header.BYTES;
     }
 
-    /** Begins or continues a message, and returns how many of the available bytes it took. */
+    /**
+     * Begins or continues a message, and returns how many of the available bytes it took. A header never goes without some of
+     * them, so a message of which nothing has been taken can still be withdrawn.
+     */
     long writeData(Header header, MemorySegment source, long offset, long available) {
-        if (owedBytes == 0) {
-            int copied = (int) (header.length() <= MAX_COPIED_BYTES ? available : 0);
-            if (!makeRoom(Header.BYTES + copied)) {
-                return 0;
-            }
-            // First, since it may throw.
-            Bytes.copy(source, offset, buffer, end + Header.BYTES, copied);
-            put(header);
-            end += copied;
-            owedBytes = header.length() - copied;
-            if (copied > 0) {
-                return copied;
-            }
+        if (owedBytes > 0) {
+            return writeOwed(source, offset, available);
         }
+        int copied = (int) Math.min(available, header.length() <= MAX_COPIED_BYTES ? available : LEADING_BYTES);
+        if (!makeRoom(Header.BYTES + copied)) {
+            return 0;
+        }
+        // First, since it may throw.
+        Bytes.copy(source, offset, buffer, end + Header.BYTES, copied);
+        put(header);
+        end += copied;
+        owedBytes = header.length() - copied;
+        return copied == available ? copied : copied + writeOwed(source, offset + copied, available - copied);
+    }
+
+    private long writeOwed(MemorySegment source, long offset, long available) {
         long taken = source.isNative() ? writeThrough(source, offset, available) : copy(source, offset, available);
         owedBytes -= taken;
         return taken;
