@@ -176,7 +176,7 @@ public final class Connector {
                     unsettled.remove(work);
                 } else if (!reminded && System.nanoTime() - startNanos > REMINDER_NANOS) {
                     reminded = true;
-                    remind(plan, mesh.late());
+                    remind(plan, mesh);
                 }
             }
         } catch (InterruptedException | RankwireException | IllegalStateException e) {
@@ -192,10 +192,11 @@ public final class Connector {
         }
     }
 
-    private void remind(Plan plan, List<Integer> late) {
-        Warnings.log("rank " + venue.rank() + " is still waiting for "
-                + Words.ranks(late.stream().map(plan.members::get).toList()) + " to call new_group(" + plan.members
-                + "), as call number " + plan.number + "; all ranks must make all groups in one order, members or not");
+    private void remind(Plan plan, Mesh mesh) {
+        String late = Words.ranks(mesh.late().stream().map(plan.members::get).toList());
+        Warnings.log("rank " + venue.rank() + " is still waiting for " + late + " to call new_group(" + plan.members
+                + "), as call number " + plan.number + "; all ranks must make all groups in one order, members or not"
+                + mesh.remark(plan.members::get));
     }
 
     private void abandon(Plan plan, Route route, Exception cause) {

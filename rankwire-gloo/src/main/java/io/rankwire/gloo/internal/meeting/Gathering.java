@@ -139,7 +139,7 @@ public final class Gathering {
             }
             if (System.nanoTime() - lookedNanos > intervalNanos) {
                 lookedNanos = System.nanoTime();
-                late = Words.ranks(mesh.late());
+                late = Words.ranks(mesh.late()) + mesh.remark(rank -> rank);
             }
             venue.stillAwaiting(late);
         }

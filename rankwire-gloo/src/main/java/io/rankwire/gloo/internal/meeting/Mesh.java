@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -55,6 +56,10 @@ final class Mesh implements AutoCloseable {
     private final int size;
     private final Map<Integer, Card> cards = new TreeMap<>();
     private final Map<Integer, Long> firstRefusalNanos = new TreeMap<>();
+
+    /** What is wrong with the cards that count as absent, because they may be old ones. */
+    private final Map<Integer, String> flaws = new TreeMap<>();
+
     private final BitSet calling = new BitSet();
     private @Nullable AddressBook book;
     private boolean mayMeetOldCards;
@@ -78,6 +83,7 @@ final class Mesh implements AutoCloseable {
         book = to;
         cards.keySet().removeAll(missing);
         firstRefusalNanos.clear();
+        flaws.clear();
         to.publish(key, switchboard.card());
     }
 
@@ -100,6 +106,16 @@ final class Mesh implements AutoCloseable {
                 .filter(member -> book == null || !book.holds(AddressBook.key(group, device, member)))
                 .toList();
         return silent.isEmpty() ? List.copyOf(missing) : silent;
+    }
+
+    /** Returns what to put after the late members' names, if a card has been passed over. */
+    String remark(IntUnaryOperator worldRank) {
+        return flaws.entrySet().stream()
+                .filter(flaw -> missing.contains(flaw.getKey()))
+                .findFirst()
+                .map(flaw -> " (unless it is from an earlier attempt, rank " + worldRank.applyAsInt(flaw.getKey()) + " "
+                        + flaw.getValue() + ")")
+                .orElse("");
     }
 
     /**
@@ -170,7 +186,7 @@ final class Mesh implements AutoCloseable {
     }
 
     /** Without the store the cards at hand must do, unless they may be of the world whose end took the store. */
-    private void readAgain() throws Obstacle {
+    private void readAgain() throws Obstacle, InterruptedException {
         try {
             for (int member : missing) {
                 read(member);
@@ -184,13 +200,14 @@ final class Mesh implements AutoCloseable {
         }
     }
 
-    private boolean read(int member) throws Obstacle {
+    private boolean read(int member) throws Obstacle, InterruptedException {
         try {
             Optional<Card> found = Objects.requireNonNull(book).find(AddressBook.key(group, device, member), STEP);
             if (found.isEmpty()) {
                 return false;
             }
             check(found.get());
+            flaws.remove(member);
             if (!found.get().equals(cards.put(member, found.get()))) {
                 calling.clear(member);
                 firstRefusalNanos.remove(member);
@@ -198,7 +215,14 @@ final class Mesh implements AutoCloseable {
             }
             return true;
         } catch (IllegalArgumentException e) {
-            throw new Obstacle(member, false, "has published an address that this rank cannot use: " + e.getMessage());
+            String flaw = "has published an address that this rank cannot use: " + e.getMessage();
+            if (!mayMeetOldCards) {
+                throw new Obstacle(member, false, flaw);
+            }
+            flaws.put(member, flaw);
+            cards.remove(member);
+            Thread.sleep(STEP);
+            return false;
         }
     }
 

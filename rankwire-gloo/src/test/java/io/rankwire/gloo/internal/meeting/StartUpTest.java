@@ -14,6 +14,7 @@ import io.rankwire.Tensor;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.gloo.PyTorch;
 import io.rankwire.store.TcpStore;
+import io.rankwire.testing.Poll;
 import io.rankwire.testing.Ports;
 import io.rankwire.testing.Threads;
 import io.rankwire.testing.Warnings;
@@ -127,6 +128,29 @@ class StartUpTest {
                             options(1, 2).networkInterface("127.0.0.1").build()))
                     .isInstanceOf(RankwireException.class)
                     .hasMessageContainingAll("rank 0", explanation);
+        }
+    }
+
+    @Test
+    void theCardsOfALargerWorldAreWaitedOut() throws InterruptedException {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
+            byte[] old = new Card("python", CALLER, List.of(0L, 1L, 2L)).encode();
+            store.set(key(0), old);
+            store.set(key(1), old);
+            assertThatThrownBy(() -> Rankwire.init(
+                            options(1, 2).timeout(Duration.ofSeconds(2)).build()))
+                    .isInstanceOf(WaitTimeoutException.class)
+                    .hasMessageContainingAll("rank 0 has published", "for a group of 3 ranks");
+
+            store.set(key(1), old);
+            var joining = CompletableFuture.supplyAsync(
+                    () -> Rankwire.init(options(1, 2).build()), Thread.ofPlatform()::start);
+            Poll.until("rank 1 publishes", () -> !Arrays.equals(store.get(key(1)), old));
+            Thread.sleep(200);
+            store.set(key(0), new Card("python", CALLER, List.of()).encode());
+            try (ProcessGroup world = joining.join()) {
+                assertThat(world.size()).isEqualTo(2);
+            }
         }
     }
 
