@@ -192,6 +192,11 @@ def groups():
     dist.barrier()
 
 
+def nestedGroups():
+    dist.new_group([0, 2])
+    dist.barrier(dist.new_group([0, 1, 2]))
+
+
 def anySource():
     for _ in range(20):
         dist.send(ramp(2, rank), 0)

@@ -236,6 +236,11 @@ final class JavaRank {
         world.barrier();
     }
 
+    void nestedGroups() {
+        world.newGroup(0, 2).orElseThrow().newGroup(1, 0).orElseThrow().barrier();
+        world.newGroup(0, 1, 2).orElseThrow().barrier();
+    }
+
     void anySource() {
         if (rank > 0) {
             IntStream.range(0, 20).forEach(_ -> world.send(ramp(2, rank), 0));

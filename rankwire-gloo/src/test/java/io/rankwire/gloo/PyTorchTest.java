@@ -48,6 +48,7 @@ class PyTorchTest {
         "composed, PJJP",
         "messages, JP",
         "groups, JPJP",
+        "nestedGroups, JPJ",
         "anySource, JPJP",
         "lateGroup, JPP",
         "javaLeaves, JP",

@@ -93,8 +93,14 @@ public final class Connector {
         return world;
     }
 
-    /** Does what PyTorch's next call of {@code new_group} expects of this rank, member or not. */
+    /**
+     * Does what PyTorch's next call of {@code new_group} expects of this rank, member or not. Within a group of Java ranks
+     * there is no such call.
+     */
     public synchronized Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
+        if (IntStream.range(0, parent.size()).map(parent::worldRank).noneMatch(toPyTorch::containsKey)) {
+            return parent.subgroup(ranks);
+        }
         List<Integer> members =
                 Arrays.stream(ranks).map(parent::worldRank).boxed().toList();
         boolean mixed = members.stream().anyMatch(toPyTorch::containsKey);
@@ -114,9 +120,7 @@ public final class Connector {
         } else if (mixed && venue.hostsStore()) {
             guests.add(plan);
         }
-        if (!toPyTorch.isEmpty()) {
-            inBackground(plan, () -> passBarrier(plan));
-        }
+        inBackground(plan, () -> passBarrier(plan));
         return group;
     }
 
