@@ -8,6 +8,8 @@ import java.net.Inet4Address;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -92,6 +94,16 @@ record Card(String hostName, InetSocketAddress address, List<Long> ids) {
 
     String family() {
         return address.getAddress() instanceof Inet4Address ? "IPv4" : "IPv6";
+    }
+
+    /** It is taken to be so if the interfaces cannot be listed. */
+    boolean isOfThisHost() {
+        try {
+            return address.getAddress().isLoopbackAddress()
+                    || NetworkInterface.getByInetAddress(address.getAddress()) != null;
+        } catch (SocketException e) {
+            return true;
+        }
     }
 
     boolean isLazy() {

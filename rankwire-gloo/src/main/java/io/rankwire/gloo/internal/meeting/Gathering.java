@@ -20,8 +20,6 @@ import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.NetworkInterface;
-import java.net.SocketException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -199,14 +197,13 @@ public final class Gathering {
     }
 
     /** Ranks of one host may publish different addresses of it. */
-    private int[] hosts(Mesh mesh) throws SocketException {
+    private int[] hosts(Mesh mesh) {
         Map<InetAddress, Integer> numbers = new HashMap<>();
         int[] hosts = new int[venue.size()];
         for (int rank = 0; rank < hosts.length; rank++) {
             InetAddress address = mesh.card(rank).address().getAddress();
             if (!numbers.containsKey(address)) {
-                boolean here = address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null;
-                numbers.put(address, here ? 0 : rank + 1);
+                numbers.put(address, mesh.card(rank).isOfThisHost() ? 0 : rank + 1);
             }
             hosts[rank] = numbers.getOrDefault(address, 0);
         }

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -131,6 +132,9 @@ final class Mesh implements AutoCloseable {
         }
         // A peer whose call is answered may leave at once, and take the store with it.
         if (!answering) {
+            if (group == AddressBook.WORLD) {
+                checkLoopback();
+            }
             answering = true;
             switchboard.startAnswering();
         }
@@ -141,6 +145,23 @@ final class Mesh implements AutoCloseable {
             }
         }
         awaitCalls(connected);
+    }
+
+    /** A host's own name often resolves to loopback, where the ranks of other hosts would call in vain. */
+    private void checkLoopback() throws Obstacle {
+        OptionalInt hidden = IntStream.range(0, size)
+                .filter(member -> card(member).address().getAddress().isLoopbackAddress())
+                .findFirst();
+        for (int member = 0; hidden.isPresent() && member < size; member++) {
+            if (!card(member).isOfThisHost()) {
+                throw new Obstacle(
+                        hidden.getAsInt(),
+                        false,
+                        "listens on loopback, but the job has several hosts: rank " + member + " is at "
+                                + card(member).address().getAddress().getHostAddress()
+                                + "; set GLOO_SOCKET_IFNAME on every rank to an interface that all can reach");
+            }
+        }
     }
 
     private void awaitCalls(Consumer<Connected> connected) throws Obstacle, InterruptedException {

@@ -132,6 +132,18 @@ class StartUpTest {
     }
 
     @Test
+    void loopbackIsRefusedInAJobOfSeveralHosts() {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
+            // It is the greater address, so it is never called.
+            var elsewhere = new InetSocketAddress(InetAddress.ofLiteral("203.0.113.1"), 1);
+            store.set(key(0), new Card("python", elsewhere, List.of(0L, 1L)).encode());
+            assertThatThrownBy(() -> Rankwire.init(options(1, 2).build()))
+                    .hasMessageContainingAll(
+                            "rank 1 listens on loopback", "rank 0 is at 203.0.113.1", "GLOO_SOCKET_IFNAME");
+        }
+    }
+
+    @Test
     void theCardsOfALargerWorldAreWaitedOut() throws InterruptedException {
         try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
             byte[] old = new Card("python", CALLER, List.of(0L, 1L, 2L)).encode();
