@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
+import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.transport.Link;
@@ -412,7 +413,7 @@ final class Outbox {
         Send heir;
         try {
             heir = send.heir();
-        } catch (IllegalStateException | InternalError | OutOfMemoryError e) {
+        } catch (IllegalStateException | InternalError | OutOfMemoryError | DeviceFault e) {
             return false;
         }
         offered.put(send.sequence, heir);

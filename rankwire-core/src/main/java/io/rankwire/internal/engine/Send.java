@@ -129,10 +129,11 @@ final class Send extends Transfer implements Outbox.Queued {
         detached = true;
     }
 
-    /** Returns a send that nobody waits for, and that goes on from a private copy where this one has got to. */
+    /** Returns a send that nobody waits for, and that goes on from a private copy on the host where this one has got to. */
     Send heir() {
-        Send heir = new Send(group, false, context, peer, tag, new Span(block, offset, bytes, dtype, shape));
-        heir.takeCopy();
+        Block copy = Allocator.copyOnHost(block, offset, bytes);
+        Send heir = new Send(group, false, context, peer, tag, new Span(copy, 0, bytes, dtype, shape));
+        heir.detached = true;
         heir.stage = stage;
         heir.sequence = sequence;
         heir.streamed = streamed;

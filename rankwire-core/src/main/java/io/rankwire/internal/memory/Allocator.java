@@ -32,12 +32,18 @@ public final class Allocator {
 
     /** Returns a block that holds a copy of some bytes. If their memory has vanished, this throws and keeps nothing. */
     public static Block copyOf(Block source, long offset, long bytes) {
-        if (source.isOnDevice()) {
-            return DeviceBlocks.copyOf(source, offset, bytes);
-        }
+        return source.isOnDevice() ? DeviceBlocks.copyOf(source, offset, bytes) : copyOnHost(source, offset, bytes);
+    }
+
+    /** Like {@link #copyOf}, but never allocates on a GPU. A source that is on one must be ready. */
+    public static Block copyOnHost(Block source, long offset, long bytes) {
         Block copy = allocate(bytes);
         try {
-            Bytes.copy(source.memory(), offset, copy.memory(), 0, bytes);
+            if (source.isOnDevice()) {
+                DeviceBlocks.copy(source, offset, copy, 0, bytes);
+            } else {
+                Bytes.copy(source.memory(), offset, copy.memory(), 0, bytes);
+            }
             return copy;
         } catch (RuntimeException | Error e) {
             copy.free();
