@@ -8,27 +8,34 @@ choose_java() {
         --enable-native-access=ALL-UNNAMED -Djava.io.tmpdir="${TMPDIR:-/tmp}" -cp "$1")
     # A JVM refuses two collectors, and the environment may name one for the ranks' sake.
     [[ "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}" == *+Use*GC* ]] || java+=(-XX:+UseSerialGC)
-    # The archive of loaded classes only saves time, so one that is missing or does not fit is no news.
-    java+=('-Xlog:cds*=off' '-Xlog:aot*=off')
 }
 
-# Records in folder $1 the classes that a run loads, the compiler's among them, which shortens the launcher's start-up.
-archive_classes() {
+# Records in folder $1 the AOT caches of the launcher and of the ranks, from one job. $2 is the command's jar.
+# Each is renamed into place, so no JVM sees half of one.
+record_caches() {
     local scratch
-    rm -f "$1/classes.jsa"
     scratch=$(mktemp -d "$1/scratch.XXXXXX") || return 0
-    echo 'void main() { IO.println("ready"); }' >"$scratch/Warmup.java"
-    # With an empty environment, as the caller may be a rank of some job.
-    if env -i PATH="$PATH" "${java[@]}" -XX:ArchiveClassesAtExit="$scratch/classes.jsa" io.rankwire.cli.Main \
-        run "$scratch/Warmup.java" </dev/null && [[ -f $scratch/classes.jsa ]]; then
-        mv -f "$scratch/classes.jsa" "$1"
+    # One rank runs a source file, so that the launcher's cache holds the compiler.
+    echo 'void main(String[] args) { io.rankwire.cli.rank.Rehearsal.main(args); }' >"$scratch/Second.java"
+    # With an empty environment, as the caller may be a rank of some job. Without method profiles for the ranks, whose
+    # code should be compiled for what their own program does.
+    if env -i PATH="$PATH" "${java[@]}" -XX:AOTCacheOutput="$scratch/launcher.aot" io.rankwire.cli.Main run \
+        -J-XX:AOTCacheOutput="$scratch/rank.aot" -J-XX:+UnlockDiagnosticVMOptions -J-XX:-AOTRecordTraining \
+        -cp "$2" io.rankwire.cli.rank.Rehearsal : -cp "$2" "$scratch/Second.java" </dev/null; then
+        mv -f "$scratch"/*.aot "$1" || true
     fi
     rm -rf "$scratch"
 }
 
-# Becomes the command, with the archive in folder $1 if there is one. The other arguments are the user's.
+# Becomes the command, with the caches in folder $1 if there are any. The other arguments are the user's.
+# The caller sees to it that they belong to these jars, as not every JDK checks that.
 become_command() {
-    [[ -f $1/classes.jsa ]] && java+=(-XX:SharedArchiveFile="$1/classes.jsa")
+    # Some options, such as -Xshare, stop a JVM that is given a cache.
+    if [[ -z ${JAVA_TOOL_OPTIONS:-}${JDK_JAVA_OPTIONS:-}${_JAVA_OPTIONS:-} ]]; then
+        # A cache only saves time, so one that the JVM rejects is no news.
+        [[ -f $1/launcher.aot ]] && java+=(-XX:AOTCache="$1/launcher.aot" '-Xlog:aot*=off' '-Xlog:cds*=off')
+        [[ -f $1/rank.aot ]] && java+=(-Drankwire.rankCache="$1/rank.aot")
+    fi
     shift
     exec "${java[@]}" io.rankwire.cli.Main "$@"
 }

@@ -1,13 +1,16 @@
 package io.rankwire.dist;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.rankwire.cli.launch.ClassPath;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -52,13 +55,49 @@ class PackageTest {
     }
 
     @Test
-    void runsAnExampleAndKeepsItsClassArchiveInTheUsersCache() throws IOException {
+    void runsAnExample() throws IOException {
         Result result = rankwire("run", "-n", 3, home.resolve("examples/Ring.java"))
                 .run()
                 .assertSuccess();
         assertThat(result.linesOf(0)).containsExactly("rank 0 got [2.0]");
         assertThat(result.err()).isEmpty();
-        assertThat(filesUnder(folder.resolve("my cache"))).anyMatch(file -> file.endsWith("classes.jsa"));
+    }
+
+    @Test
+    void ranksStartFromTheUsersCacheUnlessTheirOptionsMayNotSuitIt() throws IOException {
+        assertThat(startsFromCache(probe("-J-Xmx1g", "-J-XX:+UseG1GC"))).isTrue();
+        assertThat(startsFromCache(probe("-J-Xshare:off"))).isFalse();
+        Result result = probe().env("JDK_JAVA_OPTIONS", "-Xshare:off").run().assertSuccess();
+        assertThat(result.out()).isEqualTo("[0] false\n");
+    }
+
+    @Test
+    void passesOverDamagedCachesInSilence() throws IOException {
+        Path damaged = folder.resolve("damaged");
+        for (Path cache : recordedCaches()) {
+            Path copy = damaged.resolve(folder.resolve("my cache").relativize(cache));
+            Files.createDirectories(copy.getParent());
+            try (InputStream whole = Files.newInputStream(cache)) {
+                Files.write(copy, whole.readNBytes(1 << 20));
+            }
+        }
+        assertThat(startsFromCache(probe().env("XDG_CACHE_HOME", damaged))).isFalse();
+    }
+
+    @Test
+    void leavesTheCachesAloneOnceAJarHasChanged() throws IOException {
+        recordedCaches();
+        Command traced = Command.of("bash", "-x", link, "--version").env("XDG_CACHE_HOME", folder.resolve("my cache"));
+        assertThat(traced.run().assertSuccess().err()).contains("launcher.aot", "-XX:AOTCache=");
+
+        Path jar = jar("lib", "gloo");
+        FileTime built = Files.getLastModifiedTime(jar);
+        Files.setLastModifiedTime(jar, FileTime.fromMillis(0));
+        try {
+            assertThat(traced.run().assertSuccess().err()).doesNotContain("-XX:AOTCache=", "rankCache=");
+        } finally {
+            Files.setLastModifiedTime(jar, built);
+        }
     }
 
     @Test
@@ -106,6 +145,35 @@ class PackageTest {
                         .out()
                         .lines())
                 .containsExactly("doctor", "--transport");
+    }
+
+    private static List<Path> recordedCaches() throws IOException {
+        if (!Files.exists(folder.resolve("my cache"))) {
+            rankwire("run", "true").run().assertSuccess();
+        }
+        List<Path> caches = filesUnder(folder.resolve("my cache"));
+        assertThat(caches).map(file -> file.getFileName().toString()).containsExactly("launcher.aot", "rank.aot");
+        return caches;
+    }
+
+    /** A job whose rank prints whether its JVM has mapped the ranks' cache. */
+    private static Command probe(String... options) throws IOException {
+        Path program = Files.writeString(folder.resolve("Probe.java"), """
+                void main() throws IOException {
+                    IO.println(Files.readString(Path.of("/proc/self/maps")).contains("rank.aot"));
+                }
+                """);
+        return rankwire(Stream.of(List.of("run"), List.of(options), List.of(program))
+                .flatMap(List::stream)
+                .toArray());
+    }
+
+    private static boolean startsFromCache(Command probe) {
+        assumeTrue(Files.exists(Path.of("/proc/self/maps")), "the probe needs Linux");
+        Result result = probe.run().assertSuccess();
+        assertThat(result.err()).isEmpty();
+        assertThat(result.out()).matches("\\[0] (true|false)\n");
+        return result.out().contains("true");
     }
 
     private static Command rankwire(Object... args) {

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A Java program that is ready to start. Resolving it finds the mistakes that every rank would otherwise report.
  *
+ * @param classPath all that its ranks need
  * @param jvmOptions what a jar's manifest asks of the JVM
  */
 record Program(String mainClass, ClassPath classPath, List<String> jvmOptions) {
@@ -95,7 +96,7 @@ record Program(String mainClass, ClassPath classPath, List<String> jvmOptions) {
         for (String candidate : candidates) {
             String obstacle = obstacleTo(candidate, classPath);
             if (obstacle == null) {
-                return new Program(candidate, classPath, jvmOptions);
+                return new Program(candidate, RankCache.classPath(classPath), jvmOptions);
             }
             obstacles.add(obstacle);
         }

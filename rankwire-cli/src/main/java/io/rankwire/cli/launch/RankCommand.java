@@ -99,11 +99,13 @@ public final class RankCommand {
         Program program = requireNonNull(programs.get(segment));
         List<String> command =
                 java(compilerHints, segment.jvmOptions(), job.topology().ranksPerNode());
-        command.addAll(traceOptions);
-        command.addAll(program.jvmOptions());
-        command.addAll(segment.jvmOptions());
+        List<String> options = new ArrayList<>(traceOptions);
+        options.addAll(program.jvmOptions());
+        options.addAll(segment.jvmOptions());
+        command.addAll(RankCache.jvmOptions(program.classPath(), options));
+        command.addAll(options);
         command.add("-cp");
-        command.add(program.classPath().then(ClassPath.holding(RankMain.class)).toString());
+        command.add(program.classPath().toString());
         command.add(RankMain.class.getName());
         command.add(crashSocket.toString());
         command.add(Integer.toString(job.topology().worldRank(localRank)));
