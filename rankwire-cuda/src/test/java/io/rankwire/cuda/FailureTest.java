@@ -19,20 +19,15 @@ import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Errors of the driver and of NCCL, and ranks that die with work on the GPU. */
 class FailureTest {
     private static final int LARGE = Tensors.LARGE;
-
-    @BeforeAll
-    static void needDoubles() {
-        Doubles.require();
-    }
 
     private static void passAndCheck(ProcessGroup world, Device gpu, int seed) {
         Tensor tensor = world.rank() == 0 ? Tensors.noise(gpu, LARGE, seed) : Tensors.blank(gpu, LARGE);
@@ -42,6 +37,7 @@ class FailureTest {
 
     @Test
     void memoryThatCannotBeMappedIsStagedWithOneWarning() {
+        Doubles.require();
         Route.IPC.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
             Warnings warnings = Warnings.fromNow();
             Knob.REFUSE_IPC.whileSet(() -> IntStream.range(0, 2).forEach(seed -> passAndCheck(world, gpu, seed)));
@@ -53,6 +49,7 @@ class FailureTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 1})
     void afterAnAsynchronousErrorTheMessageIsStagedAndNcclWorksAgain(int failing) {
+        Doubles.require();
         Route.NCCL.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
             Warnings warnings = Warnings.fromNow();
             passAndCheck(world, gpu, 1);
@@ -66,6 +63,7 @@ class FailureTest {
 
     @Test
     void anAsynchronousErrorFailsItsCollectiveOnEveryRank() {
+        Doubles.require();
         Route.NCCL.run(3, (world, gpu) -> {
             Tensor tensor = Tensor.full(gpu, DType.INT32, 1, 1000);
             Knob.FAIL_NCCL_KERNELS.set(world.rank() == 2 ? 1 : 0);
@@ -80,6 +78,7 @@ class FailureTest {
 
     @Test
     void ranksThatShareAGpuAreToldWhyNcclRefuses() {
+        Doubles.require();
         Route.NCCL.runWithFallbacks(2, Tuning.DEFAULTS, (world, _) -> {
             Device gpu = Device.cuda(0);
             assertThatThrownBy(() -> world.allReduce(Tensors.blank(gpu, 4), ReduceOp.SUM))
@@ -91,6 +90,7 @@ class FailureTest {
     @ParameterizedTest
     @CsvSource({"STAGED, 0", "STAGED, 1", "IPC, 1", "NCCL, 0", "NCCL, 1"})
     void aGpuThatHasFailedFailsItsOperationsAndNothingHangs(Route route, int failing) {
+        Doubles.require();
         route.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
             Tensor tensor = Tensors.blank(gpu, LARGE);
             Tensor operand = Tensors.blank(gpu, LARGE);
@@ -113,6 +113,7 @@ class FailureTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aDeathInsideNcclAbortsOnlyTheCommunicatorsOfTheDeadRank(boolean inCollective) {
+        Doubles.require();
         Cue inside = new Cue();
         try (Job job = Route.NCCL.start(3, (world, gpu) -> {
             Tensor tensor = Tensors.blank(gpu, LARGE);
@@ -151,6 +152,7 @@ class FailureTest {
 
     @Test
     void anAbortReturnsWhileAKernelHangs() {
+        Doubles.require();
         Route.NCCL.run(2, (world, gpu) -> {
             Tensor tensor = Tensors.blank(gpu, LARGE);
             Tensors.pass(world, tensor);
@@ -168,5 +170,35 @@ class FailureTest {
             });
             assertThat(Knob.NCCL_COMMUNICATORS.get()).isZero();
         });
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"IPC", "NCCL"})
+    void aRankThatIsKilledAmidTransfersIsReportedAndTheGpuWorksOn(Route route) {
+        Cue busy = new Cue();
+        try (Job job = route.start(2, (world, gpu) -> {
+            int peer = 1 - world.rank();
+            Tensor sent = Tensors.noise(gpu, LARGE, world.rank());
+            Tensor received = Tensors.blank(gpu, LARGE);
+            assertThatThrownBy(() -> {
+                        for (int round = 0; ; round++) {
+                            world.sendRecv(sent, peer, received, peer);
+                            world.broadcast(received, round % 2);
+                            if (round == 1 && world.rank() == 0) {
+                                busy.give();
+                            }
+                        }
+                    })
+                    .isInstanceOf(PeerLostException.class);
+            world.shrink().sendRecv(sent, 0, received, 0);
+            Tensors.check(received, 0);
+            if (Doubles.IN_USE) {
+                Poll.until("the cleanup", () -> Knob.IPC_MAPPINGS.get() + Knob.NCCL_COMMUNICATORS.get() == 0);
+            }
+        })) {
+            busy.await();
+            job.kill(1);
+            job.awaitSuccess(0);
+        }
     }
 }
