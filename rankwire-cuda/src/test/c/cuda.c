@@ -476,6 +476,8 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle given, unsig
     *address = add((struct range) {NULL, handle.bytes, header, CURRENT->device, fd, slot, NULL});
     double_values[IPC_OPENS]++;
     double_values[IPC_MAPPINGS]++;
+    if (double_values[STALL_IPC] > 0) double_values[STALL_IPC]++;
+    while (double_values[STALL_IPC] > 0) usleep(DELAY_MICROS);
     return CUDA_SUCCESS;
 }
 

@@ -12,12 +12,15 @@ import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
+import io.rankwire.WaitInterruptedException;
+import io.rankwire.cuda.binding.Driver;
 import io.rankwire.testing.Cue;
 import io.rankwire.testing.Job;
 import io.rankwire.testing.Poll;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -200,5 +203,47 @@ class FailureTest {
             job.kill(1);
             job.awaitSuccess(0);
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"IPC, STALL_IPC, 1", "NCCL, STALL_NCCL, 0"})
+    void wrappedMemoryMayBeFreedOnceItsSendHasFailed(Route route, Knob stall, int stalled) {
+        Doubles.require();
+        Cue moving = new Cue();
+        Cue interrupted = new Cue();
+        route.run(2, Tuning.NO_BUDGET, (world, gpu) -> {
+            passAndCheck(world, gpu, 1);
+            stall.set(world.rank() == stalled ? 1 : 0);
+            Thread self = Thread.currentThread();
+            Thread director = Thread.ofPlatform().start(() -> {
+                if (world.rank() == stalled) {
+                    Poll.until("the move", () -> stall.get() > 1);
+                    moving.give();
+                }
+                moving.await();
+                if (world.rank() == 0) {
+                    self.interrupt();
+                    interrupted.give();
+                }
+                interrupted.await();
+                LockSupport.parkNanos(Tensors.A_WHILE.toNanos());
+                Knob.STALL_IPC.set(0);
+            });
+            if (world.rank() == 0) {
+                long pointer = Native.context(gpu).get(Driver.ALLOCATE, (long) LARGE);
+                Throwable failure = catchThrowable(() -> world.send(Tensor.wrap(gpu, pointer, DType.INT8, LARGE), 1));
+                assertThat(Knob.NCCL_COMMUNICATORS.get()).isZero();
+                // The double ends the process if the peer still has it mapped.
+                Native.context(gpu).call(Driver.FREE, pointer);
+                assertThat(failure).isInstanceOf(WaitInterruptedException.class);
+                assertThat(Thread.interrupted()).isTrue();
+            } else {
+                assertThatThrownBy(() -> world.recv(Tensors.blank(gpu, LARGE), 0))
+                        .hasMessageContaining("took the message back");
+            }
+            director.join();
+            stall.set(0);
+            passAndCheck(world, gpu, 2);
+        });
     }
 }

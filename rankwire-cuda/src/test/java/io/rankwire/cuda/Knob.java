@@ -26,7 +26,9 @@ enum Knob {
     /** How many of the next kernels hang with an asynchronous error. */
     FAIL_NCCL_KERNELS,
     /** Holds kernels back while it is positive. Each that starts adds 1. */
-    STALL_NCCL;
+    STALL_NCCL,
+    /** Holds back the return from mapping while it is positive. Each mapping adds 1. */
+    STALL_IPC;
 
     @SuppressWarnings({"restricted", "EnumOrdinal"})
     private MemorySegment cell() {

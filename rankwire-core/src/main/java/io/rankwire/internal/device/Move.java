@@ -21,6 +21,11 @@ public interface Move {
     /** Returns whether it has ended and the GPU writes no more for it. It advances only while this is polled. */
     boolean isOver();
 
+    /** Returns whether the owner of a sender's memory may free it: no kernel reads it, and no peer has it mapped. */
+    default boolean hasLetGo() {
+        return isOver();
+    }
+
     /** Returns why a move that is over has failed, or null if it has succeeded. */
     @Nullable
     String failure();

@@ -42,7 +42,7 @@ final class DeviceSend {
 
     private void whenReady(Runnable action) {
         work.when(() -> !send.block.isOnDevice() || send.block.device().isReady(), () -> {
-            if (!send.hasEnded()) {
+            if (!send.isDecided()) {
                 action.run();
             }
         });
@@ -73,14 +73,14 @@ final class DeviceSend {
         peer.outbox.move(Frame.MOVE_START, send.sequence, MemorySegment.ofArray(begun.ticket()));
         begun.start(List.of(ticket));
         work.when(begun::isOver, () -> {
-            if (begun.failure() != null && !answered && !send.hasEnded()) {
+            if (begun.failure() != null && !answered && !send.isDecided()) {
                 peer.outbox.move(Frame.MOVE_STOP, send.sequence, Frame.EMPTY);
             }
         });
     }
 
     void onDone(boolean received) {
-        if (send.hasEnded()) {
+        if (send.isDecided()) {
             return;
         }
         if (!proposed || answered) {
@@ -92,7 +92,7 @@ final class DeviceSend {
             own.cancel();
         }
         work.when(() -> own == null || own.isOver(), () -> {
-            if (!send.hasEnded()) {
+            if (!send.isDecided()) {
                 boolean delivered = received && own != null && own.failure() == null && !sourceMoved;
                 send.streamed = delivered ? send.bytes : 0;
                 peer.outbox.startStream(send);
@@ -140,7 +140,7 @@ final class DeviceSend {
                 // The members hear the reason before they see this send being taken back.
                 send.parent.withdraw(error);
             }
-            if (!send.hasEnded()) {
+            if (!send.isDecided()) {
                 peer.outbox.withdraw(send, error);
             }
             return null;
@@ -151,6 +151,12 @@ final class DeviceSend {
     void onSourceMoved() {
         sourceMoved = true;
         stopStaging();
+    }
+
+    /** Stops the transfer, and runs an action once the program may free the memory. */
+    void giveUp(Runnable action) {
+        close();
+        work.when(() -> move == null || move.hasLetGo(), action);
     }
 
     void close() {

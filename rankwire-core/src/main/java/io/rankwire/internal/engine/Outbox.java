@@ -140,7 +140,7 @@ final class Outbox {
 
     /** Returns false if the link has no room. */
     private boolean write(Send send) {
-        if (send.hasEnded()) {
+        if (send.isDecided()) {
             return true;
         }
         send.sequence = messagesSent + 1;
@@ -301,7 +301,7 @@ final class Outbox {
                 withdraw(send, send.memoryVanished(e));
                 return true;
             }
-            if (send.hasEnded()) {
+            if (send.isDecided()) {
                 return true;
             }
             send.streamed += taken;
@@ -323,7 +323,7 @@ final class Outbox {
         }
         send.stage = Send.Stage.ACCEPTED;
         MemorySegment heap = link.peerHeap();
-        if (send.hasEnded()) {
+        if (send.isDecided()) {
             return;
         } else if (send.device != null) {
             send.device.onAccept();
@@ -352,7 +352,7 @@ final class Outbox {
     }
 
     private Task.Step help(Send send, SharedCopy copy, MemorySegment target) {
-        if (!send.hasEnded() && copy.push(send.block.memory(), send.offset, target)) {
+        if (!send.isDecided() && copy.push(send.block.memory(), send.offset, target)) {
             return Task.Step.WORKED;
         }
         sharedCopies--;
@@ -365,12 +365,12 @@ final class Outbox {
     /** Handles FINISHED or DECLINE, after which the peer touches the offer's slot no more. */
     void onAnswer(long transfer, boolean finished) {
         Send send = offered.get(transfer);
-        if (send == null || (send.slot == null && send.stage == Send.Stage.ACCEPTED && !send.hasEnded())) {
+        if (send == null || (send.slot == null && send.stage == Send.Stage.ACCEPTED && !send.isDecided())) {
             throw new ProtocolViolation("an answer to the transfer " + transfer + ", which expects none");
         }
         offered.remove(transfer);
         send.freeSlot();
-        if (send.hasEnded()) {
+        if (send.isDecided()) {
             return;
         }
         if (finished) {
@@ -425,7 +425,7 @@ final class Outbox {
     /** Fails an offered send of which a {@link ForeignLink} has let go. */
     void fail(long transfer, Failure failure) {
         Send send = offered.remove(transfer);
-        if (send != null && !send.hasEnded()) {
+        if (send != null && !send.isDecided()) {
             streams.remove(send);
             send.fail(failure.of(send));
         }
@@ -437,7 +437,7 @@ final class Outbox {
             if (!peerMayStillRun) {
                 send.freeSlot();
             }
-            if (send.hasEnded()) {
+            if (send.isDecided()) {
                 continue;
             }
             if (delivered) {
@@ -447,7 +447,7 @@ final class Outbox {
             }
         }
         for (Queued item : backlog) {
-            if (item instanceof Send send && !send.hasEnded()) {
+            if (item instanceof Send send && !send.isDecided()) {
                 send.fail(failure.of(send));
             }
         }

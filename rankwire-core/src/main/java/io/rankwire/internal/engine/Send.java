@@ -43,6 +43,9 @@ final class Send extends Transfer implements Outbox.Queued {
     /** Whether the block is a private copy of the tensor's old values. */
     private boolean detached;
 
+    /** Set from its failure on, although it ends only when the GPUs have let go of its memory. */
+    private boolean failed;
+
     Send(Communicator group, boolean blocking, long context, int peer, int tag, Span span) {
         super(group, blocking, context, peer, tag, span);
     }
@@ -73,8 +76,22 @@ final class Send extends Transfer implements Outbox.Queued {
         if (engine.closing != null && parent == null) {
             engine.closing.noteUndelivered(this);
         }
+        failed = true;
+        if (device == null) {
+            endFailed(failure);
+        } else {
+            device.giveUp(() -> endFailed(failure));
+        }
+    }
+
+    private void endFailed(RankwireException failure) {
         release();
         end(failure);
+    }
+
+    /** Returns whether its outcome is known, so that nothing more is to be sent for it. */
+    boolean isDecided() {
+        return failed || hasEnded();
     }
 
     private void release() {
@@ -100,6 +117,9 @@ final class Send extends Transfer implements Outbox.Queued {
 
     @Override
     void withdraw(RankwireException cause) {
+        if (failed) {
+            return;
+        }
         engine.peers[peer].outbox.withdraw(this, cause);
         if (peer == engine.rank && parent == null) {
             // The rank's next receive must not find the message that it has just taken back.

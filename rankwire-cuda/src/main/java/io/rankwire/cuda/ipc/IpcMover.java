@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,8 +53,9 @@ public final class IpcMover implements Mover {
             return null;
         }
         memory.hold();
-        lent.merge(new Loan(peer, memory.serial), new Held(memory, 1), (old, _) -> new Held(memory, old.tickets + 1));
-        return new Lend(Ticket.of(memory, export, source.address()));
+        Loan loan = new Loan(peer, memory.serial);
+        lent.merge(loan, new Held(memory, 1), (old, _) -> new Held(memory, old.tickets + 1));
+        return new Lend(Ticket.of(memory, export, source.address()), () -> memory.pooled || !lent.containsKey(loan));
     }
 
     @Override
@@ -91,8 +93,8 @@ public final class IpcMover implements Mover {
         return mappings.close();
     }
 
-    /** The sender's part, which is only to name its memory. */
-    private record Lend(Ticket source) implements Move {
+    /** The sender's part, which is only to name its memory. The pool keeps its own memory for as long as that is lent. */
+    private record Lend(Ticket source, BooleanSupplier mayBeFreed) implements Move {
         @Override
         public byte[] ticket() {
             return source.encode();
@@ -111,6 +113,11 @@ public final class IpcMover implements Mover {
         @Override
         public boolean isOver() {
             return true;
+        }
+
+        @Override
+        public boolean hasLetGo() {
+            return mayBeFreed.getAsBoolean();
         }
 
         @Override

@@ -30,7 +30,7 @@ final class Job implements Move {
     final Team team;
     final Calls calls;
 
-    /** Held while it may be read, since a send that is taken back gives up its tensor at once. */
+    /** Held while it may be read, since a send that is taken back gives up pooled memory at once. */
     final Allocation source;
 
     long stamp;
@@ -83,6 +83,11 @@ final class Job implements Move {
     @Override
     public boolean isOver() {
         return state == State.OVER;
+    }
+
+    @Override
+    public boolean hasLetGo() {
+        return source.pooled || isOver();
     }
 
     @Override
