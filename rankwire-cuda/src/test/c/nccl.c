@@ -13,8 +13,9 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
-enum { MAX_RANKS = 16, MAX_CALLS = 2 * MAX_RANKS, SLOT_BYTES = 1 << 20, NAP_MICROS = 30, SETTLING_POLLS = 2 };
+enum { MAX_RANKS = 16, MAX_CALLS = 2 * MAX_RANKS, SLOT_BYTES = 1 << 20, NAP_MICROS = 30, SETTLING_POLLS = 2, LOSS_MILLIS = 100 };
 enum kind { SEND, RECEIVE, BROADCAST, ALL_GATHER, ALL_REDUCE, REDUCE, REDUCE_SCATTER };
 enum { SENDS = 1, RECEIVES = 2 };
 
@@ -57,6 +58,7 @@ struct ncclComm {
     int connected[MAX_RANKS], handshakes[MAX_RANKS], connecting[MAX_RANKS];
     struct kernel *pending;
     _Atomic int error, aborted, running;
+    _Atomic long fails_at_millis;
 };
 
 struct flow {
@@ -216,16 +218,26 @@ static void run_collective(ncclComm_t comm, struct call *call) {
 
 static int take(int value) { return double_values[value] > 0 && double_values[value]-- > 0; }
 
+static long now_millis(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void lose_connection(ncclComm_t comm) {
+    last_error = "the test double lost a connection";
+    comm->error = ncclRemoteError;
+}
+
 static void run_kernel(void *argument) {
     struct kernel *kernel = argument;
     ncclComm_t comm = kernel->comm;
-    if (take(FAIL_NCCL_KERNELS)) {
-        last_error = "the test double lost a connection";
-        comm->error = ncclRemoteError;
-    }
+    if (take(FAIL_NCCL_KERNELS)) lose_connection(comm);
     if (double_values[STALL_NCCL] > 0) double_values[STALL_NCCL]++;
     while ((comm->error || double_values[STALL_NCCL] > 0) && !comm->aborted) usleep(NAP_MICROS);
-    if (kernel->calls[0].signature.kind > RECEIVE) {
+    if (take(LOSE_NCCL_SENDS)) {
+        comm->fails_at_millis = now_millis() + LOSS_MILLIS;
+    } else if (kernel->calls[0].signature.kind > RECEIVE) {
         run_collective(comm, kernel->calls);
     } else {
         double_values[NCCL_EXCHANGES] += kernel->count > 1 && kernel->calls[0].signature.count > 1;
@@ -323,6 +335,7 @@ static ncclResult_t launch(ncclComm_t comm) {
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
     enter(comm);
+    if (comm->fails_at_millis && now_millis() > comm->fails_at_millis) lose_connection(comm);
     int error = comm->error;
     *state = error ? (ncclResult_t) error : !comm->joined ? join(comm) : comm->pending ? launch(comm) : ncclSuccess;
     return ncclSuccess;

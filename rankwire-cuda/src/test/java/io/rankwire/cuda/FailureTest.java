@@ -20,6 +20,7 @@ import io.rankwire.testing.Poll;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
+import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -244,6 +245,33 @@ class FailureTest {
             director.join();
             stall.set(0);
             passAndCheck(world, gpu, 2);
+        });
+    }
+
+    @Test
+    void aTransferThatStallsInNcclIsStagedAfterTheTimeout() {
+        Doubles.require();
+        Tuning impatient = options -> options.unmatchedBudget(0).timeout(Duration.ofSeconds(2));
+        Route.NCCL.runWithFallbacks(2, impatient, (world, gpu) -> {
+            Tensor tensor = Tensors.noise(gpu, LARGE, world.rank());
+            Knob.STALL_NCCL.whileSet(() -> {
+                Request request = world.rank() == 0 ? world.isend(tensor, 1) : world.irecv(tensor, 0);
+                assertThat(request.await(Transport.DEADLINE.dividedBy(2))).isTrue();
+            });
+            Tensors.check(tensor, 0);
+            assertThat(Knob.NCCL_COMMUNICATORS.get()).isZero();
+        });
+    }
+
+    @Test
+    void aSendThatFailsAfterItsKernelHasEndedIsStaged() {
+        Doubles.require();
+        Route.NCCL.runWithFallbacks(2, Tuning.NO_BUDGET, (world, gpu) -> {
+            Warnings warnings = Warnings.fromNow();
+            passAndCheck(world, gpu, 1);
+            Knob.LOSE_NCCL_SENDS.set(world.rank() == 0 ? 1 : 0);
+            passAndCheck(world, gpu, 2);
+            assertThat(warnings.containing("lost a connection")).hasSize(world.rank() == 0 ? 1 : 0);
         });
     }
 }

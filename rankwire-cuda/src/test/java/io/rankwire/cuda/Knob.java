@@ -28,7 +28,9 @@ enum Knob {
     /** Holds kernels back while it is positive. Each that starts adds 1. */
     STALL_NCCL,
     /** Holds back the return from mapping while it is positive. Each mapping adds 1. */
-    STALL_IPC;
+    STALL_IPC,
+    /** How many of the next kernels end having moved nothing, with an asynchronous error some time later. */
+    LOSE_NCCL_SENDS;
 
     @SuppressWarnings({"restricted", "EnumOrdinal"})
     private MemorySegment cell() {

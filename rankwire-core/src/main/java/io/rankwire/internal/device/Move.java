@@ -15,7 +15,7 @@ public interface Move {
     /** Takes the tickets of the other ranks. */
     void start(List<ByteBuffer> tickets);
 
-    /** Makes it end soon, whether or not it has started. */
+    /** Makes it end soon, whether or not it has started. A sender's or a collective's is always cancelled in the end. */
     void cancel();
 
     /** Returns whether it has ended and the GPU writes no more for it. It advances only while this is polled. */

@@ -15,6 +15,9 @@ public interface Mover {
 
         int size();
 
+        /** Returns the longest that any wait may take. */
+        long timeoutNanos();
+
         /** Returns whether this rank and a peer have mapped each other's memory. */
         boolean sharesMemory(int peer);
 

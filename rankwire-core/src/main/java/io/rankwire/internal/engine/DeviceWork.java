@@ -152,6 +152,11 @@ public final class DeviceWork {
         }
 
         @Override
+        public long timeoutNanos() {
+            return engine.limits.timeoutNanos();
+        }
+
+        @Override
         public boolean sharesMemory(int peer) {
             return engine.peers[peer].link.peerHeap() != null;
         }

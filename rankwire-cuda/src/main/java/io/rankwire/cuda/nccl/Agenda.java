@@ -5,8 +5,10 @@ import io.rankwire.internal.device.Mover;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,10 @@ final class Agenda {
     private final TreeMap<Long, Job> jobs = new TreeMap<>();
     private final Map<List<Integer>, Team> teams = new HashMap<>();
     private final Map<Long, Team> teamsById = new HashMap<>();
+
+    /** Jobs that have ended here, but whose bytes may still be on their way to a peer. */
+    private final Set<Job> unanswered = new HashSet<>();
+
     private long clock;
 
     /** The thread to wake when there is something to run or to abort. */
@@ -68,6 +74,7 @@ final class Agenda {
     }
 
     synchronized void cancel(Job job) {
+        unanswered.remove(job);
         if (job.state == Job.State.PROPOSED) {
             end(job, "it was cancelled");
         } else if (job.state != Job.State.OVER) {
@@ -86,6 +93,7 @@ final class Agenda {
 
     private void retireBefore(Team team, long generation) {
         team.generation = Math.max(team.generation, generation);
+        unanswered.removeIf(Job::isCondemned);
         for (Job job : List.copyOf(jobs.values())) {
             if (job.state == Job.State.AGREED && job.isCondemned()) {
                 end(job, ABORTED);
@@ -99,7 +107,14 @@ final class Agenda {
         job.source.letGo(1);
         job.failure = failure;
         job.state = Job.State.OVER;
+        if (failure == null && job.kind != Job.Kind.RECEIVE && !job.isCondemned()) {
+            unanswered.add(job);
+        }
         LockSupport.unpark(runner);
+    }
+
+    synchronized List<Job> unanswered() {
+        return List.copyOf(unanswered);
     }
 
     /**

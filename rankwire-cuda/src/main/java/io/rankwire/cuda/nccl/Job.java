@@ -75,9 +75,7 @@ final class Job implements Move {
 
     @Override
     public void cancel() {
-        if (!isOver()) {
-            agenda.cancel(this);
-        }
+        agenda.cancel(this);
     }
 
     @Override

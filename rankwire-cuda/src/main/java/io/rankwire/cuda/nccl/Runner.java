@@ -29,6 +29,7 @@ final class Runner {
     private static final long YIELD_NANOS = 20_000_000;
     private static final long IDLE_YIELD_NANOS = 200_000;
     private static final long NAP_NANOS = 200_000;
+    private static final long WATCH_NANOS = 50_000_000;
 
     private record Communicator(long handle, long generation) {}
 
@@ -44,6 +45,8 @@ final class Runner {
     private final MemorySegment created = Arena.ofAuto().allocate(JAVA_LONG);
 
     private long stream;
+    private long begunNanos;
+    private long watchedNanos = System.nanoTime();
     private volatile boolean closed;
 
     Runner(Mover.Host host, Agenda agenda, CudaGpu gpu) {
@@ -71,6 +74,7 @@ final class Runner {
         long workedNanos = System.nanoTime();
         while (true) {
             boolean last = closed;
+            watchUnanswered(null);
             for (Team team : List.copyOf(communicators.keySet())) {
                 abortIfCondemned(team);
             }
@@ -85,7 +89,7 @@ final class Runner {
                 Thread.yield();
             } else {
                 Thread.interrupted();
-                LockSupport.park(this);
+                LockSupport.parkNanos(this, agenda.unanswered().isEmpty() ? Long.MAX_VALUE : WATCH_NANOS);
             }
         }
         if (stream != 0) {
@@ -96,6 +100,7 @@ final class Runner {
     /** Returns why the batch failed, if it did. Either way, the GPU is done with it. */
     private @Nullable String attempt(List<Job> batch) {
         Job first = batch.getFirst();
+        begunNanos = System.nanoTime();
         try (var _ = gpu.context.enter()) {
             stream = stream != 0 ? stream : gpu.context.newStream();
             abortIfCondemned(first.team);
@@ -105,14 +110,36 @@ final class Runner {
             return null;
         } catch (RuntimeException | Error e) {
             String failure = e instanceof DeviceFault ? String.valueOf(e.getMessage()) : e.toString();
-            if (first.kind != Job.Kind.COLLECTIVE && !failure.equals(Agenda.ABORTED)) {
-                host.warn("NCCL failed between " + Words.ranks(first.team.members) + ", so "
-                        + (first.team.unusable ? "their messages pass" : "a message passes") + " through the host: "
-                        + failure);
-            }
-            agenda.condemn(first.team, first.generation);
+            condemn(first, failure);
             abortIfCondemned(first.team);
             return failure;
+        }
+    }
+
+    private void condemn(Job job, String failure) {
+        if (job.kind != Job.Kind.COLLECTIVE && !failure.equals(Agenda.ABORTED)) {
+            host.warn("NCCL failed between " + Words.ranks(job.team.members) + ", so "
+                    + (job.team.unusable ? "their messages pass" : "a message passes") + " through the host: "
+                    + failure);
+        }
+        agenda.condemn(job.team, job.generation);
+    }
+
+    /** A send can fail after its kernel has ended. Only this rank is told, and the peer would wait on. */
+    private void watchUnanswered(@Nullable Team busy) {
+        if (System.nanoTime() - watchedNanos < WATCH_NANOS) {
+            return;
+        }
+        watchedNanos = System.nanoTime();
+        for (Job job : agenda.unanswered()) {
+            Communicator communicator = communicators.get(job.team);
+            try {
+                if (communicator != null && !job.team.equals(busy) && !job.isCondemned()) {
+                    isSettled(communicator.handle);
+                }
+            } catch (DeviceFault e) {
+                condemn(job, String.valueOf(e.getMessage()));
+            }
         }
     }
 
@@ -205,11 +232,16 @@ final class Runner {
     }
 
     @SuppressWarnings("ThreadPriorityCheck")
-    private static void await(Job job, BooleanSupplier condition) {
+    private void await(Job job, BooleanSupplier condition) {
         for (long start = System.nanoTime(); !condition.getAsBoolean(); ) {
             if (job.isCondemned()) {
                 throw new DeviceFault(Agenda.ABORTED);
             }
+            if (System.nanoTime() - begunNanos > host.timeoutNanos()) {
+                throw new DeviceFault("NCCL did not finish within " + Words.duration(host.timeoutNanos())
+                        + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)");
+            }
+            watchUnanswered(job.team);
             if (System.nanoTime() - start < YIELD_NANOS) {
                 Thread.yield();
             } else {
