@@ -243,4 +243,30 @@ class MessageTest {
             Tensors.check(world.rank() == 0 ? values : tensor, 1);
         });
     }
+
+    @ParameterizedTest
+    @EnumSource(Route.class)
+    void orderAfterDoesNotHoldUpWhatWasPostedBefore(Route route) {
+        route.run(2, Tuning.NO_BUDGET, (world, gpu) -> {
+            int peer = 1 - world.rank();
+            Tensor sent = Tensors.noise(gpu, MIB, world.rank());
+            Tensor received = Tensors.blank(gpu, MIB);
+            Tensor summed = Tensor.full(gpu, DType.INT32, 1, 4);
+            // The first transfer may wait for the whole device.
+            world.sendRecv(sent, peer, received, peer);
+            List<Request> requests;
+            try (var late = new Native.HeldStream(gpu)) {
+                try (var early = new Native.HeldStream(gpu)) {
+                    requests = List.of(
+                            world.isend(sent.orderAfter(early.handle), peer),
+                            world.irecv(received.orderAfter(early.handle), peer),
+                            world.allReduceAsync(summed.orderAfter(early.handle), ReduceOp.SUM));
+                    List.of(sent, received, summed).forEach(tensor -> tensor.orderAfter(late.handle));
+                }
+                requests.forEach(Request::await);
+            }
+            Tensors.check(received, peer);
+            assertThat(summed.getLong(3)).isEqualTo(2);
+        });
+    }
 }

@@ -6,11 +6,14 @@ public interface DeviceMemory {
 
     long address();
 
-    /** Holds {@link #isReady} back until the work that is now on a stream of the program has finished. */
+    /** Holds later {@linkplain #mark marks} back until the work that is now on a stream of the program has finished. */
     void orderAfter(long stream);
 
-    /** Returns whether the program's own work on it has finished. Never waits or throws. */
-    boolean isReady();
+    /** Returns a mark that stands for the calls of {@link #orderAfter} so far. */
+    long mark();
+
+    /** Returns whether the program's own work on it has finished, up to a mark. Never waits or throws. */
+    boolean isReady(long mark);
 
     /** Copies from memory on any GPU that does not overlap the target, and returns when that has finished. */
     void copyFrom(long offset, DeviceMemory source, long sourceOffset, long bytes);

@@ -26,6 +26,9 @@ public final class Buffer {
     Block block;
     long offset;
 
+    /** The program's work on the block that comes before the collective. */
+    long mark;
+
     private @Nullable List<Mirror> mirrors;
     private boolean isOutput;
 
@@ -37,6 +40,7 @@ public final class Buffer {
     static Buffer of(Region region, boolean isOutput) {
         Buffer buffer = new Buffer(region.storage().block(), region.offset());
         buffer.isOutput = isOutput;
+        buffer.mark = buffer.block.mark();
         return buffer;
     }
 

@@ -272,7 +272,7 @@ public abstract class Collective extends Operation implements Task {
     }
 
     private static boolean isUsable(Buffer buffer) {
-        return !buffer.block.isOnDevice() || buffer.block.device().isReady();
+        return buffer.block.isReady(buffer.mark);
     }
 
     /** Has the engine look at it again, because something that it waited for has happened. */

@@ -56,7 +56,7 @@ final class DeviceReceive {
 
     private boolean copyStep(Block payload) {
         Throwable abortCause = receive.engine.abortCause;
-        if (!target.memory().isReady()) {
+        if (!receive.isMemoryReady()) {
             fault = abortCause == null ? null : new DeviceFault("the world was aborted: " + abortCause);
             return fault != null;
         }
@@ -74,7 +74,7 @@ final class DeviceReceive {
 
     /** Asks the sender for the bytes of its offer. */
     void accept(Peer peer, long transfer, boolean fromDevice) {
-        work.when(() -> abandoned || target.memory().isReady(), () -> {
+        work.when(() -> abandoned || receive.isMemoryReady(), () -> {
             if (abandoned) {
                 return;
             }

@@ -41,7 +41,7 @@ final class DeviceSend {
     }
 
     private void whenReady(Runnable action) {
-        work.when(() -> !send.block.isOnDevice() || send.block.device().isReady(), () -> {
+        work.when(send::isMemoryReady, () -> {
             if (!send.isDecided()) {
                 action.run();
             }

@@ -373,6 +373,7 @@ public final class Rounds {
         }
         buffer.block = copy;
         buffer.offset = 0;
+        buffer.mark = 0;
         scratch.add(copy);
     }
 

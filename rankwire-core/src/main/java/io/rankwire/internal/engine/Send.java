@@ -167,6 +167,7 @@ final class Send extends Transfer implements Outbox.Queued {
         }
         block = copy;
         offset = copyOffset;
+        mark = 0;
         if (slot != null) {
             SharedCopy.moveSource(slot.memory(), copy.sharedOffset(copyOffset));
         }

@@ -21,6 +21,9 @@ abstract class Transfer extends Operation {
     Block block;
     long offset;
 
+    /** The program's work on the block that comes before this. */
+    long mark;
+
     Transfer(Communicator group, boolean blocking, long context, int peer, int tag, Span span) {
         super(group, blocking);
         this.context = context;
@@ -31,5 +34,11 @@ abstract class Transfer extends Operation {
         this.bytes = span.bytes();
         this.block = span.block();
         this.offset = span.offset();
+        this.mark = block.mark();
+    }
+
+    /** A collective has waited for the program's work before it takes any step. */
+    final boolean isMemoryReady() {
+        return parent != null || block.isReady(mark);
     }
 }

@@ -53,6 +53,16 @@ public final class Block {
         return new Place(device(), offset);
     }
 
+    /** Returns a {@linkplain DeviceMemory#mark mark} of the program's work on it so far. The mark 0 stands for none. */
+    public long mark() {
+        return device == null ? 0 : device.mark();
+    }
+
+    /** Returns whether the program's work on it has finished, up to a mark. */
+    public boolean isReady(long mark) {
+        return device == null || device.isReady(mark);
+    }
+
     public boolean isShared() {
         return sharedOffset != NOT_SHARED;
     }

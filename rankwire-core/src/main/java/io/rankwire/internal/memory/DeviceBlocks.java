@@ -42,7 +42,7 @@ public final class DeviceBlocks {
 
     /** Waits for the work that the program has {@linkplain DeviceMemory#orderAfter ordered} before this block's use. */
     static void awaitReady(Block block) {
-        while (!block.device().isReady()) {
+        for (long mark = block.mark(); !block.isReady(mark); ) {
             if (Thread.currentThread().isInterrupted()) {
                 throw new WaitInterruptedException(
                         "interrupted while a tensor waited for the stream given to orderAfter");

@@ -32,7 +32,11 @@ public final class Allocation implements DeviceMemory {
     private final long address;
     private final AtomicInteger holds = new AtomicInteger();
     private final ArrayDeque<Context.Event> programsWork = new ArrayDeque<>(0);
-    private volatile boolean ready = true;
+
+    // How many events have entered that queue, and left it. Written under this object's lock.
+    private final AtomicLong ordered = new AtomicLong();
+    private final AtomicLong passed = new AtomicLong();
+
     private volatile @Nullable Export export;
 
     Allocation(CudaGpu gpu, long address, long capacity, boolean pooled) {
@@ -57,16 +61,21 @@ public final class Allocation implements DeviceMemory {
         Context.Event event = gpu.context.record(stream);
         synchronized (this) {
             programsWork.addLast(event);
-            ready = false;
+            ordered.incrementAndGet();
         }
     }
 
     @Override
-    public boolean isReady() {
-        return ready || pollProgramsWork();
+    public long mark() {
+        return ordered.get();
     }
 
-    private synchronized boolean pollProgramsWork() {
+    @Override
+    public boolean isReady(long mark) {
+        return passed.get() >= mark || pollProgramsWork() >= mark;
+    }
+
+    private synchronized long pollProgramsWork() {
         try {
             while (!programsWork.isEmpty() && programsWork.getFirst().hasPassed()) {
                 programsWork.removeFirst().release();
@@ -75,8 +84,8 @@ public final class Allocation implements DeviceMemory {
             // The context has failed, which the next use of the memory reports.
             programsWork.clear();
         }
-        ready = programsWork.isEmpty();
-        return ready;
+        passed.set(ordered.get() - programsWork.size());
+        return passed.get();
     }
 
     @Override

@@ -80,7 +80,7 @@ final class Pool {
 
     private synchronized @Nullable Allocation takeIdle(long capacity) {
         for (Allocation idle : sized(capacity).reversed()) {
-            if (idle.isReady()) {
+            if (idle.isReady(idle.mark())) {
                 remove(idle);
                 return idle;
             }
