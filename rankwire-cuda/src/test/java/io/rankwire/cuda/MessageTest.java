@@ -14,10 +14,12 @@ import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.TensorInUseException;
 import io.rankwire.WaitInterruptedException;
+import io.rankwire.WaitTimeoutException;
 import io.rankwire.cuda.binding.Driver;
 import io.rankwire.cuda.memory.Context;
 import io.rankwire.testing.Cue;
 import io.rankwire.testing.Noise;
+import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,6 +28,7 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -267,6 +270,22 @@ class MessageTest {
             }
             Tensors.check(received, peer);
             assertThat(summed.getLong(3)).isEqualTo(2);
+        });
+    }
+
+    @Test
+    void aReceiveIntoATensorWhoseSendWaitsForAStreamTimesOut() {
+        Route.THREADS.run(1, options -> options.timeout(Duration.ofMillis(500)), (world, gpu) -> {
+            Tensor tensor = Tensors.noise(gpu, 8, 1);
+            Tensor other = Tensors.blank(gpu, 8);
+            try (var stream = new Native.HeldStream(gpu)) {
+                Request _ = world.isend(tensor.orderAfter(stream.handle), 0);
+                assertThatThrownBy(() -> world.irecv(tensor, 0))
+                        .isInstanceOf(WaitTimeoutException.class)
+                        .hasMessageContaining("orderAfter");
+            }
+            assertThat(world.irecv(other, 0).await(Transport.DEADLINE)).isTrue();
+            Tensors.check(other, 1);
         });
     }
 }

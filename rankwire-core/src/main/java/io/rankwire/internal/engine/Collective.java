@@ -7,7 +7,6 @@ import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Place;
 import io.rankwire.internal.device.Plan;
-import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
@@ -232,6 +231,7 @@ public abstract class Collective extends Operation implements Task {
         engine.lock();
         Region read = inputClaim == null ? null : operands.input();
         boolean offloaded = move != null;
+        long inputMark = input.mark;
         engine.unlock();
         if (read == null) {
             return;
@@ -241,7 +241,7 @@ public abstract class Collective extends Operation implements Task {
             awaitRelease();
             return;
         }
-        Block copy = Allocator.copyOf(read.storage().block(), read.offset(), read.bytes());
+        Block copy = copyInput(read.storage().block(), inputMark, read.offset(), read.bytes());
         if (!switchTo(copy)) {
             copy.free();
         }

@@ -3,8 +3,13 @@ package io.rankwire.internal.engine;
 import io.rankwire.RankwireException;
 import io.rankwire.Request;
 import io.rankwire.Status;
+import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.memory.Allocator;
+import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Claim;
+import io.rankwire.internal.memory.DeviceBlocks;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -117,6 +122,17 @@ public abstract class Operation implements Request, Claim.Owner {
 
     final RankwireException deviceFailed(DeviceFault cause) {
         return new RankwireException(subject() + " failed, because " + cause.getMessage(), cause);
+    }
+
+    /** Copies its input for {@link #detach}, once the program's stream has written that. Call it with no lock held. */
+    final Block copyInput(Block source, long mark, long offset, long bytes) {
+        long timeoutNanos = engine.limits.timeoutNanos();
+        if (source.isOnDevice() && !DeviceBlocks.awaitReady(source, mark, timeoutNanos)) {
+            throw new WaitTimeoutException(subject() + " has waited " + Words.duration(timeoutNanos)
+                    + " for the stream given to orderAfter, so its tensor cannot be overwritten yet; let that stream "
+                    + "run, or receive into another tensor");
+        }
+        return Allocator.copyOf(source, offset, bytes);
     }
 
     /** Posts an operation whose tensor has been claimed. */

@@ -133,11 +133,12 @@ final class Send extends Transfer implements Outbox.Queued {
         engine.lock();
         Block source = claim == null ? null : block;
         long sourceOffset = offset;
+        long sourceMark = mark;
         engine.unlock();
         if (source == null) {
             return;
         }
-        Block copy = Allocator.copyOf(source, sourceOffset, bytes);
+        Block copy = copyInput(source, sourceMark, sourceOffset, bytes);
         if (!switchTo(copy)) {
             copy.free();
         }

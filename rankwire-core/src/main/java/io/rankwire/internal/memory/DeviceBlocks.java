@@ -22,7 +22,7 @@ public final class DeviceBlocks {
         return new Block(gpu.allocate(bytes, Collector::collect), bytes);
     }
 
-    /** Returns a copy on the same GPU, or on the host if the GPU is full. */
+    /** Returns a copy on the same GPU, or on the host if the GPU is full. The source must be ready. */
     static Block copyOf(Block source, long offset, long bytes) {
         Block copy;
         try {
@@ -31,7 +31,6 @@ public final class DeviceBlocks {
             copy = Allocator.allocate(bytes);
         }
         try {
-            awaitReady(source);
             copy(source, offset, copy, 0, bytes);
             return copy;
         } catch (RuntimeException | Error e) {
@@ -42,13 +41,22 @@ public final class DeviceBlocks {
 
     /** Waits for the work that the program has {@linkplain DeviceMemory#orderAfter ordered} before this block's use. */
     static void awaitReady(Block block) {
-        for (long mark = block.mark(); !block.isReady(mark); ) {
+        awaitReady(block, block.mark(), Long.MAX_VALUE);
+    }
+
+    /** Waits for that work up to a mark, and returns whether it has finished within a limit. */
+    public static boolean awaitReady(Block block, long mark, long limitNanos) {
+        for (long start = System.nanoTime(); !block.isReady(mark); ) {
+            if (System.nanoTime() - start > limitNanos) {
+                return false;
+            }
             if (Thread.currentThread().isInterrupted()) {
                 throw new WaitInterruptedException(
                         "interrupted while a tensor waited for the stream given to orderAfter");
             }
             LockSupport.parkNanos(NAP_NANOS);
         }
+        return true;
     }
 
     /** Copies between two blocks, at least one of which is on a GPU. The ranges may overlap. */
