@@ -15,6 +15,7 @@ enum {
     STICKY_ERROR, REFUSE_IPC, FAIL_NCCL_KERNELS, STALL_NCCL,
     STALL_IPC,
     LOSE_NCCL_SENDS,
+    FAIL_NCCL_INITS,
     VALUE_COUNT
 };
 extern _Atomic long double_values[VALUE_COUNT];

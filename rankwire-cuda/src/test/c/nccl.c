@@ -288,6 +288,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *result, int size, ncclUniqueId i
     }
     if (config->blocking != 0) VIOLATION("a blocking communicator cannot be aborted safely");
     if (double_current_device() < 0) VIOLATION("a communicator was made without a current context");
+    if (take(FAIL_NCCL_INITS)) return ncclSystemError;
     int fd = open(id.internal + NCCL_UNIQUE_ID_BYTES / 2, O_RDWR | O_CLOEXEC);
     if (fd < 0) return ncclSystemError;
     ncclComm_t comm = *result = calloc(1, sizeof *comm);

@@ -69,6 +69,7 @@ class BindingTest {
                 claims.add(field.getName() + " == " + field.getInt(null));
             }
         }
+        claims.add("ncclInvalidUsage == " + Nccl.INVALID_USAGE);
         claims.add("ncclSuccess == %d && ncclInProgress == %d".formatted(Nccl.SUCCESS, Nccl.IN_PROGRESS));
         Nccl.TYPES.forEach((dtype, code) -> claims.add(ncclName(dtype.name()) + " == " + code));
         Nccl.OPERATORS.forEach(

@@ -30,7 +30,9 @@ enum Knob {
     /** Holds back the return from mapping while it is positive. Each mapping adds 1. */
     STALL_IPC,
     /** How many of the next kernels end having moved nothing, with an asynchronous error some time later. */
-    LOSE_NCCL_SENDS;
+    LOSE_NCCL_SENDS,
+    /** How many of the next communicators fail with a system error. */
+    FAIL_NCCL_INITS;
 
     @SuppressWarnings({"restricted", "EnumOrdinal"})
     private MemorySegment cell() {

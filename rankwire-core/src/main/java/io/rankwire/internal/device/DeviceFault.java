@@ -6,7 +6,15 @@ import io.rankwire.RankwireException;
 public final class DeviceFault extends RankwireException {
     private static final long serialVersionUID = 1L;
 
+    /** Whether the same call would only fail again. */
+    public final boolean permanent;
+
     public DeviceFault(String message) {
+        this(message, false);
+    }
+
+    public DeviceFault(String message, boolean permanent) {
         super(message);
+        this.permanent = permanent;
     }
 }

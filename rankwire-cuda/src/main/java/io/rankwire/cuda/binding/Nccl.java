@@ -37,6 +37,7 @@ public enum Nccl {
             "ncclResult_t ncclReduceScatter(const void*, void*, size_t, ncclDataType_t, ncclRedOp_t, ncclComm_t, CUstream)");
 
     public static final int SUCCESS = 0;
+    public static final int INVALID_USAGE = 5;
     public static final int IN_PROGRESS = 7;
     public static final int NCCL_UNIQUE_ID_BYTES = 128;
     public static final int BYTE_TYPE = 1;
@@ -120,6 +121,6 @@ public enum Nccl {
         String detail = Library.text((MemorySegment) LAST_ERROR.invoke(0L)).strip();
         return new DeviceFault(lead + " the error " + result + ", \""
                 + Library.text((MemorySegment) ERROR_STRING.invoke(result)) + "\""
-                + (detail.isEmpty() ? "" : ": " + detail));
+                + (detail.isEmpty() ? "" : ": " + detail), result == INVALID_USAGE);
     }
 }

@@ -163,7 +163,7 @@ final class Runner {
             }
             return communicator;
         } catch (DeviceFault e) {
-            team.unusable = !Agenda.ABORTED.equals(e.getMessage());
+            team.unusable = e.permanent;
             throw e;
         }
     }

@@ -23,7 +23,7 @@ final class Team {
     /** Earlier generations are condemned. Read without the lock too. */
     volatile long generation;
 
-    /** Whether NCCL has failed to make a communicator, so that messages need not try again. */
+    /** Whether NCCL has refused a communicator as invalid usage, so that messages need not try again. */
     volatile boolean unusable;
 
     Team(List<Integer> members) {
