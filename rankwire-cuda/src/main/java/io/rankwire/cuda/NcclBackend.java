@@ -37,11 +37,21 @@ public final class NcclBackend implements Backend {
 
     private static void checkLibraries() {
         try {
+            refuseBlocking();
             CudaProvider cuda = new CudaProvider();
             cuda.count();
             cuda.ncclVersion();
         } catch (RankwireException e) {
             throw new RankwireException("the backend \"nccl\" cannot start: " + e.getMessage(), e);
+        }
+    }
+
+    /** NCCL lets this variable override a communicator's configuration. */
+    private static void refuseBlocking() {
+        String value = System.getenv("NCCL_COMM_BLOCKING");
+        if (value != null && !value.isBlank() && !value.strip().equals("0")) {
+            throw new RankwireException("NCCL_COMM_BLOCKING is \"" + value
+                    + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
         }
     }
 

@@ -131,4 +131,10 @@ class ProgramTest {
                 .contains("rank 0 got [0.0]", "io.rankwire.Device ")
                 .doesNotContain("io.rankwire.cuda.");
     }
+
+    @Test
+    void blockingCommunicatorsAreRefused() {
+        assertThat(failureOf(Map.of("NCCL_COMM_BLOCKING", "1", "RANKWIRE_BACKEND", "nccl")))
+                .contains("cannot start: NCCL_COMM_BLOCKING is \"1\"", "unset it");
+    }
 }
