@@ -37,15 +37,18 @@ final class Collector {
     }
 
     static void collectIfDue() {
-        if (LIVE_BYTES.get() > Math.max(FLOOR_BYTES, 2 * SURVIVING_BYTES.get())) {
-            collect();
+        if (LIVE_BYTES.get() > Math.max(FLOOR_BYTES, 2 * SURVIVING_BYTES.get()) && COLLECTING.tryLock()) {
+            collectAndUnlock();
         }
     }
 
+    /** Collects what has been dropped by now, which a collection that is under way may have missed. */
     static void collect() {
-        if (!COLLECTING.tryLock()) {
-            return;
-        }
+        COLLECTING.lock();
+        collectAndUnlock();
+    }
+
+    private static void collectAndUnlock() {
         try {
             SURVIVING_BYTES.set(LIVE_BYTES.get());
             CountDownLatch cleanerRan = new CountDownLatch(1);
