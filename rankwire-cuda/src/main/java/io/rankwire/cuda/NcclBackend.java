@@ -50,8 +50,9 @@ public final class NcclBackend implements Backend {
     private static void refuseBlocking() {
         String value = System.getenv("NCCL_COMM_BLOCKING");
         if (value != null && !value.isBlank() && !value.strip().equals("0")) {
-            throw new RankwireException("NCCL_COMM_BLOCKING is \"" + value
-                    + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
+            throw new RankwireException(
+                    "NCCL_COMM_BLOCKING is \"" + value
+                            + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
         }
     }
 

@@ -280,7 +280,8 @@ class FailureTest {
         Doubles.require();
         Route.NCCL.runWithFallbacks(2, Tuning.NO_BUDGET, (world, gpu) -> {
             Knob.FAIL_NCCL_INITS.set(world.rank());
-            assertThat(Knob.NCCL_BYTES.during(() -> passAndCheck(world, gpu, 1))).isZero();
+            assertThat(Knob.NCCL_BYTES.during(() -> passAndCheck(world, gpu, 1)))
+                    .isZero();
             assertThat(Knob.NCCL_BYTES.during(() -> passAndCheck(world, gpu, 2)))
                     .isGreaterThanOrEqualTo(LARGE);
         });

@@ -119,8 +119,10 @@ public enum Nccl {
 
     public static DeviceFault fault(String lead, int result) {
         String detail = Library.text((MemorySegment) LAST_ERROR.invoke(0L)).strip();
-        return new DeviceFault(lead + " the error " + result + ", \""
-                + Library.text((MemorySegment) ERROR_STRING.invoke(result)) + "\""
-                + (detail.isEmpty() ? "" : ": " + detail), result == INVALID_USAGE);
+        return new DeviceFault(
+                lead + " the error " + result + ", \""
+                        + Library.text((MemorySegment) ERROR_STRING.invoke(result)) + "\""
+                        + (detail.isEmpty() ? "" : ": " + detail),
+                result == INVALID_USAGE);
     }
 }
