@@ -10,6 +10,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -17,8 +19,11 @@ import java.util.stream.Stream;
 final class Job implements AutoCloseable {
     static final Path JAVA = Path.of(System.getProperty("java.home"), "bin", "java");
 
-    /** The library and the rank programs. */
-    static final String CLASS_PATH = ClassPath.library() + File.pathSeparator + testClasses();
+    /** The library and the rank programs. The CUDA module is left out, so that {@code nccl} is not installed. */
+    static final String CLASS_PATH = Pattern.compile(File.pathSeparator)
+            .splitAsStream(ClassPath.library() + File.pathSeparator + testClasses())
+            .filter(entry -> !entry.contains("rankwire-cuda"))
+            .collect(Collectors.joining(File.pathSeparator));
 
     /** Most of a short rank's time is its JVM's start, and a killed JVM would leave its counters' file behind. */
     static final List<String> LIGHT_JVM = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData");
