@@ -26,6 +26,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- ./rankwire builds in a folder of its own, so that it neither races with a full build nor feeds it. -->
     <rankwire.buildFolder>target</rankwire.buildFolder>
+    <!-- A module whose tests often wait, and bear being slowed down, runs two classes at a time. -->
+    <rankwire.testJvms>1</rankwire.testJvms>
     <errorprone.version>2.53.0</errorprone.version>
     <nullaway.version>0.14.4</nullaway.version>
   </properties>
@@ -112,6 +114,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
+          <forkCount>${rankwire.testJvms}</forkCount>
           <useModulePath>false</useModulePath>
           <argLine>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector</argLine>
           <systemPropertyVariables>

@@ -13,6 +13,10 @@
   <name>Rankwire Gloo backend</name>
   <description>The backend that joins PyTorch jobs.</description>
 
+  <properties>
+    <rankwire.testJvms>2</rankwire.testJvms>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.rankwire</groupId>

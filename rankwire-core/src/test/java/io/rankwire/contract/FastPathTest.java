@@ -114,7 +114,7 @@ class FastPathTest {
     }
 
     @OnEveryTransport
-    void aLargeSumHasTheSameBitsWhetherOrNotEveryTensorIsShared(Transport transport) {
+    void aLargeSumHasTheSameBitsWhereverTheTensorsLie(Transport transport) {
         transport.run(3, world -> {
             SplittableRandom random = new SplittableRandom(world.rank());
             float[] values = new float[300_001];
@@ -125,9 +125,14 @@ class FastPathTest {
             Tensor mixed = world.rank() == 1
                     ? Tensor.wrap(values.clone())
                     : Tensor.zeros(FLOAT32, values.length).copyFrom(values);
+            float[] wrapped = values.clone();
+            world.allReduce(Tensor.wrap(wrapped), SUM);
             world.allReduce(shared, SUM);
             world.allReduce(mixed, SUM);
-            assertThat(shared.toFloatArray()).isEqualTo(mixed.toFloatArray()).isNotEqualTo(values);
+            assertThat(shared.toFloatArray())
+                    .isEqualTo(mixed.toFloatArray())
+                    .isEqualTo(wrapped)
+                    .isNotEqualTo(values);
         });
     }
 }

@@ -9,6 +9,7 @@ import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.engine.Operands;
 import io.rankwire.internal.engine.Rounds;
 import io.rankwire.internal.kernel.Reducer;
+import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Region;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -89,9 +90,14 @@ public final class Algorithms implements Schedules {
     @Override
     public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
         Call call = allReduceCall(tensor, op);
-        return mapped && tensor.bytes() > attachmentLimit
-                ? new AllReduce(this, call, Operands.inPlace(tensor), blocking)
-                : new Reduce(this, call, Operands.inPlace(tensor), blocking);
+        Operands operands = Operands.inPlace(tensor);
+        Block block = tensor.storage().block();
+        if (!mapped || tensor.bytes() <= attachmentLimit || block.isOnDevice()) {
+            return new Reduce(this, call, operands, blocking);
+        }
+        return block.isShared()
+                ? new InPlaceAllReduce(this, call, operands, blocking)
+                : new StagedAllReduce(this, call, operands, blocking);
     }
 
     private static Call allReduceCall(Region tensor, ReduceOp op) {

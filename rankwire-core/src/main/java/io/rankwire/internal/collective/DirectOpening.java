@@ -11,13 +11,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The opening of a group of up to 8 ranks, in one round of {@link Notes}. The lowest two bits of a note's code say what its
- * payload is: nothing, an attachment, or the address of a {@link Window}.
+ * payload is: nothing, an attachment, or the address of a {@link Window} of one of two forms.
  */
 final class DirectOpening extends Opening {
     private static final int FORM_BITS = 2;
     static final int BARE = 0;
     static final int ATTACHMENT = 1;
-    private static final int WINDOW = 2;
+    static final int TENSOR_WINDOW = 2;
+    static final int STAGING_WINDOW = 3;
 
     private final Notes notes;
     private boolean posted;
@@ -26,8 +27,8 @@ final class DirectOpening extends Opening {
         this(rounds, size, call, attachment == null ? BARE : ATTACHMENT, attachment);
     }
 
-    DirectOpening(Rounds rounds, int size, Call call, Window window) {
-        this(rounds, size, call, WINDOW, MemorySegment.ofArray(new long[] {window.address()}));
+    DirectOpening(Rounds rounds, int size, Call call, int form, Window window) {
+        this(rounds, size, call, form, MemorySegment.ofArray(new long[] {window.address()}));
     }
 
     private DirectOpening(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
@@ -85,9 +86,9 @@ final class DirectOpening extends Opening {
         return notes.payloads();
     }
 
-    boolean allHaveWindows() {
+    boolean allHave(int form) {
         for (int member = 0; member < size; member++) {
-            if (form(member) != WINDOW) {
+            if (form(member) != form) {
                 return false;
             }
         }

@@ -73,7 +73,7 @@ public final class Buffer {
     }
 
     /** Copies some bytes to another buffer. */
-    void copyTo(long from, Buffer target, long to, long bytes) {
+    public void copyTo(long from, Buffer target, long to, long bytes) {
         if (block.isOnDevice() || target.block.isOnDevice()) {
             DeviceBlocks.copy(block, offset + from, target.block, target.offset + to, bytes);
         } else {

@@ -122,9 +122,9 @@ public abstract class Collective extends Operation implements Task {
         return output;
     }
 
-    /** Opens the output to the other members of a mapped group, unless it lies in memory that they cannot reach. */
-    protected final @Nullable Window openOutput(long bytes) {
-        return output.block.isShared() ? rounds.open(output, bytes) : null;
+    /** Opens an output in shared memory to the other members of a mapped group. */
+    protected final Window openOutput(long bytes) {
+        return rounds.open(output, bytes);
     }
 
     /** Returns whether a member is known to have left. */

@@ -3,6 +3,7 @@ package io.rankwire.internal.engine;
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -34,6 +35,10 @@ public final class Rounds {
     private @Nullable Notes notes;
 
     private int noteRounds;
+
+    /** What that count was after the last {@link #meet}. */
+    private int meetingRounds;
+
     private @Nullable Window window;
 
     /** What must end before the next round starts. */
@@ -118,6 +123,17 @@ public final class Rounds {
         return round;
     }
 
+    /** Exchanges empty notes, so the round lasts until all members have come this far. Any number of these take one object. */
+    public void meet() {
+        Notes last = notes;
+        if (last != null && noteRounds == meetingRounds) {
+            notes = last.other;
+            owner.engine.notes.recycle(last);
+        }
+        exchangeNotes(0, 0, Frame.EMPTY);
+        meetingRounds = noteRounds;
+    }
+
     /** Takes over a first round of notes to which this rank has sent its own. */
     void adopt(Notes begun) {
         begun.other = null;
@@ -152,8 +168,9 @@ public final class Rounds {
         }
     }
 
-    Window open(Buffer output, long bytes) {
-        window = new Window(owner, output, bytes);
+    /** Opens shared memory to the other members of a mapped group, until the collective ends. */
+    public Window open(Buffer buffer, long bytes) {
+        window = new Window(owner, buffer, bytes);
         return window;
     }
 
@@ -242,6 +259,13 @@ public final class Rounds {
         if (block.isShared()) {
             scratch.add(block);
         }
+        return new Buffer(block, 0);
+    }
+
+    /** Returns scratch memory that peers on the host can reach, however small it is. */
+    public Buffer sharedScratch(long bytes) {
+        Block block = Allocator.allocate(bytes);
+        scratch.add(block);
         return new Buffer(block, 0);
     }
 

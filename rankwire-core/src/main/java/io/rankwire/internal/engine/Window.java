@@ -11,7 +11,7 @@ import java.lang.invoke.VarHandle;
 import java.util.Objects;
 
 /**
- * A collective's output, opened to the other members on the host, and this rank's view of theirs. Members read and write
+ * A collective's output or scratch memory, opened to the other members on the host, and this rank's view of theirs. Members read and write
  * each other's tensors directly, in short visits that they record in a slot in the owner's heap:
  *
  * <pre>
