@@ -13,10 +13,6 @@
   <name>Rankwire core</name>
   <description>Tensors, process groups, transports and stores.</description>
 
-  <properties>
-    <rankwire.testJvms>2</rankwire.testJvms>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
