@@ -23,6 +23,8 @@ def run(scenario):
     where = {"init_method": os.environ.get("RANKWIRE_INIT_METHOD")}
     if "OWN_STORE" in os.environ:
         where = {"store": dist.TCPStore("127.0.0.1", int(os.environ["MASTER_PORT"]), size, rank == 0)}
+    if os.environ.get("LATE_RANK") == str(rank):
+        time.sleep(3)
     dist.init_process_group("gloo", rank=rank, world_size=size, timeout=timedelta(seconds=40), **where)
     globals()[scenario]()
     dist.destroy_process_group()
@@ -252,6 +254,16 @@ def halfSent():
 def unreceived():
     dist.send(ramp(LARGE, 0), 1 - rank, tag=1)
     expect(2, 1, 1 - rank, 2)
+
+
+def lookedAt():
+    """Waits for a value and at a barrier, while the Java rank looks at both keys."""
+    store = dist.TCPStore("127.0.0.1", int(os.environ["MASTER_PORT"]))
+    give("waiting")
+    assert store.get("value") == b"set"
+    store.barrier("barrier", 2)
+    assert store.get("barrier") == b"2"
+    dist.barrier()
 
 
 if __name__ == "__main__":

@@ -52,8 +52,31 @@ final class TcpBackend implements Backend {
         return pool.<byte @Nullable []>brief(deadline(), connection -> lookUp(connection, key));
     }
 
-    /** A get cannot tell an absent key from an empty value. A compare-set that fails can, and in one step. */
+    /** PyTorch's older server hangs up on the get of an absent key. */
     private byte @Nullable [] lookUp(ClientConnection connection, Key key) throws IOException {
+        if (!holds(connection, List.of(key))) {
+            return null;
+        }
+        connection.request(Op.GET).putKey(key);
+        return unlessAbsent(connection, key, connection.readValue());
+    }
+
+    private static boolean holds(ClientConnection connection, List<Key> keys) throws IOException {
+        connection.request(Op.CHECK).putKeys(keys);
+        return connection.readByte() == Protocol.READY;
+    }
+
+    /**
+     * A get cannot tell an absent key from an empty value, and a check cannot tell it from a queue. A compare-set that
+     * fails can. It comes last, because PyTorch's server answers it by releasing all who wait at the key, even in vain.
+     */
+    private byte @Nullable [] unlessAbsent(ClientConnection connection, Key key, byte[] read) throws IOException {
+        if (read.length > 0) {
+            return read;
+        }
+        if (!holds(connection, List.of(key))) {
+            return null;
+        }
         connection.request(Op.COMPARE_SET).putKey(key).putValue(absent).putValue(absent);
         byte[] value = connection.readValue();
         return Arrays.equals(value, absent) ? null : value;
@@ -76,7 +99,7 @@ final class TcpBackend implements Backend {
             values.add(connection.readValue());
         }
         for (int i = 0; i < keys.size(); i++) {
-            byte[] value = values.get(i).length > 0 ? values.get(i) : lookUp(connection, keys.get(i));
+            byte[] value = unlessAbsent(connection, keys.get(i), values.get(i));
             if (value == null) {
                 return null;
             }
@@ -172,10 +195,7 @@ final class TcpBackend implements Backend {
 
     @Override
     public boolean check(List<Key> keys) {
-        return pool.brief(deadline(), connection -> {
-            connection.request(Op.CHECK).putKeys(keys);
-            return connection.readByte() == Protocol.READY;
-        });
+        return pool.brief(deadline(), connection -> holds(connection, keys));
     }
 
     @Override

@@ -94,6 +94,17 @@ class ClientWireTest {
     }
 
     @Test
+    void aLookSendsNoCompareSetWhereSomebodyMayWait() throws Exception {
+        String check = "05 #1 #2 '/k";
+        String get = "03 #2 '/k";
+        assertThat(exchange(() -> client.tryGet("k"), check, "01")).isEmpty();
+        assertThat(exchange(() -> client.tryGet("k"), check, "00", get, "#1 'v"))
+                .contains(utf8("v"));
+        assertThat(exchange(() -> client.tryGet("k"), check, "00", get, "#0", check, "01"))
+                .isEmpty();
+    }
+
+    @Test
     void aWaitThatExpiresIsCancelledAndMayStillWin() throws Exception {
         Runnable await = () -> client.await(List.of("k"), ZERO);
         assertThatThrownBy(() -> perform(await, "06 #1 #2 '/k  0c", "01")).isInstanceOf(WaitTimeoutException.class);

@@ -17,6 +17,7 @@ import io.rankwire.Request;
 import io.rankwire.Status;
 import io.rankwire.Tensor;
 import io.rankwire.WaitInterruptedException;
+import io.rankwire.store.TcpStore;
 import io.rankwire.testing.Poll;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -337,6 +338,23 @@ final class JavaRank {
     void unreceived() {
         world.probe(peer, 1);
         world.isend(ramp(2, 1), peer, 2);
+    }
+
+    void lookedAt() throws InterruptedException {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", Integer.parseInt(System.getenv("MASTER_PORT")))
+                .connect()) {
+            waitFor("waiting");
+            for (int look = 0; look < 100; look++) {
+                assertThat(store.tryGet("value")).isEmpty();
+                Thread.sleep(2);
+            }
+            store.set("value", "set");
+            Poll.until(
+                    "the peer is at the barrier", () -> store.tryGet("barrier").isPresent());
+            Thread.sleep(200);
+            store.barrier("barrier", 2, Duration.ofSeconds(30));
+        }
+        world.barrier();
     }
 
     private static void signal(String name, long pid) throws IOException, InterruptedException {

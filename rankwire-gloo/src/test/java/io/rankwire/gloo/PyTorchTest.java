@@ -64,6 +64,16 @@ class PyTorchTest {
     }
 
     @Test
+    void lookingAtAKeyReleasesNobodyWhoWaitsForIt() throws IOException {
+        new MixedJob(folder, "PJ").run("lookedAt");
+    }
+
+    @Test
+    void ranksOfBothKindsWaitTogetherForALateOne() throws IOException {
+        new MixedJob(folder, "PJPP").with("LATE_RANK", "3").run("composed");
+    }
+
+    @Test
     void mistakesFailTheJavaSideAndNeverAbortPython() throws IOException {
         new MixedJob(folder, "PJ").with("RANKWIRE_UNMATCHED_BUDGET", "0").run("mistakes");
     }
