@@ -34,6 +34,7 @@ public final class Algorithms implements Schedules {
 
     private final int rank;
     private final int size;
+    private final boolean direct;
     private final boolean mapped;
     private final Map<Level, int[]> ownTeams = new HashMap<>();
     private final AtomicReference<@Nullable Shrink> unfinishedShrink = new AtomicReference<>();
@@ -54,9 +55,9 @@ public final class Algorithms implements Schedules {
         this.group = group;
         this.rank = group.rank();
         this.size = group.size();
-        boolean direct = size <= Rounds.MAX_DIRECT_RANKS;
+        this.direct = size > 1 && size <= Rounds.MAX_DIRECT_RANKS;
         this.attachmentLimit = direct ? Math.min(attachmentLimit, group.noteLimit()) : attachmentLimit;
-        this.mapped = direct && size > 1 && group.isMapped();
+        this.mapped = direct && group.isMapped();
     }
 
     Level levels() {
@@ -106,12 +107,12 @@ public final class Algorithms implements Schedules {
 
     @Override
     public @Nullable DirectCollective directBarrier() {
-        return mapped ? new Barrier.Direct(this) : null;
+        return direct ? new Barrier.Direct(this) : null;
     }
 
     @Override
     public @Nullable DirectCollective directAllReduce(Region tensor, ReduceOp op) {
-        return mapped && tensor.bytes() <= attachmentLimit && tensor.storage().isSteady()
+        return direct && tensor.bytes() <= attachmentLimit && tensor.storage().isSteady()
                 ? new SmallAllReduce(this, allReduceCall(tensor, op), tensor, op)
                 : null;
     }

@@ -82,7 +82,7 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
 
     @Override
     final Outlook look() {
-        boolean quiet = isEngineQuiet();
+        boolean quiet = engine.hasSockets ? isEngineIdle() : isEngineQuiet();
         if (!group.collectives.areIdle()) {
             return Outlook.UNUSUAL;
         }
@@ -92,6 +92,9 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
         Notes round = notes;
         if (round == null) {
             return Outlook.UNUSUAL;
+        }
+        if (engine.hasSockets) {
+            return quiet ? advance(round) : Outlook.UNUSUAL;
         }
         boolean complete = true;
         for (int member = 0; member < group.size(); member++) {
@@ -105,6 +108,15 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
             return conclude(round) ? Outlook.DONE : Outlook.UNUSUAL;
         }
         return quiet ? Outlook.NOT_YET : Outlook.UNUSUAL;
+    }
+
+    /** A socket cannot be looked into, so the engine reads the links and files the notes. */
+    private Outlook advance(Notes round) {
+        engine.advanceForCaller();
+        if (round.heard != (1 << group.size()) - 1) {
+            return Outlook.NOT_YET;
+        }
+        return group.collectives.areIdle() && conclude(round) ? Outlook.DONE : Outlook.UNUSUAL;
     }
 
     private Link.Peek take(Notes round, int member) {

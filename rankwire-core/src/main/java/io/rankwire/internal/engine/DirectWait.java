@@ -41,6 +41,11 @@ abstract class DirectWait {
                 return false;
             }
         }
+        return isEngineIdle();
+    }
+
+    /** Returns whether the engine has no work of its own, whatever its links may bring. */
+    final boolean isEngineIdle() {
         // A recording needs an operation to describe.
         return !engine.hasTasks() && engine.tracer == null && !engine.unmatched.hasOfferThatFits();
     }

@@ -30,6 +30,7 @@ public final class Engine {
     final Census census;
     final Peer[] peers;
     final int[] hosts;
+    final boolean hasSockets;
     final PostedReceives posted = new PostedReceives();
     final Unmatched unmatched;
     final NoteBoard notes = new NoteBoard(this);
@@ -75,8 +76,13 @@ public final class Engine {
     /** Whether this advance has touched memory whose arena was closed. */
     boolean metClosedArena;
 
-    /** Counts the advances by waiting threads. The background thread reads it without the lock, to keep out of their way. */
+    // The background thread reads these two without the lock, to keep out of the way of threads that wait.
+
+    /** Counts their attempts to advance. */
     int callerPolls;
+
+    /** Whether one is in the middle of an advance, which a long write to a socket can stretch to milliseconds. */
+    boolean callerIsAdvancing;
 
     /**
      * Creates an engine that owns the links.
@@ -102,6 +108,7 @@ public final class Engine {
         this.lastTickNanos = clock.getAsLong();
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
+        this.hasSockets = Arrays.stream(links).anyMatch(Link::isBuffered);
         this.waits = new Waits(clock);
         this.unmatched = new Unmatched(this);
         this.groups = new Groups(this);
@@ -185,18 +192,25 @@ public final class Engine {
 
     /** Advances once for a thread that waits, unless another is at it. Returns whether anything moved. */
     boolean poll() {
+        callerPolls++;
         if (!lock.tryLock()) {
             return false;
         }
         try {
-            callerPolls++;
             if (unmatched.hasOfferThatFits()) {
                 unmatched.pullRipe(clock.getAsLong());
             }
-            return advance();
+            return advanceForCaller();
         } finally {
             unlock();
         }
+    }
+
+    boolean advanceForCaller() {
+        callerIsAdvancing = true;
+        boolean worked = advance();
+        callerIsAdvancing = false;
+        return worked;
     }
 
     /** Advances once for a thread that is passing by, so the background thread cannot rely on it. */

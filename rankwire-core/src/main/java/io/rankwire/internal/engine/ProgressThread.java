@@ -82,7 +82,7 @@ public final class ProgressThread {
         try (watcher) {
             boolean running = true;
             while (running) {
-                running = callersArePolling() ? lookIn() : drive();
+                running = callersArePolling() ? lookIn(engine.clock.getAsLong()) : drive();
             }
         } catch (IOException | RuntimeException | Error e) {
             engine.abort(e);
@@ -95,15 +95,14 @@ public final class ProgressThread {
         if (!summoned) {
             LockSupport.parkNanos(this, LOOK_IN_NANOS);
         }
-        boolean polling = !summoned && engine.callerPolls != seenPolls;
+        boolean polling = !summoned && (engine.callerPolls != seenPolls || engine.callerIsAdvancing);
         summoned = false;
         seenPolls = engine.callerPolls;
         return polling;
     }
 
     /** Returns false once the engine has stopped. */
-    private boolean lookIn() throws IOException {
-        long nowNanos = engine.clock.getAsLong();
+    private boolean lookIn(long nowNanos) throws IOException {
         if (!checkSocketsIfDue(nowNanos)) {
             return true;
         }
@@ -135,7 +134,7 @@ public final class ProgressThread {
         while (engine.callerPolls == seenPolls) {
             long nowNanos = engine.clock.getAsLong();
             // Callers that never leave the lock free must not keep the timers from running.
-            if (!lookIn()) {
+            if (!lookIn(nowNanos)) {
                 return false;
             }
             boolean worked = true;
