@@ -36,6 +36,7 @@ final class Download implements Task {
 
     private long targetOffset;
     private long streamedBytes;
+    private boolean rewound;
     private @Nullable BufferView view;
     private @Nullable SharedCopy copy;
 
@@ -126,7 +127,7 @@ final class Download implements Task {
         peer.inbox.activeDownloads++;
         if (slot == null) {
             stage = Stage.STREAMING;
-            peer.outbox.control(Frame.ACCEPT, Frame.NONE, transfer);
+            peer.outbox.control(Frame.ACCEPT | Frame.REWINDABLE, Frame.NONE, transfer);
             return;
         }
         stage = Stage.COPYING;
@@ -218,6 +219,14 @@ final class Download implements Task {
         target = null;
     }
 
+    void rewind() {
+        if (device != null) {
+            throw new ProtocolViolation("a second start of a transfer to a GPU");
+        }
+        rewound = true;
+        streamedBytes = 0;
+    }
+
     void endStream() {
         if (streamedBytes != bytes && !(streamedBytes == 0 && device != null && device.wasMoved())) {
             throw new ProtocolViolation("fewer bytes than it offered");
@@ -243,7 +252,7 @@ final class Download implements Task {
 
     /** Gives the message up, because its sender has taken it back or is lost. */
     void abandon(Failure failure, boolean senderMayStillWrite) {
-        boolean wrote = streamedBytes > 0;
+        boolean wrote = streamedBytes > 0 || rewound;
         if (copy != null && target != null) {
             long startedChunks = copy.halt();
             wrote = startedChunks > 0;

@@ -119,7 +119,7 @@ public abstract class ForeignLink implements Link {
     }
 
     public final void onAccepted(long transfer) {
-        peer().outbox.onAccept(transfer, Frame.NONE);
+        peer().outbox.onAccept(transfer, Frame.NONE, false);
     }
 
     public final void onWithdrawn(long transfer) {

@@ -143,6 +143,11 @@ final class Inbox {
         return download;
     }
 
+    void onMark(long transfer) {
+        streaming(transfer);
+        peer.outbox.control(Frame.RECEIPT, 0, transfer);
+    }
+
     void onEnd(long transfer) {
         streaming(transfer).endStream();
     }

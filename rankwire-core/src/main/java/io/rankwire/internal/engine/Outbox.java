@@ -42,7 +42,7 @@ final class Outbox {
     private final long creditLimitBytes;
     private final ArrayDeque<Queued> backlog = new ArrayDeque<>();
     private final Map<Long, Send> offered = new LinkedHashMap<>();
-    private final ArrayDeque<Send> streams = new ArrayDeque<>();
+    private final Streams streams;
     private final ByteBuffer offerWords = Frame.newOffer();
     private final MemorySegment offerPayload = MemorySegment.ofBuffer(offerWords);
 
@@ -58,6 +58,7 @@ final class Outbox {
         this.peer = peer;
         this.engine = peer.engine;
         this.link = peer.link;
+        this.streams = new Streams(this, link);
         this.payloadLimit = link.payloadLimit();
         this.creditLimitBytes = creditBytes;
         this.creditBytes = creditBytes;
@@ -102,6 +103,11 @@ final class Outbox {
         }
         lastShape = shape;
         return true;
+    }
+
+    /** Writes a frame about a transfer, ahead of the backlog. Returns false if the link has no room. */
+    boolean write(int kind, long transfer) {
+        return write(kind, 0, transfer, Frame.EMPTY);
     }
 
     private boolean write(long head, long context, long value, MemorySegment payload) {
@@ -197,8 +203,8 @@ final class Outbox {
         }
     }
 
-    void control(int kind, long context, long value) {
-        control(kind, context, value, Frame.EMPTY);
+    void control(long head, long context, long value) {
+        control(head, context, value, Frame.EMPTY);
     }
 
     void control(long head, long context, long value, String text) {
@@ -264,7 +270,7 @@ final class Outbox {
             worked = drainBacklog();
         }
         if (!streams.isEmpty() && (backlog.isEmpty() || link.isMidBulk())) {
-            worked |= stream(streams.getFirst());
+            worked |= streams.step();
         }
         link.flush();
         return worked;
@@ -286,37 +292,21 @@ final class Outbox {
         return written > 0;
     }
 
-    private boolean stream(Send send) {
-        long taken = 0;
-        if (send.streamed < send.bytes) {
-            try {
-                taken = send.device != null && send.block.isOnDevice()
-                        ? send.device.stream()
-                        : link.sendBulk(
-                                send.sequence,
-                                send.block.memory(),
-                                send.offset + send.streamed,
-                                send.bytes - send.streamed);
-            } catch (IllegalStateException | InternalError e) {
-                withdraw(send, send.memoryVanished(e));
-                return true;
-            }
-            if (send.isDecided()) {
-                return true;
-            }
-            send.streamed += taken;
-        }
-        if (send.streamed < send.bytes || !write(Frame.END, 0, send.sequence, Frame.EMPTY)) {
-            return taken > 0;
-        }
-        streams.removeFirst();
+    /** Ends a send whose END is on its way. */
+    void onStreamed(Send send) {
         offered.remove(send.sequence);
         bytesSent += send.bytes;
         send.succeed();
-        return true;
     }
 
-    void onAccept(long transfer, long targetOffset) {
+    void onReceipt(long transfer) {
+        Send send = offered.get(transfer);
+        if (send == null || !streams.onReceipt(send)) {
+            throw new ProtocolViolation("a receipt for the transfer " + transfer + ", which expects none");
+        }
+    }
+
+    void onAccept(long transfer, long targetOffset, boolean rewindable) {
         Send send = offered.get(transfer);
         if (send == null || send.stage != Send.Stage.OFFERED) {
             throw new ProtocolViolation("an acceptance of the transfer " + transfer + ", which is not on offer");
@@ -329,7 +319,8 @@ final class Outbox {
             send.device.onAccept();
         } else if (send.slot == null || targetOffset == Frame.NONE) {
             send.freeSlot();
-            startStream(send);
+            streams.add(send, rewindable);
+            engine.stirred = true;
         } else if (heap != null) {
             MemorySegment target = SharedCopy.within(heap, targetOffset, send.bytes);
             SharedCopy copy = new SharedCopy(send.slot.memory(), send.bytes, engine.rank <= peer.rank);
@@ -339,7 +330,7 @@ final class Outbox {
     }
 
     void startStream(Send send) {
-        streams.addLast(send);
+        streams.add(send, false);
         engine.stirred = true;
     }
 
@@ -399,10 +390,7 @@ final class Outbox {
                 send.succeed();
                 return;
             }
-            if (send.equals(streams.peekFirst())) {
-                link.abandonBulk();
-            }
-            streams.remove(send);
+            streams.abandon(send);
             control(Frame.ABORT, 0, send.sequence);
         }
         send.fail(error);
@@ -417,8 +405,7 @@ final class Outbox {
             return false;
         }
         offered.put(send.sequence, heir);
-        streams.remove(send);
-        streams.addFirst(heir);
+        streams.replace(send, heir);
         return true;
     }
 

@@ -130,7 +130,10 @@ final class Peer implements Link.Receiver {
             case Frame.OFFER -> inbox.onOffer(head, context, value, buffer, offset, length);
             case Frame.END -> inbox.onEnd(value);
             case Frame.ABORT -> inbox.onAbort(value);
-            case Frame.ACCEPT -> outbox.onAccept(value, context);
+            case Frame.ACCEPT -> outbox.onAccept(value, context, (head & Frame.REWINDABLE) != 0);
+            case Frame.MARK -> inbox.onMark(value);
+            case Frame.RECEIPT -> outbox.onReceipt(value);
+            case Frame.REWIND -> inbox.streaming(value).rewind();
             case Frame.FINISHED -> outbox.onAnswer(value, true);
             case Frame.DECLINE -> outbox.onAnswer(value, false);
             case Frame.CREDIT -> outbox.onCredit(value);

@@ -74,6 +74,10 @@ public final class SharedHeap {
         return file.memory();
     }
 
+    public SharedFile file() {
+        return file;
+    }
+
     public SharedFile.Address address() {
         return file.address();
     }

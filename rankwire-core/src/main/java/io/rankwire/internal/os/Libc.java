@@ -1,5 +1,6 @@
 package io.rankwire.internal.os;
 
+import java.util.Objects;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -25,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 final class Libc {
     static final int O_RDWR = 2;
     static final int O_CLOEXEC = 0x80000;
-    private static final int EINTR = 4;
+    static final int EINTR = 4;
+    static final int EAGAIN = 11;
     private static final int ARGUMENTS = 6;
 
     private static final @Nullable MethodHandle CALL;
@@ -81,35 +83,50 @@ final class Libc {
         return call(function, false, arguments);
     }
 
-    private static long call(String function, boolean returnsInt, long... arguments) throws IOException {
+    private static long call(String name, boolean returnsInt, long... arguments) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment state = arena.allocate(Linker.Option.captureStateLayout());
+            Function function = new Function(name, arena);
+            long[] a = Arrays.copyOf(arguments, ARGUMENTS);
             while (true) {
-                long result = invoke(function, state, Arrays.copyOf(arguments, ARGUMENTS));
+                long result = function.invoke(a[0], a[1], a[2], a[3], a[4], a[5]);
                 if ((returnsInt ? (int) result : result) != -1) {
                     return result;
                 }
-                int errno = state.get(JAVA_INT, 0);
-                if (errno != EINTR) {
-                    throw new Failure(function, errno);
+                if (function.errno() != EINTR) {
+                    throw new Failure(name, function.errno());
                 }
             }
         }
     }
 
-    private static long invoke(String function, MemorySegment state, long[] a) throws IOException {
-        MethodHandle call = CALL;
-        if (call == null) {
-            throw new IOException(OBSTACLE);
+    /** A function that has been looked up, for a caller that calls it often. Not thread-safe. */
+    static final class Function {
+        private final String name;
+        private final MemorySegment address;
+        private final MemorySegment state;
+
+        Function(String name, Arena arena) throws IOException {
+            if (OBSTACLE != null) {
+                throw new IOException(OBSTACLE);
+            }
+            this.name = name;
+            this.address = Linker.nativeLinker()
+                    .defaultLookup()
+                    .find(name)
+                    .orElseThrow(() -> new IOException("the C library has no " + name));
+            this.state = arena.allocate(Linker.Option.captureStateLayout());
         }
-        MemorySegment address = Linker.nativeLinker()
-                .defaultLookup()
-                .find(function)
-                .orElseThrow(() -> new IOException("the C library has no " + function));
-        try {
-            return (long) call.invokeExact(address, state, a[0], a[1], a[2], a[3], a[4], a[5]);
-        } catch (Throwable e) {
-            throw new IOException("could not call " + function, e);
+
+        long invoke(long a, long b, long c, long d, long e, long f) throws IOException {
+            try {
+                return (long) Objects.requireNonNull(CALL).invokeExact(address, state, a, b, c, d, e, f);
+            } catch (Throwable thrown) {
+                throw new IOException("could not call " + name, thrown);
+            }
+        }
+
+        int errno() {
+            return state.get(JAVA_INT, 0);
         }
     }
 

@@ -49,6 +49,19 @@ public interface Link {
     /** Takes some of a transfer's remaining bytes, and returns how many. */
     long sendBulk(long transfer, MemorySegment source, long offset, long remaining);
 
+    /** Returns how many of the first bytes of a transfer from the shared heap should go by {@link #referBulk}. */
+    default long referable(long bytes) {
+        return 0;
+    }
+
+    /**
+     * Like {@link #sendBulk}, but may read the source at any time until the peer has had the bytes. Only the peer can say
+     * when that is.
+     */
+    default long referBulk(long transfer, MemorySegment source, long offset, long remaining) {
+        return sendBulk(transfer, source, offset, remaining);
+    }
+
     /** Returns whether the link takes nothing now but further bytes of the last transfer, or {@link #abandonBulk}. */
     boolean isMidBulk();
 

@@ -76,6 +76,21 @@ public abstract class SocketOutput {
         return bytes.position() - before;
     }
 
+    /** Like {@link #writeThrough}, by reference. */
+    final int referThrough(Pages pages, MemorySegment source, long offset, int bytes) {
+        if (!rest.isOver()) {
+            return 0;
+        }
+        int taken = flush() ? pages.send(source, offset, bytes) : 0;
+        if (taken == Pages.REFUSED) {
+            return writeThrough(source, offset, bytes);
+        }
+        if (taken < bytes) {
+            rest.begin();
+        }
+        return taken;
+    }
+
     /** Pushes out the buffer. Returns false if some is left. */
     public boolean flush() {
         if (start < end && !broken) {

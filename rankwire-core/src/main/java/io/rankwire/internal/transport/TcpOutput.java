@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport;
 
+import org.jspecify.annotations.Nullable;
 import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
@@ -33,7 +34,8 @@ final class TcpOutput extends SocketOutput {
         end += TcpFrame.HEADER_BYTES;
     }
 
-    long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
+    /** Sends by reference if it is given the means. */
+    long sendBulk(long transfer, MemorySegment source, long offset, long remaining, @Nullable Pages pages) {
         if (padding || broken) {
             return 0;
         }
@@ -48,7 +50,7 @@ final class TcpOutput extends SocketOutput {
             owed = (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES);
             putHeader(owed | TcpFrame.BULK, 0, 0, transfer);
         }
-        int taken = writeThrough(source, offset, owed);
+        int taken = pages == null ? writeThrough(source, offset, owed) : referThrough(pages, source, offset, owed);
         owed -= taken;
         return taken;
     }

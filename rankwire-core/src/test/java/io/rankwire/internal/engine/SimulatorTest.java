@@ -61,7 +61,9 @@ class SimulatorTest {
         });
         if (SEEDS >= DEFAULT_SEEDS) {
             assertThat(seen).containsAll(SITUATIONS);
-            assertThat(seen.contains("copied by both ends")).isEqualTo(SharedHeap.instance() != null);
+            for (String situation : List.of("copied by both ends", "sent by reference", "sent again")) {
+                assertThat(seen.contains(situation)).as(situation).isEqualTo(SharedHeap.instance() != null);
+            }
         }
     }
 

@@ -72,6 +72,8 @@ final class TappedLink implements Link, Link.Receiver {
             case Frame.END -> rank.mailbox.onPayload(peer, value);
             case Frame.ABORT -> rank.mailbox.onTakenBack(peer, value);
             case Frame.ACCEPT -> sim.saw(context == Frame.NONE ? "streamed" : "copied by both ends");
+            case Frame.RECEIPT -> sim.saw("sent by reference");
+            case Frame.REWIND -> sim.saw("sent again");
             case Frame.LAST -> {
                 if (context == Context.WORLD) {
                     rank.mailbox.onDeparted(peer);
@@ -94,6 +96,18 @@ final class TappedLink implements Link, Link.Receiver {
     @Override
     public long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
         long taken = link.sendBulk(transfer, source, offset, remaining);
+        sim.moved |= taken > 0;
+        return taken;
+    }
+
+    @Override
+    public long referable(long bytes) {
+        return link.referable(bytes);
+    }
+
+    @Override
+    public long referBulk(long transfer, MemorySegment source, long offset, long remaining) {
+        long taken = link.referBulk(transfer, source, offset, remaining);
         sim.moved |= taken > 0;
         return taken;
     }

@@ -1,5 +1,7 @@
 package io.rankwire.internal.transport;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -8,7 +10,11 @@ import java.nio.channels.ReadableByteChannel;
 import java.util.SplittableRandom;
 
 /** One direction of a non-blocking socket, which cuts reads and writes short at random. */
-final class Pipe implements GatheringByteChannel, ReadableByteChannel {
+final class Pipe implements GatheringByteChannel, ReadableByteChannel, Pages {
+    /** Memory that is copied to its place among the bytes only when they are read. */
+    private record Reference(MemorySegment memory, int place) {}
+
+    private final List<Reference> references = new ArrayList<>();
     private final byte[] bytes;
     private final SplittableRandom random;
     private final Runnable onWrite;
@@ -32,11 +38,15 @@ final class Pipe implements GatheringByteChannel, ReadableByteChannel {
             return open ? 0 : -1;
         }
         int length = someOf(Math.min(target.remaining(), end - start));
+        for (Reference reference : references) {
+            MemorySegment.ofArray(bytes).asSlice(reference.place).copyFrom(reference.memory);
+        }
         target.put(bytes, start, length);
         start += length;
         if (start == end) {
             start = 0;
             end = 0;
+            references.clear();
         }
         return length;
     }
@@ -76,6 +86,25 @@ final class Pipe implements GatheringByteChannel, ReadableByteChannel {
     @Override
     public long write(ByteBuffer[] sources) throws IOException {
         return write(sources, 0, sources.length);
+    }
+
+    @Override
+    public long referable(long count) {
+        return random.nextBoolean() ? 0 : random.nextLong(count + 1);
+    }
+
+    @Override
+    public int send(MemorySegment source, long offset, int count) {
+        if (!open || random.nextInt(20) == 0) {
+            return REFUSED;
+        }
+        int length = someOf(Math.min(count, bytes.length - end));
+        if (length > 0) {
+            references.add(new Reference(source.asSlice(offset, length), end));
+            end += length;
+            onWrite.run();
+        }
+        return length;
     }
 
     @Override

@@ -1,0 +1,100 @@
+package io.rankwire.internal.transport;
+
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.GatheringByteChannel;
+import java.nio.channels.ReadableByteChannel;
+import org.jspecify.annotations.Nullable;
+
+/** A link of {@link TcpFrame}s over non-blocking channels, which the thread that waits polls itself. */
+abstract class StreamLink implements Link {
+    final TcpOutput out;
+    private final TcpInput in;
+    private final Pages pages;
+    private final int payloadLimit;
+
+    StreamLink(GatheringByteChannel outbound, ReadableByteChannel inbound, Pages pages, int bufferBytes) {
+        this.out = new TcpOutput(outbound, bufferBytes);
+        this.in = new TcpInput(inbound, bufferBytes);
+        this.pages = pages;
+        this.payloadLimit = bufferBytes / 2;
+    }
+
+    abstract void hangUp();
+
+    @Override
+    public final String transport() {
+        return "tcp";
+    }
+
+    @Override
+    public final int payloadLimit() {
+        return payloadLimit;
+    }
+
+    @Override
+    public final @Nullable MemorySegment peerHeap() {
+        return null;
+    }
+
+    @Override
+    public final boolean isBuffered() {
+        return true;
+    }
+
+    @Override
+    public final boolean send(long head, long context, long value, MemorySegment payload, long offset, int length) {
+        return out.send(0, head, context, value, payload, offset, length);
+    }
+
+    @Override
+    public final long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
+        return out.sendBulk(transfer, source, offset, remaining, null);
+    }
+
+    @Override
+    public final long referable(long bytes) {
+        return pages.referable(bytes);
+    }
+
+    @Override
+    public final long referBulk(long transfer, MemorySegment source, long offset, long remaining) {
+        return out.sendBulk(transfer, source, offset, remaining, pages);
+    }
+
+    @Override
+    public final boolean isMidBulk() {
+        return out.isMidBulk();
+    }
+
+    @Override
+    public final void abandonBulk() {
+        out.abandonBulk();
+    }
+
+    @Override
+    public final boolean flush() {
+        return out.flush();
+    }
+
+    @Override
+    public final void nudge() {
+        // The peer polls nothing but the socket.
+    }
+
+    @Override
+    public final int poll(Receiver receiver) {
+        return in.poll(receiver);
+    }
+
+    @Override
+    public final void disarmWakeUp() {
+        // The socket's readiness matters only while the watcher selects.
+    }
+
+    @Override
+    public final void close() {
+        hangUp();
+        out.close();
+        in.close();
+    }
+}
