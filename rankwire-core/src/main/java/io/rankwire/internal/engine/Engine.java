@@ -73,6 +73,11 @@ public final class Engine {
     /** Whether such a flush is due. Read without the lock, as a hint. */
     boolean flushDeferred;
 
+    /** Whether an advance is under way, and whether it has left frames in a link to be flushed at its end. */
+    boolean advancing;
+
+    boolean flushDue;
+
     /** Whether this advance has touched memory whose arena was closed. */
     boolean metClosedArena;
 
@@ -230,6 +235,7 @@ public final class Engine {
         metClosedArena = false;
         boolean wasInterrupted = Thread.currentThread().isInterrupted();
         boolean worked = false;
+        advancing = true;
         try {
             for (Peer peer : peers) {
                 worked |= peer.advance();
@@ -240,13 +246,26 @@ public final class Engine {
             if (closing != null) {
                 worked |= closing.advance();
             }
+            if (flushDue) {
+                flushAll();
+            }
         } catch (RuntimeException | Error e) {
             breakDown(e);
         }
+        advancing = false;
         if (metClosedArena) {
             forgetArenaInterrupt(wasInterrupted);
         }
         return worked;
+    }
+
+    private void flushAll() {
+        flushDue = false;
+        for (Peer peer : peers) {
+            if (!peer.gone) {
+                peer.outbox.flushNow();
+            }
+        }
     }
 
     /**

@@ -126,7 +126,16 @@ final class Outbox {
         }
     }
 
+    /** What one advance sends to a socket shares a write, since each costs as much as 30 KiB more would. */
     private void flush() {
+        if (engine.advancing && link.isBuffered()) {
+            engine.flushDue = true;
+        } else {
+            flushNow();
+        }
+    }
+
+    void flushNow() {
         if (!link.flush()) {
             engine.stirred = true;
         }
@@ -260,7 +269,7 @@ final class Outbox {
 
     void farewell(String why, boolean evicts) {
         write(Frame.FAREWELL, 0, evicts ? 1 : 0, encode(why));
-        flush();
+        flushNow();
     }
 
     /** Moves what is waiting into the link. Frames go before bulk bytes. Returns whether anything moved. */
@@ -271,6 +280,10 @@ final class Outbox {
         }
         if (!streams.isEmpty() && (backlog.isEmpty() || link.isMidBulk())) {
             worked |= streams.step();
+            // One stream's END can go with the start of the next.
+            if (streams.isBetweenSends() && backlog.isEmpty()) {
+                worked |= streams.step();
+            }
         }
         link.flush();
         return worked;

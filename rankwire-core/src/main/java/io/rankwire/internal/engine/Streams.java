@@ -144,6 +144,10 @@ final class Streams {
         queue.clear();
     }
 
+    boolean isBetweenSends() {
+        return !queue.isEmpty() && queue.getFirst().streamed == 0 && !link.isMidBulk();
+    }
+
     boolean isEmpty() {
         return queue.isEmpty();
     }

@@ -11,9 +11,10 @@ import org.jspecify.annotations.Nullable;
 /** Decides when a real socket takes bytes by reference. That saves the sender's copy, and costs a round trip. */
 final class SocketPages implements Pages {
     /** The receipt for the bytes before them travels while the last ones do, and within a host arrives in time. */
-    private static final long COPIED_TAIL_BYTES = Long.getLong("tail", 128 << 10);
+    private static final long COPIED_TAIL_BYTES = 64 << 10;
 
-    private static final long MIN_BYTES_WITHIN_HOST = Long.getLong("min", 512 << 10);
+    /** Shorter messages gain too, but not if the peer sends at the same time, as it does in a reduction. */
+    private static final long MIN_BYTES_WITHIN_HOST = 1 << 20;
 
     /** Between hosts a round trip is long, and the copy often not what limits the rate. */
     private static final long MIN_BYTES_BETWEEN_HOSTS = 16 << 20;
