@@ -8,17 +8,23 @@ import java.nio.ByteOrder;
  * The layout of a frame on a socket, little-endian.
  *
  * <pre>
- *   length:4 head:8 context:8 value:8 payload:length
+ *   length:4 unused:4 head:8 context:8 value:8 payload:length
  * </pre>
  *
  * The top bit of the length marks bulk bytes; the value is then the transfer's number.
  */
 final class TcpFrame {
 
-    static final int HEAD = 4;
-    static final int CONTEXT = 12;
-    static final int VALUE = 20;
-    static final int HEADER_BYTES = 28;
+    static final int HEAD = 8;
+    static final int CONTEXT = 16;
+    static final int VALUE = 24;
+
+    /**
+     * No less, as it is how far the kernel shifts a tensor within its pages. Some AMD processors copy over ten times more
+     * slowly when that is 1 to 31 bytes.
+     */
+    static final int HEADER_BYTES = 32;
+
     static final int BULK = 1 << 31;
 
     /** Other frames can get in between pieces of this size. */

@@ -27,7 +27,7 @@ final class TcpOutput extends SocketOutput {
     }
 
     private void putHeader(int length, long head, long context, long value) {
-        words.putInt(end, length);
+        words.putLong(end, Integer.toUnsignedLong(length));
         words.putLong(end + TcpFrame.HEAD, head);
         words.putLong(end + TcpFrame.CONTEXT, context);
         words.putLong(end + TcpFrame.VALUE, value);
