@@ -143,7 +143,7 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
         MemorySegment memory =
                 tensor == null ? Frame.EMPTY : tensor.storage().block().memory();
         notes = engine.notes.tell(
-                group, head(group.rank()), value, memory, tensor == null ? 0 : tensor.offset(), bytes);
+                group, head(group.rank()), value, memory, tensor == null ? 0 : tensor.offset(), bytes, true);
     }
 
     private boolean conclude(Notes round) {

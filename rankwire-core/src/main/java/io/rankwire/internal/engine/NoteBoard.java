@@ -17,6 +17,7 @@ final class NoteBoard {
     private static final int ROUND_SHIFT = 11;
     private static final int CODE_SHIFT = 12;
     private static final int MAX_SPARES = 4;
+    private static final int MIN_BORROWED_BYTES = 4 << 10;
 
     private final Engine engine;
     private final MatchTable<Notes> open = new MatchTable<>();
@@ -34,8 +35,12 @@ final class NoteBoard {
                 | (long) code << CODE_SHIFT;
     }
 
-    /** Sends this rank's note to the other members, and returns its round. */
-    Notes tell(Communicator group, long head, long value, MemorySegment payload, long offset, int length) {
+    /**
+     * Sends this rank's note to the other members, and returns its round.
+     *
+     * @param stays whether the payload stays where and as it is, until the collective has read the notes
+     */
+    Notes tell(Communicator group, long head, long value, MemorySegment payload, long offset, int length, boolean stays) {
         long context = Context.collectivesOf(group.context.id);
         for (int member = 0; member < group.size(); member++) {
             Peer peer = engine.peers[group.worldRank(member)];
@@ -43,12 +48,12 @@ final class NoteBoard {
                 peer.outbox.note(head, context, value, payload, offset, length);
             }
         }
-        Notes round = pin(head, context, value, payload, offset, length);
+        Notes round = pin(head, context, value, payload, offset, length, stays && length >= MIN_BORROWED_BYTES);
         round.joined = true;
         return round;
     }
 
-    private Notes pin(long head, long context, long value, MemorySegment buffer, long offset, int length) {
+    private Notes pin(long head, long context, long value, MemorySegment buffer, long offset, int length, boolean borrows) {
         int round = (int) head >> ROUND_SHIFT & 1;
         int member = (int) head >> MEMBER_SHIFT & (Notes.MAX_MEMBERS - 1);
         Notes notes = open.oldest(context, round, Frame.tag(head));
@@ -58,13 +63,19 @@ final class NoteBoard {
         } else if (notes.has(member)) {
             throw new ProtocolViolation("a second note from rank " + member + " in one round");
         }
-        Bytes.copy(buffer, offset, notes.admit(member, (int) head >>> CODE_SHIFT, value, length), 0, length);
+        if (borrows) {
+            notes.borrow(member, buffer.asSlice(offset, length));
+        }
+        MemorySegment place = notes.admit(member, (int) head >>> CODE_SHIFT, value, length);
+        if (!borrows) {
+            Bytes.copy(buffer, offset, place, 0, length);
+        }
         return notes;
     }
 
     void onNote(long head, long context, long value, MemorySegment buffer, long offset, int length) {
         if (!engine.groups.refuses(context)) {
-            Rounds waiter = pin(head, context, value, buffer, offset, length).waiter;
+            Rounds waiter = pin(head, context, value, buffer, offset, length, false).waiter;
             if (waiter != null) {
                 waiter.onNote();
             }

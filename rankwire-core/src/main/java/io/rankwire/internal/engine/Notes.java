@@ -40,6 +40,9 @@ public final class Notes {
     private final MemorySegment[] payloads = new MemorySegment[MAX_MEMBERS];
     private final @Nullable Block[] large = new Block[MAX_MEMBERS];
 
+    /** The member whose payload is borrowed, or -1. */
+    private int borrower = -1;
+
     Notes() {
         Arrays.fill(payloads, Frame.EMPTY);
     }
@@ -54,6 +57,13 @@ public final class Notes {
         lengths[member] = length;
         heard |= 1 << member;
         return payloads[member];
+    }
+
+    /** Has this rank's own payload be memory that stays as it is until the collective has read it. */
+    void borrow(int member, MemorySegment payload) {
+        freeRoom(member);
+        payloads[member] = payload;
+        borrower = member;
     }
 
     boolean areAll(int members, int code, long value, int length) {
@@ -101,6 +111,10 @@ public final class Notes {
     void clear() {
         heard = 0;
         joined = false;
+        if (borrower >= 0) {
+            payloads[borrower] = Frame.EMPTY;
+            borrower = -1;
+        }
     }
 
     void freeRoom() {

@@ -126,7 +126,7 @@ final class Outbox {
         }
     }
 
-    /** What one advance sends to a socket shares a write, since each costs as much as 30 KiB more would. */
+    /** What one advance sends to a socket shares a write, which costs far more than its bytes. */
     private void flush() {
         if (engine.advancing && link.isBuffered()) {
             engine.flushDue = true;

@@ -109,7 +109,7 @@ public final class Rounds {
         Notes round = notes;
         if (noteRounds > 0 || round == null) {
             long head = NoteBoard.head(tag(), noteRounds, group.rank(), code);
-            round = owner.engine.notes.tell(group, head, value, payload, 0, (int) payload.byteSize());
+            round = owner.engine.notes.tell(group, head, value, payload, 0, (int) payload.byteSize(), false);
             round.other = notes;
         }
         noteRounds++;

@@ -18,7 +18,6 @@ public final class Reducer {
     /** Below this, setting vectors up costs more than they save. */
     private static final int MIN_BLOCK_BYTES = 128;
 
-    private static final MemorySegment.Scope FOREVER = MemorySegment.NULL.scope();
 
     private record Scratch(MemorySegment sum, MemorySegment operand, Halves halves) {}
 
@@ -117,7 +116,7 @@ public final class Reducer {
         int bytes = count * working.byteSize();
         boolean scalar = bytes < MIN_BLOCK_BYTES;
         Kernel kernel = scalar ? Kernels.SCALAR : Kernels.best();
-        boolean direct = outputType == working && inputCount > 1 && (scalar || isStable(out));
+        boolean direct = outputType == working && inputCount > 1 && (scalar || Bytes.isStable(out));
         boolean usable = isUsable(inputs[0], scalar);
         MemorySegment result = usable ? inputs[0] : load(inputs[0], inAt, scratch().sum, count);
         long resultAt = usable ? inAt : 0;
@@ -149,13 +148,9 @@ public final class Reducer {
         };
     }
 
-    /** Returns whether a kernel may use the memory's address: it is native, and no arena can close it meanwhile. */
-    private static boolean isStable(MemorySegment memory) {
-        return memory.isNative() && memory.scope().equals(FOREVER);
-    }
-
+    /** The vector kernel works on addresses. */
     private boolean isUsable(MemorySegment input, boolean scalar) {
-        return inputType == working && (scalar || isStable(input));
+        return inputType == working && (scalar || Bytes.isStable(input));
     }
 
     /** Puts a block of an input, in the working type, at the start of some scratch memory, and returns that. */

@@ -6,7 +6,14 @@ import java.lang.foreign.MemorySegment;
 
 /** The copy that messages go through. */
 public final class Bytes {
+    private static final MemorySegment.Scope FOREVER = MemorySegment.NULL.scope();
+
     private Bytes() {}
+
+    /** Returns whether memory is native, and no arena can close it. */
+    public static boolean isStable(MemorySegment memory) {
+        return memory.isNative() && memory.scope().equals(FOREVER);
+    }
 
     /**
      * Copies like {@link MemorySegment#copy(MemorySegment, long, MemorySegment, long, long)}. That overload is inlined with

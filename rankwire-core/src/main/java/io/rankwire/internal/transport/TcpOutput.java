@@ -7,6 +7,9 @@ import java.nio.channels.GatheringByteChannel;
 
 /** Writes {@link TcpFrame}s. */
 final class TcpOutput extends SocketOutput {
+    /** A long frame gains more from not being copied than from sharing a write. */
+    private static final int LONG_FRAMES_PER_BUFFER = 8;
+
     /** Bulk bytes that a header in the buffer, or already written, has promised. */
     private int owed;
 
@@ -20,9 +23,16 @@ final class TcpOutput extends SocketOutput {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        Bytes.copy(payload, offset, buffer, end + TcpFrame.HEADER_BYTES, length);
-        putHeader(length | flag, head, context, value);
-        end += length;
+        if (length >= capacity / LONG_FRAMES_PER_BUFFER && Bytes.isStable(payload)) {
+            putHeader(length | flag, head, context, value);
+            int taken = writeThrough(payload, offset, length);
+            Bytes.copy(payload, offset + taken, buffer, end, length - taken);
+            end += length - taken;
+        } else {
+            Bytes.copy(payload, offset, buffer, end + TcpFrame.HEADER_BYTES, length);
+            putHeader(length | flag, head, context, value);
+            end += length;
+        }
         return true;
     }
 
