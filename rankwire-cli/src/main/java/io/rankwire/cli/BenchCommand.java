@@ -40,13 +40,8 @@ final class BenchCommand implements Callable<Integer> {
     @Nullable
     Integer ranks;
 
-    @Option(names = "--transport", paramLabel = "T", description = "auto (default), shm or tcp.")
-    @Nullable
-    String transport;
-
-    @Option(names = "--backend", paramLabel = "B", description = "rankwire (default), gloo or nccl.")
-    @Nullable
-    String backend;
+    @Mixin(name = "links")
+    LinkOptions links = new LinkOptions();
 
     @Option(names = "-J", paramLabel = "OPTION", description = "An option for each rank's JVM, as in -J-Xmx2g.")
     List<String> jvmOptions = new ArrayList<>();
@@ -62,7 +57,7 @@ final class BenchCommand implements Callable<Integer> {
         arguments.addAll(spec.positionalParameters().getFirst().originalStringValues());
         List<String> layout = given("topology");
         if (ranks == null && layout.isEmpty() && LoneRank.isWanted()) {
-            return LoneRank.run(jvmOptions, environment(), arguments);
+            return LoneRank.run(jvmOptions, links.environment(), arguments);
         }
         return launch(layout, arguments);
     }
@@ -78,17 +73,6 @@ final class BenchCommand implements Callable<Integer> {
         return words;
     }
 
-    private Map<String, String> environment() {
-        Map<String, String> environment = new HashMap<>();
-        if (transport != null) {
-            environment.put("RANKWIRE_TRANSPORT", transport);
-        }
-        if (backend != null) {
-            environment.put("RANKWIRE_BACKEND", backend);
-        }
-        return environment;
-    }
-
     private int launch(List<String> layout, List<String> arguments) throws IOException, InterruptedException {
         boolean byDefault = ranks == null && topology.ranksPerNode == null && topology.nodes == 1;
         List<Integer> counts = byDefault ? List.of(2) : ranks == null ? List.of() : List.of(ranks);
@@ -98,8 +82,7 @@ final class BenchCommand implements Callable<Integer> {
 
         List<String> words = new ArrayList<>(layout);
         counts.forEach(count -> words.add("-n=" + count));
-        Stream.ofNullable(transport).forEach(name -> words.add("--transport=" + name));
-        Stream.ofNullable(backend).forEach(name -> words.add("--backend=" + name));
+        words.addAll(given("links"));
         jvmOptions.forEach(option -> words.add("-J" + option));
         words.addAll(List.of("-cp", BenchRank.classPath().toString(), BenchRank.class.getName()));
         words.addAll(arguments);

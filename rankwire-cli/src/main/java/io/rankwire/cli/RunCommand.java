@@ -33,9 +33,6 @@ import picocli.CommandLine.Spec;
         },
         sortOptions = false)
 final class RunCommand implements Callable<Integer> {
-    private static final List<String> TRANSPORTS = List.of("auto", "shm", "tcp");
-    private static final List<String> BACKENDS = List.of("rankwire", "gloo", "nccl");
-
     @Spec
     @Nullable
     CommandSpec spec;
@@ -46,13 +43,8 @@ final class RunCommand implements Callable<Integer> {
     @Mixin
     TopologyOptions topology = new TopologyOptions();
 
-    @Option(names = "--transport", paramLabel = "T", description = "auto (default), shm or tcp.")
-    @Nullable
-    String transport;
-
-    @Option(names = "--backend", paramLabel = "B", description = "rankwire (default), gloo or nccl.")
-    @Nullable
-    String backend;
+    @Mixin
+    LinkOptions links = new LinkOptions();
 
     @Option(
             names = {"--log-dir", "--log_dir"},
@@ -96,7 +88,7 @@ final class RunCommand implements Callable<Integer> {
         List<Segment> segments = IntStream.range(0, programs.size())
                 .mapToObj(i -> programs.get(i).check(fillsNodes ? nodes.worldSize() : counts.get(i)))
                 .toList();
-        return new Job(nodes, segments, environment(), logDir, trace, maxRestarts);
+        return new Job(nodes, segments, links.environment(), logDir, trace, maxRestarts);
     }
 
     static void checkJvmOptions(List<String> jvmOptions) {
@@ -106,26 +98,5 @@ final class RunCommand implements Callable<Integer> {
                         + " as in -J-Xmx2g or -J--add-modules=java.sql");
             }
         }
-    }
-
-    private Map<String, String> environment() {
-        Map<String, String> environment = new HashMap<>();
-        if (transport != null) {
-            environment.put("RANKWIRE_TRANSPORT", oneOf(TRANSPORTS, "transport", transport));
-        }
-        if (backend != null) {
-            environment.put("RANKWIRE_BACKEND", oneOf(BACKENDS, "backend", backend));
-        }
-        if ("gloo".equals(backend) && "shm".equals(transport)) {
-            throw new LaunchException("--backend gloo speaks only TCP; leave out --transport shm");
-        }
-        return Map.copyOf(environment);
-    }
-
-    private static String oneOf(List<String> choices, String kind, String value) {
-        if (!choices.contains(value)) {
-            throw new LaunchException("unknown " + kind + " '" + value + "'; use one of " + String.join(", ", choices));
-        }
-        return value;
     }
 }

@@ -38,7 +38,7 @@ public final class LoneRank {
         Path folder = Files.createTempDirectory("rankwire-");
         folder.toFile().deleteOnExit();
         List<String> command =
-                new ArrayList<>(RankCommand.java(CompilerHints.install(folder), jvmOptions, ranksOnHost()));
+                new ArrayList<>(RankCommand.java(CompilerHints.install(folder), jvmOptions, environment, ranksOnHost()));
         try (Stream<Path> files = Files.list(folder)) {
             files.forEach(file -> file.toFile().deleteOnExit());
         }

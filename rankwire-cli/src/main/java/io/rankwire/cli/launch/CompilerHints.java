@@ -14,21 +14,41 @@ import java.util.Objects;
 public final class CompilerHints {
     private static final String FILE = "compiler-hints.txt";
 
+    private static final String OURS = "io.rankwire.internal.";
+
     /** What handles a message, as opposed to its bytes. */
     private static final List<String> MESSAGE_PATH =
-            List.of("engine.*", "collective.*", "transport.*", "memory.Storage");
+            List.of(OURS + "engine.*", OURS + "collective.*", OURS + "transport.*", OURS + "memory.Storage");
+
+    /** What runs about once for each call to a socket. The requests are left out, since a burst of them shares one. */
+    private static final List<String> SOCKET_PATH = List.of(
+            OURS + "collective.*",
+            OURS + "transport.*",
+            OURS + "engine.Arrival",
+            OURS + "engine.Buffer",
+            OURS + "engine.Collective*",
+            OURS + "engine.Direct*",
+            OURS + "engine.Download",
+            OURS + "engine.Loan",
+            OURS + "engine.Note*",
+            OURS + "engine.Rounds",
+            OURS + "engine.Streams",
+            "sun.nio.ch.IO*",
+            "sun.nio.ch.Socket*");
 
     private CompilerHints() {}
 
     /**
-     * Returns the options for a host with more ranks than cores, which keep the message path from the optimising compiler.
-     * There a message costs a switch between processes, beside which that compiler gains little, while its work is repeated
-     * in every rank and holds all of them up for seconds. A method over its node limit stays with the quick compiler.
+     * Returns the options that keep code from the optimising compiler where the ranks leave it no core. Its work is repeated
+     * in every rank and holds all of them up for seconds, and gains little beside what a message costs if that is a switch
+     * between processes, or a call to a socket.
      */
-    static List<String> forCrowdedHost() {
-        List<String> options = new ArrayList<>(List.of("-XX:CompileCommand=quiet"));
-        for (String classes : MESSAGE_PATH) {
-            options.add("-XX:CompileCommand=MaxNodeLimit,io.rankwire.internal." + classes + "::*,10");
+    static List<String> forHost(int ranks, int cores, boolean onlySockets) {
+        List<String> quick = ranks > cores ? MESSAGE_PATH : ranks == cores && onlySockets ? SOCKET_PATH : List.of();
+        List<String> options = new ArrayList<>(quick.isEmpty() ? List.of() : List.of("-XX:CompileCommand=quiet"));
+        for (String classes : quick) {
+            // A method over its node limit stays with the quick compiler.
+            options.add("-XX:CompileCommand=MaxNodeLimit," + classes + "::*,10");
         }
         return options;
     }

@@ -66,18 +66,18 @@ public final class RankCommand {
         return List.copyOf(command);
     }
 
-    /** Returns the same in a new list, tuned for a rank that will get these options of the user's too. */
-    public static List<String> java(String compilerHints, List<String> jvmOptions, int ranksPerNode) {
+    /** Returns the same in a new list, tuned for a rank that will get these options and variables too. */
+    public static List<String> java(
+            String compilerHints, List<String> jvmOptions, Map<String, String> environment, int ranksPerNode) {
+        int cores = Runtime.getRuntime().availableProcessors();
         List<String> command = new ArrayList<>(java());
         command.add(compilerHints);
-        if (ranksPerNode > Runtime.getRuntime().availableProcessors()) {
-            command.addAll(CompilerHints.forCrowdedHost());
-        }
+        command.addAll(CompilerHints.forHost(ranksPerNode, cores, Job.usesOnlySockets(environment)));
         if (!tunesMemory(jvmOptions, System.getenv())) {
             command.add(SMALL_YOUNG_GENERATION);
             // The JVM picks this itself when it has one core, but cannot know that the other cores are the other
             // ranks'.
-            if (ranksPerNode >= Runtime.getRuntime().availableProcessors()) {
+            if (ranksPerNode >= cores) {
                 command.add("-XX:+UseSerialGC");
             }
         }
@@ -98,7 +98,7 @@ public final class RankCommand {
     private List<String> jvm(Segment segment, int localRank, Path crashSocket, String compilerHints) {
         Program program = requireNonNull(programs.get(segment));
         List<String> command =
-                java(compilerHints, segment.jvmOptions(), job.topology().ranksPerNode());
+                java(compilerHints, segment.jvmOptions(), job.environment(), job.topology().ranksPerNode());
         List<String> options = new ArrayList<>(traceOptions);
         options.addAll(program.jvmOptions());
         options.addAll(segment.jvmOptions());

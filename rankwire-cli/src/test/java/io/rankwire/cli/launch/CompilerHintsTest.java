@@ -1,5 +1,7 @@
 package io.rankwire.cli.launch;
 
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.lang.reflect.Method;
@@ -10,6 +12,27 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class CompilerHintsTest {
+    @Test
+    void theOptimisingCompilerIsHeldBackOnlyWhereItHasNoCore() {
+        assertThat(CompilerHints.forHost(3, 4, true)).isEmpty();
+        assertThat(CompilerHints.forHost(4, 4, false)).isEmpty();
+        assertThat(CompilerHints.forHost(4, 4, true))
+                .anyMatch(option -> option.contains("transport.*"))
+                .noneMatch(option -> option.contains("engine.*"));
+        assertThat(CompilerHints.forHost(5, 4, false)).anyMatch(option -> option.contains("engine.*"));
+    }
+
+    @Test
+    void everyClassThatIsHeldBackExists() throws ClassNotFoundException {
+        for (String option : CompilerHints.forHost(4, 4, true)) {
+            Matcher named = Pattern.compile(",([\\w.]+)::").matcher(option);
+            if (named.find()) {
+                assertThat(Class.forName(named.group(1), false, getClass().getClassLoader()))
+                        .isNotInterface();
+            }
+        }
+    }
+
     /** The JVM ignores a hint for a method that has been renamed, and only the warm-up would show it. */
     @Test
     void everyHintNamesAMethodThatExists(@TempDir Path folder) throws Exception {
