@@ -37,8 +37,8 @@ public final class LoneRank {
             throws IOException, InterruptedException {
         Path folder = Files.createTempDirectory("rankwire-");
         folder.toFile().deleteOnExit();
-        List<String> command =
-                new ArrayList<>(RankCommand.java(CompilerHints.install(folder), jvmOptions, environment, ranksOnHost()));
+        List<String> command = new ArrayList<>(
+                RankCommand.java(CompilerHints.install(folder), jvmOptions, environment, ranksOnHost()));
         try (Stream<Path> files = Files.list(folder)) {
             files.forEach(file -> file.toFile().deleteOnExit());
         }

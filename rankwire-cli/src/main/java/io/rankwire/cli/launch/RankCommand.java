@@ -97,8 +97,11 @@ public final class RankCommand {
 
     private List<String> jvm(Segment segment, int localRank, Path crashSocket, String compilerHints) {
         Program program = requireNonNull(programs.get(segment));
-        List<String> command =
-                java(compilerHints, segment.jvmOptions(), job.environment(), job.topology().ranksPerNode());
+        List<String> command = java(
+                compilerHints,
+                segment.jvmOptions(),
+                job.environment(),
+                job.topology().ranksPerNode());
         List<String> options = new ArrayList<>(traceOptions);
         options.addAll(program.jvmOptions());
         options.addAll(segment.jvmOptions());

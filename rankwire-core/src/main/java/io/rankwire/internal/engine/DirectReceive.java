@@ -11,14 +11,12 @@ final class DirectReceive extends DirectWait {
     private final Peer source;
     private final Region region;
     private final int tag;
-    private final long head;
 
     DirectReceive(Communicator group, Peer source, Region region, int tag) {
         super(group);
         this.source = source;
         this.region = region;
         this.tag = tag;
-        this.head = Frame.head(Frame.EAGER, region.dtype(), region.shape(), tag);
     }
 
     /** Returns null if the message has not been received. */
@@ -39,17 +37,14 @@ final class DirectReceive extends DirectWait {
         if (!isEngineQuiet()
                 || group.closed
                 || group.hasLeft(source)
-                || engine.posted.wants(context, source.rank, tag)
                 || engine.unmatched.find(context, source.rank, tag) != null) {
             return Outlook.UNUSUAL;
         }
-        Link.Peek next = source.peek(head, context, 0, (int) region.bytes());
+        Link.Peek next = source.inbox.peek(context, tag, region.dtype(), region.shape(), (int) region.bytes());
         if (next == Link.Peek.NOTHING) {
             return Outlook.NOT_YET;
         }
-        boolean fits =
-                next == Link.Peek.SAME && (region.shape().length == 1 || source.inbox.isLastShape(region.shape()));
-        return fits && land() ? Outlook.DONE : Outlook.UNUSUAL;
+        return next == Link.Peek.SAME && land() ? Outlook.DONE : Outlook.UNUSUAL;
     }
 
     private boolean land() {
@@ -57,17 +52,13 @@ final class DirectReceive extends DirectWait {
         if (!storage.lockIfWritable(region.offset(), region.end())) {
             return false;
         }
-        boolean wasInterrupted = Thread.currentThread().isInterrupted();
         try {
-            source.take(storage.block().memory(), region.offset(), (int) region.bytes());
-        } catch (IllegalStateException | InternalError vanished) {
-            // The ordinary receive meets the same trouble, and reports it.
-            Engine.forgetArenaInterrupt(wasInterrupted);
-            return false;
+            if (!source.inbox.take(group.context.id, storage.block().memory(), region.offset(), (int) region.bytes())) {
+                return false;
+            }
         } finally {
             storage.unlock();
         }
-        source.inbox.onTakenDirectly(group.context.id, (int) region.bytes());
         engine.history.add(History.Kind.RECEIVE, source.rank, tag, region.dtype(), region.bytes());
         return true;
     }

@@ -4,6 +4,7 @@ import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -97,15 +98,30 @@ final class Inbox {
         repay();
     }
 
-    void onTakenDirectly(long context, int length) {
-        messagesReceived++;
-        bytesReceived += length;
-        owedBytes += Unmatched.cost(context, length);
-        repay();
+    /** Compares the next frame with a message that exactly fills a tensor, and that no posted receive wants. */
+    Link.Peek peek(long context, int tag, DType dtype, long[] shape, int bytes) {
+        if (engine.posted.wants(context, peer.rank, tag)) {
+            return Link.Peek.OTHER;
+        }
+        Link.Peek next = peer.peek(Frame.head(Frame.EAGER, dtype, shape, tag), context, 0, bytes);
+        return next != Link.Peek.SAME || shape.length == 1 || Arrays.equals(shape, lastShape) ? next : Link.Peek.OTHER;
     }
 
-    boolean isLastShape(long[] shape) {
-        return Arrays.equals(shape, lastShape);
+    /** Takes the message that {@link #peek} has found. Returns false, and leaves it, if the target has vanished. */
+    boolean take(long context, MemorySegment target, long offset, int bytes) {
+        boolean wasInterrupted = Thread.currentThread().isInterrupted();
+        try {
+            peer.take(target, offset, bytes);
+        } catch (IllegalStateException | InternalError vanished) {
+            // The ordinary delivery meets the same trouble, and reports it.
+            Engine.forgetArenaInterrupt(wasInterrupted);
+            return false;
+        }
+        messagesReceived++;
+        bytesReceived += bytes;
+        owedBytes += Unmatched.cost(context, bytes);
+        repay();
+        return true;
     }
 
     /** Returns spent credit in large portions, unless the budget is nearly full. */

@@ -40,7 +40,8 @@ final class NoteBoard {
      *
      * @param stays whether the payload stays where and as it is, until the collective has read the notes
      */
-    Notes tell(Communicator group, long head, long value, MemorySegment payload, long offset, int length, boolean stays) {
+    Notes tell(
+            Communicator group, long head, long value, MemorySegment payload, long offset, int length, boolean stays) {
         long context = Context.collectivesOf(group.context.id);
         for (int member = 0; member < group.size(); member++) {
             Peer peer = engine.peers[group.worldRank(member)];
@@ -53,7 +54,8 @@ final class NoteBoard {
         return round;
     }
 
-    private Notes pin(long head, long context, long value, MemorySegment buffer, long offset, int length, boolean borrows) {
+    private Notes pin(
+            long head, long context, long value, MemorySegment buffer, long offset, int length, boolean borrows) {
         int round = (int) head >> ROUND_SHIFT & 1;
         int member = (int) head >> MEMBER_SHIFT & (Notes.MAX_MEMBERS - 1);
         Notes notes = open.oldest(context, round, Frame.tag(head));

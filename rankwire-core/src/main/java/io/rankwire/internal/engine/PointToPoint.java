@@ -6,7 +6,9 @@ import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Storage;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * The point-to-point calls of one group, for any thread. Ranks are the group's. The arguments have been checked, and no
@@ -145,13 +147,21 @@ public final class PointToPoint {
     }
 
     public Status sendRecv(Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
-        Operation send = prepareSend(out, dst, sendTag, true);
-        Operation receive;
+        // A send of the bytes that the receive will overwrite has to claim them first.
+        Operation send = out.storage().equals(in.storage()) ? prepareSend(out, dst, sendTag, true) : null;
+        Operation receive = null;
         try {
             receive = prepareReceive(in, src, receiveTag, true);
+            if (send == null && !sendNow(out, dst, sendTag, false)) {
+                send = prepareSend(out, dst, sendTag, true);
+            }
         } catch (RuntimeException | Error e) {
-            discardAll(List.of(send));
+            discardAll(Stream.of(send, receive).filter(Objects::nonNull).toList());
             throw e;
+        }
+        if (send == null) {
+            receive.post();
+            return receive.finish();
         }
         postAll(List.of(receive, send));
         try {

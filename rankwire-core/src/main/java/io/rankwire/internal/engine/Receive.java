@@ -9,6 +9,7 @@ import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.memory.Storage;
+import io.rankwire.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
 import java.util.Objects;
@@ -56,7 +57,7 @@ public final class Receive extends Transfer {
 
     @Override
     void start() {
-        if (!endAtOnce()) {
+        if (!endAtOnce() && !takeFromLink()) {
             engine.posted.add(this);
             ForeignLink foreign = foreignSource();
             if (foreign != null) {
@@ -64,6 +65,24 @@ public final class Receive extends Transfer {
                 engine.peers[peer].outbox.flushAfterSend(!blocking && parent == null);
             }
         }
+    }
+
+    /** In an exchange the message is often the next frame already, and then needs no matching. */
+    private boolean takeFromLink() {
+        if (mode != Mode.INTO || hasWildcard() || block.isOnDevice()) {
+            return false;
+        }
+        Peer source = engine.peers[peer];
+        Inbox inbox = source.inbox;
+        if (!source.outbox.fitsFrame(bytes)
+                || inbox.peek(context, tag, dtype, shape, (int) bytes) != Link.Peek.SAME
+                || !inbox.take(context, block.memory(), offset, (int) bytes)) {
+            return false;
+        }
+        matched = new Envelope(
+                source, context, tag, dtype, shape.length == 1 ? null : shape, bytes, inbox.messagesReceived);
+        succeed();
+        return true;
     }
 
     /** Returns the link that should hear of this receive before its message is offered, if one should. */

@@ -18,7 +18,6 @@ public final class Reducer {
     /** Below this, setting vectors up costs more than they save. */
     private static final int MIN_BLOCK_BYTES = 128;
 
-
     private record Scratch(MemorySegment sum, MemorySegment operand, Halves halves) {}
 
     private @Nullable Scratch scratch;

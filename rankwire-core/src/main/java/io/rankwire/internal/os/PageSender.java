@@ -76,7 +76,10 @@ public final class PageSender {
     /** Returns how many of some bytes of the file the socket has taken, which is 0 if it is full. */
     public int send(MemorySegment part, long offset, int bytes) throws IOException {
         long start = part.address() - file.memory().address() + offset;
-        position.set(JAVA_LONG, 0, Objects.checkFromIndexSize(start, bytes, file.memory().byteSize()));
+        position.set(
+                JAVA_LONG,
+                0,
+                Objects.checkFromIndexSize(start, bytes, file.memory().byteSize()));
         long sent = sendfile.invoke(socket, file.address().descriptor(), position.address(), bytes, 0, 0);
         if (sent < 0 && sendfile.errno() != Libc.EAGAIN && sendfile.errno() != Libc.EINTR) {
             throw new Libc.Failure("sendfile", sendfile.errno());

@@ -1,9 +1,9 @@
 package io.rankwire.internal.transport;
 
-import org.jspecify.annotations.Nullable;
 import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
+import org.jspecify.annotations.Nullable;
 
 /** Writes {@link TcpFrame}s. */
 final class TcpOutput extends SocketOutput {

@@ -1,12 +1,12 @@
 package io.rankwire.internal.transport;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.GatheringByteChannel;
 import java.nio.channels.ReadableByteChannel;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
 
 /** One direction of a non-blocking socket, which cuts reads and writes short at random. */
