@@ -46,7 +46,7 @@ final class Events {
 
     /** Reads a rank's notices into the queue, up to the last one before the link takes the socket over. */
     void follow(int rank, Connection connection, long silenceNanos) {
-        Thread.ofVirtual().name("rankwire-start-up").start(() -> {
+        Errands.start("rankwire-start-up", () -> {
             try {
                 Notice notice;
                 do {

@@ -17,7 +17,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's listening socket, open for as long as its world. Each caller gets a virtual thread and a time limit, so a
+ * A rank's listening socket, open for as long as its world. Each caller gets a thread and a time limit, so a
  * stranger, silent or not, holds nobody up.
  */
 final class Listener implements AutoCloseable {
@@ -85,7 +85,7 @@ final class Listener implements AutoCloseable {
             try {
                 Connection connection = new Connection(socket.accept());
                 callers.add(connection);
-                Thread.ofVirtual().name("rankwire-caller").start(() -> serve(rank, connection, handler));
+                Errands.start("rankwire-caller", () -> serve(rank, connection, handler));
             } catch (IOException e) {
                 // Descriptors may have run out, until the time limit drops some callers.
                 LockSupport.parkNanos(socket.isOpen() ? RETRY_NANOS : 0);

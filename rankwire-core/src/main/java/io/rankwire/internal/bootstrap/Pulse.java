@@ -16,7 +16,7 @@ final class Pulse implements AutoCloseable {
     synchronized void add(Connection connection) {
         connections.add(connection);
         if (connections.size() == 1) {
-            Thread.ofVirtual().name("rankwire-pulse").start(this::beat);
+            Errands.start("rankwire-pulse", this::beat);
         }
     }
 

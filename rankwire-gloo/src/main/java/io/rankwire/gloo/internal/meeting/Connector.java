@@ -1,5 +1,6 @@
 package io.rankwire.gloo.internal.meeting;
 
+import io.rankwire.internal.bootstrap.Errands;
 import io.rankwire.RankwireException;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.gloo.internal.wire.GlooLink.Route;
@@ -126,7 +127,7 @@ public final class Connector {
 
     private void inBackground(Object work, Runnable action) {
         unsettled.add(work);
-        Thread.ofVirtual().name("rankwire-gloo-group").start(() -> {
+        Errands.start("rankwire-gloo-group", () -> {
             try {
                 action.run();
             } finally {

@@ -1,5 +1,6 @@
 package io.rankwire.gloo.internal.meeting;
 
+import io.rankwire.internal.bootstrap.Errands;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
@@ -18,7 +19,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** Takes and makes the calls of one group on one interface. Each has a virtual thread, so a silent party holds nobody up. */
+/** Takes and makes the calls of one group on one interface. Each has a thread, so a silent party holds nobody up. */
 final class Switchboard implements AutoCloseable {
     /** The outcome of a call. */
     sealed interface Event {}
@@ -63,11 +64,11 @@ final class Switchboard implements AutoCloseable {
 
     /** Starts to take calls, which have queued until now. */
     void startAnswering() {
-        Thread.ofVirtual().name("rankwire-gloo-listener").start(() -> {
+        Errands.start("rankwire-gloo-listener", () -> {
             try {
                 while (true) {
                     SocketChannel socket = listener.accept();
-                    Thread.ofVirtual().name("rankwire-gloo-answer").start(() -> answer(socket));
+                    Errands.start("rankwire-gloo-answer", () -> answer(socket));
                 }
             } catch (IOException closed) {
                 // The group is connected, or has been given up.
@@ -95,7 +96,7 @@ final class Switchboard implements AutoCloseable {
     }
 
     void call(int peer, Card theirs) {
-        Thread.ofVirtual().name("rankwire-gloo-call").start(() -> {
+        Errands.start("rankwire-gloo-call", () -> {
             SocketChannel socket = null;
             try {
                 socket = SocketChannel.open();

@@ -1,0 +1,27 @@
+package io.rankwire.internal.bootstrap;
+
+import java.util.concurrent.Semaphore;
+
+/**
+ * Starts the threads that wait for sockets while ranks meet. The first few are the system's: once a virtual thread has
+ * waited for a socket, the JDK's poller stays in native code, and the JVM's exit waits 300 ms for it.
+ */
+public final class Errands {
+    private static final Semaphore PLATFORM_THREADS = new Semaphore(64);
+
+    private Errands() {}
+
+    public static void start(String name, Runnable errand) {
+        if (!PLATFORM_THREADS.tryAcquire()) {
+            Thread.ofVirtual().name(name).inheritInheritableThreadLocals(false).start(errand);
+            return;
+        }
+        Thread.ofPlatform().name(name).daemon().inheritInheritableThreadLocals(false).start(() -> {
+            try {
+                errand.run();
+            } finally {
+                PLATFORM_THREADS.release();
+            }
+        });
+    }
+}
