@@ -10,19 +10,22 @@ choose_java() {
     [[ "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}" == *+Use*GC* ]] || java+=(-XX:+UseSerialGC)
 }
 
-# Records in folder $1 the AOT caches of the launcher and of the ranks, from one job. $2 is the command's jar.
+# Records in folder $1 the start-up caches of the launcher and of the ranks. $2 is the command's jar.
 # Each is renamed into place, so no JVM sees half of one.
 record_caches() {
     local scratch
     scratch=$(mktemp -d "$1/scratch.XXXXXX") || return 0
     # One rank runs a source file, so that the launcher's cache holds the compiler.
     echo 'void main(String[] args) { io.rankwire.cli.rank.Rehearsal.main(args); }' >"$scratch/Second.java"
-    # With an empty environment, as the caller may be a rank of some job. Without method profiles for the ranks, whose
-    # code should be compiled for what their own program does.
+    # With an empty environment, as the caller may be a rank of some job. The ranks get a CDS archive, because in a JVM
+    # with the Vector API's module an AOT cache holds no lambdas. A second job makes it, with a rank's own flags.
     if env -i PATH="$PATH" "${java[@]}" -XX:AOTCacheOutput="$scratch/launcher.aot" io.rankwire.cli.Main run \
-        -J-XX:AOTCacheOutput="$scratch/rank.aot" -J-XX:+UnlockDiagnosticVMOptions -J-XX:-AOTRecordTraining \
-        -cp "$2" io.rankwire.cli.rank.Rehearsal : -cp "$2" "$scratch/Second.java" </dev/null; then
-        mv -f "$scratch"/*.aot "$1" || true
+        -J-XX:DumpLoadedClassList="$scratch/classes" -cp "$2" io.rankwire.cli.rank.Rehearsal \
+        : -cp "$2" "$scratch/Second.java" </dev/null &&
+        env -i PATH="$PATH" "${java[@]}" io.rankwire.cli.Main run -n 1 -J-Xshare:dump \
+            -J-XX:SharedClassListFile="$scratch/classes" -J-XX:SharedArchiveFile="$scratch/rank.jsa" \
+            -cp "$2" io.rankwire.cli.rank.Rehearsal </dev/null; then
+        mv -f "$scratch/launcher.aot" "$scratch/rank.jsa" "$1" || true
     fi
     rm -rf "$scratch"
 }
@@ -34,7 +37,7 @@ become_command() {
     if [[ -z ${JAVA_TOOL_OPTIONS:-}${JDK_JAVA_OPTIONS:-}${_JAVA_OPTIONS:-} ]]; then
         # A cache only saves time, so one that the JVM rejects is no news.
         [[ -f $1/launcher.aot ]] && java+=(-XX:AOTCache="$1/launcher.aot" '-Xlog:aot*=off' '-Xlog:cds*=off')
-        [[ -f $1/rank.aot ]] && java+=(-Drankwire.rankCache="$1/rank.aot")
+        [[ -f $1/rank.jsa ]] && java+=(-Drankwire.rankCache="$1/rank.jsa")
     fi
     shift
     exec "${java[@]}" io.rankwire.cli.Main "$@"

@@ -152,7 +152,7 @@ class PackageTest {
             rankwire("run", "true").run().assertSuccess();
         }
         List<Path> caches = filesUnder(folder.resolve("my cache"));
-        assertThat(caches).map(file -> file.getFileName().toString()).containsExactly("launcher.aot", "rank.aot");
+        assertThat(caches).map(file -> file.getFileName().toString()).containsExactly("launcher.aot", "rank.jsa");
         return caches;
     }
 
@@ -160,7 +160,7 @@ class PackageTest {
     private static Command probe(String... options) throws IOException {
         Path program = Files.writeString(folder.resolve("Probe.java"), """
                 void main() throws IOException {
-                    IO.println(Files.readString(Path.of("/proc/self/maps")).contains("rank.aot"));
+                    IO.println(Files.readString(Path.of("/proc/self/maps")).contains("rank.jsa"));
                 }
                 """);
         return rankwire(Stream.of(List.of("run"), List.of(options), List.of(program))

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /**
- * Lets ranks start from the AOT cache that the {@code rankwire} script recorded. The script names the file only if it
+ * Lets ranks start from the CDS archive that the {@code rankwire} script recorded. The script names the file only if it
  * belongs to these jars and this JDK, and if the environment holds no JVM options.
  */
 final class RankCache {
@@ -49,7 +49,7 @@ final class RankCache {
             return List.of();
         }
         // The cache only saves time, so one that the JVM rejects is no news.
-        return List.of("-XX:AOTCache=" + file, "-Xlog:aot*=off", "-Xlog:cds*=off");
+        return List.of("-XX:SharedArchiveFile=" + file, "-Xlog:aot*=off", "-Xlog:cds*=off");
     }
 
     private static ClassPath ours() {

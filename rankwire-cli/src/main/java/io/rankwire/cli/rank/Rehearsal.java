@@ -1,24 +1,29 @@
 package io.rankwire.cli.rank;
 
 import io.rankwire.DType;
+import io.rankwire.Options;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
 import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
+import java.util.List;
 
 /** The job of two ranks that the start-up caches are recorded from. It does once what most programs do. */
 public final class Rehearsal {
-    /** Enough for shared tensors and the Vector API to be used. */
-    private static final int LARGE_COUNT = 1 << 16;
+    /** Enough for every way of moving a tensor, and for the Vector API, to be used. */
+    private static final int LARGE_COUNT = 1 << 19;
 
     private Rehearsal() {}
 
     public static void main(String[] args) {
-        try (ProcessGroup world = Rankwire.init()) {
-            world.barrier();
-            for (int count : new int[] {1, LARGE_COUNT}) {
-                communicate(world, count);
+        for (String transport : List.of("auto", "tcp")) {
+            try (ProcessGroup world =
+                    Rankwire.init(Options.builder().transport(transport).build())) {
+                world.barrier();
+                for (int count : new int[] {1, LARGE_COUNT}) {
+                    communicate(world, count);
+                }
             }
         }
     }

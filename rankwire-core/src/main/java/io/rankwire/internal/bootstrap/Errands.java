@@ -16,12 +16,16 @@ public final class Errands {
             Thread.ofVirtual().name(name).inheritInheritableThreadLocals(false).start(errand);
             return;
         }
-        Thread.ofPlatform().name(name).daemon().inheritInheritableThreadLocals(false).start(() -> {
-            try {
-                errand.run();
-            } finally {
-                PLATFORM_THREADS.release();
-            }
-        });
+        Thread.ofPlatform()
+                .name(name)
+                .daemon()
+                .inheritInheritableThreadLocals(false)
+                .start(() -> {
+                    try {
+                        errand.run();
+                    } finally {
+                        PLATFORM_THREADS.release();
+                    }
+                });
     }
 }

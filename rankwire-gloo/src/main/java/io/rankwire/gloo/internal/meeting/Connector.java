@@ -1,9 +1,9 @@
 package io.rankwire.gloo.internal.meeting;
 
-import io.rankwire.internal.bootstrap.Errands;
 import io.rankwire.RankwireException;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.gloo.internal.wire.GlooLink.Route;
+import io.rankwire.internal.bootstrap.Errands;
 import io.rankwire.internal.bootstrap.Venue;
 import io.rankwire.internal.bootstrap.World;
 import io.rankwire.internal.diagnose.Warnings;
