@@ -1,5 +1,6 @@
 package io.rankwire.internal.engine;
 
+import java.lang.foreign.Arena;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import java.lang.foreign.MemorySegment;
@@ -78,7 +79,8 @@ public final class Notes {
     private void makeRoom(int member, int length) {
         freeRoom(member);
         if (length <= SMALL_BYTES) {
-            payloads[member] = MemorySegment.ofArray(new byte[SMALL_BYTES]);
+            // Native, like most tensors, so that the code that copies and combines them is compiled for one kind of segment.
+            payloads[member] = Arena.ofAuto().allocate(SMALL_BYTES, Long.BYTES);
         } else {
             Block block = Allocator.allocate(length);
             large[member] = block;

@@ -43,6 +43,10 @@ final class PostedReceives {
         return take(receives, context, source, tag);
     }
 
+    boolean isEmpty() {
+        return receives.isEmpty();
+    }
+
     /** Returns false only if no receive or probe would match such a message. */
     boolean wants(long context, int source, int tag) {
         return wildcards > 0 || !probes.isEmpty() || receives.oldest(context, source, tag) != null;

@@ -67,9 +67,12 @@ public final class Receive extends Transfer {
         }
     }
 
-    /** In an exchange the message is often the next frame already, and then needs no matching. */
+    /**
+     * In an exchange the message is often the next frame already, and then needs no matching. While other receives wait, a
+     * look would only take the cache line from a sender that is catching up.
+     */
     private boolean takeFromLink() {
-        if (mode != Mode.INTO || hasWildcard() || block.isOnDevice()) {
+        if (mode != Mode.INTO || hasWildcard() || block.isOnDevice() || !engine.posted.isEmpty()) {
             return false;
         }
         Peer source = engine.peers[peer];
