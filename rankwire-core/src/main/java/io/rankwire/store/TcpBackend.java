@@ -68,7 +68,7 @@ final class TcpBackend implements Backend {
 
     /**
      * A get cannot tell an absent key from an empty value, and a check cannot tell it from a queue. A compare-set that
-     * fails can. It comes last, because PyTorch's server answers it by releasing all who wait at the key, even in vain.
+     * fails can. It comes last, because PyTorch's libuv server answers it by releasing all who wait at the key, even in vain.
      */
     private byte @Nullable [] unlessAbsent(ClientConnection connection, Key key, byte[] read) throws IOException {
         if (read.length > 0) {

@@ -9,14 +9,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.MismatchException;
 import io.rankwire.ProcessGroup;
+import io.rankwire.Status;
 import io.rankwire.Tensor;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
-/** Each rank picks a collective's path for itself, by its form, its memory and its timing. The results must not tell. */
+/** Each rank picks a call's path for itself, by its form, its memory and its timing. The results must not tell. */
 class FastPathTest {
     @OnEveryTransport
     void smallCollectivesAgreeWhateverEachRankMeetsOnTheWay(Transport transport) {
@@ -43,6 +45,51 @@ class FastPathTest {
                     assertThat(got).containsExactly(step);
                 }
             }
+        });
+    }
+
+    /** In so tight a loop the peer's message is sometimes the next frame when its receive is posted, and sometimes not. */
+    @OnEveryTransport
+    void anExchangeKeepsOrderAndChecksShapesWheneverItsMessageComes(Transport transport) {
+        transport.run(2, world -> {
+            int peer = 1 - world.rank();
+            SplittableRandom common = new SplittableRandom(3);
+            long[][] shapes = {{6}, {2, 3}, {3, 2}};
+            for (int step = 0; step < 3000; step++) {
+                long[] sent = shapes[common.nextInt(3)];
+                long[] wanted = shapes[common.nextInt(3)];
+                Tensor in = Tensor.wrap(new int[6]).reshape(wanted);
+                Tensor out =
+                        Tensor.wrap(new int[6]).fill(2 * step + world.rank()).reshape(sent);
+                boolean inOneCall = common.nextBoolean();
+                Supplier<Status> exchange = () -> {
+                    if (inOneCall) {
+                        return world.sendRecv(out, peer, in, peer);
+                    }
+                    world.isend(out, peer);
+                    return world.irecv(in, peer).await();
+                };
+                if (sent.length + wanted.length == 4 && sent[0] != wanted[0]) {
+                    assertThatThrownBy(exchange::get).isInstanceOf(MismatchException.class);
+                } else {
+                    assertThat(exchange.get().shape()).isEqualTo(sent);
+                    assertThat(in.toIntArray()).containsOnly(2 * step + peer);
+                }
+            }
+        });
+    }
+
+    @OnEveryTransport
+    void aSendRecvThatCannotReceiveSendsNothing(Transport transport) {
+        transport.run(2, world -> {
+            int peer = 1 - world.rank();
+            Tensor closed = Tensor.zeros(INT32, 1);
+            closed.close();
+            assertThatThrownBy(() -> world.sendRecv(Tensor.wrap(new int[] {1}), peer, closed, peer))
+                    .isInstanceOf(IllegalStateException.class);
+            int[] got = {0};
+            world.sendRecv(Tensor.wrap(new int[] {2}), peer, Tensor.wrap(got), peer);
+            assertThat(got).containsExactly(2);
         });
     }
 

@@ -12,20 +12,28 @@ public final class Errands {
     private Errands() {}
 
     public static void start(String name, Runnable errand) {
-        if (!PLATFORM_THREADS.tryAcquire()) {
+        if (!PLATFORM_THREADS.tryAcquire() || !startOnPlatform(name, errand)) {
             Thread.ofVirtual().name(name).inheritInheritableThreadLocals(false).start(errand);
-            return;
         }
-        Thread.ofPlatform()
-                .name(name)
-                .daemon()
-                .inheritInheritableThreadLocals(false)
-                .start(() -> {
-                    try {
-                        errand.run();
-                    } finally {
-                        PLATFORM_THREADS.release();
-                    }
-                });
+    }
+
+    private static boolean startOnPlatform(String name, Runnable errand) {
+        try {
+            Thread.ofPlatform()
+                    .name(name)
+                    .daemon()
+                    .inheritInheritableThreadLocals(false)
+                    .start(() -> {
+                        try {
+                            errand.run();
+                        } finally {
+                            PLATFORM_THREADS.release();
+                        }
+                    });
+            return true;
+        } catch (OutOfMemoryError processLimit) {
+            PLATFORM_THREADS.release();
+            return false;
+        }
     }
 }

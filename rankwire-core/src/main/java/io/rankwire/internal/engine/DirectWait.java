@@ -1,8 +1,8 @@
 package io.rankwire.internal.engine;
 
 /**
- * The fast path of a small blocking call. The caller looks at the rings that it needs and takes its frames from them itself,
- * with no request. As soon as anything else wants the engine's attention, or the wait lasts, it leaves
+ * The fast path of a small blocking call. The caller reads the links that it needs itself, and has no
+ * request. As soon as anything else wants the engine's attention, or the wait lasts, it leaves
  * the call to an ordinary {@link Operation}.
  *
  * <p>It is also little code, so the JIT compiler is done with it in a fraction of the time that the engine takes.

@@ -1,6 +1,5 @@
 package io.rankwire.internal.engine;
 
-import java.lang.foreign.Arena;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import java.lang.foreign.MemorySegment;
@@ -17,7 +16,7 @@ public final class Notes {
     public static final int CODE_BITS = 20;
 
     static final int MAX_MEMBERS = 8;
-    private static final int SMALL_BYTES = 64;
+    private static final int MIN_ROOM_BYTES = 64;
 
     /** A bit for each member whose note is here. */
     int heard;
@@ -39,7 +38,7 @@ public final class Notes {
     private final long[] values = new long[MAX_MEMBERS];
     private final int[] lengths = new int[MAX_MEMBERS];
     private final MemorySegment[] payloads = new MemorySegment[MAX_MEMBERS];
-    private final @Nullable Block[] large = new Block[MAX_MEMBERS];
+    private final @Nullable Block[] blocks = new Block[MAX_MEMBERS];
 
     /** The member whose payload is borrowed, or -1. */
     private int borrower = -1;
@@ -78,14 +77,9 @@ public final class Notes {
 
     private void makeRoom(int member, int length) {
         freeRoom(member);
-        if (length <= SMALL_BYTES) {
-            // Native, like most tensors, so that the code that copies and combines them is compiled for one kind of segment.
-            payloads[member] = Arena.ofAuto().allocate(SMALL_BYTES, Long.BYTES);
-        } else {
-            Block block = Allocator.allocate(length);
-            large[member] = block;
-            payloads[member] = block.memory();
-        }
+        Block block = Allocator.allocate(Math.max(length, MIN_ROOM_BYTES));
+        blocks[member] = block;
+        payloads[member] = block.memory();
     }
 
     boolean has(int member) {
@@ -126,10 +120,10 @@ public final class Notes {
     }
 
     private void freeRoom(int member) {
-        Block block = large[member];
+        Block block = blocks[member];
         if (block != null) {
             block.free();
-            large[member] = null;
+            blocks[member] = null;
             payloads[member] = Frame.EMPTY;
         }
     }

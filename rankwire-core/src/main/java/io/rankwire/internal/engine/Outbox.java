@@ -305,7 +305,7 @@ final class Outbox {
         return written > 0;
     }
 
-    /** Ends a send whose END is on its way. */
+    /** Ends a send whose END the link has taken. */
     void onStreamed(Send send) {
         offered.remove(send.sequence);
         bytesSent += send.bytes;
@@ -333,7 +333,6 @@ final class Outbox {
         } else if (send.slot == null || targetOffset == Frame.NONE) {
             send.freeSlot();
             streams.add(send, rewindable);
-            engine.stirred = true;
         } else if (heap != null) {
             MemorySegment target = SharedCopy.within(heap, targetOffset, send.bytes);
             SharedCopy copy = new SharedCopy(send.slot.memory(), send.bytes, engine.rank <= peer.rank);
@@ -344,7 +343,6 @@ final class Outbox {
 
     void startStream(Send send) {
         streams.add(send, false);
-        engine.stirred = true;
     }
 
     DeviceSend onDevice(long transfer) {

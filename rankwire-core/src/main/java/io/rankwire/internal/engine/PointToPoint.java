@@ -6,9 +6,8 @@ import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Storage;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The point-to-point calls of one group, for any thread. Ranks are the group's. The arguments have been checked, and no
@@ -147,21 +146,18 @@ public final class PointToPoint {
     }
 
     public Status sendRecv(Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
-        // A send of the bytes that the receive will overwrite has to claim them first.
-        Operation send = out.storage().equals(in.storage()) ? prepareSend(out, dst, sendTag, true) : null;
-        Operation receive = null;
+        Operation lone = sendNowAndPrepareReceive(out, dst, sendTag, in, src, receiveTag);
+        if (lone != null) {
+            lone.post();
+            return lone.finish();
+        }
+        Operation send = prepareSend(out, dst, sendTag, true);
+        Operation receive;
         try {
             receive = prepareReceive(in, src, receiveTag, true);
-            if (send == null && !sendNow(out, dst, sendTag, false)) {
-                send = prepareSend(out, dst, sendTag, true);
-            }
         } catch (RuntimeException | Error e) {
-            discardAll(Stream.of(send, receive).filter(Objects::nonNull).toList());
+            discardAll(List.of(send));
             throw e;
-        }
-        if (send == null) {
-            receive.post();
-            return receive.finish();
         }
         postAll(List.of(receive, send));
         try {
@@ -175,6 +171,25 @@ public final class PointToPoint {
         Status status = receive.outcome();
         send.outcome();
         return status;
+    }
+
+    /** The fast path of {@link #sendRecv}. Returns null, with nothing sent or claimed, if the send needs a request. */
+    private @Nullable Operation sendNowAndPrepareReceive(
+            Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
+        if (out.storage().equals(in.storage()) || !engine.peers[group.worldRank(dst)].outbox.fitsFrame(out.bytes())) {
+            return null;
+        }
+        // First, so that a tensor which cannot receive is refused before any byte moves.
+        Operation receive = prepareReceive(in, src, receiveTag, true);
+        boolean sent = false;
+        try {
+            sent = sendNow(out, dst, sendTag, false);
+        } finally {
+            if (!sent) {
+                discardAll(List.of(receive));
+            }
+        }
+        return sent ? receive : null;
     }
 
     /** Posts prepared operations in order, with no other thread's call between them. */

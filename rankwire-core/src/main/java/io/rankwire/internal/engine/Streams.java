@@ -35,6 +35,9 @@ final class Streams {
     private final Link link;
     private final ArrayDeque<Send> queue = new ArrayDeque<>();
 
+    /** Sends that have their receipt, and wait for room for their END. */
+    private final ArrayDeque<Send> ending = new ArrayDeque<>();
+
     Streams(Outbox outbox, Link link) {
         this.outbox = outbox;
         this.link = link;
@@ -44,11 +47,19 @@ final class Streams {
         long referred = rewindable && send.block.isShared() ? link.referable(send.bytes) : 0;
         send.reference = referred > 0 ? new Reference(referred) : null;
         queue.addLast(send);
+        send.engine.stirred = true;
     }
 
-    /** Sends the next bytes of the first send, and returns whether anything moved. */
+    /** Returns whether anything moved. */
     boolean step() {
-        Send send = queue.getFirst();
+        if (!ending.isEmpty() && outbox.write(Frame.END, ending.getFirst().sequence)) {
+            outbox.onStreamed(ending.removeFirst());
+            return true;
+        }
+        return !queue.isEmpty() && step(queue.getFirst());
+    }
+
+    private boolean step(Send send) {
         Reference reference = send.reference;
         long before = send.streamed;
         try {
@@ -113,12 +124,13 @@ final class Streams {
         if (!reference.parked || !reference.received) {
             return;
         }
-        outbox.control(reference.spoiled ? Frame.REWIND : Frame.END, 0, send.sequence);
         if (reference.spoiled) {
+            outbox.control(Frame.REWIND, 0, send.sequence);
             send.streamed = 0;
-            outbox.startStream(send);
+            add(send, false);
         } else {
-            outbox.onStreamed(send);
+            ending.addLast(send);
+            send.engine.stirred = true;
         }
     }
 
@@ -132,6 +144,7 @@ final class Streams {
 
     void remove(Send send) {
         queue.remove(send);
+        ending.remove(send);
     }
 
     /** Lets another send go on in the place of one that has begun. */
@@ -142,6 +155,7 @@ final class Streams {
 
     void clear() {
         queue.clear();
+        ending.clear();
     }
 
     boolean isBetweenSends() {
@@ -149,6 +163,6 @@ final class Streams {
     }
 
     boolean isEmpty() {
-        return queue.isEmpty();
+        return queue.isEmpty() && ending.isEmpty();
     }
 }

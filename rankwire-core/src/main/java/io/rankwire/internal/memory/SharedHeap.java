@@ -70,6 +70,16 @@ public final class SharedHeap {
         return Optional.ofNullable(OBSTACLE);
     }
 
+    /** Returns whether a segment is a part of the heap, and not one that has an arena of its own. */
+    public static boolean holds(MemorySegment part) {
+        SharedHeap heap = INSTANCE;
+        if (heap == null || !Bytes.isStable(part)) {
+            return false;
+        }
+        long offset = part.address() - heap.memory().address();
+        return offset >= 0 && offset < heap.memory().byteSize();
+    }
+
     public MemorySegment memory() {
         return file.memory();
     }

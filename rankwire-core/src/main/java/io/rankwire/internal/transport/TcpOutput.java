@@ -1,13 +1,17 @@
 package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.SharedHeap;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
 import org.jspecify.annotations.Nullable;
 
 /** Writes {@link TcpFrame}s. */
 final class TcpOutput extends SocketOutput {
-    /** A long frame gains more from not being copied than from sharing a write. */
+    /**
+     * A long frame gains more from not being copied than from sharing a write. Only the heap's memory goes that way, since
+     * any other might vanish when half the frame is out.
+     */
     private static final int LONG_FRAMES_PER_BUFFER = 8;
 
     /** Bulk bytes that a header in the buffer, or already written, has promised. */
@@ -23,7 +27,7 @@ final class TcpOutput extends SocketOutput {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        if (length >= capacity / LONG_FRAMES_PER_BUFFER && Bytes.isStable(payload)) {
+        if (length >= capacity / LONG_FRAMES_PER_BUFFER && SharedHeap.holds(payload)) {
             putHeader(length | flag, head, context, value);
             int taken = writeThrough(payload, offset, length);
             Bytes.copy(payload, offset + taken, buffer, end, length - taken);
