@@ -26,7 +26,7 @@ class FastPathTest {
             SplittableRandom common = new SplittableRandom(1);
             SplittableRandom own = new SplittableRandom(2 + world.rank());
             for (int step = 0; step < 600; step++) {
-                int count = common.nextBoolean() ? common.nextInt(20) : common.nextInt(1200);
+                int count = common.nextBoolean() ? common.nextInt(20) : common.nextInt(2400);
                 boolean stray = common.nextInt(5) == 0;
                 if (own.nextInt(60) == 0) {
                     Thread.sleep(8);

@@ -20,11 +20,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The default backend's collectives for one group, and what they share under the engine's lock. */
 public final class Algorithms implements Schedules {
-    /** A rank's opening carries at most about this much to all the others together. */
+    /** Up to this size, sending an input to all the others through shared memory beats further rounds, for 2 to 8 ranks. */
     private static final long OPENING_BYTES = 8 << 10;
 
-    /** Over sockets a round costs more, and so is worth more bytes. */
-    private static final long OPENING_BYTES_OVER_SOCKETS = 64 << 10;
+    /** Over sockets a round costs more, and so is worth more bytes: this many, to all the others together. */
+    private static final long OPENING_BYTES_OVER_SOCKETS = 128 << 10;
 
     private static final long MIN_ATTACHMENT_BYTES = 64;
 
@@ -42,12 +42,7 @@ public final class Algorithms implements Schedules {
     private @Nullable Hosts hosts;
 
     public Algorithms(Communicator group) {
-        this(
-                group,
-                Math.max(
-                        MIN_ATTACHMENT_BYTES,
-                        (group.usesSockets() ? OPENING_BYTES_OVER_SOCKETS : OPENING_BYTES)
-                                / Math.max(1, group.size() - 1)));
+        this(group, usualAttachmentLimit(group));
     }
 
     /** Creates algorithms whose openings carry inputs of up to the given size. Ranks need not agree on it. */
@@ -58,6 +53,15 @@ public final class Algorithms implements Schedules {
         this.direct = size > 1 && size <= Rounds.MAX_DIRECT_RANKS;
         this.attachmentLimit = direct ? Math.min(attachmentLimit, group.noteLimit()) : attachmentLimit;
         this.mapped = direct && group.isMapped();
+    }
+
+    private static long usualAttachmentLimit(Communicator group) {
+        boolean sockets = group.usesSockets();
+        if (!sockets && group.size() <= Rounds.MAX_DIRECT_RANKS) {
+            return OPENING_BYTES;
+        }
+        long allBytes = sockets ? OPENING_BYTES_OVER_SOCKETS : OPENING_BYTES;
+        return Math.max(MIN_ATTACHMENT_BYTES, allBytes / Math.max(1, group.size() - 1));
     }
 
     Level levels() {
