@@ -27,6 +27,8 @@ public final class PageSender {
     private static final int ADDRESS_BYTES = 128;
     private static final int AF_INET = 2;
     private static final int AF_INET6 = 10;
+    private static final int IPPROTO_TCP = 6;
+    private static final int TCP_CONGESTION = 13;
 
     private final SharedFile file;
     private final int socket;
@@ -71,6 +73,16 @@ public final class PageSender {
         MemorySegment host = family == AF_INET ? address.asSlice(4, 4) : address.asSlice(8, 16);
         int port = Short.toUnsignedInt(address.get(JAVA_SHORT.withOrder(ByteOrder.BIG_ENDIAN), 2));
         return new InetSocketAddress(InetAddress.getByAddress(host.toArray(JAVA_BYTE)), port).equals(expected);
+    }
+
+    /** Gives the socket the one congestion control that every Linux has and allows, and that does not pace its packets. */
+    public void stopPacing() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment name = arena.allocateFrom("reno");
+            Libc.callInt("setsockopt", socket, IPPROTO_TCP, TCP_CONGESTION, name.address(), name.byteSize());
+        } catch (IOException refused) {
+            // It only saves time.
+        }
     }
 
     /** Returns how many of some bytes of the file the socket has taken, which is 0 if it is full. */

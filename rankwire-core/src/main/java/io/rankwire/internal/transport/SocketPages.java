@@ -20,13 +20,14 @@ final class SocketPages implements Pages {
     private static final long MIN_BYTES_BETWEEN_HOSTS = 16 << 20;
 
     private final SocketChannel socket;
+    private final boolean withinHost;
     private long minBytes;
     private @Nullable PageSender sender;
 
     SocketPages(SocketChannel socket) {
         this.socket = socket;
         Socket ends = socket.socket();
-        boolean withinHost = ends.getLocalAddress().equals(ends.getInetAddress());
+        this.withinHost = ends.getLocalAddress().equals(ends.getInetAddress());
         this.minBytes = withinHost ? MIN_BYTES_WITHIN_HOST : MIN_BYTES_BETWEEN_HOSTS;
     }
 
@@ -36,6 +37,10 @@ final class SocketPages implements Pages {
             try {
                 SharedHeap heap = SharedHeap.instance();
                 sender = heap == null ? null : new PageSender(heap.file(), socket);
+                if (sender != null && withinHost) {
+                    // There is no network to spare, and BBR's pace costs long messages about a tenth of their rate.
+                    sender.stopPacing();
+                }
             } catch (IOException e) {
                 giveUp();
             }
