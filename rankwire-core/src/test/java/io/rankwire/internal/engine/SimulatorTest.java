@@ -67,6 +67,14 @@ class SimulatorTest {
         }
     }
 
+    /** In this seed a tensor is overwritten while a socket still refers to it. */
+    @Test
+    void bytesThatChangedOnTheirWayAreSentAgain() {
+        Set<String> seen = new HashSet<>();
+        new Simulation(6576, ScriptWriter::write, seen, null).run();
+        assertThat(seen.contains("sent again")).isEqualTo(SharedHeap.instance() != null);
+    }
+
     /** In this seed a frozen rank wakes with only some of its links left, and then is part of a deadlock. */
     @Test
     void aRankThatHasLostLinksDoesNotSilenceOtherInvestigators() {
