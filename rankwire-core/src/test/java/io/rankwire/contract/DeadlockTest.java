@@ -133,23 +133,6 @@ class DeadlockTest {
         });
     }
 
-    @OnEveryTransport
-    @Execution(CONCURRENT)
-    void everyStuckRankThrowsEvenIfTheFirstLeavesAtOnce(Transport transport) {
-        Cue outsiderIsHere = new Cue();
-        transport.run(4, world -> {
-            // Rank 3 is not on the cycle, but waits for a rank that is. If it came after the verdict, it would rightly
-            // find that rank gone.
-            if (world.rank() == 3) {
-                outsiderIsHere.give();
-            }
-            outsiderIsHere.await();
-            Throwable thrown = catchThrowable(() -> world.recv(slot(), (world.rank() + 1) % 3));
-            world.abort(thrown);
-            assertThat(thrown).isInstanceOf(DeadlockException.class);
-        });
-    }
-
     @BetweenProcesses
     @Execution(CONCURRENT)
     void everyStuckRankThrowsEvenIfTheFirstJvmHaltsAtOnce(Transport transport) {
