@@ -78,10 +78,7 @@ final class Group implements ProcessGroup {
     @Override
     public Request irecv(Tensor t, int src, int tag) {
         check.source("irecv", src, tag);
-        Operation receive =
-                calls.prepareReceive(check.unconfined("irecv", check.writable("irecv", t)), src, tag, false);
-        receive.post();
-        return receive;
+        return calls.irecv(check.unconfined("irecv", check.writable("irecv", t)), src, tag);
     }
 
     @Override

@@ -8,11 +8,10 @@ final class Requests {
     private Requests() {}
 
     static void awaitAll(Request[] requests) {
-        Operation[] operations = new Operation[requests.length];
-        for (int i = 0; i < requests.length; i++) {
-            operations[i] = operation(requests[i]);
+        for (Request request : requests) {
+            operation(request);
         }
-        Operation.awaitAll(operations);
+        Operation.awaitAll(requests, Requests::operation);
     }
 
     static int awaitAny(List<? extends Request> requests) {

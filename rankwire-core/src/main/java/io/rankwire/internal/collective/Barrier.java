@@ -1,5 +1,6 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.DType;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.engine.Operands;
@@ -30,13 +31,18 @@ final class Barrier extends Algorithm {
         private final Algorithms shared;
 
         Direct(Algorithms shared) {
-            super(shared.group, null, DirectOpening.noteCode(CALL, DirectOpening.BARE), CALL.count());
+            super(shared.group, DirectOpening.noteCode(CALL, DirectOpening.BARE), CALL.count());
             this.shared = shared;
         }
 
         @Override
-        protected void finish(MemorySegment[] payloads, MemorySegment memory, long offset) {
-            throw new IllegalStateException("a barrier has no result");
+        protected void finish(MemorySegment[] payloads, MemorySegment own) {
+            // That all the notes have come is the result.
+        }
+
+        @Override
+        protected DType dtype() {
+            return DType.UINT8;
         }
 
         @Override

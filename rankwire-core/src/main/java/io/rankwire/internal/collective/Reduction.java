@@ -69,6 +69,11 @@ abstract class Reduction extends Algorithm {
     }
 
     private int divisor(boolean last) {
-        return last && op == ReduceOp.AVG ? size() : 1;
+        return last ? divisor(op, size()) : 1;
+    }
+
+    /** Returns what the combination of all ranks' values is divided by. */
+    static int divisor(ReduceOp op, int ranks) {
+        return op == ReduceOp.AVG ? ranks : 1;
     }
 }

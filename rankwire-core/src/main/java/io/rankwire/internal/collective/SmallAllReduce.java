@@ -1,5 +1,6 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.DType;
 import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.DirectCollective;
@@ -13,18 +14,26 @@ final class SmallAllReduce extends DirectCollective {
     private final ReduceOp op;
 
     SmallAllReduce(Algorithms shared, Call call, Region tensor, ReduceOp op) {
-        super(shared.group, tensor, DirectOpening.noteCode(call, DirectOpening.ATTACHMENT), call.count());
+        super(shared.group, DirectOpening.noteCode(call, DirectOpening.ATTACHMENT), call.count());
         this.shared = shared;
         this.tensor = tensor;
         this.op = op;
     }
 
     @Override
-    protected void finish(MemorySegment[] payloads, MemorySegment memory, long offset) {
+    public void run() {
+        runOn(tensor);
+    }
+
+    @Override
+    protected void finish(MemorySegment[] payloads, MemorySegment own) {
         int size = shared.group.size();
-        MemorySegment output = memory.asSlice(offset, tensor.bytes());
-        shared.reducer.combine(
-                op, tensor.dtype(), payloads, size, 0, tensor.dtype(), output, op == ReduceOp.AVG ? size : 1);
+        shared.reducer.combine(op, dtype(), payloads, size, 0, dtype(), own, Reduction.divisor(op, size));
+    }
+
+    @Override
+    protected DType dtype() {
+        return tensor.dtype();
     }
 
     @Override

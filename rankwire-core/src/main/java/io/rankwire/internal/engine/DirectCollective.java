@@ -5,6 +5,7 @@ import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,35 +13,41 @@ import org.jspecify.annotations.Nullable;
  * that an ordinary {@link Collective} would send, so other members may run that, and this rank can go on with it midway.
  */
 public abstract class DirectCollective extends DirectWait implements Claim.Owner {
-    private final @Nullable Region tensor;
     private final int code;
     private final long value;
-    private final int bytes;
 
+    private MemorySegment payload = Frame.EMPTY;
     private long number;
     private @Nullable Notes notes;
 
-    /** Prepares a collective whose notes carry a tensor, which then takes the result, or nothing. It must be steady. */
-    protected DirectCollective(Communicator group, @Nullable Region tensor, int code, long value) {
+    protected DirectCollective(Communicator group, int code, long value) {
         super(group);
-        this.tensor = tensor;
         this.code = code;
         this.value = value;
-        this.bytes = tensor == null ? 0 : (int) tensor.bytes();
     }
 
-    /** Computes the result from the members' payloads. */
-    protected abstract void finish(MemorySegment[] payloads, MemorySegment memory, long offset);
+    /** Computes the result from the members' payloads, into this rank's own. */
+    protected abstract void finish(MemorySegment[] payloads, MemorySegment own);
 
     /** Returns the same collective in its ordinary form. */
     protected abstract Collective ordinary();
 
     protected abstract String kind();
 
+    protected abstract DType dtype();
+
     /** Runs the collective to its end, one way or the other. */
-    public final void run() {
-        Claim claim =
-                tensor == null ? null : tensor.storage().claim(this, tensor.offset(), tensor.end(), true, true, true);
+    public void run() {
+        run(null);
+    }
+
+    /** Runs it with notes that carry a steady tensor, which then takes the result. */
+    protected final void runOn(Region tensor) {
+        payload = tensor.memory();
+        run(tensor.storage().claim(this, tensor.offset(), tensor.end(), true, true, true));
+    }
+
+    private void run(@Nullable Claim claim) {
         Collective ordinary = null;
         try {
             engine.enter();
@@ -81,39 +88,42 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
     }
 
     @Override
-    final Outlook look() {
-        boolean quiet = engine.hasSockets ? isEngineIdle() : isEngineQuiet();
+    final boolean resume() {
         if (!group.collectives.areIdle()) {
-            return Outlook.UNUSUAL;
+            return false;
         }
-        if (notes == null && quiet) {
+        if (notes == null) {
             tell();
         }
-        Notes round = notes;
-        if (round == null) {
-            return Outlook.UNUSUAL;
-        }
+        return true;
+    }
+
+    @Override
+    final boolean areOthersQuiet() {
+        return engine.hasSockets ? isEngineIdle() && group.collectives.areIdle() : super.areOthersQuiet();
+    }
+
+    @Override
+    final Outlook look() {
+        Notes round = Objects.requireNonNull(notes);
         if (engine.hasSockets) {
-            return quiet ? advance(round) : Outlook.UNUSUAL;
+            return advance(round);
         }
-        boolean complete = true;
-        for (int member = 0; member < group.size(); member++) {
-            if (!round.has(member)) {
-                Link.Peek next = take(round, member);
-                complete &= next == Link.Peek.SAME;
-                quiet &= next != Link.Peek.OTHER;
+        for (int missing = round.missing(group.size()); missing != 0; missing &= missing - 1) {
+            if (take(round, Integer.numberOfTrailingZeros(missing)) == Link.Peek.OTHER) {
+                return Outlook.UNUSUAL;
             }
         }
-        if (complete) {
-            return conclude(round) ? Outlook.DONE : Outlook.UNUSUAL;
+        if (round.missing(group.size()) != 0) {
+            return Outlook.NOT_YET;
         }
-        return quiet ? Outlook.NOT_YET : Outlook.UNUSUAL;
+        return conclude(round) ? Outlook.DONE : Outlook.UNUSUAL;
     }
 
     /** A socket cannot be looked into, so the engine reads the links and files the notes. */
     private Outlook advance(Notes round) {
         engine.advanceForCaller();
-        if (round.heard != (1 << group.size()) - 1) {
+        if (round.missing(group.size()) != 0) {
             return Outlook.NOT_YET;
         }
         return group.collectives.areIdle() && conclude(round) ? Outlook.DONE : Outlook.UNUSUAL;
@@ -121,6 +131,7 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
 
     private Link.Peek take(Notes round, int member) {
         Peer peer = engine.peers[group.worldRank(member)];
+        int bytes = (int) payload.byteSize();
         Link.Peek next = peer.peek(head(member), context(), value, bytes);
         if (next == Link.Peek.SAME) {
             peer.take(round.admit(member, code, value, bytes), 0, bytes);
@@ -140,21 +151,17 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
     /** Takes the collective's number and sends its notes. */
     private void tell() {
         number = group.collectives.nextNumber();
-        MemorySegment memory =
-                tensor == null ? Frame.EMPTY : tensor.storage().block().memory();
-        notes = engine.notes.tell(
-                group, head(group.rank()), value, memory, tensor == null ? 0 : tensor.offset(), bytes, true);
+        notes = engine.notes.tellInPlace(group, head(group.rank()), value, payload);
     }
 
     private boolean conclude(Notes round) {
+        int bytes = (int) payload.byteSize();
         if (!round.areAll(group.size(), code, value, bytes)) {
             return false;
         }
-        if (tensor != null) {
-            finish(round.payloads(), tensor.storage().block().memory(), tensor.offset());
-        }
+        finish(round.payloads(), payload);
         engine.notes.recycle(round);
-        engine.history.addCollective(kind(), tensor == null ? DType.UINT8 : tensor.dtype(), bytes);
+        engine.history.addCollective(kind(), dtype(), bytes);
         return true;
     }
 }

@@ -28,20 +28,23 @@ abstract class DirectWait {
         this.engine = group.engine;
     }
 
-    /** Takes what has come, under the lock. Other threads may have had that since the last look. */
+    /** Returns whether the call may go on without the engine. It is asked whenever the lock has been taken. */
+    abstract boolean resume();
+
+    /** Takes what has come. The lock has been held since {@link #resume}. */
     abstract Outlook look();
 
     /** Returns whether the call is waiting for a frame from a peer. */
     abstract boolean awaits(Peer peer);
 
-    /** Returns whether nothing needs an advance, apart from the frames that the call may take itself. */
-    final boolean isEngineQuiet() {
+    /** Returns whether the links need no advance, apart from the frames that the call may take itself. */
+    boolean areOthersQuiet() {
         for (Peer peer : engine.peers) {
-            if (!peer.gone && (peer.outbox.wantsRoom() || !(awaits(peer) || peer.link.isQuiet()))) {
+            if (awaits(peer) ? peer.outbox.wantsRoom() : !peer.isQuiet()) {
                 return false;
             }
         }
-        return isEngineIdle();
+        return true;
     }
 
     /** Returns whether the engine has no work of its own, whatever its links may bring. */
@@ -55,14 +58,10 @@ abstract class DirectWait {
         Outlook outlook;
         try {
             int spins = engine.spin.polls;
-            while ((outlook = look()) == Outlook.NOT_YET) {
-                if (--spins > 0 && !engine.isWanted()) {
-                    Thread.onSpinWait();
-                } else if (!giveWay()) {
-                    break;
-                }
-            }
-            engine.callerPolls++;
+            do {
+                outlook = isEngineIdle() && resume() ? spin(spins) : Outlook.UNUSUAL;
+                spins = 1;
+            } while (outlook == Outlook.NOT_YET && giveWay());
         } finally {
             engine.unlock();
         }
@@ -70,6 +69,18 @@ abstract class DirectWait {
             engine.spin.moveIfCrowded();
         }
         return outlook == Outlook.DONE;
+    }
+
+    private Outlook spin(int looks) {
+        for (int left = looks; areOthersQuiet(); Thread.onSpinWait()) {
+            // Only now has this thread stood in for the background thread.
+            engine.callerPolls++;
+            Outlook outlook = look();
+            if (outlook != Outlook.NOT_YET || --left <= 0 || engine.isWanted()) {
+                return outlook;
+            }
+        }
+        return Outlook.UNUSUAL;
     }
 
     /** Returns false if it is time to wait in the ordinary way. */
@@ -81,7 +92,6 @@ abstract class DirectWait {
         if (nowNanos - startNanos > PATIENCE_NANOS || thread.isVirtual() || thread.isInterrupted()) {
             return false;
         }
-        engine.callerPolls++;
         engine.unlock();
         engine.spin.giveWay();
         engine.lock();

@@ -70,13 +70,10 @@ public final class Engine {
     /** Sends since the last advance. Beyond the first few, a link that buffers is flushed later, in one write. */
     int burst;
 
-    /** Whether such a flush is due. Read without the lock, as a hint. */
-    boolean flushDeferred;
-
-    /** Whether an advance is under way, and whether it has left frames in a link to be flushed at its end. */
-    boolean advancing;
-
+    /** Whether a burst or an advance has left frames in a link to be flushed. Read without the lock too, as a hint. */
     boolean flushDue;
+
+    boolean advancing;
 
     /** Whether this advance has touched memory whose arena was closed. */
     boolean metClosedArena;
@@ -231,14 +228,15 @@ public final class Engine {
     /** Does a bounded amount of work, and returns whether there was any. */
     boolean advance() {
         burst = 0;
-        flushDeferred = false;
+        // Each peer that may hold frames flushes them in its turn.
+        flushDue = false;
         metClosedArena = false;
         boolean wasInterrupted = Thread.currentThread().isInterrupted();
         boolean worked = false;
         advancing = true;
         try {
             for (Peer peer : peers) {
-                worked |= peer.advance();
+                worked |= !peer.isQuiet() && peer.advance();
             }
             if (!tasks.isEmpty()) {
                 worked |= stepTasks();

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Inbox {
     private final Peer peer;
     private final Engine engine;
+    private final int peekLimit;
     private final Map<Long, Download> downloads = new LinkedHashMap<>();
 
     private final ByteBuffer offerWords = Frame.newOffer();
@@ -43,6 +44,7 @@ final class Inbox {
     Inbox(Peer peer) {
         this.peer = peer;
         this.engine = peer.engine;
+        this.peekLimit = peer.link.isBuffered() ? -1 : peer.link.payloadLimit();
     }
 
     void onShape(MemorySegment buffer, long offset, int length) {
@@ -98,11 +100,13 @@ final class Inbox {
         repay();
     }
 
-    /** Compares the next frame with a message that exactly fills a tensor, and that no posted receive wants. */
+    /** Returns whether {@link #peek} can ever find a message of this size. */
+    boolean mayPeek(long bytes) {
+        return bytes <= peekLimit;
+    }
+
+    /** Compares the next frame with a message that exactly fills a tensor. No posted receive may want it. */
     Link.Peek peek(long context, int tag, DType dtype, long[] shape, int bytes) {
-        if (engine.posted.wants(context, peer.rank, tag)) {
-            return Link.Peek.OTHER;
-        }
         Link.Peek next = peer.peek(Frame.head(Frame.EAGER, dtype, shape, tag), context, 0, bytes);
         return next != Link.Peek.SAME || shape.length == 1 || Arrays.equals(shape, lastShape) ? next : Link.Peek.OTHER;
     }

@@ -159,7 +159,7 @@ final class Introspection implements Investigator.Host {
         for (Wait wait : waits) {
             Arrays.stream(wait.operations)
                     .limit(MAX_CALLS)
-                    .flatMap(operation -> operation instanceof Receive receive && receive.entry != null
+                    .flatMap(operation -> operation instanceof Receive receive && receive.isPosted
                             ? Hints.nearMiss(receive).stream()
                             : Stream.<String>empty())
                     .findFirst()

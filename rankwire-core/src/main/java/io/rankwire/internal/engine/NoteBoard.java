@@ -17,7 +17,6 @@ final class NoteBoard {
     private static final int ROUND_SHIFT = 11;
     private static final int CODE_SHIFT = 12;
     private static final int MAX_SPARES = 4;
-    private static final int MIN_BORROWED_BYTES = 4 << 10;
 
     private final Engine engine;
     private final MatchTable<Notes> open = new MatchTable<>();
@@ -35,51 +34,64 @@ final class NoteBoard {
                 | (long) code << CODE_SHIFT;
     }
 
-    /**
-     * Sends this rank's note to the other members, and returns its round.
-     *
-     * @param stays whether the payload stays where and as it is, until the collective has read the notes
-     */
-    Notes tell(
-            Communicator group, long head, long value, MemorySegment payload, long offset, int length, boolean stays) {
+    /** Sends this rank's note to the other members, and returns its round, which has a copy of the payload. */
+    Notes tell(Communicator group, long head, long value, MemorySegment payload) {
+        Notes round = send(group, head, value, payload);
+        store(round, head, value, payload, 0, (int) payload.byteSize());
+        return round;
+    }
+
+    /** Like {@link #tell}, for a payload that stays where and as it is until the collective has read the notes. */
+    Notes tellInPlace(Communicator group, long head, long value, MemorySegment payload) {
+        Notes round = send(group, head, value, payload);
+        round.borrow(group.rank(), code(head), value, payload);
+        return round;
+    }
+
+    private Notes send(Communicator group, long head, long value, MemorySegment payload) {
         long context = Context.collectivesOf(group.context.id);
         for (int member = 0; member < group.size(); member++) {
             Peer peer = engine.peers[group.worldRank(member)];
             if (member != group.rank() && !group.hasLeft(peer)) {
-                peer.outbox.note(head, context, value, payload, offset, length);
+                peer.outbox.note(head, context, value, payload);
             }
         }
-        Notes round = pin(head, context, value, payload, offset, length, stays && length >= MIN_BORROWED_BYTES);
+        Notes round = roundOf(head, context);
         round.joined = true;
         return round;
     }
 
-    private Notes pin(
-            long head, long context, long value, MemorySegment buffer, long offset, int length, boolean borrows) {
+    private static int member(long head) {
+        return (int) head >> MEMBER_SHIFT & (Notes.MAX_MEMBERS - 1);
+    }
+
+    private static int code(long head) {
+        return (int) head >>> CODE_SHIFT;
+    }
+
+    /** Returns the round to which a new note belongs, and files that if it is the first. */
+    private Notes roundOf(long head, long context) {
         int round = (int) head >> ROUND_SHIFT & 1;
-        int member = (int) head >> MEMBER_SHIFT & (Notes.MAX_MEMBERS - 1);
         Notes notes = open.oldest(context, round, Frame.tag(head));
         if (notes == null) {
             notes = fresh();
             notes.entry = open.add(context, round, Frame.tag(head), notes);
-        } else if (notes.has(member)) {
-            throw new ProtocolViolation("a second note from rank " + member + " in one round");
-        }
-        if (borrows) {
-            notes.borrow(member, buffer.asSlice(offset, length));
-        }
-        MemorySegment place = notes.admit(member, (int) head >>> CODE_SHIFT, value, length);
-        if (!borrows) {
-            Bytes.copy(buffer, offset, place, 0, length);
+        } else if (notes.has(member(head))) {
+            throw new ProtocolViolation("a second note from rank " + member(head) + " in one round");
         }
         return notes;
     }
 
+    private static void store(Notes round, long head, long value, MemorySegment buffer, long offset, int length) {
+        Bytes.copy(buffer, offset, round.admit(member(head), code(head), value, length), 0, length);
+    }
+
     void onNote(long head, long context, long value, MemorySegment buffer, long offset, int length) {
         if (!engine.groups.refuses(context)) {
-            Rounds waiter = pin(head, context, value, buffer, offset, length, false).waiter;
-            if (waiter != null) {
-                waiter.onNote();
+            Notes round = roundOf(head, context);
+            store(round, head, value, buffer, offset, length);
+            if (round.waiter != null) {
+                round.waiter.onNote();
             }
         }
     }

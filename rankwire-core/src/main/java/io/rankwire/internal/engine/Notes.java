@@ -19,7 +19,7 @@ public final class Notes {
     private static final int MIN_ROOM_BYTES = 64;
 
     /** A bit for each member whose note is here. */
-    int heard;
+    private int heard;
 
     /** The collective that waits for the rest, once this rank has come to the round. */
     @Nullable
@@ -52,18 +52,22 @@ public final class Notes {
         if (length > payloads[member].byteSize()) {
             makeRoom(member, length);
         }
+        record(member, code, value, length);
+        return payloads[member];
+    }
+
+    /** Records this rank's own note, whose payload stays as it is until the collective has read it. */
+    void borrow(int member, int code, long value, MemorySegment payload) {
+        record(member, code, value, (int) payload.byteSize());
+        payloads[member] = payload;
+        borrower = member;
+    }
+
+    private void record(int member, int code, long value, int length) {
         codes[member] = code;
         values[member] = value;
         lengths[member] = length;
         heard |= 1 << member;
-        return payloads[member];
-    }
-
-    /** Has this rank's own payload be memory that stays as it is until the collective has read it. */
-    void borrow(int member, MemorySegment payload) {
-        freeRoom(member);
-        payloads[member] = payload;
-        borrower = member;
     }
 
     boolean areAll(int members, int code, long value, int length) {
@@ -80,6 +84,11 @@ public final class Notes {
         Block block = Allocator.allocate(Math.max(length, MIN_ROOM_BYTES));
         blocks[member] = block;
         payloads[member] = block.memory();
+    }
+
+    /** Returns a bit for each member whose note has not come. */
+    int missing(int members) {
+        return ((1 << members) - 1) & ~heard;
     }
 
     boolean has(int member) {
@@ -108,7 +117,8 @@ public final class Notes {
         heard = 0;
         joined = false;
         if (borrower >= 0) {
-            payloads[borrower] = Frame.EMPTY;
+            Block room = blocks[borrower];
+            payloads[borrower] = room == null ? Frame.EMPTY : room.memory();
             borrower = -1;
         }
     }

@@ -17,6 +17,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -239,10 +240,11 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     /** Waits until all the operations have ended, within one timeout, and then throws the first one's error. */
-    public static void awaitAll(Operation[] operations) {
+    public static void awaitAll(Request[] requests, Function<Request, Operation> operationOf) {
         long waitedNanos = 0;
         Operation failed = null;
-        for (Operation operation : operations) {
+        for (Request request : requests) {
+            Operation operation = operationOf.apply(request);
             waitedNanos += Wait.untimed(operation, Wait.Purpose.CALL, waitedNanos);
             operation.markSeen();
             failed = failed == null && operation.error != null ? operation : failed;
@@ -265,7 +267,7 @@ public abstract class Operation implements Request, Claim.Owner {
 
     @Override
     public final boolean isDone() {
-        if (!hasEnded() || engine.flushDeferred) {
+        if (!hasEnded() || engine.flushDue) {
             engine.visit();
         }
         if (!hasEnded()) {

@@ -119,7 +119,7 @@ final class Outbox {
     /** Flushes after a send, or leaves that to the next advance in a burst of non-blocking sends. */
     void flushAfterSend(boolean mayDefer) {
         if (mayDefer && link.isBuffered() && ++engine.burst > SENDS_FLUSHED_AT_ONCE) {
-            engine.flushDeferred = true;
+            engine.flushDue = true;
             engine.stirred = true;
         } else {
             flush();
@@ -241,12 +241,13 @@ final class Outbox {
     }
 
     /** Sends a collective's note, whose payload fits a frame and may be reused at once. */
-    void note(long head, long context, long value, MemorySegment payload, long offset, int length) {
+    void note(long head, long context, long value, MemorySegment payload) {
+        int length = (int) payload.byteSize();
         bytesSent += length;
-        if (backlog.isEmpty() && link.send(head, context, value, payload, offset, length)) {
+        if (backlog.isEmpty() && link.send(head, context, value, payload, 0, length)) {
             framesSent++;
         } else {
-            byte[] copy = payload.asSlice(offset, length).toArray(ValueLayout.JAVA_BYTE);
+            byte[] copy = payload.toArray(ValueLayout.JAVA_BYTE);
             enqueue(new Control(head, context, value, MemorySegment.ofArray(copy)));
         }
         flush();

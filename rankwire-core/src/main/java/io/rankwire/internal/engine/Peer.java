@@ -71,11 +71,13 @@ final class Peer implements Link.Receiver {
         }
     }
 
-    /** Polls the link and pumps the outbox. */
+    /** Returns true only if an {@link #advance} would find nothing to do. */
+    boolean isQuiet() {
+        return gone || (link.isQuiet() && !outbox.wantsRoom());
+    }
+
+    /** Polls the link and pumps the outbox of a peer that is not gone. */
     boolean advance() {
-        if (gone) {
-            return false;
-        }
         int arrived;
         try {
             arrived = link.poll(this);

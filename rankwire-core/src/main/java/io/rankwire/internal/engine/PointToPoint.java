@@ -7,7 +7,6 @@ import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Storage;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The point-to-point calls of one group, for any thread. Ranks are the group's. The arguments have been checked, and no
@@ -34,10 +33,7 @@ public final class PointToPoint {
 
     public Operation isend(Region region, int dst, int tag) {
         if (sendNow(region, dst, tag, true)) {
-            Send sent = new Send(group, false, context, group.worldRank(dst), tag, Span.of(region));
-            sent.block = Transfer.NO_MEMORY;
-            sent.end(null);
-            return sent;
+            return new Finished(group, true, region, dst, tag);
         }
         Operation send = prepareSend(region, dst, tag, false);
         send.post();
@@ -61,8 +57,9 @@ public final class PointToPoint {
             if (engine.tracer != null || group.closed || group.hasLeft(peer) || !write(outbox, region, tag)) {
                 return false;
             }
-            outbox.flushAfterSend(mayDeferFlush);
+            // The flush of a ring stalls until the frame's cache line is here, so work before it is free.
             engine.history.add(History.Kind.SEND, peer.rank, tag, region.dtype(), region.bytes());
+            outbox.flushAfterSend(mayDeferFlush);
             return true;
         } finally {
             engine.unlock();
@@ -89,18 +86,31 @@ public final class PointToPoint {
     }
 
     public Status receive(Region region, int src, int tag) {
-        if (src != Receive.ANY && tag != Receive.ANY) {
-            Peer source = engine.peers[group.worldRank(src)];
-            Status status = source.outbox.fitsFrame(region.bytes())
-                    ? new DirectReceive(group, source, region, tag).attempt()
-                    : null;
-            if (status != null) {
-                return status;
-            }
+        if (isSmallAndExact(region, src, tag) && new DirectReceive(group, region, src, tag).await()) {
+            return new Result(src, tag, region.dtype(), region.shape());
         }
         Operation receive = prepareReceive(region, src, tag, true);
         receive.post();
         return receive.finish();
+    }
+
+    public Operation irecv(Region region, int src, int tag) {
+        // While other receives wait, a look would only take the cache line from a sender that is catching up.
+        if (isSmallAndExact(region, src, tag) && engine.posted.isEmpty()) {
+            Operation finished = new DirectReceive(group, region, src, tag).takeIfHere();
+            if (finished != null) {
+                return finished;
+            }
+        }
+        Operation receive = prepareReceive(region, src, tag, false);
+        receive.post();
+        return receive;
+    }
+
+    private boolean isSmallAndExact(Region region, int src, int tag) {
+        return src != Receive.ANY
+                && tag != Receive.ANY
+                && engine.peers[group.worldRank(src)].inbox.mayPeek(region.bytes());
     }
 
     /** Returns a send that has claimed its tensor, and is still to be posted. */
@@ -146,10 +156,9 @@ public final class PointToPoint {
     }
 
     public Status sendRecv(Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
-        Operation lone = sendNowAndPrepareReceive(out, dst, sendTag, in, src, receiveTag);
-        if (lone != null) {
-            lone.post();
-            return lone.finish();
+        // In this order, so that a tensor which cannot receive is refused before any byte moves.
+        if (in.storage().isWritable(in.offset(), in.end()) && sendNow(out, dst, sendTag, false)) {
+            return receive(in, src, receiveTag);
         }
         Operation send = prepareSend(out, dst, sendTag, true);
         Operation receive;
@@ -173,32 +182,13 @@ public final class PointToPoint {
         return status;
     }
 
-    /** The fast path of {@link #sendRecv}. Returns null, with nothing sent or claimed, if the send needs a request. */
-    private @Nullable Operation sendNowAndPrepareReceive(
-            Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
-        if (out.storage().equals(in.storage()) || !engine.peers[group.worldRank(dst)].outbox.fitsFrame(out.bytes())) {
-            return null;
-        }
-        // First, so that a tensor which cannot receive is refused before any byte moves.
-        Operation receive = prepareReceive(in, src, receiveTag, true);
-        boolean sent = false;
-        try {
-            sent = sendNow(out, dst, sendTag, false);
-        } finally {
-            if (!sent) {
-                discardAll(List.of(receive));
-            }
-        }
-        return sent ? receive : null;
-    }
-
     /** Posts prepared operations in order, with no other thread's call between them. */
     public void postAll(List<Operation> operations) {
         engine.enter();
         try {
             if (!group.closed) {
                 operations.forEach(Operation::startTraced);
-                if (engine.flushDeferred) {
+                if (engine.flushDue) {
                     engine.advance();
                 }
                 return;

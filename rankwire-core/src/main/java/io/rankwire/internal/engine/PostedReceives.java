@@ -2,33 +2,64 @@ package io.rankwire.internal.engine;
 
 import static io.rankwire.internal.engine.Receive.ANY;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The receives and probes that no message has matched yet. */
+/**
+ * The receives and probes that no message has matched yet.
+ *
+ * <p>Messages mostly come in the order of their receives. So a receive waits in a queue, and is filed by its key only when
+ * a message passes it by. All that are filed are older than all that are queued.
+ */
 final class PostedReceives {
+    private final ArrayDeque<Receive> queued = new ArrayDeque<>();
     private final MatchTable<Receive> receives = new MatchTable<>();
     private final MatchTable<Receive> probes = new MatchTable<>();
     private long posts;
+    private int count;
+
+    /** How many of those that are filed have a wildcard. */
     private int wildcards;
 
     void add(Receive receive) {
         receive.order = ++posts;
+        receive.isPosted = true;
+        count++;
+        if (receive.isProbe()) {
+            file(receive);
+        } else {
+            queued.addLast(receive);
+        }
+    }
+
+    private void file(Receive receive) {
         receive.entry = tableOf(receive).add(receive.context, receive.peer, receive.tag, receive);
         wildcards += receive.hasWildcard() ? 1 : 0;
     }
 
+    private void fileAll() {
+        while (!queued.isEmpty()) {
+            file(queued.removeFirst());
+        }
+    }
+
     /** Returns false if the receive is not waiting for a message. */
     boolean remove(Receive receive) {
-        MatchTable.Entry<Receive> entry = receive.entry;
-        if (entry == null) {
+        if (!receive.isPosted) {
             return false;
         }
+        if (receive.entry == null) {
+            fileAll();
+        }
+        tableOf(receive).remove(Objects.requireNonNull(receive.entry));
         receive.entry = null;
-        tableOf(receive).remove(entry);
+        receive.isPosted = false;
+        count--;
         wildcards -= receive.hasWildcard() ? 1 : 0;
         return true;
     }
@@ -40,15 +71,32 @@ final class PostedReceives {
     /** Removes and returns the earliest receive that a message matches. */
     @Nullable
     Receive take(long context, int source, int tag) {
-        return take(receives, context, source, tag);
+        Receive filed = receives.isEmpty() ? null : take(receives, context, source, tag);
+        if (filed != null) {
+            return filed;
+        }
+        for (Receive next = queued.pollFirst(); next != null; next = queued.pollFirst()) {
+            if (next.asksFor(context, source, tag)) {
+                next.isPosted = false;
+                count--;
+                return next;
+            }
+            file(next);
+        }
+        return null;
     }
 
+    /** Without the lock, it gives a hint. */
     boolean isEmpty() {
-        return receives.isEmpty();
+        return count == 0;
     }
 
     /** Returns false only if no receive or probe would match such a message. */
     boolean wants(long context, int source, int tag) {
+        if (isEmpty()) {
+            return false;
+        }
+        fileAll();
         return wildcards > 0 || !probes.isEmpty() || receives.oldest(context, source, tag) != null;
     }
 
@@ -82,7 +130,7 @@ final class PostedReceives {
 
     /** Returns the waiting receives and probes that pass a test, in the order posted. */
     List<Receive> select(Predicate<Receive> test) {
-        List<Receive> found = new ArrayList<>();
+        List<Receive> found = new ArrayList<>(queued);
         receives.forEach(found::add);
         probes.forEach(found::add);
         found.removeIf(test.negate());

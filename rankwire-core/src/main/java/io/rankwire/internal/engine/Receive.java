@@ -9,7 +9,6 @@ import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.memory.Storage;
-import io.rankwire.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
 import java.util.Objects;
@@ -31,6 +30,7 @@ public final class Receive extends Transfer {
     final Mode mode;
 
     // Its place in PostedReceives, until it is matched.
+    boolean isPosted;
     MatchTable.@Nullable Entry<Receive> entry;
     long order;
 
@@ -55,9 +55,13 @@ public final class Receive extends Transfer {
         return peer == ANY || tag == ANY;
     }
 
+    boolean asksFor(long messageContext, int source, int messageTag) {
+        return context == messageContext && (peer == source || peer == ANY) && (tag == messageTag || tag == ANY);
+    }
+
     @Override
     void start() {
-        if (!endAtOnce() && !takeFromLink()) {
+        if (!endAtOnce()) {
             engine.posted.add(this);
             ForeignLink foreign = foreignSource();
             if (foreign != null) {
@@ -65,27 +69,6 @@ public final class Receive extends Transfer {
                 engine.peers[peer].outbox.flushAfterSend(!blocking && parent == null);
             }
         }
-    }
-
-    /**
-     * In an exchange the message is often the next frame already, and then needs no matching. While other receives wait, a
-     * look would only take the cache line from a sender that is catching up.
-     */
-    private boolean takeFromLink() {
-        if (mode != Mode.INTO || hasWildcard() || block.isOnDevice() || !engine.posted.isEmpty()) {
-            return false;
-        }
-        Peer source = engine.peers[peer];
-        Inbox inbox = source.inbox;
-        if (!source.outbox.fitsFrame(bytes)
-                || inbox.peek(context, tag, dtype, shape, (int) bytes) != Link.Peek.SAME
-                || !inbox.take(context, block.memory(), offset, (int) bytes)) {
-            return false;
-        }
-        matched = new Envelope(
-                source, context, tag, dtype, shape.length == 1 ? null : shape, bytes, inbox.messagesReceived);
-        succeed();
-        return true;
     }
 
     /** Returns the link that should hear of this receive before its message is offered, if one should. */
@@ -256,7 +239,7 @@ public final class Receive extends Transfer {
     public boolean cancel() {
         engine.enter();
         try {
-            boolean unmatched = entry != null;
+            boolean unmatched = isPosted;
             if (unmatched) {
                 withdraw(new RequestCancelledException(subject() + " was cancelled"));
             }
@@ -273,7 +256,7 @@ public final class Receive extends Transfer {
         } else {
             worldRanks.set(peer);
         }
-        return entry != null;
+        return isPosted;
     }
 
     /** Returns the new tensor's memory, after the receive has succeeded. */

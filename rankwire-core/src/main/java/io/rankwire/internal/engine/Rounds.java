@@ -109,7 +109,7 @@ public final class Rounds {
         Notes round = notes;
         if (noteRounds > 0 || round == null) {
             long head = NoteBoard.head(tag(), noteRounds, group.rank(), code);
-            round = owner.engine.notes.tell(group, head, value, payload, 0, (int) payload.byteSize(), false);
+            round = owner.engine.notes.tell(group, head, value, payload);
             round.other = notes;
         }
         noteRounds++;
@@ -142,7 +142,7 @@ public final class Rounds {
 
     /** Returns a bit for each member whose note the round is waiting for. */
     private int missingNotes() {
-        return notes == null || notes.waiter == null ? 0 : ((1 << owner.group.size()) - 1) & ~notes.heard;
+        return notes == null || notes.waiter == null ? 0 : notes.missing(owner.group.size());
     }
 
     void onNote() {

@@ -72,6 +72,10 @@ final class Wait implements Runnable {
 
     /** Waits within what the same call's earlier waits have left of the timeout, and returns about how long it took. */
     static long untimed(Operation operation, Purpose purpose, long spentNanos) {
+        return operation.hasEnded() && !operation.engine.flushDue ? 0 : awaitPending(operation, purpose, spentNanos);
+    }
+
+    private static long awaitPending(Operation operation, Purpose purpose, long spentNanos) {
         if (spin(operation)) {
             return 0;
         }
@@ -96,7 +100,7 @@ final class Wait implements Runnable {
 
     private static boolean spin(Operation operation) {
         Engine engine = operation.engine;
-        if (engine.flushDeferred) {
+        if (engine.flushDue) {
             engine.visit();
         }
         for (int spins = engine.spin.polls; !operation.hasEnded(); spins--) {

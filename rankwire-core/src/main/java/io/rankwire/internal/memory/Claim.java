@@ -31,7 +31,7 @@ public final class Claim extends Range<Claim> {
     boolean seen;
     boolean reported;
 
-    Claim(Storage storage, long from, long to, boolean writes, Owner owner) {
+    Claim(Storage storage, long from, long to, boolean writes, @Nullable Owner owner) {
         super(from, to);
         this.storage = storage;
         this.writes = writes;

@@ -22,6 +22,12 @@ public record Region(Storage storage, long offset, long bytes, DType dtype, long
         return offset + bytes;
     }
 
+    /** Returns the bytes of a region on the host, for a caller that has claimed them. */
+    public MemorySegment memory() {
+        MemorySegment all = storage.block().memory();
+        return bytes == all.byteSize() ? all : all.asSlice(offset, bytes);
+    }
+
     public Region reshape(long[] wanted) {
         storage.checkUsable();
         long[] resolved = wanted.clone();

@@ -107,6 +107,24 @@ public final class Storage extends SpinLock {
         return false;
     }
 
+    /** Returns whether {@link #lockIfWritable} would succeed at this moment. */
+    public boolean isWritable(long from, long to) {
+        boolean writable = lockIfWritable(from, to);
+        if (writable) {
+            unlock();
+        }
+        return writable;
+    }
+
+    /** Returns the claim of a receive that has ended under {@link #lockIfWritable}, and that the program has yet to see end. */
+    public Claim noteWritten(long from, long to) {
+        Claim claim = new Claim(this, from, to, true, null);
+        if (from < to) {
+            writers.add(claim);
+        }
+        return claim;
+    }
+
     /**
      * Claims a range for an operation. Sends of the same bytes that are still pending get a copy of the old values.
      *

@@ -1,8 +1,7 @@
 package io.rankwire.internal.transport;
 
+import io.rankwire.internal.memory.Words;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 
 /**
  * The layout of a queue of frames from one writer to one reader, in memory that both can reach and that starts as zeros.
@@ -14,8 +13,9 @@ import java.nio.ByteOrder;
  *   ...   data                           payloads over 32 bytes, in order, each whole and aligned to a line
  * </pre>
  *
- * The stamp is the cell's serial number. The writer stores it last, after a release fence; the reader follows its load with an acquire fence. So a
- * small message costs one cache line and no shared counter. The top bit of the length marks bulk bytes.
+ * The stamp is the cell's serial number, and the low half of a word whose high half is the length. The writer stores that
+ * word last, after a release fence; the reader follows its load with an acquire fence. So a small message costs one cache
+ * line and no shared counter. The top bit of the length marks bulk bytes.
  *
  * @param dataBytes a power of two
  */
@@ -31,7 +31,6 @@ public record Ring(int dataBytes) {
     static final int ASLEEP_UNTIL_ROOM = 2;
 
     static final int LINE_BYTES = 64;
-    static final int LENGTH = 4;
     static final int HEAD = 8;
     static final int CONTEXT = 16;
     static final int VALUE = 24;
@@ -55,12 +54,14 @@ public record Ring(int dataBytes) {
         return (long) firstData() + dataBytes;
     }
 
-    /**
-     * Returns the view through which the words are loaded and stored, ordered by explicit fences. A buffer's accessors
-     * compile in a fraction of the time that a segment's take, and that time is most of a short job's warm-up.
-     */
-    static ByteBuffer words(MemorySegment memory) {
-        return memory.asByteBuffer().order(ByteOrder.nativeOrder());
+    /** Returns the view through which the words before the data are loaded and stored, ordered by explicit fences. */
+    Words words(MemorySegment memory) {
+        return new Words(memory, firstData());
+    }
+
+    /** Returns where the cell with a serial number lies, counted from 0. */
+    static int cell(long serial, int cells) {
+        return FIRST_CELL + ((int) serial & (cells - 1)) * LINE_BYTES;
     }
 
     int cells() {

@@ -1,9 +1,9 @@
 package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.Words;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
 
 /** The reading end of a {@link Ring}. */
 final class RingReader {
@@ -11,18 +11,19 @@ final class RingReader {
     private static final int WORK_PER_BYTE_SHIFT = 12;
 
     private final MemorySegment memory;
-    private final ByteBuffer words;
+    private final Words words;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
     private final int lengthLimit;
 
+    private int cell = Ring.FIRST_CELL;
     private long cellsRead;
     private long dataRead;
 
     RingReader(Ring ring, MemorySegment memory) {
         this.memory = memory;
-        this.words = Ring.words(memory);
+        this.words = ring.words(memory);
         this.cells = ring.cells();
         this.dataBytes = ring.dataBytes();
         this.firstData = ring.firstData();
@@ -30,13 +31,13 @@ final class RingReader {
     }
 
     boolean hasFrame() {
-        int stamp = words.getInt(cell());
+        int stamp = (int) words.get(cell);
         VarHandle.acquireFence();
-        return stamp == (int) (cellsRead + 1);
+        return stamp == (int) cellsRead + 1;
     }
 
-    private int cell() {
-        return Ring.FIRST_CELL + ((int) cellsRead & (cells - 1)) * Ring.LINE_BYTES;
+    private int lengthWord() {
+        return (int) (words.get(cell) >> Integer.SIZE);
     }
 
     /** Reads at least one frame, which must be there. Returns the work done: one per frame, and one per 4 KiB. */
@@ -49,19 +50,18 @@ final class RingReader {
     }
 
     private int readFrame(Link.Receiver receiver) {
-        int cell = cell();
-        int word = words.getInt(cell + Ring.LENGTH);
+        int word = lengthWord();
         int length = word & ~Ring.BULK;
         if (length > lengthLimit) {
             throw new ProtocolViolation("a frame of " + length + " bytes, over the limit of " + lengthLimit);
         }
-        long value = words.getLong(cell + Ring.VALUE);
+        long value = words.get(cell + Ring.VALUE);
         if (word < 0) {
             receiver.onBulk(value, memory, payload(length), length);
         } else {
             receiver.onFrame(
-                    words.getLong(cell + Ring.HEAD),
-                    words.getLong(cell + Ring.CONTEXT),
+                    words.get(cell + Ring.HEAD),
+                    words.get(cell + Ring.CONTEXT),
                     value,
                     memory,
                     payload(length),
@@ -73,11 +73,10 @@ final class RingReader {
 
     /** Compares the next frame, which must be there. */
     boolean isNext(long head, long context, long value, int length) {
-        int cell = cell();
-        return words.getLong(cell + Ring.HEAD) == head
-                && words.getLong(cell + Ring.CONTEXT) == context
-                && words.getLong(cell + Ring.VALUE) == value
-                && words.getInt(cell + Ring.LENGTH) == length;
+        return words.get(cell + Ring.HEAD) == head
+                && words.get(cell + Ring.CONTEXT) == context
+                && words.get(cell + Ring.VALUE) == value
+                && lengthWord() == length;
     }
 
     /** Reads the next frame by copying its payload. Returns the work as {@link #read} would, counting a frame behind it. */
@@ -89,7 +88,7 @@ final class RingReader {
 
     private long payload(int length) {
         return length <= Ring.INLINE_BYTES
-                ? (long) cell() + Ring.INLINE
+                ? (long) cell + Ring.INLINE
                 : firstData + (Ring.dataStart(dataRead, length, dataBytes) & (dataBytes - 1));
     }
 
@@ -98,13 +97,14 @@ final class RingReader {
         VarHandle.releaseFence();
         if (length > Ring.INLINE_BYTES) {
             dataRead = Ring.dataEnd(Ring.dataStart(dataRead, length, dataBytes), length);
-            words.putLong(Ring.DATA_READ, dataRead);
+            words.set(Ring.DATA_READ, dataRead);
         }
-        words.putLong(Ring.CELLS_READ, ++cellsRead);
+        words.set(Ring.CELLS_READ, ++cellsRead);
+        cell = Ring.cell(cellsRead, cells);
     }
 
     void declare(int sleepState) {
-        words.putInt(Ring.SLEEP, sleepState);
+        words.set(Ring.SLEEP, sleepState);
         VarHandle.fullFence();
     }
 }

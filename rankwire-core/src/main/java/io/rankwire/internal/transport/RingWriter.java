@@ -1,14 +1,14 @@
 package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.Words;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
 
 /** The writing end of a {@link Ring}. */
 final class RingWriter {
     private final MemorySegment memory;
-    private final ByteBuffer words;
+    private final Words words;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
@@ -20,7 +20,7 @@ final class RingWriter {
 
     RingWriter(Ring ring, MemorySegment memory) {
         this.memory = memory;
-        this.words = Ring.words(memory);
+        this.words = ring.words(memory);
         this.cells = ring.cells();
         this.dataBytes = ring.dataBytes();
         this.firstData = ring.firstData();
@@ -28,24 +28,23 @@ final class RingWriter {
 
     boolean write(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
         if (cellsWritten - cellsRead >= cells) {
-            cellsRead = words.getLong(Ring.CELLS_READ);
+            cellsRead = words.get(Ring.CELLS_READ);
             VarHandle.acquireFence();
             if (cellsWritten - cellsRead >= cells) {
                 return false;
             }
         }
-        int cell = Ring.FIRST_CELL + ((int) cellsWritten & (cells - 1)) * Ring.LINE_BYTES;
+        int cell = Ring.cell(cellsWritten, cells);
         if (length <= Ring.INLINE_BYTES) {
             Bytes.copy(payload, offset, memory, cell + Ring.INLINE, length);
         } else if (!writeData(payload, offset, length)) {
             return false;
         }
-        words.putInt(cell + Ring.LENGTH, length | flag);
-        words.putLong(cell + Ring.HEAD, head);
-        words.putLong(cell + Ring.CONTEXT, context);
-        words.putLong(cell + Ring.VALUE, value);
+        words.set(cell + Ring.HEAD, head);
+        words.set(cell + Ring.CONTEXT, context);
+        words.set(cell + Ring.VALUE, value);
         VarHandle.releaseFence();
-        words.putInt(cell, (int) ++cellsWritten);
+        words.set(cell, (long) (length | flag) << Integer.SIZE | Integer.toUnsignedLong((int) ++cellsWritten));
         return true;
     }
 
@@ -53,7 +52,7 @@ final class RingWriter {
         long start = Ring.dataStart(dataWritten, length, dataBytes);
         long end = Ring.dataEnd(start, length);
         if (end - dataRead > dataBytes) {
-            dataRead = words.getLong(Ring.DATA_READ);
+            dataRead = words.get(Ring.DATA_READ);
             VarHandle.acquireFence();
             if (end - dataRead > dataBytes) {
                 return false;
@@ -66,11 +65,11 @@ final class RingWriter {
 
     /** Returns true, once, if the reader sleeps at least as deeply as the given state. */
     boolean takeSleeper(int state) {
-        if (words.getInt(Ring.SLEEP) < state) {
+        if (words.get(Ring.SLEEP) < state) {
             return false;
         }
         // This may overwrite a later declaration, but the caller rings after it, so that sleep ends too.
-        words.putInt(Ring.SLEEP, Ring.AWAKE);
+        words.set(Ring.SLEEP, Ring.AWAKE);
         return true;
     }
 }
