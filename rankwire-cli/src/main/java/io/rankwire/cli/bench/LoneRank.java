@@ -1,5 +1,6 @@
 package io.rankwire.cli.bench;
 
+import io.rankwire.cli.launch.MemoryTuning;
 import io.rankwire.cli.launch.ClassPath;
 import io.rankwire.cli.launch.CompilerHints;
 import io.rankwire.cli.launch.RankCommand;
@@ -49,6 +50,7 @@ public final class LoneRank {
 
         ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
         builder.environment().putAll(environment);
+        MemoryTuning.tuneCopies(builder.environment());
         Process rank = builder.start();
         Runtime.getRuntime().addShutdownHook(new Thread(rank::destroy));
         return rank.waitFor();
@@ -57,7 +59,7 @@ public final class LoneRank {
     private static int ranksOnHost() {
         return LOCAL_SIZES.stream()
                 .map(name -> System.getenv().getOrDefault(name, "").strip())
-                .filter(text -> text.matches("[0-9]{1,9}"))
+                .filter(text -> text.matches("[1-9][0-9]{0,5}"))
                 .mapToInt(Integer::parseInt)
                 .findFirst()
                 .orElse(1);

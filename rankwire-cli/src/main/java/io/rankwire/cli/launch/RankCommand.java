@@ -10,8 +10,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The command line and the environment of each rank in one attempt. */
@@ -22,16 +20,6 @@ public final class RankCommand {
             "--add-modules=jdk.incubator.vector",
             // The counters live in a temporary file that a killed JVM leaves behind.
             "-XX:-UsePerfData");
-
-    /**
-     * Left to grow, the young generation has requests allocated in pages that were never touched, for a long time. In a
-     * virtual machine their faults can cost ten times what the messages do.
-     */
-    private static final String SMALL_YOUNG_GENERATION =
-            "-XX:MaxNewSize=" + 8 * Math.max(2, Runtime.getRuntime().availableProcessors()) + "m";
-
-    private static final Pattern MEMORY_OPTION =
-            Pattern.compile("-Xm[nsx]|-XX:\\S*(GC|Heap|New|RAM|Flags|VMOptionsFile)|(^|\\s)@");
 
     /** What the JVM prints because of those flags. No flag turns it off, and the user has not asked for it. */
     static final String VECTOR_NOTICE = "WARNING: Using incubator modules: jdk.incubator.vector";
@@ -73,13 +61,8 @@ public final class RankCommand {
         List<String> command = new ArrayList<>(java());
         command.add(compilerHints);
         command.addAll(CompilerHints.forHost(ranksPerNode, cores, Job.usesOnlySockets(environment)));
-        if (!tunesMemory(jvmOptions, System.getenv())) {
-            command.add(SMALL_YOUNG_GENERATION);
-            // The JVM picks this itself when it has one core, but cannot know that the other cores are the other
-            // ranks'.
-            if (ranksPerNode >= cores) {
-                command.add("-XX:+UseSerialGC");
-            }
+        if (!MemoryTuning.isUsers(jvmOptions, System.getenv())) {
+            command.addAll(MemoryTuning.jvmOptions(ranksPerNode, cores, Runtime.getRuntime().maxMemory()));
         }
         return command;
     }
@@ -92,6 +75,9 @@ public final class RankCommand {
         ProcessBuilder builder = new ProcessBuilder(command);
         describeJob(builder.environment(), localRank);
         suitPyTorch(builder.environment(), segment);
+        if (segment.isJava()) {
+            MemoryTuning.tuneCopies(builder.environment());
+        }
         return builder;
     }
 
@@ -114,15 +100,6 @@ public final class RankCommand {
         command.add(Integer.toString(job.topology().worldRank(localRank)));
         command.add(program.mainClass());
         return command;
-    }
-
-    /** Returns whether the user has said anything about the heap or its collector. */
-    static boolean tunesMemory(List<String> jvmOptions, Map<String, String> environment) {
-        return Stream.concat(
-                        jvmOptions.stream(),
-                        Stream.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
-                                .map(name -> environment.getOrDefault(name, "")))
-                .anyMatch(options -> MEMORY_OPTION.matcher(options).find());
     }
 
     private void describeJob(Map<String, String> environment, int localRank) {

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Handshake {
     /** Raise it whenever a message or a frame changes. */
-    static final int PROTOCOL_VERSION = 4;
+    static final int PROTOCOL_VERSION = 5;
 
     static final long ANY_LISTENER = 0;
     static final long LIMIT_NANOS = TimeUnit.SECONDS.toNanos(10);

@@ -38,6 +38,13 @@ final class SharedCopy {
     private static final long MIN_CHUNK_BYTES = 16 << 10;
     private static final long MAX_CHUNK_BYTES = 256 << 10;
     private static final long CHUNKS_WANTED = 8;
+
+    /** Source and target together then fill the last cache of most processors. */
+    private static final long MIN_UNCACHED_BYTES = 16 << 20;
+
+    /** Longer than the size from which the launcher has the C library store past the cache. */
+    private static final long UNCACHED_CHUNK_BYTES = 2 << 20;
+
     private static final long STRAGGLER_NANOS = 200_000_000;
 
     /** Where the receiver stands. */
@@ -59,7 +66,7 @@ final class SharedCopy {
     SharedCopy(MemorySegment slot, long bytes, boolean fromFront) {
         this.slot = slot;
         this.bytes = bytes;
-        this.chunkBytes = Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        this.chunkBytes = bytes >= MIN_UNCACHED_BYTES ? UNCACHED_CHUNK_BYTES : Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         this.chunks = Math.ceilDiv(bytes, chunkBytes);
         this.fromFront = fromFront;
     }
@@ -117,7 +124,7 @@ final class SharedCopy {
         if (at < 0) {
             return false;
         }
-        Bytes.copy(source, sourceOffset + at, target, at, Math.min(chunkBytes, bytes - at));
+        copyChunk(source, sourceOffset, target, 0, at);
         WORD.setRelease(slot, PUSHED, ownChunks);
         return true;
     }
@@ -134,7 +141,7 @@ final class SharedCopy {
         }
         while (source >= 0) {
             MemorySegment from = within(senderHeap, source, bytes);
-            Bytes.copy(from, at, target, targetOffset + at, Math.min(chunkBytes, bytes - at));
+            copyChunk(from, 0, target, targetOffset, at);
             long now = source(slot);
             if (now == source) {
                 return Progress.COPIED;
@@ -142,6 +149,15 @@ final class SharedCopy {
             source = now;
         }
         return Progress.ABORTED;
+    }
+
+    private void copyChunk(MemorySegment source, long sourceOffset, MemorySegment target, long targetOffset, long at) {
+        long length = Math.min(chunkBytes, bytes - at);
+        if (bytes >= MIN_UNCACHED_BYTES) {
+            Bytes.copyPastCache(source, sourceOffset + at, target, targetOffset + at, length);
+        } else {
+            Bytes.copy(source, sourceOffset + at, target, targetOffset + at, length);
+        }
     }
 
     /** Returns the offset of a chunk that is now this end's to copy, or -1. */

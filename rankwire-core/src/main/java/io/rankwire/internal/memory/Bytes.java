@@ -1,5 +1,6 @@
 package io.rankwire.internal.memory;
 
+import io.rankwire.internal.os.LongCopy;
 import static io.rankwire.internal.memory.Addresses.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
@@ -27,15 +28,29 @@ public final class Bytes {
         if (Addresses.USABLE
                 && bytes >= Integer.BYTES
                 && bytes <= MAX_SHORT_BYTES
-                && isStable(from)
-                && isStable(to)
-                && holds(from, fromOffset, bytes)
-                && holds(to, toOffset, bytes)
-                && !to.isReadOnly()) {
+                && isPlain(from, fromOffset, to, toOffset, bytes)) {
             copyShort(from.address() + fromOffset, to.address() + toOffset, (int) bytes);
         } else {
             copyAny(from, fromOffset, to, toOffset, bytes);
         }
+    }
+
+    /** Like {@link #copy}, for a part of more bytes than the cache holds. */
+    public static void copyPastCache(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+        if (bytes < 0
+                || !isPlain(from, fromOffset, to, toOffset, bytes)
+                || !LongCopy.copy(from.address() + fromOffset, to.address() + toOffset, bytes)) {
+            copyAny(from, fromOffset, to, toOffset, bytes);
+        }
+    }
+
+    /** Returns whether a copy can go by addresses, because no check of the segments could fail. */
+    private static boolean isPlain(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+        return isStable(from)
+                && isStable(to)
+                && holds(from, fromOffset, bytes)
+                && holds(to, toOffset, bytes)
+                && !to.isReadOnly();
     }
 
     private static boolean holds(MemorySegment memory, long offset, long bytes) {
