@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * fill it, which uses each link once, and otherwise a binary tree. Within a host a rank serves up to 8 others.
  */
 final class Broadcast extends Algorithm {
-    private static final long CHUNK_BYTES = 1 << 20;
+    private static final long MIN_CHUNK_BYTES = 1 << 20;
     private static final int FAN_OUT_IN_HOST = 8;
     private static final int NO_PARENT = -1;
 
@@ -70,11 +70,12 @@ final class Broadcast extends Algorithm {
         for (int i = 0; i < local.length; i++) {
             fromHead[i] = local[(head + i) % local.length];
         }
-        join(heads, bytes / CHUNK_BYTES >= count ? 1 : 2);
+        long pipelined = Pipeline.pieceBytes(MIN_CHUNK_BYTES, bytes);
+        join(heads, bytes / pipelined >= count ? 1 : 2);
         join(fromHead, FAN_OUT_IN_HOST);
         // A rank that forwards would hold up its children with one large chunk. Where none does, fewer messages are
         // better.
-        chunkBytes = count > 1 || size() > FAN_OUT_IN_HOST + 1 ? CHUNK_BYTES : bytes;
+        chunkBytes = count > 1 || size() > FAN_OUT_IN_HOST + 1 ? pipelined : bytes;
     }
 
     /** Takes this rank's place, if it has one, in a tree that is laid out like a heap. */

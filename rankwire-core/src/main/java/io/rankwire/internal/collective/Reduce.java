@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * same bits. A rank sends about twice the tensor, in at most 14 messages per level and stripe.
  */
 class Reduce extends Reduction {
-    private static final long PIECE_BYTES = 512 << 10;
+    private static final long MIN_PIECE_BYTES = 512 << 10;
 
     /** This rank's part in one stripe at one level. */
     private static final class Part {
@@ -97,7 +97,8 @@ class Reduce extends Reduction {
             stripes.removeFirst().scratch.forEach(rounds::free);
         }
         if (nextElement < call.count()) {
-            long end = Math.min(call.count(), nextElement + bottom.maxOwners * PIECE_BYTES / elementBytes);
+            long pieceBytes = Pipeline.pieceBytes(MIN_PIECE_BYTES, call.count() * elementBytes / bottom.maxOwners);
+            long end = Math.min(call.count(), nextElement + bottom.maxOwners * pieceBytes / elementBytes);
             stripes.addLast(new Stripe(new Range(nextElement, end), number, new ArrayList<>(), new ArrayList<>(0)));
             nextElement = end;
         }

@@ -23,7 +23,8 @@ final class ReduceScatter extends Reduction {
         super(shared, call, operands, blocking);
         this.inPlace = operands.isInPlace();
         this.partBytes = call.count() * elementBytes;
-        this.pieceBytes = Math.max(MIN_PIECE_BYTES, Long.highestOneBit(ROUND_BYTES / size()));
+        this.pieceBytes =
+                Pipeline.pieceBytes(Math.max(MIN_PIECE_BYTES, Long.highestOneBit(ROUND_BYTES / size())), partBytes);
     }
 
     @Override

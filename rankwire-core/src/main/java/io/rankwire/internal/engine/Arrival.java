@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A message that has come but is not in a tensor yet. Its bytes are here, on their way here, or still at the sender. */
 final class Arrival {
-    private static final long COPY_STEP_BYTES = 256 << 10;
+    static final long COPY_STEP_BYTES = 256 << 10;
 
     final Envelope envelope;
 

@@ -100,13 +100,13 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
 
     @Override
     final boolean areOthersQuiet() {
-        return engine.hasSockets ? isEngineIdle() && group.collectives.areIdle() : super.areOthersQuiet();
+        return engine.sockets > 0 ? isEngineIdle() && group.collectives.areIdle() : super.areOthersQuiet();
     }
 
     @Override
     final Outlook look() {
         Notes round = Objects.requireNonNull(notes);
-        if (engine.hasSockets) {
+        if (engine.sockets > 0) {
             return advance(round);
         }
         for (int missing = round.missing(group.size()); missing != 0; missing &= missing - 1) {

@@ -1,5 +1,6 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.BufferView;
@@ -28,10 +29,11 @@ final class Download implements Task {
     private final @Nullable MemorySegment slot;
 
     private final boolean fromDevice;
+    private final boolean pushed;
     private Stage stage = Stage.OFFERED;
     private @Nullable Receive receive;
 
-    /** Where the bytes go, or null once that memory has vanished. */
+    /** Where the bytes go, or null if they are dropped. */
     private @Nullable Block target;
 
     private long targetOffset;
@@ -43,8 +45,9 @@ final class Download implements Task {
     /** Takes the place of the target, if that is on a GPU. */
     private @Nullable DeviceReceive device;
 
-    Download(Arrival arrival, long slotOffset, boolean fromDevice) {
-        this.fromDevice = fromDevice;
+    Download(Arrival arrival, long slotOffset, long flags) {
+        this.fromDevice = (flags & Frame.ON_DEVICE) != 0;
+        this.pushed = (flags & Frame.PUSHED) != 0;
         this.arrival = arrival;
         this.peer = arrival.envelope.peer();
         this.transfer = arrival.envelope.sequence();
@@ -67,12 +70,13 @@ final class Download implements Task {
     void assign(@Nullable Receive matched) {
         receive = matched;
         if (stage != Stage.OFFERED) {
-            return;
-        }
-        if (matched != null && slot != null && matched.loan != null && matched.loan.mayBeInPlace) {
+            redirect();
+        } else if (matched != null && slot != null && matched.loan != null && matched.loan.mayBeInPlace) {
             stage = Stage.LENT;
             matched.loan.inPlace = this;
             matched.succeed();
+        } else if (matched != null && matched.block.isOnDevice() && pushed) {
+            buffer(Allocator.allocate(bytes));
         } else if (matched != null && matched.block.isOnDevice()) {
             stage = Stage.STREAMING;
             peer.inbox.activeDownloads++;
@@ -80,9 +84,33 @@ final class Download implements Task {
             device.accept(peer, transfer, fromDevice);
         } else if (matched != null && matched.allocate()) {
             start(matched.block, matched.offset);
+        } else if (pushed) {
+            receive = null;
+            stream();
         } else {
             answer(Frame.FINISHED);
         }
+    }
+
+    /** A receive that was only a little late takes the rest of a stream directly. */
+    private void redirect() {
+        Receive late = receive;
+        Block buffered = arrival.payload;
+        if (late == null
+                || buffered == null
+                || stage != Stage.STREAMING
+                || late.mode != Receive.Mode.INTO
+                || late.block.isOnDevice()
+                || streamedBytes > Arrival.COPY_STEP_BYTES) {
+            return;
+        }
+        target = late.block;
+        targetOffset = late.offset;
+        if (!late.write(0, buffered.memory(), 0, streamedBytes)) {
+            receive = null;
+            target = null;
+        }
+        arrival.freePayload();
     }
 
     DeviceReceive onDevice() {
@@ -124,18 +152,25 @@ final class Download implements Task {
     private void start(Block block, long offset) {
         target = block;
         targetOffset = offset;
-        peer.inbox.activeDownloads++;
         if (slot == null) {
-            stage = Stage.STREAMING;
-            peer.outbox.control(Frame.ACCEPT | Frame.REWINDABLE, Frame.NONE, transfer);
+            stream();
             return;
         }
+        peer.inbox.activeDownloads++;
         stage = Stage.COPYING;
         copy = new SharedCopy(slot, bytes, peer.engine.rank < peer.rank);
         if (block.isShared() && copy.isWorthSharing()) {
             peer.outbox.control(Frame.ACCEPT, block.sharedOffset(offset), transfer);
         }
         peer.engine.schedule(this);
+    }
+
+    private void stream() {
+        stage = Stage.STREAMING;
+        peer.inbox.activeDownloads++;
+        if (!pushed) {
+            peer.outbox.control(Frame.ACCEPT | Frame.REWINDABLE, Frame.NONE, transfer);
+        }
     }
 
     @Override

@@ -30,7 +30,7 @@ public final class Engine {
     final Census census;
     final Peer[] peers;
     final int[] hosts;
-    final boolean hasSockets;
+    final int sockets;
     final PostedReceives posted = new PostedReceives();
     final Unmatched unmatched;
     final NoteBoard notes = new NoteBoard(this);
@@ -110,7 +110,7 @@ public final class Engine {
         this.lastTickNanos = clock.getAsLong();
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
-        this.hasSockets = Arrays.stream(links).anyMatch(Link::isBuffered);
+        this.sockets = (int) Arrays.stream(links).filter(Link::isBuffered).count();
         this.waits = new Waits(clock);
         this.unmatched = new Unmatched(this);
         this.groups = new Groups(this);
@@ -126,8 +126,6 @@ public final class Engine {
         System.arraycopy(hostOfRank, 0, hosts, 0, hosts.length);
         long neighbours =
                 Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
-        long sockets =
-                Arrays.stream(peers).filter(peer -> peer.link.isBuffered()).count();
         spin.plan(neighbours, peers.length, sockets);
     }
 

@@ -72,6 +72,9 @@ final class Frame {
     /** On an acceptance whose receiver can take a REWIND. */
     static final long REWINDABLE = 1 << 19;
 
+    /** On an offer whose bytes follow unasked, so that nothing accepts it. */
+    static final long PUSHED = 1 << 20;
+
     static final int OFFER_BYTES = 16;
     static final long NONE = -1;
     static final int MAX_TEXT_CHARACTERS = 2000;

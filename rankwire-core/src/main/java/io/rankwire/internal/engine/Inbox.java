@@ -2,6 +2,7 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
+import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.transport.Link;
@@ -90,14 +91,18 @@ final class Inbox {
         owedBytes += Unmatched.cost(context, length);
         Receive receive = engine.posted.take(context, peer.rank, envelope.tag());
         if (receive == null) {
-            if (owedBytes > engine.terms.creditBytes()) {
-                throw new ProtocolViolation("more than its credit allows");
-            }
+            checkCredit();
             engine.unmatched.hold(envelope, buffer, offset);
         } else if (receive.match(envelope)) {
             receive.land(buffer, offset);
         }
         repay();
+    }
+
+    private void checkCredit() {
+        if (owedBytes > engine.terms.creditBytes()) {
+            throw new ProtocolViolation("more than its credit allows");
+        }
     }
 
     /** Returns whether {@link #peek} can ever find a message of this size. */
@@ -142,15 +147,26 @@ final class Inbox {
         }
         Bytes.copy(buffer, offset, offerPayload, 0, length);
         Arrival arrival = new Arrival(envelope(head, context, offerWords.getLong(0)));
-        Download download = new Download(arrival, offerWords.getLong(Long.BYTES), (head & Frame.ON_DEVICE) != 0);
+        long bytes = arrival.envelope.bytes();
+        boolean pushed = (head & Frame.PUSHED) != 0;
+        if (pushed && (!peer.outbox.fitsPush(bytes) || (head & Frame.ON_DEVICE) != 0)) {
+            throw new ProtocolViolation("a message that it may not push");
+        }
+        Download download = new Download(arrival, offerWords.getLong(Long.BYTES), head);
         arrival.download = download;
         downloads.put(transfer, download);
+        owedBytes += pushed ? Unmatched.cost(context, bytes) : 0;
         Receive receive = engine.posted.take(context, peer.rank, arrival.envelope.tag());
         if (receive != null) {
             arrival.deliverTo(receive);
         } else {
+            if (pushed) {
+                checkCredit();
+                download.buffer(Allocator.allocate(bytes));
+            }
             engine.unmatched.hold(arrival);
         }
+        repay();
     }
 
     Download streaming(long transfer) {

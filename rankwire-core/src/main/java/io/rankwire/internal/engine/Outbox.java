@@ -21,12 +21,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * All that goes to one peer. A small message goes eagerly, payload and all, while the peer's credit lasts. Any other is
- * offered, and its bytes move once the peer accepts: by a {@link SharedCopy}, or streamed between the frames.
+ * offered, and its bytes move once the peer accepts: by a {@link SharedCopy}, or streamed between the frames. A round trip
+ * over a socket costs as much as many bytes, so there a message of a few frames' size is pushed: while credit lasts, its bytes
+ * follow the offer unasked.
  */
 final class Outbox {
     /** An exchange of a few messages should not wait for company, but a long burst is cheaper in one write. */
     private static final int SENDS_FLUSHED_AT_ONCE = 2;
 
+    private static final int FRAMES_PER_PUSH = 8;
     private static final int FRAMES_PER_PUMP = 256;
     private static final int MAX_BYTES_PER_CHARACTER = 3;
 
@@ -66,6 +69,11 @@ final class Outbox {
 
     boolean fitsFrame(long bytes) {
         return bytes <= payloadLimit;
+    }
+
+    /** Returns whether a message may be pushed, in either direction. */
+    boolean fitsPush(long bytes) {
+        return link.isBuffered() && bytes < (long) FRAMES_PER_PUSH * payloadLimit;
     }
 
     /** Sends a message whole if that can be done now, ahead of nothing. */
@@ -144,6 +152,9 @@ final class Outbox {
     void post(Send send) {
         if (!backlog.isEmpty() || !write(send)) {
             enqueue(send);
+        } else if (streams.isNext(send)) {
+            // The offer and the bytes then share a write.
+            streams.step();
         }
         flushAfterSend(send.mayDeferFlush());
     }
@@ -185,8 +196,10 @@ final class Outbox {
         Block slot = !fitsFrame(send.bytes) && send.block.isShared() && link.peerHeap() != null ? openSlot(send) : null;
         offerWords.putLong(0, send.bytes);
         offerWords.putLong(Long.BYTES, slot == null ? Frame.NONE : slot.sharedOffset(0));
-        long place = send.block.isOnDevice() ? Frame.ON_DEVICE : 0;
-        long head = Frame.head(Frame.OFFER, send.dtype, send.shape, send.tag) | place;
+        // Half of the credit is left to smaller messages.
+        boolean pushed = send.mayBePushed() && fitsPush(send.bytes) && hasCredit(send.context, 2 * send.bytes);
+        long flags = send.block.isOnDevice() ? Frame.ON_DEVICE : pushed ? Frame.PUSHED : 0;
+        long head = Frame.head(Frame.OFFER, send.dtype, send.shape, send.tag) | flags;
         if (!write(head, send.context, send.sequence, offerPayload)) {
             if (slot != null) {
                 slot.free();
@@ -198,6 +211,11 @@ final class Outbox {
         send.device = send.block.isOnDevice() ? new DeviceSend(send, peer) : null;
         send.stage = Send.Stage.OFFERED;
         offered.put(send.sequence, send);
+        if (pushed) {
+            creditBytes -= Unmatched.cost(send.context, send.bytes);
+            send.stage = Send.Stage.ACCEPTED;
+            streams.add(send, false);
+        }
         return true;
     }
 

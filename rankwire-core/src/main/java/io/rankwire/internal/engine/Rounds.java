@@ -24,6 +24,10 @@ public final class Rounds {
 
     private static final long COPY_STEP_BYTES = 256 << 10;
     private static final long DEVICE_COPY_STEP_BYTES = 16 << 20;
+
+    /** Collectives need no credit, so only this bounds what a peer that is behind has to buffer of pushed messages. */
+    private static final long MAX_BYTES_AHEAD = 4 << 20;
+
     private static final long[] FLAT = {0};
 
     private final Collective owner;
@@ -47,6 +51,7 @@ public final class Rounds {
     /** How many of those end with no message from a peer. */
     private int localTasks;
 
+    private long sentBytes;
     private boolean stalled;
     private boolean withdrawn;
     private @Nullable RankwireException failure;
@@ -89,6 +94,10 @@ public final class Rounds {
         }
         Send send = new Send(owner.group, false, context(), peer.rank, tag(), span(buffer, offset, bytes));
         send.lent = lent;
+        if (!peer.outbox.fitsFrame(bytes)) {
+            send.awaitsReceive = sentBytes >= MAX_BYTES_AHEAD;
+            sentBytes += bytes;
+        }
         if (lent && onHost && !buffer.block.isShared() && peer.link.peerHeap() != null) {
             // One copy into memory that the peer can read in place, instead of two through the ring.
             send.takeCopy();
@@ -218,8 +227,7 @@ public final class Rounds {
     public void copy(Buffer from, long fromOffset, Buffer to, long toOffset, long bytes) {
         from.settle(fromOffset, bytes);
         to.settle(toOffset, bytes);
-        due++;
-        localTasks++;
+        beginTask();
         long stepBytes = from.block.isOnDevice() && to.block.isOnDevice() ? DEVICE_COPY_STEP_BYTES : COPY_STEP_BYTES;
         long[] done = {0};
         owner.engine.schedule(() -> {
@@ -237,20 +245,15 @@ public final class Rounds {
             if (done[0] < bytes && !withdrawn && failure == null) {
                 return Task.Step.WORKED;
             }
-            localTasks--;
-            countEnd();
+            endTask();
             return Task.Step.DONE;
         });
     }
 
     /** Makes the round last until a GPU has got somewhere. */
     void awaitDevice(BooleanSupplier condition) {
-        due++;
-        localTasks++;
-        owner.engine.devices.when(condition, () -> {
-            localTasks--;
-            countEnd();
-        });
+        beginTask();
+        owner.engine.devices.when(condition, this::endTask);
     }
 
     /** Returns memory that lasts until it is freed or the collective ends. */
@@ -309,6 +312,16 @@ public final class Rounds {
         if (!isLent(transfer)) {
             countEnd();
         }
+    }
+
+    private void beginTask() {
+        due++;
+        localTasks++;
+    }
+
+    private void endTask() {
+        localTasks--;
+        countEnd();
     }
 
     private void countEnd() {
@@ -376,14 +389,12 @@ public final class Rounds {
 
     private void shut(Window opened) {
         opened.shut();
-        due++;
-        localTasks++;
+        beginTask();
         owner.engine.schedule(() -> {
             if (!opened.isVacated()) {
                 return Task.Step.STALLED;
             }
-            localTasks--;
-            countEnd();
+            endTask();
             return Task.Step.DONE;
         });
     }

@@ -34,7 +34,7 @@ final class Send extends Transfer implements Outbox.Queued {
 
     boolean lent;
 
-    /** Whether it is offered even if it could go eagerly. */
+    /** Whether its bytes wait to be asked for, even if they could go eagerly or be pushed. */
     boolean awaitsReceive;
 
     /** Set if it was offered from a GPU. */
@@ -63,6 +63,10 @@ final class Send extends Transfer implements Outbox.Queued {
 
     boolean mayDeferFlush() {
         return !blocking && parent == null && stage == Stage.QUEUED;
+    }
+
+    boolean mayBePushed() {
+        return !awaitsReceive && !block.isOnDevice();
     }
 
     void succeed() {

@@ -66,7 +66,9 @@ final class SharedCopy {
     SharedCopy(MemorySegment slot, long bytes, boolean fromFront) {
         this.slot = slot;
         this.bytes = bytes;
-        this.chunkBytes = bytes >= MIN_UNCACHED_BYTES ? UNCACHED_CHUNK_BYTES : Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        this.chunkBytes = bytes >= MIN_UNCACHED_BYTES
+                ? UNCACHED_CHUNK_BYTES
+                : Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         this.chunks = Math.ceilDiv(bytes, chunkBytes);
         this.fromFront = fromFront;
     }

@@ -158,6 +158,10 @@ final class Streams {
         ending.clear();
     }
 
+    boolean isNext(Send send) {
+        return send.equals(queue.peekFirst());
+    }
+
     boolean isBetweenSends() {
         return !queue.isEmpty() && queue.getFirst().streamed == 0 && !link.isMidBulk();
     }

@@ -80,7 +80,7 @@ final class Unmatched {
             return;
         }
         link(arrival);
-        if (arrival.download == null) {
+        if (arrival.payload != null) {
             charge(arrival);
         } else if (!Context.isCollective(envelope.context())) {
             // A small message is offered only for lack of credit or by a foreign peer, and gains nothing by waiting.

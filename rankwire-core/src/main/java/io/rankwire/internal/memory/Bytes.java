@@ -1,11 +1,11 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.internal.os.LongCopy;
 import static io.rankwire.internal.memory.Addresses.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.rankwire.internal.os.LongCopy;
 import java.lang.foreign.MemorySegment;
 
 /** The copy that messages go through. */

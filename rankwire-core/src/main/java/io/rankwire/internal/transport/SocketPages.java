@@ -1,6 +1,7 @@
 package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.os.NativeSocket;
 import io.rankwire.internal.os.PageSender;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -36,16 +37,26 @@ final class SocketPages implements Pages {
         if (bytes >= minBytes && sender == null) {
             try {
                 SharedHeap heap = SharedHeap.instance();
-                sender = heap == null ? null : new PageSender(heap.file(), socket);
-                if (sender != null && withinHost) {
-                    // There is no network to spare, and BBR's pace costs long messages about a tenth of their rate.
-                    sender.stopPacing();
+                if (heap == null) {
+                    giveUp();
+                } else {
+                    open(heap);
                 }
             } catch (IOException e) {
                 giveUp();
             }
         }
         return bytes >= minBytes && sender != null ? bytes - COPIED_TAIL_BYTES : 0;
+    }
+
+    /** Finding the descriptor takes a search, so it waits for the first long message. */
+    private void open(SharedHeap heap) throws IOException {
+        NativeSocket found = new NativeSocket(socket);
+        sender = new PageSender(heap.file(), found);
+        if (withinHost) {
+            // There is no network to spare, and BBR's pace costs long messages about a tenth of their rate.
+            found.stopPacing();
+        }
     }
 
     @Override
