@@ -29,6 +29,7 @@ import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -88,6 +89,33 @@ class CollectiveResultTest {
             Tensor t = Tensor.full(BFLOAT16, world.rank() == 0 ? 256 : 0.125, 30_000);
             world.allReduce(t, SUM);
             assertThat(Arrays.stream(t.toDoubleArray()).distinct()).containsExactly(258.0);
+        });
+    }
+
+    @OnEveryTransport
+    void piecesThatGrowWithTheTensorStillCoverIt(Transport transport) {
+        transport.run(2, world -> {
+            int part = 4_700_001;
+            int[] values = IntStream.range(0, 2 * part).toArray();
+            try (Tensor whole = Tensor.zeros(INT32, values.length).copyFrom(values);
+                    Tensor own = Tensor.zeros(INT32, part)) {
+                world.reduceScatter(own, whole, SUM);
+                world.allReduce(whole, SUM);
+                world.reduce(whole, SUM, 1);
+
+                int first = world.rank() * part;
+                int factor = world.rank() == 1 ? 4 : 2;
+                assertThat(Arrays.mismatch(
+                                own.toIntArray(),
+                                IntStream.range(first, first + part)
+                                        .map(i -> 2 * i)
+                                        .toArray()))
+                        .isEqualTo(-1);
+                assertThat(Arrays.mismatch(
+                                whole.toIntArray(),
+                                Arrays.stream(values).map(i -> factor * i).toArray()))
+                        .isEqualTo(-1);
+            }
         });
     }
 

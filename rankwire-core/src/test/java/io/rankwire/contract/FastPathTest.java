@@ -9,8 +9,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.MismatchException;
 import io.rankwire.ProcessGroup;
+import io.rankwire.Request;
 import io.rankwire.Status;
 import io.rankwire.Tensor;
+import io.rankwire.TensorInUseException;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import java.util.SplittableRandom;
@@ -75,6 +77,51 @@ class FastPathTest {
                     assertThat(exchange.get().shape()).isEqualTo(sent);
                     assertThat(in.toIntArray()).containsOnly(2 * step + peer);
                 }
+            }
+        });
+    }
+
+    /** The rank's own message is sure to be the next frame, unless the background thread has been quicker. */
+    @OnEveryTransport
+    void aReceiveThatEndsWithinItsCallIsPendingUntilTheProgramHasSeenThat(Transport transport) {
+        transport.run(2, world -> {
+            int self = world.rank();
+            Tensor in = Tensor.zeros(INT32, 2, 2);
+            for (int step = 0; step < 200; step++) {
+                Request send = world.isend(Tensor.full(INT32, step, 2, 2), self, 7);
+                Request receive = world.irecv(in, self, 7);
+
+                assertThatThrownBy(() -> world.isend(in, self)).isInstanceOf(TensorInUseException.class);
+                assertThatThrownBy(() -> world.irecv(in.slice(1, 2), self)).isInstanceOf(TensorInUseException.class);
+                Status status = receive.await();
+
+                assertThat(receive.cancel()).isFalse();
+                assertThat(status).hasToString("Status(source=" + self + ", tag=7, int32[2,2])");
+                assertThat(receive).hasToString("irecv(int32[2,2], src=" + self + ", tag=7) done");
+                assertThat(send.toFuture().get().source()).isEqualTo(self);
+                assertThat(send).hasToString("isend(int32[2,2], dst=" + self + ", tag=7) done");
+                assertThat(in.toIntArray()).containsOnly(step);
+            }
+        });
+    }
+
+    @OnEveryTransport
+    void theTensorOfASendRecvOutlivesACloseOnceItsSendHasArrived(Transport transport) {
+        transport.run(1, world -> {
+            for (int round = 0; round < 200; round++) {
+                int[] got = {0};
+                Tensor in = Tensor.wrap(got);
+                Thread other = Thread.ofPlatform().start(() -> {
+                    world.recv(Tensor.wrap(new int[1]), 0, 1);
+                    in.close();
+                    world.send(Tensor.wrap(new int[] {5}), 0, 2);
+                });
+                try {
+                    world.sendRecv(Tensor.wrap(new int[1]), 0, 1, in, 0, 2);
+                } finally {
+                    other.join();
+                }
+                assertThat(got).containsExactly(5);
             }
         });
     }

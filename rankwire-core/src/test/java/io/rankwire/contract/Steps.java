@@ -15,7 +15,7 @@ final class Steps {
     static final int LARGE = 4 * MIB + 3;
 
     /** One size for each way in which a message may travel. */
-    static final List<Integer> SIZES = List.of(8, 3_000, 100_000, LARGE);
+    static final List<Integer> SIZES = List.of(8, 3_000, 100_000, 300_000, LARGE);
 
     /** How long a test watches for something that must not happen. A slow machine can only make it miss a bug. */
     static final Duration A_WHILE = Duration.ofMillis(150);

@@ -7,6 +7,7 @@ import static io.rankwire.contract.Steps.SIZES;
 import static io.rankwire.contract.Steps.next;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.DType;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
@@ -49,6 +50,24 @@ class TransferTest {
                     }
                 }
                 kinds.forEach(Allocation::close);
+            }
+        });
+    }
+
+    @OnEveryTransport
+    void aMessageLongerThanTheCacheArrivesWholeBetweenOddOffsets(Transport transport) {
+        transport.run(2, world -> {
+            int size = 17 * MIB + 5;
+            try (Tensor room = Tensor.zeros(DType.UINT8, size + 8L)) {
+                Tensor part = room.slice(1L + 2L * world.rank(), 1L + 2L * world.rank() + size);
+                if (world.rank() == 0) {
+                    world.send(Noise.fill(part, 1), 1);
+                } else {
+                    world.recv(part, 0);
+                    Noise.check(part, 1);
+                    assertThat(room.getLong(2)).isZero();
+                    assertThat(room.getLong(3L + size)).isZero();
+                }
             }
         });
     }

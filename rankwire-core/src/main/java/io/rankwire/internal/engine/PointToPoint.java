@@ -7,6 +7,7 @@ import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Storage;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The point-to-point calls of one group, for any thread. Ranks are the group's. The arguments have been checked, and no
@@ -156,9 +157,10 @@ public final class PointToPoint {
     }
 
     public Status sendRecv(Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
-        // In this order, so that a tensor which cannot receive is refused before any byte moves.
-        if (in.storage().isWritable(in.offset(), in.end()) && sendNow(out, dst, sendTag, false)) {
-            return receive(in, src, receiveTag);
+        Operation lone = sendNowAndPrepareReceive(out, dst, sendTag, in, src, receiveTag);
+        if (lone != null) {
+            lone.post();
+            return lone.finish();
         }
         Operation send = prepareSend(out, dst, sendTag, true);
         Operation receive;
@@ -180,6 +182,25 @@ public final class PointToPoint {
         Status status = receive.outcome();
         send.outcome();
         return status;
+    }
+
+    /** The fast path of {@link #sendRecv}. Returns null, with nothing sent or claimed, if the send needs a request. */
+    private @Nullable Operation sendNowAndPrepareReceive(
+            Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
+        if (out.storage().equals(in.storage()) || !engine.peers[group.worldRank(dst)].outbox.fitsFrame(out.bytes())) {
+            return null;
+        }
+        // First, so that a tensor which cannot receive is refused before any byte moves.
+        Operation receive = prepareReceive(in, src, receiveTag, true);
+        boolean sent = false;
+        try {
+            sent = sendNow(out, dst, sendTag, false);
+        } finally {
+            if (!sent) {
+                discardAll(List.of(receive));
+            }
+        }
+        return sent ? receive : null;
     }
 
     /** Posts prepared operations in order, with no other thread's call between them. */

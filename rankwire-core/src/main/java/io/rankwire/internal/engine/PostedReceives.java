@@ -53,14 +53,18 @@ final class PostedReceives {
         if (!receive.isPosted) {
             return false;
         }
-        if (receive.entry == null) {
-            fileAll();
+        if (receive.equals(queued.peekFirst())) {
+            queued.removeFirst();
+        } else {
+            if (receive.entry == null) {
+                fileAll();
+            }
+            tableOf(receive).remove(Objects.requireNonNull(receive.entry));
+            receive.entry = null;
+            wildcards -= receive.hasWildcard() ? 1 : 0;
         }
-        tableOf(receive).remove(Objects.requireNonNull(receive.entry));
-        receive.entry = null;
         receive.isPosted = false;
         count--;
-        wildcards -= receive.hasWildcard() ? 1 : 0;
         return true;
     }
 
@@ -89,6 +93,11 @@ final class PostedReceives {
     /** Without the lock, it gives a hint. */
     boolean isEmpty() {
         return count == 0;
+    }
+
+    /** Without the lock, it gives a hint. */
+    boolean hasOne() {
+        return count == 1;
     }
 
     /** Returns false only if no receive or probe would match such a message. */

@@ -76,7 +76,7 @@ final class Wait implements Runnable {
     }
 
     private static long awaitPending(Operation operation, Purpose purpose, long spentNanos) {
-        if (spin(operation)) {
+        if ((!operation.engine.flushDue && operation.awaitDirectly()) || spin(operation)) {
             return 0;
         }
         Wait wait = new Wait(new Operation[] {operation}, purpose, Limit.TIMEOUT);

@@ -107,15 +107,6 @@ public final class Storage extends SpinLock {
         return false;
     }
 
-    /** Returns whether {@link #lockIfWritable} would succeed at this moment. */
-    public boolean isWritable(long from, long to) {
-        boolean writable = lockIfWritable(from, to);
-        if (writable) {
-            unlock();
-        }
-        return writable;
-    }
-
     /** Returns the claim of a receive that has ended under {@link #lockIfWritable}, and that the program has yet to see end. */
     public Claim noteWritten(long from, long to) {
         Claim claim = new Claim(this, from, to, true, null);

@@ -101,7 +101,8 @@ final class FrameForger {
     private Forged offer(long transfer) {
         offeredBytes = random.nextInt(4) == 0 ? edge() : random.nextBoolean() ? 8 : 600;
         long slot = random.nextInt(4) > 0 ? Frame.NONE : random.nextBoolean() ? edge() : 64L * random.nextInt(400);
-        return new Forged(envelope(Frame.OFFER), context(), transfer, offeredBytes, slot);
+        long pushed = random.nextInt(8) == 0 ? Frame.PUSHED : 0;
+        return new Forged(envelope(Frame.OFFER) | pushed, context(), transfer, offeredBytes, slot);
     }
 
     private Forged diagnosis() {

@@ -38,6 +38,7 @@ class SimulatorTest {
             "wildcard met a death",
             "link full",
             "streamed",
+            "pushed",
             "collective",
             "collective mismatch",
             "collective failed",

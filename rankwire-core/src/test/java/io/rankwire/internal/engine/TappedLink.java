@@ -69,6 +69,7 @@ final class TappedLink implements Link, Link.Receiver {
             rank.mailbox.onEnvelope(rank.mailbox.next(peer, true));
         }
         switch (Frame.kind(head)) {
+            case Frame.OFFER -> sim.saw((head & Frame.PUSHED) != 0 ? "pushed" : "offered");
             case Frame.END -> rank.mailbox.onPayload(peer, value);
             case Frame.ABORT -> rank.mailbox.onTakenBack(peer, value);
             case Frame.ACCEPT -> sim.saw(context == Frame.NONE ? "streamed" : "copied by both ends");
