@@ -15,7 +15,8 @@ public class Footprint {
             if (world.rank() == 0) {
                 System.out.printf("an idle rank of %d holds %d MiB%n", world.size(), resident.getLong(0) >> 10);
             }
-            for (int bytes = 64 << 10; bytes <= 16 << 20 && world.size() == 2; bytes *= 16) {
+            for (int shift = 16; shift <= 28 && world.size() == 2; shift += 4) {
+                int bytes = 1 << shift;
                 Tensor t = Tensor.zeros(DType.FLOAT32, bytes / 4);
                 long message = garbage(bytes, () -> {
                     if (world.rank() == 0) {
