@@ -6,8 +6,10 @@ import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.bootstrap.Settings;
 import io.rankwire.internal.bootstrap.World;
 import io.rankwire.testing.CollectiveTrial;
+import io.rankwire.testing.Noise;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -31,6 +33,17 @@ class HostLayoutTest {
     @ValueSource(strings = {"aabb", "abcab"})
     void pipelinesMatchTheReference(String layout) {
         run(layout, world -> CollectiveTrial.run(world, 8, 16, 1_500_000));
+    }
+
+    @Test
+    void aBroadcastWhoseChunksHaveGrownPassesDownAChainOfHosts() {
+        int size = 11_000_003;
+        run("abc", world -> {
+            try (Tensor t = Noise.of(size, world.rank())) {
+                world.broadcast(t, 1);
+                Noise.check(t, 1);
+            }
+        });
     }
 
     @ParameterizedTest

@@ -4,8 +4,14 @@ import static io.rankwire.DType.INT8;
 import static io.rankwire.ProcessGroup.ANY_SOURCE;
 import static io.rankwire.contract.Steps.MIB;
 import static io.rankwire.contract.Steps.SIZES;
+import static io.rankwire.contract.Steps.awaitNudge;
 import static io.rankwire.contract.Steps.next;
+import static io.rankwire.contract.Steps.nudge;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.DType;
 import io.rankwire.ProcessGroup;
@@ -17,10 +23,16 @@ import io.rankwire.testing.Noise;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Clause 4: every size arrives intact, from and into every kind of memory. */
 class TransferTest {
@@ -68,6 +80,32 @@ class TransferTest {
                     assertThat(room.getLong(2)).isZero();
                     assertThat(room.getLong(3L + size)).isZero();
                 }
+            }
+        });
+    }
+
+    /** This is how memory that native code has mapped looks: no arena can close it, and yet it can go. */
+    @Test
+    @SuppressWarnings("restricted")
+    void aLongMessageIntoAMappingWithoutPagesFailsAndTheProcessLives(@TempDir Path folder) {
+        Transport.LOCAL.run(2, world -> {
+            int size = 17 * MIB;
+            if (world.rank() == 0) {
+                awaitNudge(world, 1);
+                try (Tensor out = Tensor.zeros(DType.UINT8, size)) {
+                    world.send(out, 1);
+                }
+                return;
+            }
+            try (Arena arena = Arena.ofShared();
+                    FileChannel file = FileChannel.open(folder.resolve("mapped"), CREATE, READ, WRITE)) {
+                long address =
+                        file.map(FileChannel.MapMode.READ_WRITE, 0, size, arena).address();
+                file.truncate(0);
+                Request receive = world.irecv(
+                        Tensor.wrap(MemorySegment.ofAddress(address).reinterpret(size), DType.UINT8, size), 0);
+                nudge(world, 0);
+                assertThatThrownBy(receive::await).hasMessageContaining("closed or unmapped");
             }
         });
     }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * sends each byte of its input once, in size - 1 messages per round.
  */
 final class ReduceScatter extends Reduction {
-    private static final long ROUND_BYTES = 4 << 20;
+    private static final long MIN_ROUND_BYTES = 4 << 20;
     private static final long MIN_PIECE_BYTES = 16 << 10;
 
     private final boolean inPlace;
@@ -24,7 +24,7 @@ final class ReduceScatter extends Reduction {
         this.inPlace = operands.isInPlace();
         this.partBytes = call.count() * elementBytes;
         this.pieceBytes =
-                Pipeline.pieceBytes(Math.max(MIN_PIECE_BYTES, Long.highestOneBit(ROUND_BYTES / size())), partBytes);
+                Pipeline.pieceBytes(Math.max(MIN_PIECE_BYTES, Long.highestOneBit(MIN_ROUND_BYTES / size())), partBytes);
     }
 
     @Override

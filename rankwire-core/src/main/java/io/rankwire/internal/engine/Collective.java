@@ -32,6 +32,13 @@ public abstract class Collective extends Operation implements Task {
     /** Its number among the group's collectives, from 1. */
     long number;
 
+    // Its place in PendingCollectives.
+    @Nullable
+    Collective older;
+
+    @Nullable
+    Collective newer;
+
     @SuppressWarnings("this-escape")
     protected final Rounds rounds = new Rounds(this);
 
@@ -279,7 +286,7 @@ public abstract class Collective extends Operation implements Task {
     final void wake() {
         if (!scheduled && !hasEnded()) {
             scheduled = true;
-            engine.scheduleFirst(this);
+            engine.wake(this);
         }
     }
 

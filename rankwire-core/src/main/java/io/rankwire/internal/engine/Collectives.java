@@ -2,8 +2,6 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.PeerLostException;
 import io.rankwire.RankwireException;
-import java.util.ArrayDeque;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A group's collectives: numbers them, and fails them together on every rank when one cannot finish. */
@@ -11,8 +9,7 @@ final class Collectives {
     /** A rank may die right after it has done its part, so a pending collective gets a moment to finish without it. */
     private static final long GRACE_NANOS = 300_000_000;
 
-    /** They end roughly in order, so the one to remove is near the front. */
-    final ArrayDeque<Collective> pending = new ArrayDeque<>(2);
+    final PendingCollectives pending = new PendingCollectives();
 
     private final Communicator group;
     long calls;
@@ -53,12 +50,12 @@ final class Collectives {
                 return cause;
             }
         }
-        pending.addLast(collective);
+        pending.add(collective);
         return null;
     }
 
     void onLeft() {
-        for (Collective collective : pending) {
+        for (Collective collective : pending.list()) {
             collective.rounds.checkNoteWriters();
         }
     }
@@ -73,7 +70,7 @@ final class Collectives {
     void tick(long nowNanos) {
         Peer lost = dead;
         if (lost != null && nowNanos - graceEndNanos >= 0) {
-            for (Collective collective : List.copyOf(pending)) {
+            for (Collective collective : pending.list()) {
                 if (!collective.survivesLosses()) {
                     breakFrom(collective, group.lost(collective, lost));
                 }
@@ -83,7 +80,7 @@ final class Collectives {
 
     /** Closes the group. Its members hear that this rank is lost before they see its transfers being taken back. */
     void leave(String how, Failure failure) {
-        long fromCall = pending.stream()
+        long fromCall = pending.list().stream()
                 .filter(collective -> !collective.survivesLosses())
                 .mapToLong(collective -> collective.number)
                 .min()
@@ -93,7 +90,7 @@ final class Collectives {
             tellMembers(new Context.Revocation(fromCall, group.engine.rank, "rank " + group.rank() + " " + how));
         }
         group.closed = true;
-        for (Collective collective : List.copyOf(pending)) {
+        for (Collective collective : pending.list()) {
             collective.abandon(failure);
         }
     }
@@ -138,7 +135,7 @@ final class Collectives {
     void revoke(Context.Revocation revocation) {
         if (record(revocation)) {
             // A peer may see this rank take its transfers back before it hears from the rank that is the cause.
-            if (pending.stream().anyMatch(collective -> collective.number >= revocation.fromCall())) {
+            if (pending.list().stream().anyMatch(collective -> collective.number >= revocation.fromCall())) {
                 tellMembers(revocation);
             }
             abandonRevoked(revocation);
@@ -156,7 +153,7 @@ final class Collectives {
     }
 
     private void abandonRevoked(Context.Revocation revocation) {
-        for (Collective collective : List.copyOf(pending)) {
+        for (Collective collective : pending.list()) {
             if (!collective.survivesLosses() && collective.number >= revocation.fromCall()) {
                 collective.abandon(_ -> error(collective, revocation));
             }

@@ -1,9 +1,9 @@
 package io.rankwire.internal.engine;
 
 /**
- * The fast path of a small blocking call. The caller reads the links that it needs itself, and has no
- * request. As soon as anything else wants the engine's attention, or the wait lasts, it leaves
- * the call to an ordinary {@link Operation}.
+ * The fast path of a small call that waits. The caller reads the links that it needs itself, with no matching. As soon as
+ * anything else wants the engine's attention, or the wait lasts, it leaves the call to an ordinary {@link Operation} and
+ * {@link Wait}.
  *
  * <p>It is also little code, so the JIT compiler is done with it in a fraction of the time that the engine takes.
  */
@@ -71,16 +71,23 @@ abstract class DirectWait {
         return outlook == Outlook.DONE;
     }
 
+    /** A call that can end does so even if other links have news, as they do when a member is already in the next round. */
     private Outlook spin(int looks) {
-        for (int left = looks; areOthersQuiet(); Thread.onSpinWait()) {
-            // Only now has this thread stood in for the background thread.
-            engine.callerPolls++;
+        for (int left = looks; ; Thread.onSpinWait()) {
+            boolean quiet = areOthersQuiet();
+            // Otherwise this thread has not stood in for the background thread.
+            engine.callerPolls += quiet ? 1 : 0;
             Outlook outlook = look();
-            if (outlook != Outlook.NOT_YET || --left <= 0 || engine.isWanted()) {
+            if (outlook != Outlook.NOT_YET) {
                 return outlook;
             }
+            if (!quiet) {
+                return Outlook.UNUSUAL;
+            }
+            if (--left <= 0 || engine.isWanted()) {
+                return Outlook.NOT_YET;
+            }
         }
-        return Outlook.UNUSUAL;
     }
 
     /** Returns false if it is time to wait in the ordinary way. */

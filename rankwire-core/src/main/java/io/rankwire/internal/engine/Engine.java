@@ -43,6 +43,7 @@ public final class Engine {
 
     private final SpinLock lock = new SpinLock();
     private final ArrayDeque<Task> tasks = new ArrayDeque<>();
+    private final ArrayDeque<Collective> woken = new ArrayDeque<>();
     private final Consumer<String> log;
     private @Nullable List<String> warnings;
     private long lastTickNanos;
@@ -184,9 +185,9 @@ public final class Engine {
         stirred = true;
     }
 
-    /** Schedules a short step, which should not wait for long copies. */
-    void scheduleFirst(Task task) {
-        tasks.addFirst(task);
+    /** Schedules a collective's next step, which should not wait for long copies. */
+    void wake(Collective collective) {
+        woken.addLast(collective);
         stirred = true;
     }
 
@@ -236,7 +237,7 @@ public final class Engine {
             for (Peer peer : peers) {
                 worked |= !peer.isQuiet() && peer.advance();
             }
-            if (!tasks.isEmpty()) {
+            if (hasTasks()) {
                 worked |= stepTasks();
             }
             if (closing != null) {
@@ -276,6 +277,10 @@ public final class Engine {
 
     /** Tasks finish in the order they came, except that a stalled one steps aside. */
     private boolean stepTasks() {
+        if (!woken.isEmpty()) {
+            woken.removeFirst().step();
+            return true;
+        }
         for (int turns = Math.min(tasks.size(), TASKS_PER_ADVANCE); turns > 0; turns--) {
             Task task = tasks.removeFirst();
             Task.Step step = task.step();
@@ -322,7 +327,7 @@ public final class Engine {
     }
 
     boolean hasTasks() {
-        return !tasks.isEmpty();
+        return !woken.isEmpty() || !tasks.isEmpty();
     }
 
     boolean isStopped() {
@@ -352,7 +357,7 @@ public final class Engine {
         unmatched.discardAll(_ -> true);
         notes.discardAll(_ -> true);
         // What is left are local copies, and collectives that only have to notice their end.
-        while (!tasks.isEmpty()) {
+        while (hasTasks()) {
             stepTasks();
         }
         if (closing != null) {

@@ -28,7 +28,7 @@ import java.nio.ByteOrder;
  * REVOKE     group     collective  text    this and later collectives fail; the tag is the lost rank, or -1
  * BYE        -         -           -       nothing is left to send or receive
  * FAREWELL   -         evicts      text    the link is being dropped, and why; 1 if the sender goes on without us
- * CREDIT     -         bytes       -       more room for EAGER frames, or less
+ * CREDIT     -         bytes       -       more room for EAGER frames and pushed offers, or less
  * HEARTBEAT  -         -           -
  * DIAGNOSIS  -         -           a piece of a message between investigators; the MORE flag is on all but the last
  * MOVE       -         transfer    ticket  a step of a {@link DeviceSend}, which is the tag; or a memo between movers

@@ -117,7 +117,7 @@ final class Introspection implements Investigator.Host {
         }
         // A collective that nobody here waits for still sends whenever its peers let it go on.
         for (Communicator group : engine.groups.all()) {
-            for (Collective collective : group.collectives.pending) {
+            for (Collective collective : group.collectives.pending.list()) {
                 moving |= !collective.addBlockers(blockers);
             }
         }

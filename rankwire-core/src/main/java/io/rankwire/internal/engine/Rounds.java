@@ -25,8 +25,8 @@ public final class Rounds {
     private static final long COPY_STEP_BYTES = 256 << 10;
     private static final long DEVICE_COPY_STEP_BYTES = 16 << 20;
 
-    /** Collectives need no credit, so only this bounds what a peer that is behind has to buffer of pushed messages. */
-    private static final long MAX_BYTES_AHEAD = 4 << 20;
+    /** A collective needs no credit, so it pushes only its first bytes. That bounds what a peer which is behind has to buffer. */
+    private static final long MAX_PUSHED_BYTES = 4 << 20;
 
     private static final long[] FLAT = {0};
 
@@ -95,7 +95,7 @@ public final class Rounds {
         Send send = new Send(owner.group, false, context(), peer.rank, tag(), span(buffer, offset, bytes));
         send.lent = lent;
         if (!peer.outbox.fitsFrame(bytes)) {
-            send.awaitsReceive = sentBytes >= MAX_BYTES_AHEAD;
+            send.awaitsReceive = sentBytes >= MAX_PUSHED_BYTES;
             sentBytes += bytes;
         }
         if (lent && onHost && !buffer.block.isShared() && peer.link.peerHeap() != null) {

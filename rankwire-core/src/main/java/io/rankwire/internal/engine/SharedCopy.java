@@ -3,6 +3,7 @@ package io.rankwire.internal.engine;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -126,7 +127,7 @@ final class SharedCopy {
         if (at < 0) {
             return false;
         }
-        copyChunk(source, sourceOffset, target, 0, at);
+        copyChunk(source, sourceOffset, target, 0, at, true);
         WORD.setRelease(slot, PUSHED, ownChunks);
         return true;
     }
@@ -143,7 +144,7 @@ final class SharedCopy {
         }
         while (source >= 0) {
             MemorySegment from = within(senderHeap, source, bytes);
-            copyChunk(from, 0, target, targetOffset, at);
+            copyChunk(from, 0, target, targetOffset, at, SharedHeap.holds(target));
             long now = source(slot);
             if (now == source) {
                 return Progress.COPIED;
@@ -153,9 +154,15 @@ final class SharedCopy {
         return Progress.ABORTED;
     }
 
-    private void copyChunk(MemorySegment source, long sourceOffset, MemorySegment target, long targetOffset, long at) {
+    private void copyChunk(
+            MemorySegment source,
+            long sourceOffset,
+            MemorySegment target,
+            long targetOffset,
+            long at,
+            boolean intoHeap) {
         long length = Math.min(chunkBytes, bytes - at);
-        if (bytes >= MIN_UNCACHED_BYTES) {
+        if (intoHeap && bytes >= MIN_UNCACHED_BYTES) {
             Bytes.copyPastCache(source, sourceOffset + at, target, targetOffset + at, length);
         } else {
             Bytes.copy(source, sourceOffset + at, target, targetOffset + at, length);

@@ -35,7 +35,10 @@ public final class Bytes {
         }
     }
 
-    /** Like {@link #copy}, for a part of more bytes than the cache holds. */
+    /**
+     * Like {@link #copy}, for a part of more bytes than the cache holds. A fault would end the process, so neither side may be
+     * memory that the program has mapped.
+     */
     public static void copyPastCache(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         if (bytes < 0
                 || !isPlain(from, fromOffset, to, toOffset, bytes)

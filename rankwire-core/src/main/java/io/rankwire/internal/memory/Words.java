@@ -9,7 +9,7 @@ public final class Words {
     private final MemorySegment memory;
     private final long address;
 
-    /** Views the given number of bytes at the start of memory that no arena can close. */
+    /** Views the first bytes of some memory. The caller keeps that mapped for as long as it uses this. */
     public Words(MemorySegment memory, long bytes) {
         if (!memory.isNative()) {
             throw new IllegalArgumentException("words need native memory");
