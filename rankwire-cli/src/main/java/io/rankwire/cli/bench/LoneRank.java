@@ -1,8 +1,8 @@
 package io.rankwire.cli.bench;
 
-import io.rankwire.cli.launch.MemoryTuning;
 import io.rankwire.cli.launch.ClassPath;
 import io.rankwire.cli.launch.CompilerHints;
+import io.rankwire.cli.launch.MemoryTuning;
 import io.rankwire.cli.launch.RankCommand;
 import io.rankwire.internal.bootstrap.Settings;
 import java.io.IOException;

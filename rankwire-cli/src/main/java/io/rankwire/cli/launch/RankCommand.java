@@ -62,7 +62,8 @@ public final class RankCommand {
         command.add(compilerHints);
         command.addAll(CompilerHints.forHost(ranksPerNode, cores, Job.usesOnlySockets(environment)));
         if (!MemoryTuning.isUsers(jvmOptions, System.getenv())) {
-            command.addAll(MemoryTuning.jvmOptions(ranksPerNode, cores, Runtime.getRuntime().maxMemory()));
+            command.addAll(MemoryTuning.jvmOptions(
+                    ranksPerNode, cores, Runtime.getRuntime().maxMemory()));
         }
         return command;
     }

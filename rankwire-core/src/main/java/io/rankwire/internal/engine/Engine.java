@@ -65,6 +65,9 @@ public final class Engine {
     @Nullable
     Tracer tracing;
 
+    /** Whether this host has more ranks than cores. */
+    boolean crowded;
+
     /** Whether work has been left that nothing from outside will prompt, so the background thread must not sleep. */
     boolean stirred;
 
@@ -127,7 +130,8 @@ public final class Engine {
         System.arraycopy(hostOfRank, 0, hosts, 0, hosts.length);
         long neighbours =
                 Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
-        spin.plan(neighbours, peers.length, sockets);
+        crowded = neighbours > Runtime.getRuntime().availableProcessors();
+        spin.plan(crowded, peers.length, sockets);
     }
 
     public Communicator world() {

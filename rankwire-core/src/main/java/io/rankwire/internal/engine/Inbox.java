@@ -149,10 +149,11 @@ final class Inbox {
         Arrival arrival = new Arrival(envelope(head, context, offerWords.getLong(0)));
         long bytes = arrival.envelope.bytes();
         boolean pushed = (head & Frame.PUSHED) != 0;
-        if (pushed && (!peer.outbox.fitsPush(bytes) || (head & Frame.ON_DEVICE) != 0)) {
+        long slot = offerWords.getLong(Long.BYTES);
+        if (pushed && (!peer.outbox.fitsPush(bytes) || slot != Frame.NONE || (head & Frame.ON_DEVICE) != 0)) {
             throw new ProtocolViolation("a message that it may not push");
         }
-        Download download = new Download(arrival, offerWords.getLong(Long.BYTES), head);
+        Download download = new Download(arrival, slot, head);
         arrival.download = download;
         downloads.put(transfer, download);
         owedBytes += pushed ? Unmatched.cost(context, bytes) : 0;

@@ -21,9 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * All that goes to one peer. A small message goes eagerly, payload and all, while the peer's credit lasts. Any other is
- * offered, and its bytes move once the peer accepts: by a {@link SharedCopy}, or streamed between the frames. A round trip
- * over a socket costs as much as many bytes, so there a message of a few frames' size is pushed: while credit lasts, its bytes
- * follow the offer unasked.
+ * offered, and its bytes move once the peer accepts: by a {@link SharedCopy}, or streamed between the frames. The round trip
+ * costs as much as many bytes, so a message of a few frames' size may be pushed: while credit lasts, its bytes follow the offer
+ * unasked.
  */
 final class Outbox {
     /** An exchange of a few messages should not wait for company, but a long burst is cheaper in one write. */
@@ -73,7 +73,7 @@ final class Outbox {
 
     /** Returns whether a message may be pushed, in either direction. */
     boolean fitsPush(long bytes) {
-        return link.isBuffered() && bytes < (long) FRAMES_PER_PUSH * payloadLimit;
+        return bytes < (long) FRAMES_PER_PUSH * payloadLimit;
     }
 
     /** Sends a message whole if that can be done now, ahead of nothing. */
@@ -193,11 +193,11 @@ final class Outbox {
         if (send.shape.length != 1 && !writeShape(send.shape)) {
             return false;
         }
-        Block slot = !fitsFrame(send.bytes) && send.block.isShared() && link.peerHeap() != null ? openSlot(send) : null;
+        boolean mapped = !fitsFrame(send.bytes) && send.block.isShared() && link.peerHeap() != null;
+        boolean pushed = shouldPush(send, mapped);
+        Block slot = mapped && !pushed ? openSlot(send) : null;
         offerWords.putLong(0, send.bytes);
         offerWords.putLong(Long.BYTES, slot == null ? Frame.NONE : slot.sharedOffset(0));
-        // Half of the credit is left to smaller messages.
-        boolean pushed = send.mayBePushed() && fitsPush(send.bytes) && hasCredit(send.context, 2 * send.bytes);
         long flags = send.block.isOnDevice() ? Frame.ON_DEVICE : pushed ? Frame.PUSHED : 0;
         long head = Frame.head(Frame.OFFER, send.dtype, send.shape, send.tag) | flags;
         if (!write(head, send.context, send.sequence, offerPayload)) {
@@ -217,6 +217,15 @@ final class Outbox {
             streams.add(send, false);
         }
         return true;
+    }
+
+    /** One copy between mapped tensors beats a push, unless the peer has to wait for a core before it can answer. */
+    private boolean shouldPush(Send send, boolean mapped) {
+        return send.mayBePushed()
+                && fitsPush(send.bytes)
+                && (!mapped || (engine.crowded && !send.lent))
+                // Half of the credit is left to smaller messages.
+                && hasCredit(send.context, 2 * send.bytes);
     }
 
     /** Returns null if there is no memory for one, and the bytes are then streamed. */

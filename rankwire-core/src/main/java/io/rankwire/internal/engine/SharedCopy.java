@@ -40,8 +40,8 @@ final class SharedCopy {
     private static final long MAX_CHUNK_BYTES = 256 << 10;
     private static final long CHUNKS_WANTED = 8;
 
-    /** Source and target together then fill the last cache of most processors. */
-    private static final long MIN_UNCACHED_BYTES = 16 << 20;
+    /** Source and target together then take most of the last cache of most processors. */
+    private static final long MIN_UNCACHED_BYTES = 10 << 20;
 
     /** Longer than the size from which the launcher has the C library store past the cache. */
     private static final long UNCACHED_CHUNK_BYTES = 2 << 20;

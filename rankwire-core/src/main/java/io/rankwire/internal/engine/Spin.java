@@ -24,10 +24,8 @@ final class Spin {
     private long movedNanos = System.nanoTime();
 
     /** With more ranks than cores, spinning only keeps the awaited rank from running. */
-    void plan(long ranksOnHost, int links, long sockets) {
-        pollsOnOwnCore = ranksOnHost > Runtime.getRuntime().availableProcessors()
-                ? 1
-                : 1 + (int) (MAX_POLLS / (1 + links / 4 + 4 * sockets));
+    void plan(boolean crowded, int links, long sockets) {
+        pollsOnOwnCore = crowded ? 1 : 1 + (int) (MAX_POLLS / (1 + links / 4 + 4 * sockets));
         polls = pollsOnOwnCore;
     }
 

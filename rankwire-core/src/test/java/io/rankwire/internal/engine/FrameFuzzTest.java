@@ -131,6 +131,7 @@ class FrameFuzzTest {
                 entry("offer out of turn", new Forged(offer.head(), 0, 2, offer.payload())),
                 entry("offer of a negative size", new Forged(offer.head(), 0, 1, -8, Frame.NONE)),
                 entry("push of too much", new Forged(offer.head() | Frame.PUSHED, 0, 1, 1L << 30, Frame.NONE)),
+                entry("push with a slot", new Forged(offer.head() | Frame.PUSHED, 0, 1, 8, 0)),
                 entry("slot outside the heap", new Forged(offer.head(), 0, 1, 8, 1L << 40)),
                 entry("bytes not asked for", new Forged(null, 0, 1, bytes(8))),
                 entry("more bytes than offered", offer, new Forged(null, 0, 1, bytes(9))),

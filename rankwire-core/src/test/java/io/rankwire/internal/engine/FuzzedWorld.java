@@ -66,8 +66,10 @@ final class FuzzedWorld implements AutoCloseable {
     private Engine start(int rank, Link... links) {
         Limits limits = new Limits(Long.MAX_VALUE, Long.MAX_VALUE, BUDGET_BYTES, true);
         Terms terms = Terms.of(limits, links.length);
-        return new Engine(
+        Engine started = new Engine(
                 rank, links, new Terms[] {terms, terms, terms}, limits, new Census(false), () -> nowNanos, _ -> {});
+        started.crowded = false;
+        return started;
     }
 
     SimTensor allocate(Layout layout) {

@@ -104,6 +104,7 @@ class LargeGroupSimulationTest {
             engines[rank] = new Engine(rank, links[rank], terms, limits, new Census(false), () -> 0, Assertions::fail);
             engines[rank].placeOnHosts(
                     IntStream.range(0, ranks).map(r -> r / ranksPerHost).toArray());
+            engines[rank].crowded = ranksPerHost > 2;
             algorithms[rank] = new Algorithms(engines[rank].world());
         }
     }

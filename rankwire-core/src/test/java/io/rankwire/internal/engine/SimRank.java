@@ -50,6 +50,7 @@ final class SimRank {
             }
         };
         engine = new Engine(rank, links, terms, limits, census, () -> sim.now, _ -> {});
+        engine.crowded = sim.crowded;
         groups[0] = engine.world();
     }
 

@@ -26,6 +26,10 @@ final class Simulation {
     private static final int MAX_ROUNDS = 200_000;
 
     final SplittableRandom random;
+
+    /** Whether the ranks outnumber the cores, which must not depend on the machine that replays the seed. */
+    final boolean crowded;
+
     final Script script;
     final SimRank[] ranks;
     final MessageJudge messages = new MessageJudge(this);
@@ -62,6 +66,7 @@ final class Simulation {
      */
     Simulation(long seed, Function<SplittableRandom, Script> writer, Set<String> seen, List<String> trace) {
         this.random = new SplittableRandom(seed);
+        this.crowded = seed % 4 == 1;
         this.seen = seen;
         this.trace = trace;
         this.script = writer.apply(random);
