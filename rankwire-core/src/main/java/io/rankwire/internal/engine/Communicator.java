@@ -35,6 +35,9 @@ public final class Communicator {
     private @Nullable Peer lastLeaver;
     private final BitSet left = new BitSet(0);
 
+    /** How many of the engine's {@link PostedReceives} are this group's. Leaving a group with none needs no search. */
+    int postedReceives;
+
     volatile boolean closed;
 
     Communicator(Engine engine, Context context, int[] worldRanks) {

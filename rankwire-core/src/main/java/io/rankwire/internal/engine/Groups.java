@@ -77,7 +77,7 @@ final class Groups {
         }
         context.leavers.set(peer.rank);
         if (context.group != null) {
-            context.group.onLeft(peer, engine.posted.select(receive -> receive.group.equals(context.group)));
+            context.group.onLeft(peer, engine.posted.of(context.group));
             forgetIfOver(context.group);
         }
     }
@@ -174,7 +174,9 @@ final class Groups {
         for (Communicator group : groups) {
             group.collectives.leave(how, cancelled);
         }
-        engine.posted.failAll(theirs, cancelled);
+        if (groups.stream().anyMatch(group -> group.postedReceives > 0)) {
+            engine.posted.failAll(theirs, cancelled);
+        }
         if (neverMatched.count() > 0) {
             engine.warn(world.who() + " closed with " + Words.count(neverMatched.count(), "receive")
                     + " never matched: " + neverMatched.drain());

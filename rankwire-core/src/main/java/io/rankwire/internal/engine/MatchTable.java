@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 final class MatchTable<T> {
     private static final int MIN_BUCKETS = 256;
 
+    /** A larger table is given up once it is empty, since {@link #forEach} has to walk all of it. */
+    private static final int MAX_IDLE_BUCKETS = 16_384;
+
     /** An item's place in its key's queue, which is circular. Only the oldest entry of a key is in a bucket's chain. */
     static final class Entry<T> {
         final T item;
@@ -93,6 +96,9 @@ final class MatchTable<T> {
             buckets[index] = replacement;
         } else {
             before.chain = replacement;
+        }
+        if (keys == 0 && buckets.length > MAX_IDLE_BUCKETS) {
+            buckets = newBuckets(MIN_BUCKETS);
         }
     }
 

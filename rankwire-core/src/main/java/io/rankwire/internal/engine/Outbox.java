@@ -219,11 +219,14 @@ final class Outbox {
         return true;
     }
 
-    /** One copy between mapped tensors beats a push, unless the peer has to wait for a core before it can answer. */
+    /**
+     * One copy between mapped tensors beats a push, unless the peer has to wait for a core before it can answer. Even then
+     * it is better than waiting behind another stream.
+     */
     private boolean shouldPush(Send send, boolean mapped) {
         return send.mayBePushed()
                 && fitsPush(send.bytes)
-                && (!mapped || (engine.crowded && !send.lent))
+                && (!mapped || (engine.crowded && !send.lent && streams.isEmpty()))
                 // Half of the credit is left to smaller messages.
                 && hasCredit(send.context, 2 * send.bytes);
     }

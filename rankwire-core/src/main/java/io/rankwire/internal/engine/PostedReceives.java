@@ -28,13 +28,18 @@ final class PostedReceives {
 
     void add(Receive receive) {
         receive.order = ++posts;
-        receive.isPosted = true;
-        count++;
+        mark(receive, true);
         if (receive.isProbe()) {
             file(receive);
         } else {
             queued.addLast(receive);
         }
+    }
+
+    private void mark(Receive receive, boolean posted) {
+        receive.isPosted = posted;
+        count += posted ? 1 : -1;
+        receive.group.postedReceives += posted ? 1 : -1;
     }
 
     private void file(Receive receive) {
@@ -63,8 +68,7 @@ final class PostedReceives {
             receive.entry = null;
             wildcards -= receive.hasWildcard() ? 1 : 0;
         }
-        receive.isPosted = false;
-        count--;
+        mark(receive, false);
         return true;
     }
 
@@ -81,8 +85,7 @@ final class PostedReceives {
         }
         for (Receive next = queued.pollFirst(); next != null; next = queued.pollFirst()) {
             if (next.asksFor(context, source, tag)) {
-                next.isPosted = false;
-                count--;
+                mark(next, false);
                 return next;
             }
             file(next);
@@ -145,6 +148,10 @@ final class PostedReceives {
         found.removeIf(test.negate());
         found.sort(Comparator.comparingLong(receive -> receive.order));
         return found;
+    }
+
+    List<Receive> of(Communicator group) {
+        return group.postedReceives == 0 ? List.of() : select(receive -> receive.group.equals(group));
     }
 
     void failAll(Predicate<Receive> test, Failure failure) {
