@@ -76,10 +76,14 @@ final class SharedCopy {
 
     /** Returns a part of a peer's heap that the peer has named. */
     static MemorySegment within(MemorySegment heap, long offset, long bytes) {
+        checkWithin(heap, offset, bytes);
+        return heap.asSlice(offset, bytes);
+    }
+
+    private static void checkWithin(MemorySegment heap, long offset, long bytes) {
         if (offset < 0 || bytes > heap.byteSize() - offset) {
             throw new ProtocolViolation("an offset outside its shared memory");
         }
-        return heap.asSlice(offset, bytes);
     }
 
     static void open(MemorySegment slot, long sourceOffset) {
@@ -143,8 +147,8 @@ final class SharedCopy {
             return replaceSource(slot, COMMITTED) == COMMITTED ? Progress.COMPLETE : Progress.ABORTED;
         }
         while (source >= 0) {
-            MemorySegment from = within(senderHeap, source, bytes);
-            copyChunk(from, 0, target, targetOffset, at, SharedHeap.holds(target));
+            checkWithin(senderHeap, source, bytes);
+            copyChunk(senderHeap, source, target, targetOffset, at, SharedHeap.holds(target));
             long now = source(slot);
             if (now == source) {
                 return Progress.COPIED;

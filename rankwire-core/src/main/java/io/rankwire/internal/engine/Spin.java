@@ -8,7 +8,7 @@ final class Spin {
     static final int BUSY_POLL_COST = 50;
 
     /** About 25 microseconds of polling one ring. Yielding sooner hands the core to the JIT compiler for milliseconds. */
-    private static final int MAX_POLLS = 1000;
+    static final int MAX_POLLS = 1000;
 
     /** A yield that takes between these two let another thread run, and for less than a time slice. */
     private static final long MIN_TURN_NANOS = 2_000;

@@ -76,7 +76,7 @@ final class Wait implements Runnable {
     }
 
     private static long awaitPending(Operation operation, Purpose purpose, long spentNanos) {
-        if ((!operation.engine.flushDue && operation.awaitDirectly()) || spin(operation)) {
+        if ((!operation.engine.flushDue && operation.awaitDirectly()) || spin(operation, Spin.BUSY_POLL_COST)) {
             return 0;
         }
         Wait wait = new Wait(new Operation[] {operation}, purpose, Limit.TIMEOUT);
@@ -90,15 +90,17 @@ final class Wait implements Runnable {
     }
 
     static boolean timed(Operation operation, long nanos) {
-        return spin(operation) || new Wait(new Operation[] {operation}, Purpose.CALL, Limit.OWN).await(nanos);
+        // One poll may copy megabytes, so the limit is looked at after the first that moves anything.
+        return spin(operation, Spin.MAX_POLLS)
+                || new Wait(new Operation[] {operation}, Purpose.CALL, Limit.OWN).await(nanos);
     }
 
     static boolean uninterruptibly(Operation operation, long nanos) {
-        return spin(operation)
+        return spin(operation, Spin.BUSY_POLL_COST)
                 || new Wait(new Operation[] {operation}, Purpose.CALL, Limit.OWN_UNINTERRUPTIBLE).await(nanos);
     }
 
-    private static boolean spin(Operation operation) {
+    private static boolean spin(Operation operation, int busyPollCost) {
         Engine engine = operation.engine;
         if (engine.flushDue) {
             engine.visit();
@@ -108,7 +110,7 @@ final class Wait implements Runnable {
                 return false;
             }
             if (engine.poll()) {
-                spins -= Spin.BUSY_POLL_COST;
+                spins -= busyPollCost;
             } else {
                 Thread.onSpinWait();
             }
