@@ -1,5 +1,6 @@
 package io.rankwire.cli;
 
+import static io.rankwire.cli.testing.Checkout.BUILD_LIMIT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.launch.ClassPath;
@@ -10,7 +11,6 @@ import io.rankwire.cli.testing.Running;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -19,9 +19,6 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The {@code build} and {@code rankwire} scripts, in a copy of the checkout whose path has spaces. */
 class ScriptsTest {
-    /** Allows for a first build, which downloads its plugins. */
-    private static final Duration BUILD_LIMIT = Duration.ofMinutes(5);
-
     @TempDir
     Path folder;
 

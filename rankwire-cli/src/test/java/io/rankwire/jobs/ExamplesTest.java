@@ -3,7 +3,7 @@ package io.rankwire.jobs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
@@ -148,7 +148,7 @@ class ExamplesTest {
     private static void printsOnesAndFours(Path file, String transport) {
         try (Job job = Job.tcp(2)) {
             List<Running> ranks = Stream.of(0, 1)
-                    .map(rank -> Command.of(Job.JAVA, "-cp", ClassPath.library(), file, job.address, rank))
+                    .map(rank -> Command.of(RankJvm.JAVA, "-cp", Checkout.library(), file, job.address, rank))
                     .map(command -> job.start(command.env("RANKWIRE_TRANSPORT", transport)))
                     .toList();
             ranks.get(1).await().assertSuccess();
@@ -249,13 +249,13 @@ class ExamplesTest {
 
     /** Compiles once here instead of in every rank, and returns the command. */
     private List<Object> compiled(Path file, Object... args) {
-        String library = ClassPath.library().toString();
+        String library = Checkout.library().toString();
         String classes = folder.resolve("classes").toString();
         String[] options = {"-Xlint:all", "-Werror", "-proc:none", "-cp", library, "-d", classes, file.toString()};
         assertThat(ToolProvider.findFirst("javac").orElseThrow().run(System.out, System.err, options))
                 .as("javac's exit code")
                 .isZero();
-        List<Object> words = new ArrayList<>(List.of(Job.JAVA, Job.NATIVE_ACCESS, "-XX:-UsePerfData"));
+        List<Object> words = new ArrayList<>(List.of(RankJvm.JAVA, RankJvm.NATIVE_ACCESS, "-XX:-UsePerfData"));
         words.addAll(List.of("-cp", library + File.pathSeparator + classes));
         words.add(file.getFileName().toString().replace(".java", ""));
         words.addAll(List.of(args));

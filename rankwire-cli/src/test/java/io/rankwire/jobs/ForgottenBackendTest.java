@@ -44,7 +44,7 @@ class ForgottenBackendTest {
     @Test
     void rankZeroNamesItUnderTheLauncher() {
         Command job = Command.rankwire(
-                "run", "-n", 2, "-cp", Job.CLASS_PATH, Hello.class.getName(), ":", Peers.python(), "-c", JOIN);
+                "run", "-n", 2, "-cp", RankJvm.CLASS_PATH, Hello.class.getName(), ":", Peers.python(), "-c", JOIN);
         assertThat(job.run().assertExitCode(1).err()).contains("rank 2 speaks PyTorch's Gloo", FIX);
     }
 

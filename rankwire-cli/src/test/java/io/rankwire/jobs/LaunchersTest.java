@@ -35,7 +35,7 @@ class LaunchersTest {
     private Command launch(Path launcher, String flags, Class<?> program, Object... args) {
         return inFolder(Command.of(
                 launcher,
-                Stream.concat(Stream.of(flags.split(" ")), Job.java(program, args).stream())
+                Stream.concat(Stream.of(flags.split(" ")), RankJvm.command(program, args).stream())
                         .toArray()));
     }
 
@@ -96,7 +96,7 @@ class LaunchersTest {
     @Test
     void glooRanksGetIntoTheGuardedStoreOfRankwireRun() {
         Result result = Command.rankwire(
-                        "run", "--backend", "gloo", "-n", 2, "-cp", Job.CLASS_PATH, Roll.class.getName(), 3)
+                        "run", "--backend", "gloo", "-n", 2, "-cp", RankJvm.CLASS_PATH, Roll.class.getName(), 3)
                 .run()
                 .assertSuccess();
         assertThat(result.linesOf(1)).containsExactly("rank 1 of 2, local 1, sum 6");
@@ -121,7 +121,7 @@ class LaunchersTest {
     }
 
     private Command plain(Object... args) {
-        List<Object> words = Job.java(Roll.class, args);
+        List<Object> words = RankJvm.command(Roll.class, args);
         return inFolder(Command.of(words.getFirst(), words.stream().skip(1).toArray()));
     }
 

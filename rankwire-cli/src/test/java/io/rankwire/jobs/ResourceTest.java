@@ -66,7 +66,7 @@ class ResourceTest {
     @Test
     void aKilledJobLeavesNoFileAndNoSharedMemory() {
         try (Job job = Job.file(2, folder).env("RANKWIRE_TRANSPORT", "shm")) {
-            List<Object> words = Job.java(Traffic.class, 0, Activity.MAPPED, 1);
+            List<Object> words = RankJvm.command(Traffic.class, 0, Activity.MAPPED, 1);
             List<Running> ranks = Stream.of(0, 1)
                     .map(rank -> job.command(rank, words).in(folder))
                     .map(command -> job.start(command.env("JAVA_TOOL_OPTIONS", "-Djava.io.tmpdir=" + folder)))

@@ -124,7 +124,7 @@ class StartUpTest {
     @Test
     void severalWorldsShareTheLaunchersStore() {
         Result result = Command.rankwire(
-                        "run", "-n", 2, "-cp", Job.CLASS_PATH, SeveralWorlds.class.getName(), "env://", "env://")
+                        "run", "-n", 2, "-cp", RankJvm.CLASS_PATH, SeveralWorlds.class.getName(), "env://", "env://")
                 .run()
                 .assertSuccess();
         assertThat(result.linesOf(0)).containsExactly("2 worlds talked", "2 worlds talked");
@@ -136,7 +136,7 @@ class StartUpTest {
         Path gate = folder.resolve("gate");
         try (Job job = Job.tcp(4)) {
             List<Running> ranks = List.of(
-                    job.start(job.command(0, Job.javaWith(DENIED, Hello.class, gate))),
+                    job.start(job.command(0, RankJvm.commandWith(List.of(DENIED), Hello.class, gate))),
                     job.start(1, Hello.class, gate),
                     job.start(job.command(2, Hello.class, gate).env("RANKWIRE_TRANSPORT", "tcp")),
                     job.start(3, Hello.class, gate));
@@ -156,7 +156,7 @@ class StartUpTest {
     @Test
     void ranksWithoutNativeAccessMeetAtAFile() {
         try (Job job = Job.file(2, folder)) {
-            assertTalked(job.startAll(Job.javaWith(DENIED, Hello.class)));
+            assertTalked(job.startAll(RankJvm.commandWith(List.of(DENIED), Hello.class)));
             assertThat(folder).isEmptyDirectory();
         }
     }
@@ -164,7 +164,7 @@ class StartUpTest {
     @Test
     void sharedMemoryThatIsDemandedAndImpossibleFailsBothRanks() {
         try (Job job = Job.tcp(2)) {
-            Running denied = job.start(job.command(1, Job.javaWith(DENIED, Hello.class)));
+            Running denied = job.start(job.command(1, RankJvm.commandWith(List.of(DENIED), Hello.class)));
             Running demanding = job.env("RANKWIRE_TRANSPORT", "shm").start(0, Hello.class);
             assertThat(List.of(errorOf(denied), errorOf(demanding)))
                     .allSatisfy(error -> assertThat(error)

@@ -177,7 +177,7 @@ class StrangerTest {
                                 "--master-port",
                                 outsider.port(),
                                 "-cp",
-                                Job.CLASS_PATH,
+                                RankJvm.CLASS_PATH,
                                 Hello.class.getName(),
                                 gate)
                         .env("RANKWIRE_TOKEN", TOKEN)

@@ -36,7 +36,7 @@ class TwoHostsTest {
     Path folder;
 
     private Running start(Job job, int rank, int host, Class<?> program, Object... args) {
-        return job.start(job.command(rank, hosts.on(host, Job.java(program, args))));
+        return job.start(job.command(rank, hosts.on(host, RankJvm.command(program, args))));
     }
 
     private List<Running> startOneOnEach(Job job, Object... args) {

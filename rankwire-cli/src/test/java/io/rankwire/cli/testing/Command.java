@@ -1,6 +1,5 @@
 package io.rankwire.cli.testing;
 
-import io.rankwire.cli.Main;
 import io.rankwire.cli.launch.ClassPath;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -39,20 +38,10 @@ public final class Command {
         builder.environment().keySet().removeIf(name -> name.matches("RANKWIRE_.*|.*JAVA_(TOOL_)?OPTIONS"));
     }
 
-    /** The {@code rankwire} command, from the classes under test. */
+    /** The checkout's {@code rankwire} script, which has been built by then and so starts from its caches. */
     public static Command rankwire(Object... args) {
-        String classPath = System.getProperty("java.class.path");
-        return new Command(
-                List.of(
-                        JAVA,
-                        "-XX:+UseSerialGC",
-                        "-XX:TieredStopAtLevel=1",
-                        "-XX:-UsePerfData",
-                        "--enable-native-access=ALL-UNNAMED",
-                        "-cp",
-                        classPath,
-                        Main.class.getName()),
-                args);
+        Checkout.library();
+        return of(CHECKOUT.resolve("rankwire"), args).env("JAVA_HOME", System.getProperty("java.home"));
     }
 
     /** Plain {@code java} with the library on its class path, as for a rank started by hand. */
