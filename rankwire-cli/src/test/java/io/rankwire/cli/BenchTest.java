@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
+import io.rankwire.testing.Ports;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -78,7 +79,7 @@ class BenchTest {
 
     @Test
     void underAnotherLauncherItIsOneRankWithTheFlagsOfARank() throws IOException {
-        int port = Command.freePort();
+        int port = Ports.free();
         Path temporary = Files.createDirectory(folder.resolve("tmp"));
         List<Command> ranks = Stream.of(0, 1)
                 .map(rank -> bench("barrier", "--transport", "tcp", "--json", "a.json", "-J-Xss2m")

@@ -10,6 +10,7 @@ import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.internal.bootstrap.Inspection;
 import io.rankwire.internal.bootstrap.Marker;
+import io.rankwire.testing.Ports;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -105,7 +106,7 @@ class InspectTest {
 
     @Test
     void followsAJobStartedByHandFromItsStartToADeath() throws IOException {
-        String method = "tcp://127.0.0.1:" + Command.freePort();
+        String method = "tcp://127.0.0.1:" + Ports.free();
         String secret = "only-in-the-environment";
         try (Running second = rank(1, 3, method)
                 .env("RANKWIRE_TOKEN", secret)
@@ -173,7 +174,7 @@ class InspectTest {
     /** Ranks without native access have no marker, and so are as good as on another host. */
     @Test
     void reachesUnmarkedRanksThroughOneAndGivesUpOnAFrozenOne() {
-        String method = "tcp://127.0.0.1:" + Command.freePort();
+        String method = "tcp://127.0.0.1:" + Ports.free();
         try (Running first = rank(0, 2, method)
                         .env("JAVA_TOOL_OPTIONS", "-Dos.arch=other")
                         .start();

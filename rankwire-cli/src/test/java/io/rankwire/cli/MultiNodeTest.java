@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
+import io.rankwire.testing.Ports;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -13,7 +14,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Two launchers on loopback, as two nodes. */
 class MultiNodeTest {
-    private final int port = Command.freePort();
+    private final int port = Ports.free();
 
     @TempDir
     Path folder;

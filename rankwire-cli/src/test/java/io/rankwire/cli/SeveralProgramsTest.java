@@ -7,6 +7,7 @@ import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.testing.Peers;
+import io.rankwire.testing.Ports;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -46,7 +47,7 @@ class SeveralProgramsTest {
 
     @Test
     void aNodeNeedsOnlyTheProgramsOfItsOwnRanks() {
-        String nodes = "--nnodes 2 --nproc-per-node 2 --master-addr 127.0.0.1 --master-port " + Command.freePort();
+        String nodes = "--nnodes 2 --nproc-per-node 2 --master-addr 127.0.0.1 --master-port " + Ports.free();
         try (Running first = run(nodes + " -n 3 echo a : absent").start()) {
             Result second =
                     run(nodes + " --node-rank 1 -n 3 echo a : echo b").run().assertSuccess();

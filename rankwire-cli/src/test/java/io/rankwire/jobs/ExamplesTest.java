@@ -28,12 +28,15 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Runs every file directly in examples/ as real processes, on each transport. Modules test their own folders. */
 @EnabledOnOs(OS.LINUX)
+@Execution(ExecutionMode.SAME_THREAD) // Some fill both cores by themselves.
 class ExamplesTest {
     private static final Path EXAMPLES = Command.CHECKOUT.resolve("examples");
 

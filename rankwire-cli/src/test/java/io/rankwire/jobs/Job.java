@@ -2,6 +2,7 @@ package io.rankwire.jobs;
 
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Running;
+import io.rankwire.testing.Ports;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,7 +26,7 @@ final class Job implements AutoCloseable {
     }
 
     static Job tcp(int size) {
-        return new Job(size, "tcp://127.0.0.1:" + Command.freePort());
+        return new Job(size, "tcp://127.0.0.1:" + Ports.free());
     }
 
     static Job file(int size, Path folder) {

@@ -9,6 +9,7 @@ import io.rankwire.cli.testing.Running;
 import io.rankwire.jobs.programs.Roll;
 import io.rankwire.jobs.programs.SeveralWorlds;
 import io.rankwire.testing.Peers;
+import io.rankwire.testing.Ports;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -107,7 +108,7 @@ class LaunchersTest {
     @FieldSource("BACKENDS")
     void torchrunRestartsAJob(String backend) {
         String common = "--nproc-per-node 2 --max-restarts 1 --no-python ";
-        String fixed = common + "--master-addr 127.0.0.1 --master-port " + Command.freePort();
+        String fixed = common + "--master-addr 127.0.0.1 --master-port " + Ports.free();
         String elastic = common + "--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1";
         try (Running first = launch(Peers.torchrun(), fixed, Roll.class, 1, "die")
                         .env("RANKWIRE_BACKEND", backend)
@@ -158,7 +159,7 @@ class LaunchersTest {
 
     @Test
     void aSlurmStepTurnsAnotherAwayAndCarriesOn() {
-        int port = Command.freePort();
+        int port = Ports.free();
         try (Running host = slurmTask(3, 0).env("MASTER_PORT", port).start()) {
             for (int rank : new int[] {1, 0}) {
                 try (Running stranger =
@@ -174,7 +175,7 @@ class LaunchersTest {
 
     @Test
     void slurmStepsThatNumberTheirOwnRanksFormOneWorld() {
-        int port = Command.freePort();
+        int port = Ports.free();
         List<Command> steps = Stream.of(0, 1)
                 .map(rank -> slurmTask(3 + rank, 0)
                         .env("SLURM_STEP_NUM_TASKS", 1)
@@ -192,7 +193,7 @@ class LaunchersTest {
     @ParameterizedTest
     @FieldSource("BACKENDS")
     void podsMeetAtTheAddressInTheirManifest(String backend) {
-        int port = Command.freePort();
+        int port = Ports.free();
         List<Command> pods = Stream.of(0, 1)
                 .map(index -> plain(4).env("JOB_COMPLETION_INDEX", index)
                         .env("WORLD_SIZE", 2)

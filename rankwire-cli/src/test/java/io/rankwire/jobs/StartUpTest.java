@@ -12,6 +12,7 @@ import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.jobs.programs.SeveralWorlds;
+import io.rankwire.testing.Ports;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -62,7 +63,7 @@ class StartUpTest {
     void ranksStartInAnyOrderAndListenOnlyOnLoopback(String method, String host, String order) throws IOException {
         InetAddress loopback = InetAddress.ofLiteral(host);
         assumeTrue(NetworkInterface.getByInetAddress(loopback) != null, "this machine lacks the address " + host);
-        int port = Command.freePort();
+        int port = Ports.free();
         Path gate = folder.resolve("gate");
         try (Job job = new Job(3, method.replace("PORT", "" + port).replace("PATH", folder + "/store"))) {
             if (method.equals("env://")) {
@@ -95,7 +96,7 @@ class StartUpTest {
     void theInterfaceIsGivenByNameOrByAddress() throws IOException {
         assumeTrue(NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null, "this machine lacks IPv6");
         Path gate = folder.resolve("gate");
-        try (Job job = new Job(2, "tcp://[::1]:" + Command.freePort())) {
+        try (Job job = new Job(2, "tcp://[::1]:" + Ports.free())) {
             List<Running> ranks = List.of(
                     job.env("RANKWIRE_NETWORK_INTERFACE", "lo").start(0, Hello.class, gate),
                     job.env("RANKWIRE_NETWORK_INTERFACE", "127.0.0.1").start(1, Hello.class, gate));
@@ -113,7 +114,7 @@ class StartUpTest {
     @Test
     void oneJvmHoldsSeveralWorlds() {
         try (Job job = Job.tcp(2)) {
-            String second = "tcp://127.0.0.1:" + Command.freePort();
+            String second = "tcp://127.0.0.1:" + Ports.free();
             for (Running rank : job.startAll(SeveralWorlds.class, job.address, second, "file://" + folder + "/store")) {
                 assertThat(rank.await().assertSuccess().out().lines())
                         .containsExactly("3 worlds talked", "3 worlds talked");
@@ -175,8 +176,8 @@ class StartUpTest {
     /** These jobs only wait, so they do it while the other tests run, at addresses that those do not use. */
     @BeforeAll
     static void startJobsThatLackRanks() {
-        incomplete = new Job(5, "tcp://127.0.0.3:" + Command.freePort());
-        headless = new Job(2, "tcp://127.0.0.4:" + Command.freePort()).env("RANKWIRE_TIMEOUT", "22s");
+        incomplete = new Job(5, "tcp://127.0.0.3:" + Ports.free());
+        headless = new Job(2, "tcp://127.0.0.4:" + Ports.free()).env("RANKWIRE_TIMEOUT", "22s");
         alone = headless.start(1, Hello.class);
         follower = incomplete.start(2, Hello.class);
         follower.awaitOutput("starting");

@@ -6,6 +6,7 @@ import io.rankwire.cli.launch.ClassPath;
 import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
+import io.rankwire.testing.Ports;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -109,7 +110,7 @@ class InstallTest {
     }
 
     private static String sum(List<Object> program, String backend, String transport) throws IOException {
-        Stream<String> args = Stream.of(backend, transport, "tcp://127.0.0.1:" + Command.freePort());
+        Stream<String> args = Stream.of(backend, transport, "tcp://127.0.0.1:" + Ports.free());
         Result result = Command.of(
                         JAVA_HOME.resolve("bin/java"),
                         Stream.concat(program.stream(), args).toArray())

@@ -3,8 +3,6 @@ package io.rankwire.cli.testing;
 import io.rankwire.cli.launch.ClassPath;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -52,15 +50,6 @@ public final class Command {
     /** Any other program. */
     public static Command of(Object program, Object... args) {
         return new Command(List.of(program), args);
-    }
-
-    /** Returns a loopback port that was free a moment ago. */
-    public static int freePort() {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     public Command env(String name, Object value) {
