@@ -122,7 +122,10 @@ class LargeGroupSimulationTest {
             moved = false;
             Collections.shuffle(turns, random);
             for (Engine engine : turns) {
-                moved |= engine.poll();
+                // A turn lasts until the rank must wait, as each one begins with a cache miss for every peer.
+                while (engine.poll()) {
+                    moved = true;
+                }
             }
         }
         assertThat(calls).allMatch(call -> call.hasEnded() && call.await() != null);
