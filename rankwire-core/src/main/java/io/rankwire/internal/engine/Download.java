@@ -4,6 +4,7 @@ import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.BufferView;
+import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -223,6 +224,17 @@ final class Download implements Task {
             device.placed(length);
         }
         streamedBytes += length;
+    }
+
+    /** Does what {@link Link.Receiver#readBulk} says. */
+    int read(int length, Link.ArrayReader reader) {
+        checkFits(length);
+        if (target == null || target.memory().isNative()) {
+            return Link.REFUSED;
+        }
+        int read = reader.read(target.memory(), targetOffset + streamedBytes, length);
+        streamedBytes += Math.max(0, read);
+        return read;
     }
 
     void take(MemorySegment buffer, long offset, int length) {

@@ -219,6 +219,11 @@ final class Peer implements Link.Receiver {
         inbox.streaming(transfer).placed(length);
     }
 
+    @Override
+    public int readBulk(long transfer, int length, Link.ArrayReader reader) {
+        return inbox.streaming(transfer).read(length, reader);
+    }
+
     void checkPulse(long elapsedNanos) {
         if (gone || rank == engine.rank || foreign != null) {
             return;

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Calls into the C library of 64-bit Linux. Every user has a fallback for where {@link #obstacle} is not empty.
  *
- * <p>All functions go through one handle of six 64-bit arguments. On these processors integers and pointers travel in
+ * <p>Functions that take no array go through one handle of six 64-bit arguments. On these processors integers and pointers travel in
  * registers, variadic or not, and a callee ignores those it does not declare; linking each signature apart would cost
  * tens of milliseconds at start-up.
  */
@@ -101,9 +101,9 @@ final class Libc {
 
     /** A function that has been looked up, for a caller that calls it often. Not thread-safe. */
     static final class Function {
-        private final String name;
-        private final MemorySegment address;
-        private final MemorySegment state;
+        final String name;
+        final MemorySegment address;
+        final MemorySegment state;
 
         Function(String name, Arena arena) throws IOException {
             if (OBSTACLE != null) {

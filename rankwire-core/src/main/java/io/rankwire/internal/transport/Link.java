@@ -15,6 +15,15 @@ public interface Link {
     /** What {@link #poll} returns once the peer has gone and all that it sent has been handed over. */
     int ENDED = -1;
 
+    /** What stands for a count of bytes if they have to take the ordinary way after all. */
+    int REFUSED = -2;
+
+    /** Reads from a socket straight into a Java array. */
+    interface ArrayReader {
+        /** Returns how many bytes it has read, which may be 0, or {@link #REFUSED}. */
+        int read(MemorySegment array, long offset, int bytes);
+    }
+
     /** Takes what arrives. A buffer is valid only during the call, which may send but must not poll or close. */
     interface Receiver {
         void onFrame(long head, long context, long value, MemorySegment buffer, long offset, int length);
@@ -28,6 +37,11 @@ public interface Link {
 
         /** Reports bytes that were put at the start of the last {@link #bulkTarget}. */
         void onBulkPlaced(long transfer, int length);
+
+        /** Has some of a transfer's next bytes read, if they go to an array. Returns how many, or {@link #REFUSED}. */
+        default int readBulk(long transfer, int length, ArrayReader reader) {
+            return REFUSED;
+        }
     }
 
     /** Returns the transport's name for reports. */

@@ -10,7 +10,7 @@ import java.nio.channels.ReadableByteChannel;
 
 /**
  * Reads frames, which a subclass parses, and the bulk bytes between them. Those go from the kernel straight to their target
- * where that is native memory.
+ * where they can.
  */
 public abstract class SocketInput {
     /** After bulk bytes more are likely, and what is read along with their header has to be copied again. */
@@ -61,10 +61,7 @@ public abstract class SocketInput {
             return 0;
         }
         try {
-            ByteBuffer target = bulkLeft > 0
-                    ? receiver.bulkTarget(transfer, (int) Math.min(bulkLeft, TcpFrame.MAX_BULK_BYTES))
-                    : null;
-            int moved = target == null ? readBuffered(receiver) : readInto(target, receiver);
+            int moved = bulkLeft > 0 ? readBulk(receiver) : readBuffered(receiver);
             if (moved == 0 && bulkLeft >= MIN_RESTING_BYTES) {
                 rest.begin();
             }
@@ -72,6 +69,26 @@ public abstract class SocketInput {
         } catch (IOException e) {
             return Link.ENDED;
         }
+    }
+
+    private int readBulk(Link.Receiver receiver) throws IOException {
+        int length = (int) Math.min(bulkLeft, TcpFrame.MAX_BULK_BYTES);
+        ByteBuffer target = receiver.bulkTarget(transfer, length);
+        if (target != null) {
+            return readInto(target, receiver);
+        }
+        int read = readIntoArray(receiver, transfer, length);
+        if (read == Link.REFUSED) {
+            return readBuffered(receiver);
+        }
+        bulkLeft -= read;
+        placedLast |= read > 0;
+        return Math.min(read, 1);
+    }
+
+    /** Does what {@link Link.Receiver#readBulk} says, if the subclass has the means. */
+    int readIntoArray(Link.Receiver receiver, long ofTransfer, int length) {
+        return Link.REFUSED;
     }
 
     private int readInto(ByteBuffer target, Link.Receiver receiver) throws IOException {

@@ -76,16 +76,16 @@ public abstract class SocketOutput {
         return bytes.position() - before;
     }
 
-    /** Like {@link #writeThrough}, by reference. */
-    final int referThrough(Pages pages, MemorySegment source, long offset, int bytes) {
+    /** Like {@link #writeThrough}, but native memory goes by reference and an array in place. It may be refused. */
+    final int writeBy(Shortcuts shortcuts, MemorySegment source, long offset, int bytes) {
         if (!rest.isOver()) {
             return 0;
         }
-        int taken = flush() ? pages.send(source, offset, bytes) : 0;
-        if (taken == Pages.REFUSED) {
-            return writeThrough(source, offset, bytes);
+        int taken = 0;
+        if (flush()) {
+            taken = source.isNative() ? shortcuts.refer(source, offset, bytes) : shortcuts.write(source, offset, bytes);
         }
-        if (taken < bytes) {
+        if (taken != Link.REFUSED && taken < bytes) {
             rest.begin();
         }
         return taken;

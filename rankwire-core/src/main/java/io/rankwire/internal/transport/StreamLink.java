@@ -9,13 +9,13 @@ import org.jspecify.annotations.Nullable;
 abstract class StreamLink implements Link {
     final TcpOutput out;
     private final TcpInput in;
-    private final Pages pages;
+    private final Shortcuts shortcuts;
     private final int payloadLimit;
 
-    StreamLink(GatheringByteChannel outbound, ReadableByteChannel inbound, Pages pages, int bufferBytes) {
-        this.out = new TcpOutput(outbound, bufferBytes);
-        this.in = new TcpInput(inbound, bufferBytes);
-        this.pages = pages;
+    StreamLink(GatheringByteChannel outbound, ReadableByteChannel inbound, Shortcuts shortcuts, int bufferBytes) {
+        this.out = new TcpOutput(outbound, shortcuts, bufferBytes);
+        this.in = new TcpInput(inbound, shortcuts, bufferBytes);
+        this.shortcuts = shortcuts;
         this.payloadLimit = bufferBytes / 2;
     }
 
@@ -48,17 +48,17 @@ abstract class StreamLink implements Link {
 
     @Override
     public final long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
-        return out.sendBulk(transfer, source, offset, remaining, null);
+        return out.sendBulk(transfer, source, offset, remaining, false);
     }
 
     @Override
     public final long referable(long bytes) {
-        return pages.referable(bytes);
+        return shortcuts.referable(bytes);
     }
 
     @Override
     public final long referBulk(long transfer, MemorySegment source, long offset, long remaining) {
-        return out.sendBulk(transfer, source, offset, remaining, pages);
+        return out.sendBulk(transfer, source, offset, remaining, true);
     }
 
     @Override

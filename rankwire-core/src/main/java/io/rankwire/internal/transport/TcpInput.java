@@ -4,8 +4,16 @@ import java.nio.channels.ReadableByteChannel;
 
 /** Parses {@link TcpFrame}s. */
 final class TcpInput extends SocketInput {
-    TcpInput(ReadableByteChannel channel, int capacity) {
+    private final Shortcuts shortcuts;
+
+    TcpInput(ReadableByteChannel channel, Shortcuts shortcuts, int capacity) {
         super(channel, capacity);
+        this.shortcuts = shortcuts;
+    }
+
+    @Override
+    int readIntoArray(Link.Receiver receiver, long ofTransfer, int length) {
+        return receiver.readBulk(ofTransfer, length, shortcuts);
     }
 
     @Override
@@ -22,6 +30,7 @@ final class TcpInput extends SocketInput {
         long value = words.getLong(at + TcpFrame.VALUE);
         if (word < 0) {
             expectBulk(value, length);
+            shortcuts.expect(length);
             return TcpFrame.HEADER_BYTES;
         }
         if (available - TcpFrame.HEADER_BYTES < length) {

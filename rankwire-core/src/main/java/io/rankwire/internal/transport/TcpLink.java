@@ -13,7 +13,7 @@ public final class TcpLink extends StreamLink {
     public TcpLink(SocketChannel socket, int worldSize, Watcher watcher) throws IOException {
         this.socket = socket;
         this.key = watcher.watch(socket, null);
-        super(socket, socket, new SocketPages(socket), TcpFrame.bufferBytes(worldSize));
+        super(socket, socket, new SocketShortcuts(socket), TcpFrame.bufferBytes(worldSize));
     }
 
     @Override

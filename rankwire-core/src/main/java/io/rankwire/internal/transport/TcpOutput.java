@@ -4,7 +4,6 @@ import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.SharedHeap;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
-import org.jspecify.annotations.Nullable;
 
 /** Writes {@link TcpFrame}s. */
 final class TcpOutput extends SocketOutput {
@@ -14,13 +13,16 @@ final class TcpOutput extends SocketOutput {
      */
     private static final int LONG_FRAMES_PER_BUFFER = 8;
 
+    private final Shortcuts shortcuts;
+
     /** Bulk bytes that a header in the buffer, or already written, has promised. */
     private int owed;
 
     private boolean padding;
 
-    TcpOutput(GatheringByteChannel channel, int capacity) {
+    TcpOutput(GatheringByteChannel channel, Shortcuts shortcuts, int capacity) {
         super(channel, capacity);
+        this.shortcuts = shortcuts;
     }
 
     boolean send(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
@@ -48,25 +50,39 @@ final class TcpOutput extends SocketOutput {
         end += TcpFrame.HEADER_BYTES;
     }
 
-    /** Sends by reference if it is given the means. */
-    long sendBulk(long transfer, MemorySegment source, long offset, long remaining, @Nullable Pages pages) {
+    long sendBulk(long transfer, MemorySegment source, long offset, long remaining, boolean byReference) {
         if (padding || broken) {
             return 0;
         }
         if (owed == 0) {
-            if (!source.isNative()) {
+            if (!source.isNative() && !shortcuts.writesInPlace(remaining)) {
                 int length = (int) Math.min(remaining, capacity - TcpFrame.HEADER_BYTES);
-                return send(TcpFrame.BULK, 0, 0, transfer, source, offset, length) ? length : 0;
+                if (!send(TcpFrame.BULK, 0, 0, transfer, source, offset, length)) {
+                    return 0;
+                }
+                shortcuts.expect(length);
+                return length;
             }
             if (!makeRoom(TcpFrame.HEADER_BYTES)) {
                 return 0;
             }
             owed = (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES);
             putHeader(owed | TcpFrame.BULK, 0, 0, transfer);
+            shortcuts.expect(owed);
         }
-        int taken = pages == null ? writeThrough(source, offset, owed) : referThrough(pages, source, offset, owed);
+        int taken = byReference || !source.isNative() ? writeBy(shortcuts, source, offset, owed) : Link.REFUSED;
+        if (taken == Link.REFUSED) {
+            taken = source.isNative() ? writeThrough(source, offset, owed) : copyOwed(source, offset);
+        }
         owed -= taken;
         return taken;
+    }
+
+    private int copyOwed(MemorySegment array, long offset) {
+        int length = Math.min(owed, capacity - end);
+        Bytes.copy(array, offset, buffer, end, length);
+        end += length;
+        return length;
     }
 
     boolean isMidBulk() {

@@ -72,7 +72,7 @@ class SimulatorTest {
     @Test
     void bytesThatChangedOnTheirWayAreSentAgain() {
         Set<String> seen = new HashSet<>();
-        new Simulation(6576, ScriptWriter::write, seen, null).run();
+        new Simulation(102, ScriptWriter::write, seen, null).run();
         assertThat(seen.contains("sent again")).isEqualTo(SharedHeap.instance() != null);
     }
 

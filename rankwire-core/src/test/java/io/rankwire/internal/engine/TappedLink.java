@@ -129,6 +129,11 @@ final class TappedLink implements Link, Link.Receiver {
     }
 
     @Override
+    public int readBulk(long transfer, int length, ArrayReader reader) {
+        return receiver.readBulk(transfer, length, reader);
+    }
+
+    @Override
     public String transport() {
         return link.transport();
     }

@@ -47,8 +47,8 @@ public final class Cable implements AutoCloseable {
         Pipe toNear = new Pipe(kernelBytes, random, onWrite);
         Pipe toFar = new Pipe(kernelBytes, random, onWrite);
         cable.pipes.addAll(List.of(toNear, toFar));
-        cable.near = new PipeLink(toFar, toNear, bufferBytes, cable::cut);
-        cable.far = new PipeLink(toNear, toFar, bufferBytes, cable::cut);
+        cable.near = new PipeLink(toFar, toNear, random, bufferBytes, cable::cut);
+        cable.far = new PipeLink(toNear, toFar, random, bufferBytes, cable::cut);
         return cable;
     }
 

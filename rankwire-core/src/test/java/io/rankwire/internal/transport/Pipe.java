@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.SplittableRandom;
 
 /** One direction of a non-blocking socket, which cuts reads and writes short at random. */
-final class Pipe implements GatheringByteChannel, ReadableByteChannel, Pages {
+final class Pipe implements GatheringByteChannel, ReadableByteChannel {
     /** Memory that is copied to its place among the bytes only when they are read. */
     private record Reference(MemorySegment memory, int place) {}
 
@@ -88,16 +88,8 @@ final class Pipe implements GatheringByteChannel, ReadableByteChannel, Pages {
         return write(sources, 0, sources.length);
     }
 
-    @Override
-    public long referable(long count) {
-        return random.nextBoolean() ? 0 : random.nextLong(count + 1);
-    }
-
-    @Override
-    public int send(MemorySegment source, long offset, int count) {
-        if (!open || random.nextInt(20) == 0) {
-            return REFUSED;
-        }
+    /** Takes bytes by reference, and returns how many. */
+    int refer(MemorySegment source, long offset, int count) {
         int length = someOf(Math.min(count, bytes.length - end));
         if (length > 0) {
             references.add(new Reference(source.asSlice(offset, length), end));
