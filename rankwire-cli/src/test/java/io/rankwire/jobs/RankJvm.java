@@ -44,6 +44,10 @@ final class RankJvm {
         return commandWith(List.of(NATIVE_ACCESS, "-XX:AOTCache=" + CACHE), program, args);
     }
 
+    static List<Object> withoutNativeAccess(Class<?> program, Object... args) {
+        return commandWith(List.of("--illegal-native-access=deny"), program, args);
+    }
+
     /** Returns those of one that has no cache, and no native access unless the flags grant it. */
     static List<Object> commandWith(List<String> flags, Class<?> program, Object... args) {
         return Stream.of(List.of(JAVA), flags, LIGHT, List.of("-cp", CLASS_PATH, program.getName()), List.of(args))

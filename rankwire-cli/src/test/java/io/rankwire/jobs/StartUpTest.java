@@ -36,8 +36,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 @EnabledOnOs(OS.LINUX)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class StartUpTest {
-    private static final String DENIED = "--illegal-native-access=deny";
-
     @AutoClose
     private static Job incomplete;
 
@@ -137,7 +135,7 @@ class StartUpTest {
         Path gate = folder.resolve("gate");
         try (Job job = Job.tcp(4)) {
             List<Running> ranks = List.of(
-                    job.start(job.command(0, RankJvm.commandWith(List.of(DENIED), Hello.class, gate))),
+                    job.start(job.command(0, RankJvm.withoutNativeAccess(Hello.class, gate))),
                     job.start(1, Hello.class, gate),
                     job.start(job.command(2, Hello.class, gate).env("RANKWIRE_TRANSPORT", "tcp")),
                     job.start(3, Hello.class, gate));
@@ -157,7 +155,7 @@ class StartUpTest {
     @Test
     void ranksWithoutNativeAccessMeetAtAFile() {
         try (Job job = Job.file(2, folder)) {
-            assertTalked(job.startAll(RankJvm.commandWith(List.of(DENIED), Hello.class)));
+            assertTalked(job.startAll(RankJvm.withoutNativeAccess(Hello.class)));
             assertThat(folder).isEmptyDirectory();
         }
     }
@@ -165,7 +163,7 @@ class StartUpTest {
     @Test
     void sharedMemoryThatIsDemandedAndImpossibleFailsBothRanks() {
         try (Job job = Job.tcp(2)) {
-            Running denied = job.start(job.command(1, RankJvm.commandWith(List.of(DENIED), Hello.class)));
+            Running denied = job.start(job.command(1, RankJvm.withoutNativeAccess(Hello.class)));
             Running demanding = job.env("RANKWIRE_TRANSPORT", "shm").start(0, Hello.class);
             assertThat(List.of(errorOf(denied), errorOf(demanding)))
                     .allSatisfy(error -> assertThat(error)

@@ -11,6 +11,7 @@ import static io.rankwire.jobs.Outcomes.open;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Running;
+import io.rankwire.jobs.programs.BusyLink;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.jobs.programs.Split;
 import java.nio.file.Path;
@@ -71,6 +72,15 @@ class TwoHostsTest {
                 assertSurvived(ranks.get(rank));
                 assertThat(ranks.get(rank).await().err()).doesNotContain("without a token");
             }
+        }
+    }
+
+    @Test
+    void aBusyLinkNeedsNoNativeAccess() {
+        try (Job job = new Job(2, ADDRESS)) {
+            assertTalked(List.of(
+                    job.start(job.command(0, hosts.on(0, RankJvm.withoutNativeAccess(BusyLink.class)))),
+                    start(job, 1, 1, BusyLink.class)));
         }
     }
 

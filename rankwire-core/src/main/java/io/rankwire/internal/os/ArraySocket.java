@@ -23,12 +23,14 @@ public final class ArraySocket {
     private static final int MSG_DONTWAIT = 0x40;
     private static final int MSG_NOSIGNAL = 0x4000;
 
-    /** Linking cannot be refused, since only a process with native access has a {@link NativeSocket}. */
-    private static final MethodHandle CALL = Linker.nativeLinker()
-            .downcallHandle(
-                    FunctionDescriptor.of(JAVA_LONG, JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT),
-                    Linker.Option.critical(true),
-                    Linker.Option.captureCallState("errno"));
+    /** Linked by the first call, as a process without native access may load the outer class but gets no further. */
+    private static final class Critical {
+        static final MethodHandle CALL = Linker.nativeLinker()
+                .downcallHandle(
+                        FunctionDescriptor.of(JAVA_LONG, JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT),
+                        Linker.Option.critical(true),
+                        Linker.Option.captureCallState("errno"));
+    }
 
     private final int socket;
     private final Libc.Function send;
@@ -60,7 +62,7 @@ public final class ArraySocket {
         MemorySegment part = array.asSlice(offset, bytes);
         long moved;
         try {
-            moved = (long) CALL.invokeExact(
+            moved = (long) Critical.CALL.invokeExact(
                     function.address, function.state, socket, part, part.byteSize(), MSG_DONTWAIT | MSG_NOSIGNAL);
         } catch (Throwable thrown) {
             throw new IOException("could not call " + function.name, thrown);
