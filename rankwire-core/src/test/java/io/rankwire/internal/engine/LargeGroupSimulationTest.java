@@ -122,10 +122,7 @@ class LargeGroupSimulationTest {
             moved = false;
             Collections.shuffle(turns, random);
             for (Engine engine : turns) {
-                // A turn lasts until the rank must wait, as each one begins with a cache miss for every peer.
-                while (engine.poll()) {
-                    moved = true;
-                }
+                moved |= engine.poll();
             }
         }
         assertThat(calls).allMatch(call -> call.hasEnded() && call.await() != null);
