@@ -78,7 +78,14 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- The work is done in those processes, so this JVM would not repay the optimizing compiler. -->
-          <argLine>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector -XX:TieredStopAtLevel=1</argLine>
+          <!-- Any test may be the one that waits for ./rankwire to build. Each process has a shorter deadline of its own. -->
+          <properties>
+            <configurationParameters>
+              junit.jupiter.execution.timeout.default = 7 m
+              junit.jupiter.execution.timeout.thread.mode.default = SEPARATE_THREAD
+            </configurationParameters>
+          </properties>
           <systemPropertyVariables>
             <junit.jupiter.execution.parallel.mode.default>concurrent</junit.jupiter.execution.parallel.mode.default>
             <junit.jupiter.execution.parallel.mode.classes.default>same_thread</junit.jupiter.execution.parallel.mode.classes.default>

@@ -17,14 +17,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
-import java.util.concurrent.TimeUnit;
 import java.util.spi.ToolProvider;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
@@ -55,7 +53,6 @@ class ExamplesTest {
 
     @ParameterizedTest
     @MethodSource("examples")
-    @Timeout(value = 5, unit = TimeUnit.MINUTES)
     void doesWhatItSays(String name, String transport) throws IOException {
         Path file = EXAMPLES.resolve(name);
         switch (name) {
@@ -73,7 +70,6 @@ class ExamplesTest {
     }
 
     @Test
-    @Timeout(value = 5, unit = TimeUnit.MINUTES)
     void aJobOf32ProcessesFinishes() {
         Result result = Command.rankwire("run", "-n", 32, EXAMPLES.resolve("Averaging.java"), 5)
                 .deadline(Duration.ofMinutes(4))

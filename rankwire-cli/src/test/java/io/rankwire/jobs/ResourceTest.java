@@ -16,7 +16,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,7 +31,6 @@ class ResourceTest {
 
     @ParameterizedTest
     @CsvSource({"tcp, shm", "file, tcp"})
-    @Timeout(value = 4, unit = TimeUnit.MINUTES)
     void twoHundredWorldsOnOneAddressLeakNothing(String scheme, String transport) throws Exception {
         try (Job job = Job.by(scheme, 3, folder).env("RANKWIRE_TRANSPORT", transport)) {
             List<Running> ranks = Stream.of(0, 1, 2)
