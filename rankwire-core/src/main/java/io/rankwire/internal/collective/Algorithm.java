@@ -37,17 +37,33 @@ abstract class Algorithm extends Collective {
     /** Returns what to send along with the opening, if anything. */
     abstract @Nullable MemorySegment attachment();
 
+    /** Returns what each rank needs of this one's input, or null if all need all of it. */
+    @Nullable
+    Parts shares() {
+        return null;
+    }
+
+    private @Nullable Parts dealtShares() {
+        return Opening.isDirect(size()) ? shares() : null;
+    }
+
     /** Starts the opening. */
     Opening open() {
-        return Opening.of(rounds, rank(), size(), call, attachment());
+        MemorySegment attachment = attachment();
+        Parts shares = dealtShares();
+        return attachment == null || shares == null
+                ? Opening.of(rounds, rank(), size(), call, attachment)
+                : new DirectOpening(rounds, size(), call, attachment, shares);
     }
 
     /** Runs a round after the opening, counted from 0. Returns false if none follows it. */
     abstract boolean run(Opening opened, int number);
 
-    /** Returns the input, if it is small enough that sending it to everybody beats another round. */
+    /** Returns the input, if so little of it goes to any one rank that attaching it beats another round. */
     final @Nullable MemorySegment inputIfSmall(long bytes) {
-        return bytes <= shared.attachmentLimit && (offload == null || !touchesDevice())
+        Parts shares = dealtShares();
+        return (shares == null ? bytes : shares.largest()) <= shared.attachmentLimit
+                        && (offload == null || !touchesDevice())
                 ? input().slice(0, bytes)
                 : null;
     }

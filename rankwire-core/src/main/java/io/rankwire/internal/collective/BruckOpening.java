@@ -141,6 +141,11 @@ final class BruckOpening extends Opening {
     }
 
     @Override
+    long shareOffset(long bytes) {
+        return rank * bytes;
+    }
+
+    @Override
     long attachmentBytes(int member) {
         return attachedBytes(distanceTo(member));
     }

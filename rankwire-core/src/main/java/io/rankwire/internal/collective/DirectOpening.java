@@ -27,6 +27,15 @@ final class DirectOpening extends Opening {
         this(rounds, size, call, attachment == null ? BARE : ATTACHMENT, attachment);
     }
 
+    /** Gives each rank only its share of the attachment, which may be empty. */
+    DirectOpening(Rounds rounds, int size, Call call, MemorySegment attachment, Parts shares) {
+        super(size);
+        notes = rounds.dealNotes(
+                noteCode(call, ATTACHMENT),
+                call.count(),
+                member -> attachment.asSlice(shares.offsets[member], shares.bytes[member]));
+    }
+
     DirectOpening(Rounds rounds, int size, Call call, int form, Window window) {
         this(rounds, size, call, form, MemorySegment.ofArray(new long[] {window.address()}));
     }
@@ -84,6 +93,11 @@ final class DirectOpening extends Opening {
             Objects.checkFromIndexSize(0, bytes, notes.length(member));
         }
         return notes.payloads();
+    }
+
+    @Override
+    long shareOffset(long bytes) {
+        return 0;
     }
 
     boolean allHave(int form) {

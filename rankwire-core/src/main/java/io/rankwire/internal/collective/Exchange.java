@@ -51,10 +51,16 @@ class Exchange extends Algorithm {
 
     @Override
     final @Nullable MemorySegment attachment() {
-        // A receiver could not find its part in an input that is cut unevenly, and only the root reads a gather's.
-        boolean useless = call.kind() == Kind.UNEVEN_SCATTER || call.kind() == Kind.UNEVEN_ALL_TO_ALL;
+        // A receiver could not find its part in a whole input that is cut unevenly, and only the root reads a gather's.
+        boolean useless = !Opening.isDirect(size())
+                && (call.kind() == Kind.UNEVEN_SCATTER || call.kind() == Kind.UNEVEN_ALL_TO_ALL);
         boolean ownOnly = (call.kind() == Kind.GATHER || call.kind() == Kind.UNEVEN_GATHER) && rank() == call.root();
         return useless || ownOnly ? null : inputIfSmall(inputBytes);
+    }
+
+    @Override
+    final Parts shares() {
+        return sends;
     }
 
     @Override
@@ -96,7 +102,7 @@ class Exchange extends Algorithm {
                 continue;
             }
             if (opened.hasAttachment(src)) {
-                output().put(receives.offsets[src], opened.attachment(src, cut ? rank() * bytes : 0, bytes));
+                output().put(receives.offsets[src], opened.attachment(src, cut ? opened.shareOffset(bytes) : 0, bytes));
             } else if (src == rank()) {
                 rounds.copy(input(), sends.offsets[src], output(), receives.offsets[src], bytes);
             }

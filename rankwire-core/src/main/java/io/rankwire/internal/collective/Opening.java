@@ -18,9 +18,14 @@ abstract sealed class Opening permits DirectOpening, BruckOpening {
     }
 
     static Opening of(Rounds rounds, int rank, int size, Call call, @Nullable MemorySegment attachment) {
-        return size <= Rounds.MAX_DIRECT_RANKS
+        return isDirect(size)
                 ? new DirectOpening(rounds, size, call, attachment)
                 : new BruckOpening(rounds, rank, size, call, attachment);
+    }
+
+    /** Returns whether each rank sends to each other, and so can give it just its share of an attachment. */
+    static boolean isDirect(int size) {
+        return size <= Rounds.MAX_DIRECT_RANKS;
     }
 
     /** Takes in the last round and posts the next. Returns false, having posted nothing, whenever all calls are here. */
@@ -38,6 +43,9 @@ abstract sealed class Opening permits DirectOpening, BruckOpening {
 
     /** Returns memory that starts with each member's attachment, which must have this size. More may follow both. */
     abstract MemorySegment[] attachments(long bytes);
+
+    /** Returns where this rank's share starts, in what it has of an attachment that is cut into shares of this size. */
+    abstract long shareOffset(long bytes);
 
     final boolean allHaveAttachments() {
         for (int member = 0; member < size; member++) {

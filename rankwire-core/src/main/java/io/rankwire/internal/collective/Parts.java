@@ -39,7 +39,7 @@ public final class Parts {
     }
 
     /** Equal parts in rank order. */
-    private static Parts even(int size, long totalBytes) {
+    static Parts even(int size, long totalBytes) {
         Parts parts = same(size, totalBytes / size);
         Arrays.setAll(parts.offsets, member -> member * parts.bytes[0]);
         return parts;
@@ -55,5 +55,13 @@ public final class Parts {
             offset += parts.bytes[member];
         }
         return parts;
+    }
+
+    long largest() {
+        long largest = 0;
+        for (long part : bytes) {
+            largest = Math.max(largest, part);
+        }
+        return largest;
     }
 }

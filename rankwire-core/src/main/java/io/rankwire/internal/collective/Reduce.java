@@ -84,6 +84,12 @@ class Reduce extends Reduction {
     }
 
     @Override
+    @Nullable
+    Parts shares() {
+        return toAll ? null : Parts.only(size(), call.root(), call.count() * elementBytes);
+    }
+
+    @Override
     boolean run(Opening opened, int number) {
         if (number == 0 && (size() == 1 || opened.allHaveAttachments())) {
             if (size() > 1 && (toAll || rank() == call.root())) {

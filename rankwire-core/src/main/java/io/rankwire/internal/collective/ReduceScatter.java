@@ -16,6 +16,7 @@ final class ReduceScatter extends Reduction {
 
     private final boolean inPlace;
     private final long partBytes;
+    private final Parts parts;
     private final long pieceBytes;
     private @Nullable Loan[] borrowed = {};
 
@@ -23,6 +24,7 @@ final class ReduceScatter extends Reduction {
         super(shared, call, operands, blocking);
         this.inPlace = operands.isInPlace();
         this.partBytes = call.count() * elementBytes;
+        this.parts = Parts.even(size(), partBytes * size());
         this.pieceBytes =
                 Pipeline.pieceBytes(Math.max(MIN_PIECE_BYTES, Long.highestOneBit(MIN_ROUND_BYTES / size())), partBytes);
     }
@@ -34,9 +36,14 @@ final class ReduceScatter extends Reduction {
     }
 
     @Override
+    Parts shares() {
+        return parts;
+    }
+
+    @Override
     boolean run(Opening opened, int number) {
         if (opened.allHaveAttachments()) {
-            combineAttachments(opened, rank() * partBytes, partBytes);
+            combineAttachments(opened, opened.shareOffset(partBytes), partBytes);
             return false;
         }
         if (size() == 1) {

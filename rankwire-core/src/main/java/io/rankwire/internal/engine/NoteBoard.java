@@ -5,6 +5,7 @@ import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
@@ -48,14 +49,34 @@ final class NoteBoard {
         return round;
     }
 
+    /** Like {@link #tell}, but each member's note, this rank's included, has a payload of its own. */
+    Notes deal(Communicator group, long head, long value, IntFunction<MemorySegment> payloads) {
+        long context = Context.collectivesOf(group.context.id);
+        for (int member = 0; member < group.size(); member++) {
+            sendTo(group, member, head, context, value, payloads.apply(member));
+        }
+        Notes round = join(head, context);
+        MemorySegment own = payloads.apply(group.rank());
+        store(round, head, value, own, 0, (int) own.byteSize());
+        return round;
+    }
+
     private Notes send(Communicator group, long head, long value, MemorySegment payload) {
         long context = Context.collectivesOf(group.context.id);
         for (int member = 0; member < group.size(); member++) {
-            Peer peer = engine.peers[group.worldRank(member)];
-            if (member != group.rank() && !group.hasLeft(peer)) {
-                peer.outbox.note(head, context, value, payload);
-            }
+            sendTo(group, member, head, context, value, payload);
         }
+        return join(head, context);
+    }
+
+    private void sendTo(Communicator group, int member, long head, long context, long value, MemorySegment payload) {
+        Peer peer = engine.peers[group.worldRank(member)];
+        if (member != group.rank() && !group.hasLeft(peer)) {
+            peer.outbox.note(head, context, value, payload);
+        }
+    }
+
+    private Notes join(long head, long context) {
         Notes round = roundOf(head, context);
         round.joined = true;
         return round;

@@ -7,7 +7,7 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A round in which each member of a small group tells all the others the same thing: a code, a value and a short payload.
+ * A round in which each member of a small group tells all the others a code, a value and a short payload.
  * A note is one frame and needs no send or receive, so such a round costs little more than its cache misses. The objects
  * are reused, and hold their notes until the collective ends.
  */

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,19 +115,32 @@ public final class Rounds {
      * @param payload at most the group's {@linkplain Communicator#noteLimit limit}
      */
     public Notes exchangeNotes(int code, long value, MemorySegment payload) {
-        Communicator group = owner.group;
         Notes round = notes;
         if (noteRounds > 0 || round == null) {
-            long head = NoteBoard.head(tag(), noteRounds, group.rank(), code);
-            round = owner.engine.notes.tell(group, head, value, payload);
+            round = owner.engine.notes.tell(owner.group, noteHead(code), value, payload);
             round.other = notes;
         }
+        return awaitNotes(round);
+    }
+
+    /** Like {@link #exchangeNotes}, with a payload for each member, this rank included. */
+    public Notes dealNotes(int code, long value, IntFunction<MemorySegment> payloads) {
+        Notes round = owner.engine.notes.deal(owner.group, noteHead(code), value, payloads);
+        round.other = notes;
+        return awaitNotes(round);
+    }
+
+    private long noteHead(int code) {
+        return NoteBoard.head(tag(), noteRounds, owner.group.rank(), code);
+    }
+
+    private Notes awaitNotes(Notes round) {
         noteRounds++;
         round.waiter = this;
         notes = round;
         due++;
         onNote();
-        if (group.anyLeaver() != null) {
+        if (owner.group.anyLeaver() != null) {
             checkNoteWriters();
         }
         return round;

@@ -19,11 +19,13 @@ import java.util.Random;
 import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assertions;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Real engines by the hundred, on one thread: the collectives' results, and the message counts that the docs give. */
+/** Up to hundreds of real engines, on one thread: the collectives' results, and the message counts that the docs give. */
 class LargeGroupSimulationTest {
     private final Random random = new Random(1);
     private final List<Cable> cables = new ArrayList<>();
@@ -76,7 +78,70 @@ class LargeGroupSimulationTest {
         assertThat(run(rank -> algorithms[rank].reduceScatter(reduced[rank], outgoing[rank], SUM, false)))
                 .isEqualTo(log2 + ranks - 1);
         check(reduced, rank -> i -> total * 100_000 + ranks * (rank * part + i));
+    }
 
+    /** Up to 8 ranks only a part has to fit in a note, which does not count as a message. The whole input would not fit. */
+    @ParameterizedTest
+    @CsvSource({"3, 64, 0", "8, 64, 0", "9, 4, 4"})
+    void smallPartsRideOnTheOpening(int ranks, int part, int messages) {
+        start(ranks, ranks);
+        int total = ranks * (ranks - 1) / 2;
+        Region[] outgoing = tensors(part * ranks, rank -> i -> rank * 100_000 + i);
+
+        Region[] incoming = tensors(part * ranks, _ -> _ -> -1);
+        assertThat(run(rank -> algorithms[rank].allToAll(incoming[rank], outgoing[rank], null, null, false)))
+                .isEqualTo(messages);
+        check(incoming, rank -> i -> i / part * 100_000 + rank * part + i % part);
+
+        Region[] own = tensors(part, _ -> _ -> -1);
+        assertThat(run(rank -> algorithms[rank].reduceScatter(own[rank], outgoing[rank], SUM, false)))
+                .isEqualTo(messages);
+        check(own, rank -> i -> total * 100_000 + ranks * (rank * part + i));
+
+        assertThat(run(rank ->
+                        algorithms[rank].scatter(own[rank], rank == 2 ? outgoing[rank] : null, false, null, 2, false)))
+                .isEqualTo(messages);
+        check(own, rank -> i -> 200_000 + rank * part + i);
+    }
+
+    /** Rank 1's parts are too long for a note, and the others' are not. */
+    @Test
+    void partsWithCountsMayRideOrFollow() {
+        int[][] counts = {{1, 0, 5}, {2, 4000, 3000}, {7, 3, 0}};
+        start(3, 3);
+        Region[] outgoing = new Region[3];
+        Region[] incoming = new Region[3];
+        for (int rank = 0; rank < 3; rank++) {
+            int self = rank;
+            outgoing[rank] = tensor(IntStream.range(0, 3).flatMap(dst -> part(self, dst, counts)));
+            incoming[rank] = tensor(IntStream.range(0, 3)
+                    .flatMap(src -> part(src, self, counts))
+                    .map(_ -> -1));
+        }
+
+        run(rank -> algorithms[rank].allToAll(
+                incoming[rank],
+                outgoing[rank],
+                Arrays.stream(counts).mapToLong(row -> row[rank]).toArray(),
+                Arrays.stream(counts[rank]).asLongStream().toArray(),
+                false));
+
+        assertThat(Arrays.stream(engines).map(LargeGroupSimulationTest::messagesSent))
+                .containsExactly(0L, 2L, 0L);
+        check(incoming, rank -> {
+            int[] expected = IntStream.range(0, 3)
+                    .flatMap(src -> part(src, rank, counts))
+                    .toArray();
+            return i -> expected[i];
+        });
+    }
+
+    private static IntStream part(int src, int dst, int[][] counts) {
+        return IntStream.range(0, counts[src][dst]).map(i -> src * 100_000 + dst * 10_000 + i);
+    }
+
+    @AfterEach
+    void stop() {
         Arrays.stream(engines).forEach(engine -> engine.abort(new IllegalStateException("the simulation is over")));
         tensors.forEach(tensor -> tensor.storage().close());
         cables.forEach(Cable::close);
@@ -141,13 +206,16 @@ class LargeGroupSimulationTest {
     private Region[] tensors(int count, IntFunction<IntUnaryOperator> values) {
         Region[] made = new Region[engines.length];
         for (int rank = 0; rank < made.length; rank++) {
-            made[rank] = Region.allocate(INT32, new long[] {count});
-            made[rank]
-                    .export(true)
-                    .copyFrom(MemorySegment.ofArray(
-                            IntStream.range(0, count).map(values.apply(rank)).toArray()));
+            made[rank] = tensor(IntStream.range(0, count).map(values.apply(rank)));
         }
-        tensors.addAll(List.of(made));
+        return made;
+    }
+
+    private Region tensor(IntStream values) {
+        int[] elements = values.toArray();
+        Region made = Region.allocate(INT32, new long[] {elements.length});
+        made.export(true).copyFrom(MemorySegment.ofArray(elements));
+        tensors.add(made);
         return made;
     }
 
