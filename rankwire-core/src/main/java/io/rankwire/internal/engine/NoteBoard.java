@@ -37,15 +37,14 @@ final class NoteBoard {
 
     /** Sends this rank's note to the other members, and returns its round, which has a copy of the payload. */
     Notes tell(Communicator group, long head, long value, MemorySegment payload) {
-        Notes round = send(group, head, value, payload);
-        store(round, head, value, payload, 0, (int) payload.byteSize());
-        return round;
+        return join(send(group, head, value, payload), head, value, payload);
     }
 
     /** Like {@link #tell}, for a payload that stays where and as it is until the collective has read the notes. */
     Notes tellInPlace(Communicator group, long head, long value, MemorySegment payload) {
         Notes round = send(group, head, value, payload);
         round.borrow(group.rank(), code(head), value, payload);
+        round.joined = true;
         return round;
     }
 
@@ -55,10 +54,7 @@ final class NoteBoard {
         for (int member = 0; member < group.size(); member++) {
             sendTo(group, member, head, context, value, payloads.apply(member));
         }
-        Notes round = join(head, context);
-        MemorySegment own = payloads.apply(group.rank());
-        store(round, head, value, own, 0, (int) own.byteSize());
-        return round;
+        return join(roundOf(head, context), head, value, payloads.apply(group.rank()));
     }
 
     private Notes send(Communicator group, long head, long value, MemorySegment payload) {
@@ -66,7 +62,7 @@ final class NoteBoard {
         for (int member = 0; member < group.size(); member++) {
             sendTo(group, member, head, context, value, payload);
         }
-        return join(head, context);
+        return roundOf(head, context);
     }
 
     private void sendTo(Communicator group, int member, long head, long context, long value, MemorySegment payload) {
@@ -76,8 +72,9 @@ final class NoteBoard {
         }
     }
 
-    private Notes join(long head, long context) {
-        Notes round = roundOf(head, context);
+    /** Adds this rank's own note. If its payload cannot be read, the round is left for {@link #discardAll}. */
+    private static Notes join(Notes round, long head, long value, MemorySegment payload) {
+        store(round, head, value, payload, 0, (int) payload.byteSize());
         round.joined = true;
         return round;
     }
