@@ -1,5 +1,6 @@
 package io.rankwire.internal.device;
 
+import io.rankwire.internal.os.MissingPages;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,7 @@ public final class Downloader implements AutoCloseable {
                 in.request().await();
                 MemorySegment next = in.rest();
                 MemorySegment.copy(next, 0, target, targetOffset + in.consumed, next.byteSize());
+                MissingPages.report();
                 in.consume(next.byteSize());
             }
         }

@@ -1,5 +1,6 @@
 package io.rankwire.internal.device;
 
+import io.rankwire.internal.os.MissingPages;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 
@@ -65,6 +66,7 @@ public final class Uploader implements AutoCloseable {
         for (long done = 0; done < length; ) {
             MemorySegment room = room(length - done);
             MemorySegment.copy(source, offset + done, room, 0, room.byteSize());
+            MissingPages.report();
             filled(room.byteSize());
             done += room.byteSize();
         }

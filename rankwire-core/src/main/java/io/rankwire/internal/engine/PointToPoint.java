@@ -81,6 +81,9 @@ public final class PointToPoint {
                     storage.block().memory(),
                     region.offset(),
                     (int) region.bytes());
+        } catch (InternalError unmapped) {
+            // The ordinary send meets the same trouble, and reports it.
+            return false;
         } finally {
             storage.unlock();
         }

@@ -3,6 +3,7 @@ package io.rankwire.internal.kernel;
 import io.rankwire.DType;
 import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.os.MissingPages;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -137,6 +138,7 @@ public final class Reducer {
         } else if (!direct) {
             Bytes.copy(result, resultAt, out, outAt, bytes);
         }
+        MissingPages.report();
     }
 
     private static ReduceOp logical(ReduceOp op) {

@@ -1,6 +1,7 @@
 package io.rankwire.internal.memory;
 
 import io.rankwire.DType;
+import io.rankwire.internal.os.MissingPages;
 import java.lang.foreign.MemorySegment;
 
 /** Copies between a tensor and a wrapped array. Arrays of bytes and shorts carry bits; the others carry values. */
@@ -39,6 +40,7 @@ public final class ArrayCopy {
     private static void copy(Access from, DType fromType, Access to, DType toType, int length) {
         if (fromType == toType) {
             MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), from.bytes());
+            MissingPages.report();
             return;
         }
         if (!toType.isFloatingPoint()) {

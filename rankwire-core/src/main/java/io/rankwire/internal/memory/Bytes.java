@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.rankwire.internal.os.LongCopy;
+import io.rankwire.internal.os.MissingPages;
 import java.lang.foreign.MemorySegment;
 
 /** The copy that messages go through. */
@@ -85,5 +86,6 @@ public final class Bytes {
     /** The overload without layouts is inlined with four loops, which multiplies the time that the compiler needs. */
     private static void copyAny(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         MemorySegment.copy(from, JAVA_BYTE, fromOffset, to, JAVA_BYTE, toOffset, bytes);
+        MissingPages.report();
     }
 }

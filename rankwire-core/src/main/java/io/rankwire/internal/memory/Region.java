@@ -1,6 +1,7 @@
 package io.rankwire.internal.memory;
 
 import io.rankwire.DType;
+import io.rankwire.internal.os.MissingPages;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.function.Supplier;
@@ -126,6 +127,7 @@ public record Region(Storage storage, long offset, long bytes, DType dtype, long
                 DeviceBlocks.copy(other.storage.block(), other.offset, storage.block(), offset, bytes);
             } else {
                 MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), bytes);
+                MissingPages.report();
             }
             to.overwritten();
         }

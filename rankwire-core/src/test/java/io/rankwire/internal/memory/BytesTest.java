@@ -1,14 +1,22 @@
 package io.rankwire.internal.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The copies that go by addresses behave as the checked one does. */
 class BytesTest {
@@ -20,6 +28,7 @@ class BytesTest {
     }
 
     private final MemorySegment memory = Arena.global().allocate(ROOM);
+    private int copies;
 
     @Test
     void everyShortLengthIsCopiedExactlyEvenOverItself() {
@@ -42,6 +51,30 @@ class BytesTest {
                         .isEqualTo(expected);
             }
         }
+    }
+
+    /** The rounds grow, so that the file is cut short under the interpreter and under each compiler. */
+    @Test
+    void aCopyFromAFileThatWasCutShortThrowsBeforeItsCallerGoesOn(@TempDir Path folder) throws IOException {
+        try (Arena arena = Arena.ofShared();
+                FileChannel file = FileChannel.open(folder.resolve("mapped"), CREATE, READ, WRITE)) {
+            MemorySegment mapped = file.map(FileChannel.MapMode.READ_WRITE, 0, ROOM, arena);
+            for (int round = 0; round < 200; round++) {
+                file.write(ByteBuffer.allocate(ROOM), 0);
+                for (int i = 0; i < 1000 * round; i++) {
+                    copyAndCount(mapped);
+                }
+                file.truncate(0);
+                copies = 0;
+                assertThatThrownBy(() -> copyAndCount(mapped)).isInstanceOf(InternalError.class);
+                assertThat(copies).as("copies in round %d", round).isZero();
+            }
+        }
+    }
+
+    private void copyAndCount(MemorySegment from) {
+        Bytes.copy(from, 0, memory, 0, ROOM);
+        copies++;
     }
 
     @Test
