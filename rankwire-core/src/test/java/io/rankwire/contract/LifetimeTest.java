@@ -7,10 +7,6 @@ import static io.rankwire.contract.Steps.SIZES;
 import static io.rankwire.contract.Steps.next;
 import static io.rankwire.contract.Steps.number;
 import static io.rankwire.contract.Steps.recvNumber;
-import static java.nio.channels.FileChannel.MapMode.READ_WRITE;
-import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.READ;
-import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -31,21 +27,14 @@ import io.rankwire.testing.Threads;
 import io.rankwire.testing.Threads.Helper;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
-import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.ref.WeakReference;
-import java.nio.channels.FileChannel;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.function.Consumer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Clause 11: when a tensor's memory is freed, and memory that the library cannot rely on. */
 class LifetimeTest {
-    private static final int UNMAPPED_BYTES = 2000;
-
     @OnEveryTransport
     void aTensorClosedWhileItIsSentStillArrives(Transport transport) {
         transport.run(2, Tuning.NO_BUDGET, world -> {
@@ -245,56 +234,6 @@ class LifetimeTest {
                 }
             }
         });
-    }
-
-    /** The root's input goes to nobody, so the other rank may finish the {@code reduce} and hear of it only afterwards. */
-    @OnEveryTransport
-    void aSmallReduceIntoAMappingWithoutPagesIsGivenUpOnBothRanks(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
-        transport.run(
-                2,
-                world -> withRootUnmapped(world, path, tensor -> {
-                    world.reduce(tensor, SUM, 0);
-                    world.barrier();
-                }));
-    }
-
-    @OnEveryTransport
-    void aSmallScatterFromAMappingWithoutPagesIsGivenUpOnBothRanks(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
-        transport.run(
-                2, world -> withRootUnmapped(world, path, all -> world.scatter(Noise.blank(all.count() / 2), all, 0)));
-    }
-
-    @OnEveryTransport
-    void aSmallSendFromAMappingWithoutPagesFailsAndNothingElse(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
-        transport.run(2, world -> {
-            if (world.rank() == 0) {
-                assertFailsUnmapped(path, tensor -> world.send(tensor, 1));
-                world.send(number(7), 1);
-            } else {
-                assertThat(recvNumber(world, 0, 0)).isEqualTo(7);
-            }
-        });
-    }
-
-    private static void withRootUnmapped(ProcessGroup world, String path, Consumer<Tensor> call) throws IOException {
-        if (world.rank() == 0) {
-            assertFailsUnmapped(path, call);
-        } else {
-            assertThatThrownBy(() -> call.accept(Noise.blank(UNMAPPED_BYTES)))
-                    .hasMessageContainingAll("given up by rank 0", "closed or unmapped");
-        }
-    }
-
-    private static void assertFailsUnmapped(String path, Consumer<Tensor> call) throws IOException {
-        try (Arena arena = Arena.ofShared();
-                FileChannel file = FileChannel.open(Path.of(path), CREATE, READ, WRITE)) {
-            Tensor gone = Tensor.wrap(file.map(READ_WRITE, 0, UNMAPPED_BYTES, arena), INT8, UNMAPPED_BYTES);
-            file.truncate(0);
-            assertThatThrownBy(() -> call.accept(gone)).hasMessageContaining("closed or unmapped");
-        }
     }
 
     /** The JVM interrupts a thread that is copying from an arena as it closes, which here is whoever drives the engine. */

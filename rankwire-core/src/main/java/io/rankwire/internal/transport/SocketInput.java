@@ -95,8 +95,9 @@ public abstract class SocketInput {
         int read;
         try {
             read = channel.read(target);
-        } catch (IllegalStateException arenaClosed) {
-            // The receiver meets the same exception when it copies the bytes, and fails its transfer.
+        } catch (IllegalStateException | IOException e) {
+            // If the target is closed or unmapped, the receiver finds that out when it copies the bytes, and fails its
+            // transfer. If the connection has failed, this read fails too.
             return readBuffered(receiver);
         }
         if (read > 0) {

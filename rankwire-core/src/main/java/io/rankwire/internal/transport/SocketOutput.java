@@ -2,6 +2,7 @@ package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -51,7 +52,7 @@ public abstract class SocketOutput {
         return !broken && (capacity - end >= bytes || flush());
     }
 
-    /** Writes the buffer and then native memory, and returns how much of the latter the kernel took. */
+    /** Writes the buffer and then native memory, and returns how much of the latter was taken. */
     protected final int writeThrough(MemorySegment source, long offset, long remaining) {
         if (!rest.isOver()) {
             return 0;
@@ -66,7 +67,7 @@ public abstract class SocketOutput {
                 written(view.position() - start);
             }
         } catch (IOException e) {
-            broken = true;
+            return writeCopy(source, offset, bytes.remaining());
         }
         if (bytes.hasRemaining()) {
             rest.begin();
@@ -74,6 +75,19 @@ public abstract class SocketOutput {
             bulk.clear();
         }
         return bytes.position() - before;
+    }
+
+    /**
+     * A channel reports memory without pages as it does a broken connection. Here the former makes the copy throw, and the
+     * latter fails the flush.
+     */
+    private int writeCopy(MemorySegment source, long offset, int remaining) {
+        bulk.clear();
+        int length = Math.min(remaining, capacity - end);
+        Bytes.copy(source, offset, buffer, end, length);
+        end += length;
+        flush();
+        return length;
     }
 
     /** Like {@link #writeThrough}, but native memory goes by reference and an array in place. It may be refused. */
