@@ -7,7 +7,7 @@ import static io.rankwire.contract.Steps.SIZES;
 import static io.rankwire.contract.Steps.number;
 import static io.rankwire.contract.Steps.recvNumber;
 import static java.nio.channels.FileChannel.MapMode.READ_WRITE;
-import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -23,10 +23,9 @@ import io.rankwire.testing.Transport;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
-import java.nio.file.Path;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.function.Consumer;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Clause 11: a tensor over a mapped file that has been cut short. */
 class MappedFileTest {
@@ -35,12 +34,11 @@ class MappedFileTest {
 
     /** The root's input goes to nobody, so the other rank may finish the {@code reduce} and hear of it only afterwards. */
     @OnEveryTransport
-    void aReduceIntoItIsGivenUpOnBothRanks(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
+    void aReduceIntoItIsGivenUpOnBothRanks(Transport transport) {
         for (int size : ROOT_SIZES) {
             transport.run(
                     2,
-                    world -> withRootCut(world, path, size, tensor -> {
+                    world -> withRootCut(world, size, tensor -> {
                         world.reduce(tensor, SUM, 0);
                         world.barrier();
                     }));
@@ -48,20 +46,17 @@ class MappedFileTest {
     }
 
     @OnEveryTransport
-    void aScatterFromItIsGivenUpOnBothRanks(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
+    void aScatterFromItIsGivenUpOnBothRanks(Transport transport) {
         for (int size : ROOT_SIZES) {
-            transport.run(
-                    2, world -> withRootCut(world, path, size, all -> world.scatter(Noise.blank(size / 2), all, 0)));
+            transport.run(2, world -> withRootCut(world, size, all -> world.scatter(Noise.blank(size / 2), all, 0)));
         }
     }
 
     @OnEveryTransport
-    void aSmallSendFromItFailsAndNothingElse(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
+    void aSmallSendFromItFailsAndNothingElse(Transport transport) {
         transport.run(2, world -> {
             if (world.rank() == 0) {
-                assertFails(path, SMALL, 0, tensor -> world.send(tensor, 1));
+                assertFails(SMALL, 0, tensor -> world.send(tensor, 1));
                 world.send(number(7), 1);
             } else {
                 assertThat(recvNumber(world, 0, 0)).isEqualTo(7);
@@ -70,13 +65,12 @@ class MappedFileTest {
     }
 
     @OnEveryTransport
-    void aLargeSendFromItFailsBothEndsAndNothingElse(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
+    void aLargeSendFromItFailsBothEndsAndNothingElse(Transport transport) {
         transport.run(2, world -> {
             for (int left : List.of(0, 70_000, LARGE / 2, LARGE - 10_000)) {
                 if (world.rank() == 0) {
                     world.barrier();
-                    assertFails(path, LARGE, left, tensor -> world.send(tensor, 1));
+                    assertFails(LARGE, left, tensor -> world.send(tensor, 1));
                     world.send(number(left), 1);
                 } else {
                     Request receive = world.irecv(Noise.blank(LARGE), 0);
@@ -89,8 +83,7 @@ class MappedFileTest {
     }
 
     @OnEveryTransport
-    void aReceiveIntoItFailsAndNothingElse(Transport transport, @TempDir Path folder) {
-        String path = folder.resolve("mapped").toString();
+    void aReceiveIntoItFailsAndNothingElse(Transport transport) {
         transport.run(2, world -> {
             for (int size : SIZES) {
                 for (int left : size < LARGE ? List.of(0) : List.of(0, size / 2, size - 10_000)) {
@@ -98,7 +91,7 @@ class MappedFileTest {
                         world.send(Noise.of(size, 1), 1);
                         world.send(number(size), 1);
                     } else {
-                        assertFails(path, size, left, tensor -> world.recv(tensor, 0));
+                        assertFails(size, left, tensor -> world.recv(tensor, 0));
                         assertThat(recvNumber(world, 0, 0)).isEqualTo(size);
                     }
                 }
@@ -106,10 +99,9 @@ class MappedFileTest {
         });
     }
 
-    private static void withRootCut(ProcessGroup world, String path, int size, Consumer<Tensor> call)
-            throws IOException {
+    private static void withRootCut(ProcessGroup world, int size, Consumer<Tensor> call) throws IOException {
         if (world.rank() == 0) {
-            assertFails(path, size, 0, call);
+            assertFails(size, 0, call);
         } else {
             String givenUp = "given up by rank 0.*closed or unmapped";
             // A large message has been announced, and its withdrawal may be heard of first.
@@ -119,9 +111,10 @@ class MappedFileTest {
         }
     }
 
-    private static void assertFails(String path, int size, int left, Consumer<Tensor> call) throws IOException {
+    private static void assertFails(int size, int left, Consumer<Tensor> call) throws IOException {
         try (Arena arena = Arena.ofShared();
-                FileChannel file = FileChannel.open(Path.of(path), CREATE, READ, WRITE)) {
+                FileChannel file =
+                        FileChannel.open(Files.createTempFile("mapped", null), READ, WRITE, DELETE_ON_CLOSE)) {
             Tensor cut = Tensor.wrap(file.map(READ_WRITE, 0, size, arena), INT8, size);
             file.truncate(left);
             assertThatThrownBy(() -> call.accept(cut)).hasMessageContaining("closed or unmapped");

@@ -30,6 +30,7 @@ class WireContractTest {
                 LifetimeTest aReceiveIntoAClosedTensorLandsInNoOther
                 LifetimeTest aFinishedOperationKeepsNoHoldOnItsTensor
                 LifetimeTest closingTheArenaOfAPendingReceiveFailsItAndNothingElse
+                MappedFileTest aReceiveIntoItFailsAndNothingElse
                 MatchingTest aReceiveTakesOnlyItsOwnSourceAndTag
                 MatchingTest anUnmatchedMessageNeverHoldsUpAMatchedOne
                 MatchingTest aBatchPostsItsOperationsInOrderAndMayBeUsedAgain
