@@ -7,10 +7,10 @@ import io.rankwire.RankwireException;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -277,8 +277,9 @@ final class Outbox {
         if (backlog.isEmpty() && link.send(head, context, value, payload, 0, length)) {
             framesSent++;
         } else {
-            byte[] copy = payload.toArray(ValueLayout.JAVA_BYTE);
-            enqueue(new Control(head, context, value, MemorySegment.ofArray(copy)));
+            MemorySegment copy = MemorySegment.ofArray(new byte[length]);
+            Bytes.copy(payload, 0, copy, 0, length);
+            enqueue(new Control(head, context, value, copy));
         }
         flush();
     }

@@ -31,6 +31,7 @@ public final class Bytes {
                 && bytes <= MAX_SHORT_BYTES
                 && isPlain(from, fromOffset, to, toOffset, bytes)) {
             copyShort(from.address() + fromOffset, to.address() + toOffset, (int) bytes);
+            MissingPages.report();
         } else {
             copyAny(from, fromOffset, to, toOffset, bytes);
         }

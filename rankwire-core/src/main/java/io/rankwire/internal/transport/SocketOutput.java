@@ -86,7 +86,10 @@ public abstract class SocketOutput {
         int length = Math.min(remaining, capacity - end);
         Bytes.copy(source, offset, buffer, end, length);
         end += length;
-        flush();
+        if (!flush() && broken) {
+            end -= length;
+            return 0;
+        }
         return length;
     }
 

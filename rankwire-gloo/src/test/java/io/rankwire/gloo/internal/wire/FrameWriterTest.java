@@ -27,4 +27,18 @@ class FrameWriterTest {
             out.close();
         }
     }
+
+    @Test
+    void aMessageOnABrokenSocketIsNotTakenWhole() throws IOException {
+        Pipe pipe = Pipe.open();
+        pipe.source().close();
+        try (Pipe.SinkChannel sink = pipe.sink();
+                Arena arena = Arena.ofConfined()) {
+            int bytes = 16 << 10;
+            FrameWriter out = new FrameWriter(sink, 4 * bytes);
+            long taken = out.writeData(new Header(Header.DATA, 0, bytes), arena.allocate(bytes), 0, bytes);
+            assertThat(taken).isLessThan(bytes);
+            out.close();
+        }
+    }
 }
