@@ -23,7 +23,7 @@ final class RingLink implements Link {
             @Nullable MemorySegment peerHeap) {
         this.transport = transport;
         this.ring = ring;
-        this.out = new RingWriter(ring, outbound);
+        this.out = new RingWriter(ring, outbound, RingCopy.forRing(outbound.equals(inbound)));
         this.in = new RingReader(ring, inbound);
         this.doorbell = doorbell;
         this.peerHeap = peerHeap;

@@ -9,6 +9,7 @@ import java.lang.invoke.VarHandle;
 final class RingWriter {
     private final MemorySegment memory;
     private final Words words;
+    private final RingCopy data;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
@@ -18,8 +19,9 @@ final class RingWriter {
     private long cellsRead;
     private long dataRead;
 
-    RingWriter(Ring ring, MemorySegment memory) {
+    RingWriter(Ring ring, MemorySegment memory, RingCopy data) {
         this.memory = memory;
+        this.data = data;
         this.words = ring.words(memory);
         this.cells = ring.cells();
         this.dataBytes = ring.dataBytes();
@@ -58,7 +60,7 @@ final class RingWriter {
                 return false;
             }
         }
-        Bytes.copy(payload, offset, memory, firstData + (start & (dataBytes - 1)), length);
+        data.copy(payload, offset, memory, firstData + (start & (dataBytes - 1)), length);
         dataWritten = end;
         return true;
     }
