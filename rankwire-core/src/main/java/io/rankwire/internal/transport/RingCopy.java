@@ -33,11 +33,15 @@ final class RingCopy {
     }
 
     void copy(MemorySegment from, long fromOffset, MemorySegment ring, long ringOffset, int length) {
-        if (length >= MIN_STREAMED_BYTES && streams(ring, length)) {
-            stream(from, fromOffset, ring, ringOffset, length);
-        } else {
-            Bytes.copy(from, fromOffset, ring, ringOffset, length);
+        try {
+            if (length >= MIN_STREAMED_BYTES && streams(ring, length)) {
+                stream(from, fromOffset, ring, ringOffset, length);
+                return;
+            }
+        } catch (OutOfMemoryError | LinkageError noRoomToSetUp) {
+            streams = false;
         }
+        Bytes.copy(from, fromOffset, ring, ringOffset, length);
     }
 
     private boolean streams(MemorySegment ring, int length) {

@@ -66,6 +66,19 @@ class RingCopyTest {
     }
 
     @Test
+    void aFullHeapLeavesTheOrdinaryCopy() {
+        RingCopy starved = new RingCopy(() -> {
+            questions++;
+            throw new OutOfMemoryError();
+        });
+        for (int piece = 0; piece < 2 * BUSY_BYTES / ROOM; piece++) {
+            starved.copy(array.fill((byte) piece), 0, ring, 0, ROOM);
+            assertThat(ring.mismatch(array)).isEqualTo(-1);
+        }
+        assertThat(questions).isEqualTo(2);
+    }
+
+    @Test
     void memoryThatHasVanishedThrows(@TempDir Path folder) throws IOException {
         MemorySegment mapped;
         try (Arena arena = Arena.ofShared();
