@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class Libc {
     static final int O_RDWR = 2;
     static final int O_CLOEXEC = 0x80000;
+    static final int PROT_READ_WRITE = 3;
     static final int EINTR = 4;
     static final int EAGAIN = 11;
     private static final int ARGUMENTS = 6;

@@ -17,7 +17,6 @@ import java.util.concurrent.ThreadLocalRandom;
 @SuppressWarnings("restricted")
 public final class SharedFile implements AutoCloseable {
     private static final int MFD_CLOEXEC = 1;
-    private static final int PROT_READ_WRITE = 3;
     private static final int MAP_SHARED = 1;
     private static final int MADV_DONTDUMP = 16;
     private static final int MADV_POPULATE_WRITE = 23;
@@ -88,7 +87,7 @@ public final class SharedFile implements AutoCloseable {
     }
 
     private static MemorySegment map(int descriptor, long offset, long bytes) throws IOException {
-        long start = Libc.callLong("mmap", 0, bytes, PROT_READ_WRITE, MAP_SHARED, descriptor, offset);
+        long start = Libc.callLong("mmap", 0, bytes, Libc.PROT_READ_WRITE, MAP_SHARED, descriptor, offset);
         // A core dump would read, and so allocate, every page of a sparse file.
         advise(start, bytes, MADV_DONTDUMP);
         return MemorySegment.ofAddress(start).reinterpret(bytes);

@@ -36,7 +36,6 @@ public final class StreamingCopy {
             + "0faef8" // sfence
             + "c3"; // ret
 
-    private static final int PROT_READ_WRITE = 3;
     private static final int PROT_READ_EXEC = 5;
     private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
 
@@ -50,7 +49,7 @@ public final class StreamingCopy {
         }
         byte[] code = HexFormat.of().parseHex(CODE);
         try {
-            long page = Libc.callLong("mmap", 0, code.length, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
+            long page = Libc.callLong("mmap", 0, code.length, Libc.PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
             MemorySegment loop = MemorySegment.ofAddress(page).reinterpret(code.length);
             loop.copyFrom(MemorySegment.ofArray(code));
             Libc.callInt("mprotect", page, code.length, PROT_READ_EXEC);
