@@ -117,6 +117,15 @@ public final class Options {
             return set(Setting.TOKEN, token);
         }
 
+        /**
+         * Sets whether everybody who can reach the network between the hosts is trusted
+         * ({@code RANKWIRE_TRUSTED_NETWORK}). If so, traffic between hosts is not encrypted, and the protocols of Gloo,
+         * NCCL and PyTorch's store, which have no secret, may be used beyond loopback. The default is false.
+         */
+        public Builder trustedNetwork(boolean trustedNetwork) {
+            return set(Setting.TRUSTED_NETWORK, trustedNetwork);
+        }
+
         /** Returns the options set so far. */
         public Options build() {
             return new Options(values);

@@ -32,16 +32,16 @@ final class Directory implements AutoCloseable {
      * @param slot tells apart the worlds that are open at once in one store
      */
     static Directory open(InitMethod method, Settings settings, boolean host, int slot, Duration limit) {
-        return new Directory(openStore(method, settings.worldSize(), settings.token(), host, limit), method, slot);
+        return new Directory(openStore(method, settings, settings.token(), host, limit), method, slot);
     }
 
-    static Store openStore(InitMethod method, int worldSize, @Nullable String token, boolean host, Duration limit) {
+    static Store openStore(InitMethod method, Settings settings, @Nullable String token, boolean host, Duration limit) {
         if (method instanceof InitMethod.Tcp tcp) {
             TcpStore.Builder builder = TcpStore.builder(tcp.host(), tcp.port()).timeout(limit);
             builder = token == null ? builder : builder.token(token);
             return host ? builder.host() : builder.connect();
         }
-        return Store.file(((InitMethod.File) method).path(), worldSize, limit);
+        return Store.file(((InitMethod.File) method).path(), settings.worldSize(), limit);
     }
 
     /** Returns the store's host as this rank reached it. */

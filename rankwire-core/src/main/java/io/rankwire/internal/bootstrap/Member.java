@@ -28,7 +28,7 @@ record Member(
         Terms terms) {
 
     Encoder write(Encoder out) {
-        return out.putInt(rank)
+        out.putInt(rank)
                 .putInt(worldSize)
                 .putText(backend)
                 .putText(transport)
@@ -37,9 +37,8 @@ record Member(
                 .putLong(identity)
                 .putText(host)
                 .putLong(pid)
-                .putText(step)
-                .putLong(terms.creditBytes())
-                .putLong(terms.heartbeatTimeoutNanos());
+                .putText(step);
+        return terms.write(out);
     }
 
     static Member read(Decoder in) {
@@ -54,7 +53,7 @@ record Member(
                 in.getText(),
                 in.getLong(),
                 in.getText(),
-                new Terms(in.getLong(), in.getLong()));
+                Terms.read(in));
         boolean addressed = member.address.isEmpty() || Addresses.isLiteral(member.address);
         if (member.rank < 0 || member.rank >= member.worldSize || member.port >>> 16 != 0 || !addressed) {
             throw new Decoder.Malformed("an impossible description of a rank");

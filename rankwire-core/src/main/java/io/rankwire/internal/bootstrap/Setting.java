@@ -21,6 +21,7 @@ public enum Setting {
     EMBEDDED("embedded", "RANKWIRE_EMBEDDED"),
     UNMATCHED_BUDGET("unmatchedBudget", "RANKWIRE_UNMATCHED_BUDGET"),
     NETWORK_INTERFACE("networkInterface", "RANKWIRE_NETWORK_INTERFACE"),
+    TRUSTED_NETWORK("trustedNetwork", "RANKWIRE_TRUSTED_NETWORK"),
     TOKEN("token", "RANKWIRE_TOKEN");
 
     static final int MAX_WORLD_SIZE = 1 << 16;
@@ -63,7 +64,7 @@ public enum Setting {
             case BACKEND -> choice(text, source, List.of("rankwire", "gloo", "nccl"));
             case TRANSPORT -> choice(text, source, List.of("auto", "shm", "tcp"));
             case DEADLOCK_DETECTION -> choice(text, source, List.of("throw", "warn"));
-            case EMBEDDED -> Boolean.valueOf(choice(text, source, List.of("true", "false")));
+            case EMBEDDED, TRUSTED_NETWORK -> Boolean.valueOf(choice(text, source, List.of("true", "false")));
             case TIMEOUT -> duration(text, source, Duration.ofMillis(1));
             case HEARTBEAT_TIMEOUT -> duration(text, source, MIN_HEARTBEAT_TIMEOUT);
             case UNMATCHED_BUDGET -> bytes(text, source);

@@ -96,7 +96,7 @@ public final class Settings {
      * Returns the Slurm step that holds all of this world's ranks, or empty text. A program that chooses both its rank and
      * its address may mean to meet other steps, even if its numbers happen to be srun's.
      */
-    String slurmStep() {
+    String job() {
         boolean addressed = !(givenMethod() instanceof InitMethod.Environment) || variables.has("MASTER_PORT");
         if (placement().starter() != Starter.SLURM || (addressed && options.containsKey(Setting.RANK))) {
             return "";
@@ -151,6 +151,11 @@ public final class Settings {
     @Nullable
     String token() {
         return get(Setting.TOKEN, String.class);
+    }
+
+    /** Returns whether traffic between hosts may be plain, and protocols that have no secret may be used there. */
+    public boolean trustedNetwork() {
+        return get(Setting.TRUSTED_NETWORK, Boolean.class, false);
     }
 
     /** Returns whether the JVM's non-daemon threads belong to this rank, even those that have not used its world. */

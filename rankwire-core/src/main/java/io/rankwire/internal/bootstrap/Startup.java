@@ -170,7 +170,7 @@ final class Startup {
                 listener.identity,
                 Host.identity(),
                 ProcessHandle.current().pid(),
-                settings.slurmStep(),
+                settings.job(),
                 Terms.of(limits, size));
         reception = new Reception(self, method, events, patience, storeAddress);
         listener.start(rank, reception);

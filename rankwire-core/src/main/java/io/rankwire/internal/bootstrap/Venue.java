@@ -86,7 +86,7 @@ public final class Venue {
                 Duration limit = method instanceof InitMethod.Tcp && !hostsStore()
                         ? patience.slice()
                         : Duration.ofNanos(limits().timeoutNanos());
-                return resources.add(Directory.openStore(method, size(), token, hostsStore(), limit));
+                return resources.add(Directory.openStore(method, settings, token, hostsStore(), limit));
             } catch (WaitTimeoutException e) {
                 patience.check("the store");
             } catch (WaitInterruptedException e) {

@@ -1,5 +1,8 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.net.Encoder;
+
 /**
  * What a rank asks of each of its peers.
  *
@@ -13,5 +16,13 @@ public record Terms(long creditBytes, long heartbeatTimeoutNanos) {
     public static Terms of(Limits limits, int worldSize) {
         return new Terms(
                 Math.min(MAX_CREDIT_BYTES, limits.budgetBytes() / 16 / worldSize), limits.heartbeatTimeoutNanos());
+    }
+
+    public Encoder write(Encoder out) {
+        return out.putLong(creditBytes).putLong(heartbeatTimeoutNanos);
+    }
+
+    public static Terms read(Decoder in) {
+        return new Terms(in.getLong(), in.getLong());
     }
 }

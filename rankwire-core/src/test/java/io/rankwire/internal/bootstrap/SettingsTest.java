@@ -97,7 +97,7 @@ class SettingsTest {
             """)
     void aWorldIsTiedToAStepOnlyIfItIsThatStep(String words, boolean rankIsAnOption, String step) {
         Map<Setting, String> options = rankIsAnOption ? Map.of(Setting.RANK, "2") : Map.of();
-        assertThat(new Settings(options, environment(words)).slurmStep()).isEqualTo(step);
+        assertThat(new Settings(options, environment(words)).job()).isEqualTo(step);
     }
 
     @Test
