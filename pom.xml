@@ -117,8 +117,14 @@
           <forkCount>${rankwire.testJvms}</forkCount>
           <useModulePath>false</useModulePath>
           <argLine>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector</argLine>
+          <!-- Ranks keep their token in the home folder, and the tests must not touch the developer's. -->
+          <environmentVariables>
+            <HOME>${project.build.directory}</HOME>
+            <JAVA_HOME>${java.home}</JAVA_HOME>
+          </environmentVariables>
           <systemPropertyVariables>
             <rankwire.checkout>${maven.multiModuleProjectDirectory}</rankwire.checkout>
+            <rankwire.realHome>${env.HOME}</rankwire.realHome>
           </systemPropertyVariables>
           <trimStackTrace>false</trimStackTrace>
           <properties>

@@ -27,7 +27,9 @@ public final class Peers {
 
     private static Path find(String name) {
         String cache = System.getenv().getOrDefault("XDG_CACHE_HOME", "");
-        Path program = Path.of(cache.isEmpty() ? System.getenv("HOME") + "/.cache" : cache, "rankwire-peers", name);
+        // Maven gives the tests a HOME of their own.
+        String home = System.getProperty("rankwire.realHome", System.getenv("HOME"));
+        Path program = Path.of(cache.isEmpty() ? home + "/.cache" : cache, "rankwire-peers", name);
         if (Files.isExecutable(program)) {
             return program;
         }
