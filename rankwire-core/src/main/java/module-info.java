@@ -33,6 +33,8 @@ module io.rankwire {
     exports io.rankwire.internal.memory to
             io.rankwire.cuda,
             io.rankwire.gloo;
+    exports io.rankwire.internal.net to
+            io.rankwire.gloo;
     exports io.rankwire.internal.transport to
             io.rankwire.cuda,
             io.rankwire.gloo;

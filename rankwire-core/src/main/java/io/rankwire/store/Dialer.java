@@ -12,7 +12,6 @@ import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
 
 /** Makes greeted connections to one store. The first settles the address and the greeting for all the others. */
 final class Dialer {
@@ -31,34 +30,34 @@ final class Dialer {
 
     private final Endpoint endpoint;
     private final InetSocketAddress server;
-    private final @Nullable Token token;
+    private final Security security;
 
     /** A store that has been reached. */
     record Contact(Dialer dialer, ClientConnection connection, InetAddress localAddress) {}
 
-    private Dialer(Endpoint endpoint, InetSocketAddress server, @Nullable Token token) {
+    private Dialer(Endpoint endpoint, InetSocketAddress server, Security security) {
         this.endpoint = endpoint;
         this.server = server;
-        this.token = token;
+        this.security = security;
     }
 
     /** Connects to the server that this process has just started. */
-    static Contact reachOwn(Endpoint endpoint, @Nullable Token token, Deadline deadline) {
+    static Contact reachOwn(Endpoint endpoint, Security security, Deadline deadline) {
         try {
             var server = new InetSocketAddress(endpoint.ownAddress(), endpoint.port());
-            return new Dialer(endpoint, server, token).join(deadline.withGrace());
+            return new Dialer(endpoint, server, security).join(deadline.withGrace());
         } catch (IOException e) {
             throw new RankwireException("cannot connect to this process's own store at " + endpoint + ": " + e, e);
         }
     }
 
     /** Connects to a server that may not have started yet. Only a refusal of the token or a foreign reply is final. */
-    static Contact reach(Endpoint endpoint, @Nullable Token token, Deadline deadline) {
+    static Contact reach(Endpoint endpoint, Security security, Deadline deadline) {
         Deadline warning = Deadline.afterNanos(WARNING_NANOS);
         for (long pauseNanos = FIRST_RETRY_NANOS; ; pauseNanos = Math.min(2 * pauseNanos, LONGEST_RETRY_NANOS)) {
             String obstacle;
             try {
-                return attempt(endpoint, token, deadline);
+                return attempt(endpoint, security, deadline);
             } catch (IOException e) {
                 obstacle = explain(e);
             }
@@ -81,11 +80,11 @@ final class Dialer {
         };
     }
 
-    private static Contact attempt(Endpoint endpoint, @Nullable Token token, Deadline deadline) throws IOException {
+    private static Contact attempt(Endpoint endpoint, Security security, Deadline deadline) throws IOException {
         IOException failure = new UnknownHostException();
         for (InetAddress address : endpoint.resolve()) {
             try {
-                var dialer = new Dialer(endpoint, new InetSocketAddress(address, endpoint.port()), token);
+                var dialer = new Dialer(endpoint, new InetSocketAddress(address, endpoint.port()), security);
                 return dialer.joinAnyKind(deadline.withGrace());
             } catch (IOException e) {
                 failure = failure instanceof Mute ? failure : e;
@@ -94,25 +93,21 @@ final class Dialer {
         throw failure;
     }
 
-    /** PyTorch's server hangs up on a challenge, as on any op that it does not know. Ours never does. */
+    /** PyTorch's server hangs up on a challenge, as on any op that it does not know. But so can anybody else. */
     private Contact joinAnyKind(Deadline deadline) throws IOException {
         try {
             return join(deadline);
         } catch (Mute e) {
-            if (token == null || !e.hungUpAtOnce) {
+            if (security.token() == null || !security.allowsPyTorchServer() || !e.hungUpAtOnce) {
                 throw e;
             }
         }
-        Contact contact;
         try {
-            contact = new Dialer(endpoint, server, null).join(deadline);
+            return new Dialer(endpoint, server, security.withoutToken()).join(deadline);
         } catch (RankwireException e) {
             // Then what hung up was a proxy or a server on its way out, and one that wants the token has come since.
             return join(deadline);
         }
-        Log.warn("the store at " + endpoint + " does not know tokens, so it is probably PyTorch's; RANKWIRE_TOKEN does"
-                + " not protect it, and whoever can reach its port can read and change it");
-        return contact;
     }
 
     private Contact join(Deadline deadline) throws IOException {
@@ -134,6 +129,7 @@ final class Dialer {
         try {
             connection.until(deadline);
             connection.request(Op.VALIDATE).putInt(Protocol.MAGIC);
+            Token token = security.token();
             if (token == null) {
                 probe(connection);
             } else {

@@ -46,8 +46,14 @@ final class StoreServer implements Runnable {
         thread.setDaemon(true);
     }
 
-    static StoreServer start(Endpoint endpoint, @Nullable Token token) {
+    static StoreServer start(Endpoint endpoint, Security security) {
         InetSocketAddress address = endpoint.listeningAddress();
+        if (security.token() == null && !security.trustedNetwork() && !address.getAddress().isLoopbackAddress()) {
+            throw new RankwireException("cannot host a store on " + endpoint + ": it would listen beyond loopback"
+                    + " without a token, so whoever can reach the port could read and change it. Give it a token or a"
+                    + " loopback address. PyTorch's clients know no token: for those on other hosts, set"
+                    + " RANKWIRE_TRUSTED_NETWORK=true if you trust everybody on the network");
+        }
         ServerSocketChannel listener = null;
         Selector selector = null;
         StoreServer server;
@@ -56,22 +62,14 @@ final class StoreServer implements Runnable {
             listener.setOption(StandardSocketOptions.SO_REUSEADDR, true);
             listener.bind(address, BACKLOG).configureBlocking(false);
             selector = Selector.open();
-            server = new StoreServer(listener, selector, token);
+            server = new StoreServer(listener, selector, security.token());
         } catch (IOException | UnsupportedAddressTypeException e) {
             Sockets.closeQuietly(selector);
             Sockets.closeQuietly(listener);
             throw new RankwireException("cannot host a store on " + endpoint + ": " + explain(e, address), e);
         }
         server.thread.start();
-        warnIfExposed(endpoint.withPort(server.port), token);
         return server;
-    }
-
-    static void warnIfExposed(Endpoint endpoint, @Nullable Token token) {
-        if (token == null && !endpoint.listeningAddress().getAddress().isLoopbackAddress()) {
-            Log.warn("the store on " + endpoint + " listens beyond loopback without a token, so"
-                    + " whoever can reach the port can read and change it; set RANKWIRE_TOKEN on every rank");
-        }
     }
 
     private static String explain(Exception failure, InetSocketAddress address) {

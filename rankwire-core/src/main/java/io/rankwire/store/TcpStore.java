@@ -5,6 +5,7 @@ import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.net.Token;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -121,6 +122,8 @@ public final class TcpStore extends StoreView implements Store {
         private final Endpoint endpoint;
         private Duration timeout = DEFAULT_TIMEOUT;
         private @Nullable Token token;
+        private @Nullable Boolean trustedNetwork;
+        private boolean allowsPyTorchServer;
 
         private Builder(Endpoint endpoint) {
             this.endpoint = endpoint;
@@ -133,8 +136,8 @@ public final class TcpStore extends StoreView implements Store {
         }
 
         /**
-         * Sets a secret that the host and each client must prove to each other. It never travels, and it does not
-         * encrypt the traffic. PyTorch's server knows no tokens: a client that meets one logs a warning and goes on.
+         * Sets a secret that the host and each client must prove to each other. It never travels. With it, traffic
+         * between hosts is encrypted, unless both ends {@linkplain #trustedNetwork trust the network}.
          */
         public Builder token(String token) {
             if (Arguments.present(token, "token").isEmpty()) {
@@ -145,16 +148,52 @@ public final class TcpStore extends StoreView implements Store {
         }
 
         /**
+         * Sets whether everybody who can reach the network is trusted. If so, traffic between hosts is not encrypted,
+         * and a server without a token may listen beyond loopback. The default is the variable
+         * {@code RANKWIRE_TRUSTED_NETWORK}, or else false.
+         */
+        public Builder trustedNetwork(boolean trustedNetwork) {
+            this.trustedNetwork = trustedNetwork;
+            return this;
+        }
+
+        /**
+         * Sets whether a client with a token may use a server that knows no tokens, as PyTorch's does not. Nothing then
+         * proves who that server is, or protects what it holds. The default is false.
+         */
+        public Builder allowPyTorchServer(boolean allow) {
+            this.allowsPyTorchServer = allow;
+            return this;
+        }
+
+        private Security security() {
+            return new Security(token, trustedNetwork == null ? isTrustedByVariable() : trustedNetwork, allowsPyTorchServer);
+        }
+
+        private static boolean isTrustedByVariable() {
+            String text = System.getenv().getOrDefault("RANKWIRE_TRUSTED_NETWORK", "");
+            return switch (text.strip().toLowerCase(Locale.ROOT)) {
+                case "true" -> true;
+                case "false", "" -> false;
+                default ->
+                    throw new IllegalArgumentException(
+                            "RANKWIRE_TRUSTED_NETWORK is \"" + text + "\", but must be one of true, false");
+            };
+        }
+
+        /**
          * Starts a server and returns a client of it. Given an address, the server listens on that alone; given
          * {@code localhost}, on loopback; and given another name, on every interface.
          *
-         * @throws RankwireException if it cannot listen; for a port in use the cause is a {@link java.net.BindException}
+         * @throws RankwireException if it cannot listen, or would do so beyond loopback with neither a token nor a
+         *     trusted network; for a port in use the cause is a {@link java.net.BindException}
          */
         public TcpStore host() {
-            StoreServer server = StoreServer.start(endpoint, token);
+            Security security = security();
+            StoreServer server = StoreServer.start(endpoint, security);
             try {
                 Dialer.Contact contact =
-                        Dialer.reachOwn(endpoint.withPort(server.port()), token, Deadline.after(timeout));
+                        Dialer.reachOwn(endpoint.withPort(server.port()), security, Deadline.after(timeout));
                 return new TcpStore(contact, timeout, server);
             } catch (RuntimeException e) {
                 server.close();
@@ -172,7 +211,7 @@ public final class TcpStore extends StoreView implements Store {
             if (endpoint.port() == 0) {
                 throw new IllegalArgumentException("cannot connect to port 0; use the port() of the store that hosts");
             }
-            return new TcpStore(Dialer.reach(endpoint, token, Deadline.after(timeout)), timeout, null);
+            return new TcpStore(Dialer.reach(endpoint, security(), Deadline.after(timeout)), timeout, null);
         }
     }
 }

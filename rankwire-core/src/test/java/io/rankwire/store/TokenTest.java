@@ -14,6 +14,7 @@ import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Who gets in, and what the others are told. */
 class TokenTest {
@@ -101,25 +102,37 @@ class TokenTest {
     }
 
     @Test
-    void aServerThatHangsUpOnTheChallengeIsUsedPlainWithAWarning() throws Exception {
-        try (var warnings = new Warnings();
-                ServerSocket listener = RawSocket.listen();
+    void aServerThatHangsUpIsChallengedAgain() throws Exception {
+        try (ServerSocket listener = RawSocket.listen();
                 var client = Background.start(builder(listener.getLocalPort(), "apple")::connect)) {
+            for (int attempt = 0; attempt < 3; attempt++) {
+                RawSocket.accept(listener).expect(VALIDATE + " f0").close();
+            }
+            try (RawSocket server = RawSocket.accept(listener)) {
+                server.expect(VALIDATE + " f0").send("'RWTOKEN-");
+                assertThatThrownBy(client::result).hasMessageContaining("has no token");
+            }
+        }
+    }
+
+    @Test
+    void aServerThatHangsUpIsUsedWithoutTheTokenIfItMayBePyTorchs() throws Exception {
+        try (ServerSocket listener = RawSocket.listen();
+                var client = Background.start(
+                        builder(listener.getLocalPort(), "apple").allowPyTorchServer(true)::connect)) {
             RawSocket.accept(listener).expect(VALIDATE + " f0").close();
             try (RawSocket server = RawSocket.accept(listener).greetClient()) {
                 client.result().close();
                 server.expectEnd();
             }
-            assertThat(warnings.messages).singleElement().asString().contains("PyTorch", "RANKWIRE_TOKEN");
         }
     }
 
     @ParameterizedTest
-    @CsvSource({"0.0.0.0, , 1", "node7, , 1", "192.0.2.1, , 1", "node7, apple, 0", "localhost, , 0", "::1, , 0"})
-    void onlyAnOpenDoorIsWarnedOf(String host, String token, int expected) {
-        try (var warnings = new Warnings()) {
-            StoreServer.warnIfExposed(new Endpoint(host, 29500), token == null ? null : new Token(token));
-            assertThat(warnings.messages).hasSize(expected).allMatch(message -> message.contains("RANKWIRE_TOKEN"));
-        }
+    @ValueSource(strings = {"0.0.0.0", "::", "node7", "192.0.2.1"})
+    void aStoreWithoutATokenIsNotHostedBeyondLoopback(String host) {
+        assertThatThrownBy(TcpStore.builder(host, 0).trustedNetwork(false)::host)
+                .isExactlyInstanceOf(RankwireException.class)
+                .hasMessageContainingAll(host, "beyond loopback without a token", "RANKWIRE_TRUSTED_NETWORK=true");
     }
 }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Handshake {
     /** Raise it whenever a message or a frame changes. */
-    static final int PROTOCOL_VERSION = 5;
+    static final int PROTOCOL_VERSION = 6;
 
     static final long ANY_LISTENER = 0;
     static final long LIMIT_NANOS = TimeUnit.SECONDS.toNanos(10);
@@ -86,7 +86,8 @@ final class Handshake {
     }
 
     /** Returns whether the caller may go on. */
-    static boolean answer(Connection connection, long identity, @Nullable Token token) throws IOException {
+    static boolean answer(Connection connection, long identity, @Nullable Token token, Runnable onWrongToken)
+            throws IOException {
         Decoder greeting = connection.receive(Connection.SMALL_BYTES, LIMIT_NANOS);
         if (greeting.getLong() != MAGIC) {
             return false;
@@ -109,6 +110,9 @@ final class Handshake {
         byte[] proof = connection.receive(Connection.SMALL_BYTES, LIMIT_NANOS).getBytes();
         boolean proven = token.accepts(proof, CALLER, theirs, challenge);
         connection.send(new Encoder().putBytes(proven ? token.prove(LISTENER, theirs, challenge) : new byte[0]));
+        if (!proven) {
+            onWrongToken.run();
+        }
         return proven;
     }
 }

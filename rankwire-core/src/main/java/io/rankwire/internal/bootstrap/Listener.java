@@ -44,6 +44,9 @@ final class Listener implements AutoCloseable {
 
         /** Hears of a rank that asked to join with another protocol version. */
         void refused(int rank, RankwireException reason);
+
+        /** Hears of a caller that was turned away because its token is another. That may be anybody, and often. */
+        default void onWrongToken(InetAddress caller) {}
     }
 
     final long identity = ThreadLocalRandom.current().nextLong() | 1;
@@ -96,7 +99,8 @@ final class Listener implements AutoCloseable {
     private void serve(int rank, Connection connection, Handler handler) {
         boolean kept = false;
         try {
-            if (Handshake.answer(connection, identity, token)) {
+            InetAddress caller = connection.socket().socket().getInetAddress();
+            if (Handshake.answer(connection, identity, token, () -> handler.onWrongToken(caller))) {
                 Decoder request = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
                 int version = request.getInt();
                 if (version == Handshake.PROTOCOL_VERSION) {
