@@ -1,6 +1,7 @@
 """The PyTorch ranks of the mixed jobs. Each scenario has a twin of the same name in JavaRank, or in the class that it names."""
 import ctypes
 import os
+import pickle
 import signal
 import sys
 import time
@@ -128,6 +129,31 @@ def composed():
     for work in [dist.all_reduce(t, async_op=True) for t in sums]:
         work.wait()
     assert all(torch.equal(t, size * ramp(t.numel(), 0)) for t in sums)
+
+
+def strings():
+    for protocol in range(6):
+        dist.distributed_c10d._pickler = lambda file: pickle.Pickler(file, protocol)
+        for text in ["", "8 bytes.", "ż\\u0041\n\0$1é\U0001F600", "é" * 200, "世" * 70_000]:
+            objects = [None] * size
+            dist.all_gather_object(objects, text + "1")
+            assert objects == [text + str(other) for other in range(size)], objects
+            broadcast, received = [None], [None]
+            dist.broadcast_object_list(broadcast, 0)
+            dist.broadcast_object_list([text], 1)
+            dist.recv_object_list(received, 0)
+            dist.send_object_list([text], 0)
+            assert broadcast == received == [text], (broadcast, received)
+    for other in [7, b"bytes", ("a",), Path("a"), "\ud800"]:
+        dist.broadcast_object_list([other], 1)
+    dist.all_gather_object([None] * size, None)
+    dist.send_object_list([7], 0)
+    dist.send_object_list(["a", "b"], 0)
+    dist.send(torch.frombuffer(bytearray(b"8 bytes."), dtype=torch.uint8), 0)
+    for tag in [3, 0]:
+        utf8 = torch.empty(7, dtype=torch.uint8)
+        dist.recv(utf8, 0, tag=tag)
+        assert bytes(utf8.tolist()).decode() == "żółw", utf8
 
 
 def messages():

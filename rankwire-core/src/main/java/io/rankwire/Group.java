@@ -1,6 +1,7 @@
 package io.rankwire;
 
 import io.rankwire.internal.backend.Session;
+import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Operation;
 import io.rankwire.internal.engine.PointToPoint;
@@ -8,6 +9,7 @@ import io.rankwire.internal.memory.Region;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The {@link ProcessGroup}: checks the arguments, unwraps the tensors and calls the engine. */
@@ -17,6 +19,7 @@ final class Group implements ProcessGroup {
     private final PointToPoint calls;
     private final Checks check;
     private final CollectiveCalls collectives;
+    private final Strings strings;
 
     Group(Session session) {
         this(session, session.world().engine().world());
@@ -28,6 +31,7 @@ final class Group implements ProcessGroup {
         this.calls = new PointToPoint(group);
         this.check = new Checks(group, session);
         this.collectives = new CollectiveCalls(group, session.schedules(group), check);
+        this.strings = session.strings(group);
     }
 
     @Override
@@ -100,6 +104,33 @@ final class Group implements ProcessGroup {
     public byte[] recvBytes(int src, int tag) {
         check.source("recvBytes", src, tag);
         return Blobs.unpack(new NewTensorRequest(calls.receiveNew(src, tag, true)).finish(), rank());
+    }
+
+    @Override
+    public void sendString(String text, int dst, int tag) {
+        check.destination("sendString", dst, tag);
+        strings.send(this, Arguments.present(text, "the string"), dst, tag);
+    }
+
+    @Override
+    public String recvString(int src, int tag) {
+        check.source("recvString", src, tag);
+        Message message = new NewTensorRequest(calls.receiveNew(src, tag, true)).finish();
+        return strings.receive(this, Blobs.unpack(message, rank()), message.source(), message.tag());
+    }
+
+    @Override
+    public String broadcastString(@Nullable String text, int root) {
+        byte[] own = rank() == root ? strings.encode("broadcastString", Arguments.present(text, "the string")) : null;
+        return strings.decode("broadcastString", broadcastBytes(own, root), root);
+    }
+
+    @Override
+    public List<String> allGatherStrings(String text) {
+        List<byte[]> parts = allGatherBytes(strings.encode("allGatherStrings", Arguments.present(text, "the string")));
+        return IntStream.range(0, size())
+                .mapToObj(member -> strings.decode("allGatherStrings", parts.get(member), member))
+                .toList();
     }
 
     @Override

@@ -250,35 +250,39 @@ public interface ProcessGroup extends AutoCloseable {
     /** Receives what {@link #sendBytes} sent. */
     byte[] recvBytes(int src, int tag);
 
-    /** Sends a string, as UTF-8. */
-    default void sendString(String text, int dst, int tag) {
-        sendBytes(Blobs.encode(text), dst, tag);
-    }
+    /**
+     * Sends a string, as UTF-8. To a PyTorch rank and with tag 0, it goes as the {@code str} that {@code recv_object_list}
+     * expects.
+     *
+     * @throws IllegalArgumentException if it has half a surrogate pair, as do the other calls that take a string
+     */
+    void sendString(String text, int dst, int tag);
 
-    /** Receives what {@link #sendString} sent. */
-    default String recvString(int src, int tag) {
-        return Blobs.decode(recvBytes(src, tag));
-    }
+    /**
+     * Receives what {@link #sendString} sent, or the one {@code str} of a PyTorch rank's {@code send_object_list}.
+     *
+     * @throws MismatchException if the bytes are not a string, as do the other calls that return one
+     */
+    String recvString(int src, int tag);
 
     /** Returns the root's bytes on every rank. Off the root, the argument is ignored and may be null. */
     default byte[] broadcastBytes(byte @Nullable [] bytes, int root) {
         return Blobs.broadcast(this, bytes, root);
     }
 
-    /** Returns the root's string on every rank. Off the root, the argument is ignored and may be null. */
-    default String broadcastString(@Nullable String text, int root) {
-        return Blobs.decode(broadcastBytes(rank() == root ? Blobs.encode(text) : null, root));
-    }
+    /**
+     * Returns the root's string on every rank. Off the root, the argument is ignored and may be null. A PyTorch member calls
+     * {@code broadcast_object_list} with one {@code str}.
+     */
+    String broadcastString(@Nullable String text, int root);
 
     /** Returns every rank's bytes, in rank order. Their numbers may differ. */
     default List<byte[]> allGatherBytes(byte[] bytes) {
         return Blobs.allGather(this, bytes);
     }
 
-    /** Returns every rank's string, in rank order. */
-    default List<String> allGatherStrings(String text) {
-        return allGatherBytes(Blobs.encode(text)).stream().map(Blobs::decode).toList();
-    }
+    /** Returns every rank's string, in rank order. A PyTorch member calls {@code all_gather_object} with a {@code str}. */
+    List<String> allGatherStrings(String text);
 
     /**
      * Makes a group of the given ranks, numbered in the order given. It never waits: the nth call with the same list on

@@ -2,6 +2,7 @@ package io.rankwire.gloo;
 
 import static io.rankwire.ProcessGroup.ANY_SOURCE;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -120,6 +121,41 @@ final class JavaRank {
         Request.awaitAll(
                 sums.stream().map(t -> world.allReduceAsync(t, ReduceOp.SUM)).toList());
         assertThat(sums.getLast().getLong(1000)).isEqualTo(1000L * size);
+    }
+
+    /** Ranks 0 and 2 are Java's. */
+    void strings() {
+        List<String> texts = List.of("", "8 bytes.", "ż\\u0041\n\0$1é\uD83D\uDE00", "é".repeat(200), "世".repeat(70_000));
+        for (int protocol = 0; protocol <= 5; protocol++) {
+            for (String text : texts) {
+                assertThat(world.allGatherStrings(text + rank)).containsExactly(text + 0, text + 1, text + 2);
+                assertThat(world.broadcastString(text, 0)).isEqualTo(text);
+                assertThat(world.broadcastString(null, 1)).isEqualTo(text);
+                if (rank == 0) {
+                    world.sendString(text, 1, 0);
+                    assertThat(world.recvString(ANY_SOURCE, 0)).isEqualTo(text);
+                    world.sendString(text, 2, 0);
+                } else {
+                    assertThat(world.recvBytes(0, 0)).isEqualTo(text.getBytes(UTF_8));
+                }
+            }
+        }
+        for (int other = 0; other < 5; other++) {
+            assertThatThrownBy(() -> world.broadcastString(null, 1))
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContainingAll("what rank 1 sent is not", "broadcastBytes");
+        }
+        assertThatThrownBy(() -> world.allGatherStrings("x")).hasMessageContainingAll("rank 1", "allGatherBytes");
+        if (rank == 0) {
+            assertThatThrownBy(() -> world.recvString(1, 0)).hasMessageContainingAll("pickle of a str", "recvBytes");
+            assertThatThrownBy(() -> world.recvString(1, 0)).hasMessageContaining("not a list of one object");
+            assertThat(world.recvString(1, 0)).isEqualTo("8 bytes.");
+            world.sendString("żółw", 1, 3);
+            assertThatThrownBy(() -> world.sendString("żółw", 1, 0))
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContainingAll("recv_object_list", "sendBytes");
+            world.sendBytes("żółw".getBytes(UTF_8), 1, 0);
+        }
     }
 
     void messages() {

@@ -47,6 +47,7 @@ class PyTorchTest {
         "composed, JPP",
         "composed, PJJP",
         "messages, JP",
+        "strings, JPJ",
         "groups, JPJP",
         "nestedGroups, JPJ",
         "anySource, JPJP",

@@ -23,6 +23,11 @@ public class Session {
         return new Algorithms(group);
     }
 
+    /** Returns how a group's strings travel. It is called once for each group. */
+    public Strings strings(Communicator group) {
+        return new Strings(group);
+    }
+
     /** Makes a subgroup without waiting, if this rank is in it. The ranks have been checked. */
     public Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
         return parent.subgroup(ranks);

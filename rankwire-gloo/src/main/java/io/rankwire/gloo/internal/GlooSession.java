@@ -3,9 +3,11 @@ package io.rankwire.gloo.internal;
 import io.rankwire.gloo.internal.meeting.Connector;
 import io.rankwire.gloo.internal.schedule.GlooSchedules;
 import io.rankwire.internal.backend.Session;
+import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.bootstrap.World;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Communicator;
+import java.util.BitSet;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +24,16 @@ final class GlooSession extends Session {
     @Override
     public Schedules schedules(Communicator group) {
         return new GlooSchedules(group);
+    }
+
+    @Override
+    public Strings strings(Communicator group) {
+        BitSet pyTorchMembers = pyTorchMembers(group);
+        return pyTorchMembers.isEmpty() ? super.strings(group) : new PickledStrings(group, pyTorchMembers);
+    }
+
+    private BitSet pyTorchMembers(Communicator group) {
+        return connector == null ? new BitSet() : connector.pyTorchMembers(group);
     }
 
     @Override

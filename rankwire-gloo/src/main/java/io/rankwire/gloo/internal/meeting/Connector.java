@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -94,12 +95,21 @@ public final class Connector {
         return world;
     }
 
+    /** Returns a bit for each of the group's ranks that is PyTorch's. */
+    public BitSet pyTorchMembers(Communicator group) {
+        BitSet members = new BitSet();
+        for (int member = 0; member < group.size(); member++) {
+            members.set(member, toPyTorch.containsKey(group.worldRank(member)));
+        }
+        return members;
+    }
+
     /**
      * Does what PyTorch's next call of {@code new_group} expects of this rank, member or not. Within a group of Java ranks
      * there is no such call.
      */
     public synchronized Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
-        if (IntStream.range(0, parent.size()).map(parent::worldRank).noneMatch(toPyTorch::containsKey)) {
+        if (pyTorchMembers(parent).isEmpty()) {
             return parent.subgroup(ranks);
         }
         List<Integer> members =
