@@ -8,6 +8,8 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
@@ -31,6 +33,7 @@ final class ClientConnection implements Closeable {
     private static final int READ_BYTES = 16 << 10;
 
     private final SocketChannel channel;
+    private final StoreChannel stream;
     private final Selector selector;
     private final SelectionKey registration;
     private final Outbox requests = new Outbox();
@@ -40,6 +43,7 @@ final class ClientConnection implements Closeable {
 
     private ClientConnection(SocketChannel channel, Selector selector, Deadline deadline) throws IOException {
         this.channel = channel;
+        this.stream = new StoreChannel(channel);
         this.selector = selector;
         this.registration = channel.register(selector, 0);
         this.deadline = deadline;
@@ -82,6 +86,23 @@ final class ClientConnection implements Closeable {
 
     InetSocketAddress localAddress() throws IOException {
         return (InetSocketAddress) channel.getLocalAddress();
+    }
+
+    Socket socket() {
+        return channel.socket();
+    }
+
+    /** Puts all that follows into TLS, and returns the channel binding. */
+    byte[] startTls() throws IOException {
+        if (input.hasRemaining()) {
+            throw new ProtocolException("the server did not wait for the TLS handshake");
+        }
+        stream.startTls(true);
+        byte[] binding;
+        while ((binding = stream.handshake()) == null) {
+            block(stream.hasPendingOutput() ? SelectionKey.OP_WRITE : SelectionKey.OP_READ);
+        }
+        return binding;
     }
 
     /** Sets the deadline of the steps that follow. */
@@ -146,13 +167,13 @@ final class ClientConnection implements Closeable {
     }
 
     private void flush() throws IOException {
-        while (!requests.writeTo(channel)) {
+        while (!stream.send(requests)) {
             block(SelectionKey.OP_WRITE);
         }
     }
 
     private boolean fill() throws IOException {
-        int read = channel.read(input.compact());
+        int read = stream.read(input.compact());
         input.flip();
         if (read < 0) {
             throw new EOFException("the other end closed the connection");

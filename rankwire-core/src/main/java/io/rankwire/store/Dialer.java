@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.net.Token;
+import io.rankwire.internal.net.Transcript;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -12,6 +13,7 @@ import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
+import java.util.concurrent.locks.LockSupport;
 
 /** Makes greeted connections to one store. The first settles the address and the greeting for all the others. */
 final class Dialer {
@@ -45,7 +47,8 @@ final class Dialer {
     static Contact reachOwn(Endpoint endpoint, Security security, Deadline deadline) {
         try {
             var server = new InetSocketAddress(endpoint.ownAddress(), endpoint.port());
-            return new Dialer(endpoint, server, security).join(deadline.withGrace());
+            Dialer dialer = new Dialer(endpoint, server, security);
+            return dialer.join(dialer.dial(deadline.withGrace()));
         } catch (IOException e) {
             throw new RankwireException("cannot connect to this process's own store at " + endpoint + ": " + e, e);
         }
@@ -111,7 +114,10 @@ final class Dialer {
     }
 
     private Contact join(Deadline deadline) throws IOException {
-        ClientConnection connection = dial(deadline);
+        return join(greet(open(deadline), deadline));
+    }
+
+    private Contact join(ClientConnection connection) throws IOException {
         try {
             connection.request(Op.ADD).putKey(JOINED).putLong(1);
             connection.readLong();
@@ -122,10 +128,26 @@ final class Dialer {
         }
     }
 
-    /** Makes one attempt at another connection. */
+    /** Makes another connection. A server that is flooded may hang up on a greeting, so that is tried a few times. */
     ClientConnection dial(Deadline deadline) throws IOException {
-        ClientConnection connection = ClientConnection.open(
-                SocketChannel.open(), server, deadline.earlier(Deadline.afterNanos(ATTEMPT_NANOS)));
+        for (long pauseNanos = FIRST_RETRY_NANOS; ; pauseNanos *= 2) {
+            ClientConnection connection = open(deadline);
+            try {
+                return greet(connection, deadline);
+            } catch (IOException e) {
+                if (pauseNanos > LONGEST_RETRY_NANOS || deadline.hasPassed() || Thread.currentThread().isInterrupted()) {
+                    throw e;
+                }
+            }
+            LockSupport.parkNanos(pauseNanos);
+        }
+    }
+
+    private ClientConnection open(Deadline deadline) throws IOException {
+        return ClientConnection.open(SocketChannel.open(), server, deadline.earlier(Deadline.afterNanos(ATTEMPT_NANOS)));
+    }
+
+    private ClientConnection greet(ClientConnection connection, Deadline deadline) throws IOException {
         try {
             connection.until(deadline);
             connection.request(Op.VALIDATE).putInt(Protocol.MAGIC);
@@ -155,13 +177,20 @@ final class Dialer {
     }
 
     private void authenticate(ClientConnection connection, Token secret) throws IOException {
-        byte[] ours = Token.challenge();
+        byte[] ours = Transcript.greeting(connection.socket(), security.trustedNetwork());
         connection.request(Op.TOKEN_CHALLENGE).putRaw(ours);
-        checkVerdict(firstAnswer(connection));
-        byte[] theirs = connection.readRaw(Token.CHALLENGE_BYTES);
-        connection.request(Op.TOKEN_PROOF).putRaw(secret.prove(Protocol.CLIENT_ROLE, ours, theirs));
+        long verdict = firstAnswer(connection);
+        if (verdict == Protocol.TOKEN_UNKNOWN && security.allowsPyTorchServer()) {
+            throw new Mute("the store there has no token", true);
+        }
+        checkVerdict(verdict);
+        Transcript transcript = new Transcript(ours, connection.readRaw(Transcript.GREETING_BYTES));
+        if (transcript.demandsEncryption()) {
+            transcript.bind(connection.startTls());
+        }
+        connection.request(Op.TOKEN_PROOF).putRaw(transcript.prove(secret, Protocol.CLIENT_ROLE));
         checkVerdict(connection.readLong());
-        if (!secret.accepts(connection.readRaw(Token.PROOF_BYTES), Protocol.SERVER_ROLE, ours, theirs)) {
+        if (!transcript.accepts(connection.readRaw(Token.PROOF_BYTES), secret, Protocol.SERVER_ROLE)) {
             throw refusal("could not prove that it knows the token");
         }
     }
@@ -193,7 +222,8 @@ final class Dialer {
 
     private RankwireException refusal(String what) {
         return new RankwireException("the store at " + endpoint + " " + what
-                + "; give every rank the same RANKWIRE_TOKEN, and check that the port is not another job's");
+                + "; give every rank the same RANKWIRE_TOKEN, or every host the same ~/.rankwire/token, and check that"
+ + " the port is not another job's");
     }
 
     private RankwireException notAStore() {

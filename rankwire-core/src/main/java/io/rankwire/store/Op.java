@@ -46,7 +46,10 @@ enum Op {
     LIST_KEYS(17, false),
     /** Adds 1 to a counter. Replies with {@link Protocol#READY} once that has reached the given number. */
     BARRIER(18, false, Field.KEY, Field.LONG),
-    /** Replies with {@link Protocol#TOKEN_ACCEPTED} and a challenge, or with {@link Protocol#TOKEN_UNKNOWN}. */
+    /**
+     * Replies with {@link Protocol#TOKEN_ACCEPTED} and a challenge, or with {@link Protocol#TOKEN_UNKNOWN}. If either
+     * challenge demands encryption, all that follows is in TLS.
+     */
     TOKEN_CHALLENGE(0xF0, false, Field.CHALLENGE),
     /** Replies with {@link Protocol#TOKEN_ACCEPTED} and a proof, or with {@link Protocol#TOKEN_WRONG}. */
     TOKEN_PROOF(0xF1, false, Field.PROOF);

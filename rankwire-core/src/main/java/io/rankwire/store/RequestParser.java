@@ -3,6 +3,7 @@ package io.rankwire.store;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.rankwire.internal.net.Token;
+import io.rankwire.internal.net.Transcript;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -94,7 +95,7 @@ final class RequestParser {
             case KEY, VALUE -> expect(Part.LENGTH, Long.BYTES);
             case INT -> expect(Part.CONTENT, Integer.BYTES);
             case LONG -> expect(Part.CONTENT, Long.BYTES);
-            case CHALLENGE -> expect(Part.CONTENT, Token.CHALLENGE_BYTES);
+            case CHALLENGE -> expect(Part.CONTENT, Transcript.GREETING_BYTES);
             case PROOF -> expect(Part.CONTENT, Token.PROOF_BYTES);
         }
     }

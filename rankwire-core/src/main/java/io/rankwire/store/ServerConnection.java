@@ -1,7 +1,9 @@
 package io.rankwire.store;
 
 import io.rankwire.RankwireException;
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.net.PendingConnections;
+import java.io.Closeable;
+import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -13,15 +15,18 @@ import org.jspecify.annotations.Nullable;
  * The server's end of one connection. It takes no request while a reply is stuck, so a client that does not read holds
  * up only itself, and holds one reply's worth of memory. Server thread only.
  */
-final class ServerConnection implements StoreService.Client {
-    private static final long GREETING_NANOS = 30_000_000_000L;
-
+final class ServerConnection implements StoreService.Client, Closeable {
     /** How long a closing server stays for the {@code get} that usually follows a wait. */
     private static final long FOLLOW_UP_NANOS = 500_000_000;
 
-    private final SocketChannel channel;
+    private final SocketChannel socket;
+    private final StoreChannel channel;
     private final SelectionKey registration;
     private final StoreService service;
+
+    /** Holds this connection until it is admitted, and once it is refused. */
+    private final PendingConnections pending;
+
     private final Admission admission;
     private final Outbox replies = new Outbox();
     private @Nullable RequestParser request;
@@ -29,38 +34,58 @@ final class ServerConnection implements StoreService.Client {
     /** Bytes that were read, but not parsed because a reply was stuck. */
     private @Nullable ByteBuffer backlog;
 
-    /** When the connection is dropped: set until it is admitted, and once it is refused. */
-    private @Nullable Deadline expiry = Deadline.afterNanos(GREETING_NANOS);
-
     private @Nullable Deadline followUp;
     private boolean refused;
 
-    ServerConnection(SocketChannel channel, SelectionKey registration, StoreService service, @Nullable Token token) {
-        this.channel = channel;
+    ServerConnection(
+            SocketChannel socket,
+            SelectionKey registration,
+            StoreService service,
+            Security security,
+            PendingConnections pending) {
+        this.socket = socket;
+        this.channel = new StoreChannel(socket);
         this.registration = registration;
         this.service = service;
-        this.admission = new Admission(token);
+        this.pending = pending;
+        this.admission = new Admission(security, socket.socket());
     }
 
     /** Does what the socket allows without blocking, and closes the connection once it has ended. */
     void advance(ByteBuffer scratch) {
         try {
-            if (replies.writeTo(channel)) {
-                ByteBuffer input = backlog;
-                backlog = null;
-                if (input == null) {
-                    if (channel.read(scratch.clear()) < 0) {
-                        close();
-                        return;
-                    }
-                    input = scratch.flip();
+            if (admission.awaitsTls() && !refused) {
+                byte[] binding = channel.handshake();
+                if (binding != null) {
+                    admission.onTls(binding);
                 }
-                serve(input);
             }
-            boolean stuck = backlog != null || !replies.isEmpty();
-            registration.interestOps(stuck ? SelectionKey.OP_WRITE : SelectionKey.OP_READ);
+            if (!admission.awaitsTls() || refused) {
+                do {
+                    step(scratch);
+                } while (!isStuck() && channel.hasBufferedInput());
+            }
+            registration.interestOps(isStuck() ? SelectionKey.OP_WRITE : SelectionKey.OP_READ);
         } catch (IOException e) {
             close();
+        }
+    }
+
+    private boolean isStuck() {
+        return backlog != null || !replies.isEmpty() || channel.hasPendingOutput();
+    }
+
+    private void step(ByteBuffer scratch) throws IOException {
+        if (channel.send(replies)) {
+            ByteBuffer input = backlog;
+            backlog = null;
+            if (input == null) {
+                if (channel.read(scratch.clear()) < 0) {
+                    throw new EOFException();
+                }
+                input = scratch.flip();
+            }
+            serve(input);
         }
     }
 
@@ -68,7 +93,9 @@ final class ServerConnection implements StoreService.Client {
         try {
             while (!refused && input.hasRemaining()) {
                 parse(input);
-                if (!replies.writeTo(channel)) {
+                if (admission.awaitsTls()) {
+                    startTls(input);
+                } else if (!channel.send(replies)) {
                     if (input.hasRemaining()) {
                         backlog = ByteBuffer.allocate(input.remaining())
                                 .put(input)
@@ -80,6 +107,14 @@ final class ServerConnection implements StoreService.Client {
         } catch (ProtocolException | RankwireException e) {
             refuse();
         }
+    }
+
+    /** Plain bytes that were sent ahead must not pass for ones that came through TLS. */
+    private void startTls(ByteBuffer input) throws IOException {
+        if (input.hasRemaining() || !channel.send(replies)) {
+            throw new ProtocolException("the client did not wait for the challenge");
+        }
+        channel.startTls(false);
     }
 
     private void parse(ByteBuffer input) throws ProtocolException {
@@ -103,7 +138,9 @@ final class ServerConnection implements StoreService.Client {
         } else {
             admission.accept(current, replies);
             if (admission.isComplete()) {
-                expiry = null;
+                pending.remove(this);
+            } else {
+                pending.onGreeted(this);
             }
         }
     }
@@ -113,10 +150,12 @@ final class ServerConnection implements StoreService.Client {
         refused = true;
         request = null;
         followUp = null;
-        expiry = Deadline.afterNanos(Deadline.GRACE_NANOS);
+        if (admission.isComplete()) {
+            pending.add(this);
+        }
         service.withdraw(this);
-        if (replies.writeTo(channel)) {
-            channel.shutdownOutput();
+        if (channel.send(replies)) {
+            socket.shutdownOutput();
         }
     }
 
@@ -131,21 +170,15 @@ final class ServerConnection implements StoreService.Client {
         registration.interestOps(SelectionKey.OP_WRITE);
     }
 
-    boolean isOnProbation() {
-        return expiry != null;
-    }
-
-    boolean hasExpired() {
-        return expiry != null && expiry.hasPassed();
-    }
-
     /** Returns whether a closing server should stay a little for this client. */
     boolean isOwedSomething() {
-        return !refused && (!replies.isEmpty() || backlog != null || (followUp != null && !followUp.hasPassed()));
+        return !refused && (isStuck() || (followUp != null && !followUp.hasPassed()));
     }
 
-    void close() {
+    @Override
+    public void close() {
+        pending.remove(this);
         service.withdraw(this);
-        Sockets.closeQuietly(channel);
+        Sockets.closeQuietly(socket);
     }
 }

@@ -1,7 +1,7 @@
 package io.rankwire.store;
 
 import io.rankwire.RankwireException;
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.net.PendingConnections;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetSocketAddress;
@@ -20,28 +20,32 @@ import org.jspecify.annotations.Nullable;
 final class StoreServer implements Runnable {
     private static final int BACKLOG = 4096;
     private static final int READ_BYTES = 64 << 10;
-    private static final long SWEEP_NANOS = 1_000_000_000;
+    private static final long REST_NANOS = 100_000_000;
     private static final long CLOSING_POLL_MILLIS = 10;
+
+    /** Between batches, those accepted get their turn, and the selector frees the descriptors of those closed. */
+    private static final int ACCEPTS_PER_POLL = 16;
 
     private final ServerSocketChannel listener;
     private final Selector selector;
     private final SelectionKey accepting;
     private final int port;
-    private final @Nullable Token token;
+    private final Security security;
+    private final PendingConnections pending = new PendingConnections(0);
     private final StoreService service = new StoreService();
     private final ByteBuffer scratch = ByteBuffer.allocate(READ_BYTES);
     private final Thread thread;
     private volatile boolean closing;
 
-    /** When to look for connections that have expired, or null while none can. */
-    private @Nullable Deadline nextSweep;
+    /** When to accept again after a failure, or null. */
+    private @Nullable Deadline restEnd;
 
-    private StoreServer(ServerSocketChannel listener, Selector selector, @Nullable Token token) throws IOException {
+    private StoreServer(ServerSocketChannel listener, Selector selector, Security security) throws IOException {
         this.listener = listener;
         this.selector = selector;
         this.accepting = listener.register(selector, SelectionKey.OP_ACCEPT);
         this.port = ((InetSocketAddress) listener.getLocalAddress()).getPort();
-        this.token = token;
+        this.security = security;
         this.thread = new Thread(null, this, "rankwire-store-".concat(Integer.toString(port)), 0, false);
         thread.setDaemon(true);
     }
@@ -62,7 +66,7 @@ final class StoreServer implements Runnable {
             listener.setOption(StandardSocketOptions.SO_REUSEADDR, true);
             listener.bind(address, BACKLOG).configureBlocking(false);
             selector = Selector.open();
-            server = new StoreServer(listener, selector, security.token());
+            server = new StoreServer(listener, selector, security);
         } catch (IOException | UnsupportedAddressTypeException e) {
             Sockets.closeQuietly(selector);
             Sockets.closeQuietly(listener);
@@ -95,10 +99,12 @@ final class StoreServer implements Runnable {
     public void run() {
         try {
             while (!closing) {
-                poll(nextSweep == null ? 0 : nextSweep.remainingMillis());
-                if (nextSweep != null && nextSweep.hasPassed()) {
-                    sweep();
+                if (restEnd != null && restEnd.hasPassed()) {
+                    restEnd = null;
+                    accepting.interestOps(SelectionKey.OP_ACCEPT);
                 }
+                int millis = pending.closeOverdue();
+                poll(restEnd == null ? millis : restEnd.remainingMillis());
             }
             listener.close();
             // Requests that have already arrived may be owed a reply too.
@@ -128,25 +134,23 @@ final class StoreServer implements Runnable {
             }
             if (key.attachment() instanceof ServerConnection connection) {
                 connection.advance(scratch);
-                if (connection.isOnProbation()) {
-                    scheduleSweep();
-                }
             } else {
-                acceptAll();
+                acceptSome();
             }
         }
         selector.selectedKeys().clear();
     }
 
-    private void acceptAll() {
-        scheduleSweep();
+    private void acceptSome() {
         try {
-            for (SocketChannel channel; (channel = listener.accept()) != null; ) {
+            SocketChannel channel;
+            for (int count = 0; count < ACCEPTS_PER_POLL && (channel = listener.accept()) != null; count++) {
                 register(channel);
             }
         } catch (IOException e) {
-            // Descriptors have probably run out. The listener stays ready, so rest until the sweep rather than spin.
+            // Descriptors have probably run out. The listener stays ready, so rest rather than spin.
             accepting.interestOps(0);
+            restEnd = Deadline.afterNanos(REST_NANOS);
         }
     }
 
@@ -154,27 +158,11 @@ final class StoreServer implements Runnable {
         try {
             Sockets.configure(channel);
             SelectionKey key = channel.register(selector, SelectionKey.OP_READ);
-            key.attach(new ServerConnection(channel, key, service, token));
+            ServerConnection connection = new ServerConnection(channel, key, service, security, pending);
+            key.attach(connection);
+            pending.add(connection);
         } catch (IOException e) {
             Sockets.closeQuietly(channel);
-        }
-    }
-
-    private void scheduleSweep() {
-        if (nextSweep == null) {
-            nextSweep = Deadline.afterNanos(SWEEP_NANOS);
-        }
-    }
-
-    private void sweep() {
-        nextSweep = null;
-        accepting.interestOps(SelectionKey.OP_ACCEPT);
-        for (ServerConnection connection : connections()) {
-            if (connection.hasExpired()) {
-                connection.close();
-            } else if (connection.isOnProbation()) {
-                scheduleSweep();
-            }
         }
     }
 

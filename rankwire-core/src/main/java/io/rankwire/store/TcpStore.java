@@ -6,6 +6,7 @@ import io.rankwire.internal.net.Token;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -124,6 +125,7 @@ public final class TcpStore extends StoreView implements Store {
         private @Nullable Token token;
         private @Nullable Boolean trustedNetwork;
         private boolean allowsPyTorchServer;
+        private @Nullable Consumer<String> onRefusal;
 
         private Builder(Endpoint endpoint) {
             this.endpoint = endpoint;
@@ -158,16 +160,25 @@ public final class TcpStore extends StoreView implements Store {
         }
 
         /**
-         * Sets whether a client with a token may use a server that knows no tokens, as PyTorch's does not. Nothing then
-         * proves who that server is, or protects what it holds. The default is false.
+         * Sets whether a client with a token may use a server that has none: PyTorch's, or one that is open to PyTorch.
+         * Nothing then proves who that server is, or protects what it holds. The default is false.
          */
         public Builder allowPyTorchServer(boolean allow) {
             this.allowsPyTorchServer = allow;
             return this;
         }
 
+        /**
+         * Sets an action for each client that the server turns away for its token. It is given words such as "a client at
+         * 192.0.2.7 that has a different token". It runs on the server's thread, so it must not wait or use the store.
+         */
+        public Builder onRefusal(Consumer<String> action) {
+            this.onRefusal = Arguments.present(action, "action");
+            return this;
+        }
+
         private Security security() {
-            return new Security(token, trustedNetwork == null ? isTrustedByVariable() : trustedNetwork, allowsPyTorchServer);
+            return new Security(token, trustedNetwork == null ? isTrustedByVariable() : trustedNetwork, allowsPyTorchServer, onRefusal);
         }
 
         private static boolean isTrustedByVariable() {

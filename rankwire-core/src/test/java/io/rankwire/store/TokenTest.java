@@ -1,16 +1,18 @@
 package io.rankwire.store;
 
 import static io.rankwire.store.RawSocket.VALIDATE;
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.RankwireException;
 import io.rankwire.internal.net.Token;
+import io.rankwire.internal.net.Transcript;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -20,20 +22,35 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TokenTest {
     private static final String CHALLENGE = "0123456789abcdef";
 
+    /** A challenge that does not demand encryption. */
+    private static final String GREETING = " '" + CHALLENGE + " 00";
+
     private static TcpStore.Builder builder(int port, String token) {
         TcpStore.Builder builder = TcpStore.builder("127.0.0.1", port);
         return token == null ? builder : builder.token(token);
     }
 
     @ParameterizedTest
-    @CsvSource({"apple, pear, a different token", "apple, , demands a token", ", pear, has no token"})
-    void aMismatchFailsAtOnce(String hostToken, String clientToken, String reason) {
-        try (TcpStore host = builder(0, hostToken).host()) {
+    @CsvSource({"apple, pear, a different token, a different token", "apple, , demands a token, no token", ", pear, has no token,"})
+    void aMismatchFailsAtOnce(String hostToken, String clientToken, String reason, String refusal) {
+        List<String> refusals = new CopyOnWriteArrayList<>();
+        try (TcpStore host = builder(0, hostToken).onRefusal(refusals::add).host()) {
             assertThatThrownBy(builder(host.port(), clientToken)::connect)
                     .isExactlyInstanceOf(RankwireException.class)
-                    .hasMessageContainingAll(reason, "RANKWIRE_TOKEN", "127.0.0.1:" + host.port())
+                    .hasMessageContainingAll(reason, "RANKWIRE_TOKEN", "~/.rankwire/token", "127.0.0.1:" + host.port())
                     .hasMessageNotContainingAny("apple", "pear");
             assertThat(host.add("n", 1)).isEqualTo(1);
+            assertThat(String.join("", refusals))
+                    .isEqualTo(refusal == null ? "" : "a client at 127.0.0.1 that has " + refusal);
+        }
+    }
+
+    @Test
+    void aStoreThatIsOpenToPyTorchServesAClientThatAllowsIt() {
+        try (TcpStore host = builder(0, null).host();
+                TcpStore client = builder(host.port(), "apple").allowPyTorchServer(true).connect()) {
+            client.set("k", "v");
+            assertThat(host.getString("k")).isEqualTo("v");
         }
     }
 
@@ -45,9 +62,9 @@ class TokenTest {
                 RawSocket skipsProof = RawSocket.connect(host.port())) {
             skipsChallenge.send(VALIDATE + set).expect("'RWTOKEN?").expectEnd();
             skipsProof
-                    .send(VALIDATE + " f0 '" + CHALLENGE + set)
+                    .send(VALIDATE + " f0" + GREETING + set)
                     .expect("'RWTOKEN+")
-                    .read(16);
+                    .read(17);
             skipsProof.expectEnd();
             assertThat(host.keys()).isEmpty();
         }
@@ -56,32 +73,32 @@ class TokenTest {
     @Test
     void aProofWorksOnlyOnce() throws IOException {
         Token token = new Token("apple");
-        byte[] ours = CHALLENGE.getBytes(US_ASCII);
+        byte[] ours = Bytes.wire(GREETING.strip());
         try (TcpStore host = builder(0, "apple").host();
                 RawSocket honest = RawSocket.connect(host.port());
                 RawSocket replaying = RawSocket.connect(host.port())) {
             byte[] theirs =
-                    honest.send(VALIDATE + " f0").send(ours).expect("'RWTOKEN+").read(16);
-            byte[] proof = token.prove("rankwire store client", ours, theirs);
+                    honest.send(VALIDATE + " f0").send(ours).expect("'RWTOKEN+").read(17);
+            byte[] proof = new Transcript(ours, theirs).prove(token, "rankwire store client");
             honest.send("f1").send(proof).expect("'RWTOKEN+");
-            assertThat(honest.read(32)).isEqualTo(token.prove("rankwire store server", ours, theirs));
+            assertThat(honest.read(32)).isEqualTo(new Transcript(ours, theirs).prove(token, "rankwire store server"));
             honest.send("07").expect("#1");
 
-            replaying.send(VALIDATE + " f0").send(ours).expect("'RWTOKEN+").read(16);
+            replaying.send(VALIDATE + " f0").send(ours).expect("'RWTOKEN+").read(17);
             replaying.send("f1").send(proof).expect("'RWTOKEN!").expectEnd();
         }
     }
 
     @Test
     void mutatedGreetingsGetNobodyIn() throws IOException {
-        byte[] attempt = Bytes.wire(VALIDATE + " f0 '" + CHALLENGE + " f1 '" + CHALLENGE.repeat(2) + " 01 #2 '/k #0");
+        byte[] attempt = Bytes.wire(VALIDATE + " f0" + GREETING + " f1 '" + CHALLENGE.repeat(2) + " 01 #2 '/k #0");
         try (TcpStore host = builder(0, "apple").host()) {
             for (int seed = 0; seed < 200; seed++) {
                 try (RawSocket client = RawSocket.connect(host.port())) {
                     client.send(Bytes.mutate(attempt, new Random(seed)))
                             .socket()
                             .shutdownOutput();
-                    assertThat(client.read(100).length).as("seed %d", seed).isIn(Arrays.asList(0, 8, 24, 32));
+                    assertThat(client.read(100).length).as("seed %d", seed).isIn(Arrays.asList(0, 8, 25, 33));
                 }
             }
             assertThat(host.keys()).isEmpty();
@@ -93,9 +110,9 @@ class TokenTest {
         try (ServerSocket listener = RawSocket.listen();
                 var client = Background.start(builder(listener.getLocalPort(), "apple")::connect);
                 RawSocket server = RawSocket.accept(listener)) {
-            server.expect(VALIDATE + " f0").read(16);
+            server.expect(VALIDATE + " f0").read(17);
             byte[] clientsProof =
-                    server.send("'RWTOKEN+ '" + CHALLENGE).expect("f1").read(32);
+                    server.send("'RWTOKEN+" + GREETING).expect("f1").read(32);
             server.send("'RWTOKEN+").send(clientsProof);
             assertThatThrownBy(client::result).hasMessageContainingAll("could not prove", "RANKWIRE_TOKEN");
         }

@@ -4,6 +4,11 @@ import java.lang.foreign.MemorySegment;
 
 /** A socket's ways to move bulk bytes with a copy fewer than its channel needs. It may refuse them at any time. */
 interface Shortcuts extends Link.ArrayReader {
+    /** Returns whether the channel itself may be given a tensor's native memory, which can vanish during the call. */
+    default boolean passesNativeMemory() {
+        return true;
+    }
+
     /** Learns of bulk bytes that are about to pass, in either direction. */
     void expect(int bytes);
 

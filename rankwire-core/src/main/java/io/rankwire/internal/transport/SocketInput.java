@@ -61,7 +61,7 @@ public abstract class SocketInput {
             return 0;
         }
         try {
-            int moved = bulkLeft > 0 ? readBulk(receiver) : readBuffered(receiver);
+            int moved = bulkLeft > 0 && readsInPlace() ? readBulk(receiver) : readBuffered(receiver);
             if (moved == 0 && bulkLeft >= MIN_RESTING_BYTES) {
                 rest.begin();
             }
@@ -69,6 +69,11 @@ public abstract class SocketInput {
         } catch (IOException e) {
             return Link.ENDED;
         }
+    }
+
+    /** Returns whether the channel may be given the target of bulk bytes. */
+    boolean readsInPlace() {
+        return true;
     }
 
     private int readBulk(Link.Receiver receiver) throws IOException {

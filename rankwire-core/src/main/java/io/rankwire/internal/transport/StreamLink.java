@@ -72,7 +72,7 @@ abstract class StreamLink implements Link {
     }
 
     @Override
-    public final boolean flush() {
+    public boolean flush() {
         return out.flush();
     }
 
@@ -82,7 +82,7 @@ abstract class StreamLink implements Link {
     }
 
     @Override
-    public final int poll(Receiver receiver) {
+    public int poll(Receiver receiver) {
         return in.poll(receiver);
     }
 

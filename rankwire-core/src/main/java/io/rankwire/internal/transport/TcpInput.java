@@ -12,6 +12,11 @@ final class TcpInput extends SocketInput {
     }
 
     @Override
+    boolean readsInPlace() {
+        return shortcuts.passesNativeMemory();
+    }
+
+    @Override
     int readIntoArray(Link.Receiver receiver, long ofTransfer, int length) {
         return receiver.readBulk(ofTransfer, length, shortcuts);
     }

@@ -29,7 +29,7 @@ final class TcpOutput extends SocketOutput {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        if (length >= capacity / LONG_FRAMES_PER_BUFFER && SharedHeap.holds(payload)) {
+        if (length >= capacity / LONG_FRAMES_PER_BUFFER && shortcuts.passesNativeMemory() && SharedHeap.holds(payload)) {
             putHeader(length | flag, head, context, value);
             int taken = writeThrough(payload, offset, length);
             Bytes.copy(payload, offset + taken, buffer, end, length - taken);
@@ -55,7 +55,7 @@ final class TcpOutput extends SocketOutput {
             return 0;
         }
         if (owed == 0) {
-            if (!source.isNative() && !shortcuts.writesInPlace(remaining)) {
+            if (!(source.isNative() ? shortcuts.passesNativeMemory() : shortcuts.writesInPlace(remaining))) {
                 int length = (int) Math.min(remaining, capacity - TcpFrame.HEADER_BYTES);
                 if (!send(TcpFrame.BULK, 0, 0, transfer, source, offset, length)) {
                     return 0;

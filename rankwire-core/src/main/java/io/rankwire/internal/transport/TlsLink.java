@@ -1,0 +1,57 @@
+package io.rankwire.internal.transport;
+
+import io.rankwire.internal.net.TlsChannel;
+import java.io.IOException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+
+/** The link over a real socket that is encrypted. */
+public final class TlsLink extends StreamLink {
+    private final SocketChannel socket;
+    private final TlsChannel tls;
+    private final SelectionKey key;
+
+    /** Takes over a connected socket and its session, in which frames may have arrived already. */
+    public TlsLink(SocketChannel socket, TlsChannel tls, int worldSize, Watcher watcher) throws IOException {
+        int bufferBytes = TcpFrame.bufferBytes(worldSize);
+        this.socket = socket;
+        this.tls = tls;
+        this.key = watcher.watch(socket, null);
+        tls.moveTo(socket, bufferBytes);
+        super(tls, tls, new NoShortcuts(), bufferBytes);
+    }
+
+    /** Leaves no whole record behind, since nothing would wake the watcher for it. That is one read of the socket. */
+    @Override
+    public int poll(Receiver receiver) {
+        int moved = super.poll(receiver);
+        while (moved != ENDED && tls.hasBufferedInput()) {
+            moved = super.poll(receiver) == ENDED ? ENDED : 1;
+        }
+        if (moved == ENDED && tls.hasRejectedInput()) {
+            throw new ProtocolViolation("bytes that were changed on their way over the network");
+        }
+        return moved;
+    }
+
+    @Override
+    public boolean flush() {
+        try {
+            return super.flush() && (out.broken || tls.flush());
+        } catch (IOException e) {
+            out.broken = true;
+            return false;
+        }
+    }
+
+    @Override
+    public void armWakeUp(boolean wantsRoom) {
+        boolean writes = wantsRoom || out.hasBacklog() || tls.hasPendingOutput();
+        key.interestOps(SelectionKey.OP_READ | (writes ? SelectionKey.OP_WRITE : 0));
+    }
+
+    @Override
+    void hangUp() {
+        Watcher.hangUp(socket);
+    }
+}
