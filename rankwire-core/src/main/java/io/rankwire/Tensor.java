@@ -51,6 +51,11 @@ public final class Tensor implements AutoCloseable {
         return zeros(dtype, shape).fill(value);
     }
 
+    /** Allocates a tensor with every element set to a whole number. This is exact for all integer types. */
+    public static Tensor full(DType dtype, long value, long... shape) {
+        return zeros(dtype, shape).fill(value);
+    }
+
     /**
      * Allocates a tensor of zeros on a device.
      *
@@ -62,6 +67,11 @@ public final class Tensor implements AutoCloseable {
 
     /** Allocates a tensor on a device, with every element set to a value. */
     public static Tensor full(Device device, DType dtype, double value, long... shape) {
+        return allocate(device, dtype, shape, tensor -> tensor.fill(value));
+    }
+
+    /** Allocates a tensor on a device, with every element set to a whole number. This is exact for all integer types. */
+    public static Tensor full(Device device, DType dtype, long value, long... shape) {
         return allocate(device, dtype, shape, tensor -> tensor.fill(value));
     }
 
@@ -249,6 +259,12 @@ public final class Tensor implements AutoCloseable {
     /** Sets every element to a value, and returns this tensor. */
     public Tensor fill(double value) {
         region().fill(0, count(), Elements.bitsOfDouble(value, dtype()));
+        return this;
+    }
+
+    /** Sets every element to a whole number, and returns this tensor. This is exact for all integer types. */
+    public Tensor fill(long value) {
+        region().fill(0, count(), Elements.bitsOfLong(value, dtype()));
         return this;
     }
 

@@ -299,4 +299,15 @@ class TensorTest {
     private static void refused(ThrowingCallable call, String... words) {
         assertThatIllegalArgumentException().isThrownBy(call).withMessageContainingAll(words);
     }
+
+    @Test
+    void wholeNumbersAreNotRoundedThroughADouble() {
+        long stamp = 1_767_137_431_123_456_789L;
+        assertThat(Tensor.full(DType.INT64, stamp, 2).toLongArray()).containsExactly(stamp, stamp);
+        assertThat(Tensor.full(Device.CPU, DType.INT64, Long.MAX_VALUE, 1).getLong(0))
+                .isEqualTo(Long.MAX_VALUE);
+        assertThat(Tensor.wrap(new long[1]).fill(-stamp).getLong(0)).isEqualTo(-stamp);
+        long justOverATie = (1L << 60) + (1L << 36) + 1;
+        assertThat(Tensor.full(DType.FLOAT32, justOverATie, 1).getLong(0)).isEqualTo((1L << 60) + (1L << 37));
+    }
 }

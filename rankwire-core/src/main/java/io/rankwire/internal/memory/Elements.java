@@ -61,6 +61,10 @@ public final class Elements {
         if (kept != value) {
             throw outOfRange(value, dtype);
         }
+        if (dtype == DType.FLOAT32) {
+            // By way of a double it would be rounded twice.
+            return Float.floatToRawIntBits((float) value);
+        }
         return dtype.isFloatingPoint() || dtype == DType.BOOL ? bitsOfDouble((double) value, dtype) : value;
     }
 
