@@ -4,6 +4,7 @@ import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.Shapes;
 import java.util.Arrays;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
@@ -122,6 +123,17 @@ final class Checks {
                     wholeName + " is " + whole + ", but must hold " + size + " times the " + part.count()
                             + " elements of " + partName + ", a part for each rank");
         }
+        if (Shapes.hasRows(whole.shape())
+                && Shapes.hasRows(part.shape())
+                && !Arrays.equals(Shapes.cut(whole.shape(), size), Shapes.cut(part.shape(), 1))) {
+            long[] joined = Shapes.withLength(part.shape(), size * part.shape()[0]);
+            throw refusal(
+                    call,
+                    wholeName + " is " + whole + " and " + partName + " is " + part
+                            + ", but the parts of " + size + " ranks follow each other along the first dimension; make "
+                            + wholeName + " "
+                            + Shapes.describe(part.dtype(), joined) + ", a stack of " + size + " parts, or flat");
+        }
     }
 
     void cutsEvenly(String call, Region recv, Region send) {
@@ -131,6 +143,51 @@ final class Checks {
                     "recv is " + recv + " and send is " + send + "; they need the same number of elements, "
                             + "a multiple of the " + size + " ranks, or else counts");
         }
+    }
+
+    /** Passes the tensors of an {@code allToAll} without counts if they are cut between rows, into parts of one shape. */
+    void cutsAlike(String call, Region recv, Region send) {
+        long[] recvPart = partOf(call, "recv", recv);
+        long[] sendPart = partOf(call, "send", send);
+        if (!Shapes.fit(recvPart, sendPart)) {
+            throw refusal(
+                    call,
+                    "recv is " + recv + " and send is " + send
+                            + "; both are cut along the first dimension, so give them one shape, or make one flat");
+        }
+    }
+
+    private long[] partOf(String call, String name, Region whole) {
+        long[] part =
+                Shapes.hasRows(whole.shape()) ? Shapes.cut(whole.shape(), size) : new long[] {whole.count() / size};
+        if (part == null) {
+            throw refusal(
+                    call,
+                    name + " is " + whole + ", but is cut along its first dimension; make that a multiple of the "
+                            + size + " ranks, or make the tensor flat");
+        }
+        return part;
+    }
+
+    /** Passes the tensors of a call with counts if they have the same rows, or one is a row of the other. */
+    void sameRows(String call, String wholeName, Region whole, String partName, Region part) {
+        long[] all = whole.shape();
+        long[] own = part.shape();
+        if (Shapes.hasRows(all)
+                && Shapes.hasRows(own)
+                && !endsWith(all, own, 1)
+                && !endsWith(all, own, 0)
+                && !endsWith(own, all, 0)) {
+            throw refusal(
+                    call,
+                    wholeName + " is " + whole + " and " + partName + " is " + part
+                            + ", but parts follow each other along the first dimension; make the other dimensions equal, or make one tensor flat");
+        }
+    }
+
+    /** Returns whether a shape, without its first dimension, equals another from some dimension on. */
+    private static boolean endsWith(long[] shape, long[] other, int from) {
+        return Arrays.equals(shape, 1, shape.length, other, from, other.length);
     }
 
     /** Returns a private copy of counts that cut a tensor into a part for each rank. */

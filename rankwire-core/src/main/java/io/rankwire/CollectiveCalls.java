@@ -184,6 +184,7 @@ final class CollectiveCalls {
         }
         long[] counts = check.counts(call, "counts", given, whole);
         check.ownCount(call, counts, partName, part);
+        check.sameRows(call, wholeName, whole, partName, part);
         return counts;
     }
 
@@ -193,6 +194,7 @@ final class CollectiveCalls {
         Region input = check.readable(call, send);
         check.sameType(call, output, input);
         check.cutsEvenly(call, output, input);
+        check.cutsAlike(call, output, input);
         return run(
                 call, output, true, input, blocking, (out, in) -> algorithms.allToAll(out, in, null, null, blocking));
     }
@@ -204,6 +206,7 @@ final class CollectiveCalls {
         check.sameType(call, output, input);
         long[] outCounts = check.counts(call, "recvCounts", recvCounts, output);
         long[] inCounts = check.counts(call, "sendCounts", sendCounts, input);
+        check.sameRows(call, "recv", output, "send", input);
         return run(
                 call,
                 output,

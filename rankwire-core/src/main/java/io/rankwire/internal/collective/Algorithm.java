@@ -1,30 +1,22 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.MismatchException;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Plan;
-import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Operands;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A collective that touches no tensor before its {@link Opening} has shown that all ranks made the same call. */
+/** A collective that touches no tensor before its {@link Agreement} has shown that all ranks made the same call. */
 abstract class Algorithm extends Collective {
-    private static final int MAX_CALLS_NAMED = 4;
 
     final Algorithms shared;
     final Call call;
 
-    private @Nullable Opening opening;
+    private @Nullable Agreement agreement;
     private @Nullable Offload offload;
     private int round = -1;
 
@@ -70,15 +62,15 @@ abstract class Algorithm extends Collective {
 
     @Override
     protected final boolean nextRound() {
-        if (opening == null) {
+        if (agreement == null) {
             offload = offloads() && size() > 1 && hasElements() ? new Offload(this, rounds, rank(), size()) : null;
-            opening = open();
+            agreement = new Agreement(this, rounds, rank(), call, open());
         }
+        Opening opening = agreement.opening();
         if (round < 0) {
-            if (opening.nextRound()) {
+            if (agreement.nextRound()) {
                 return true;
             }
-            checkAgreement(opening);
             if (offload != null) {
                 boolean more = offload.nextRound(opening);
                 if (more || offload.hasRun()) {
@@ -91,15 +83,6 @@ abstract class Algorithm extends Collective {
 
     private boolean hasElements() {
         return call.count() != 0 || call.kind().uneven;
-    }
-
-    /** Returns whether the counts of a call that takes them add up. */
-    final boolean isBalanced(Opening opened) {
-        long sum = 0;
-        for (int member = 0; member < size() && call.kind().uneven; member++) {
-            sum += opened.count(member);
-        }
-        return sum == 0;
     }
 
     /** Returns the parts of an exchange that this rank sends, or else those that it receives. */
@@ -119,36 +102,6 @@ abstract class Algorithm extends Collective {
                 output,
                 plannedParts(true),
                 plannedParts(false)));
-    }
-
-    private void checkAgreement(Opening opened) {
-        long code = call.code();
-        for (int member = 0; member < size(); member++) {
-            if (opened.code(member) != code || (!call.kind().uneven && opened.count(member) != call.count())) {
-                throw disagreement(whoCalledWhat(opened));
-            }
-        }
-    }
-
-    /** The fewest ranks come first, since they are the likeliest to be wrong. */
-    private String whoCalledWhat(Opening opened) {
-        Map<String, List<Integer>> callers = new LinkedHashMap<>();
-        for (int member = 0; member < size(); member++) {
-            String text = Call.decode(opened.code(member), opened.count(member)).toString();
-            callers.computeIfAbsent(text, _ -> new ArrayList<>()).add(member);
-        }
-        return callers.entrySet().stream()
-                        .sorted(Comparator.comparingInt(
-                                entry -> entry.getValue().size()))
-                        .limit(MAX_CALLS_NAMED)
-                        .map(entry -> Words.ranks(entry.getValue()) + " called " + entry.getKey())
-                        .collect(Collectors.joining("; "))
-                + (callers.size() > MAX_CALLS_NAMED ? "; and so on" : "");
-    }
-
-    final MismatchException disagreement(String how) {
-        return new MismatchException(subject() + " failed, because the ranks disagree: " + how
-                + ". Every rank of a group must make matching collective calls, in the same order");
     }
 
     @Override

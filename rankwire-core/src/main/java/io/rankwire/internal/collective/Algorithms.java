@@ -1,6 +1,5 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Collective;
@@ -87,14 +86,14 @@ public final class Algorithms implements Schedules {
 
     @Override
     public Collective broadcast(Region tensor, int root, boolean blocking) {
-        Call call = new Call(Kind.BROADCAST, tensor.dtype(), null, root, tensor.count());
+        Call call = Call.broadcast(tensor, root);
         Operands operands = rank == root ? new Operands(tensor, null, false) : new Operands(null, tensor, false);
         return new Broadcast(this, call, tensor.bytes(), operands, blocking);
     }
 
     @Override
     public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
-        Call call = allReduceCall(tensor, op);
+        Call call = Call.allReduce(tensor, op);
         Operands operands = Operands.inPlace(tensor);
         Block block = tensor.storage().block();
         if (!mapped || tensor.bytes() <= attachmentLimit || block.isOnDevice()) {
@@ -105,10 +104,6 @@ public final class Algorithms implements Schedules {
                 : new StagedAllReduce(this, call, operands, blocking);
     }
 
-    private static Call allReduceCall(Region tensor, ReduceOp op) {
-        return new Call(Kind.ALL_REDUCE, tensor.dtype(), op, Call.NO_ROOT, tensor.count());
-    }
-
     @Override
     public @Nullable DirectCollective directBarrier() {
         return direct ? new Barrier.Direct(this) : null;
@@ -117,20 +112,20 @@ public final class Algorithms implements Schedules {
     @Override
     public @Nullable DirectCollective directAllReduce(Region tensor, ReduceOp op) {
         return direct && tensor.bytes() <= attachmentLimit && tensor.storage().isSteady()
-                ? new SmallAllReduce(this, allReduceCall(tensor, op), tensor, op)
+                ? new SmallAllReduce(this, Call.allReduce(tensor, op), tensor, op)
                 : null;
     }
 
     @Override
     public Collective reduce(Region tensor, ReduceOp op, int root, boolean blocking) {
-        Call call = new Call(Kind.REDUCE, tensor.dtype(), op, root, tensor.count());
+        Call call = Call.reduce(tensor, op, root);
         return new Reduce(
                 this, call, rank == root ? Operands.inPlace(tensor) : new Operands(tensor, null, false), blocking);
     }
 
     @Override
     public Collective reduceScatter(Region out, Region in, ReduceOp op, boolean blocking) {
-        Call call = new Call(Kind.REDUCE_SCATTER, out.dtype(), op, Call.NO_ROOT, out.count());
+        Call call = Call.reduceScatter(out, op);
         return new ReduceScatter(this, call, Operands.of(in, out, rank * out.bytes()), blocking);
     }
 
@@ -138,8 +133,7 @@ public final class Algorithms implements Schedules {
     public Collective allGather(Region out, Region in, long @Nullable [] counts, boolean blocking) {
         Parts sends = Parts.same(size, in.bytes());
         Parts receives = Parts.cut(size, out, counts);
-        Kind kind = counts == null ? Kind.ALL_GATHER : Kind.UNEVEN_ALL_GATHER;
-        Call call = call(kind, in.dtype(), Call.NO_ROOT, in.count(), sends, receives);
+        Call call = Call.allGather(out, in, countsIf(counts != null, sends, receives));
         return new AllGather(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
     }
 
@@ -148,7 +142,7 @@ public final class Algorithms implements Schedules {
             @Nullable Region out, Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
         Parts sends = Parts.only(size, root, in.bytes());
         Parts receives = Parts.cut(size, out, counts);
-        Call call = call(uneven ? Kind.UNEVEN_GATHER : Kind.GATHER, in.dtype(), root, in.count(), sends, receives);
+        Call call = Call.gather(out, in, root, countsIf(uneven, sends, receives));
         return new Exchange(this, call, Operands.of(in, out, receives.offsets[rank]), sends, receives, blocking);
     }
 
@@ -157,7 +151,7 @@ public final class Algorithms implements Schedules {
             Region out, @Nullable Region in, boolean uneven, long @Nullable [] counts, int root, boolean blocking) {
         Parts sends = Parts.cut(size, in, counts);
         Parts receives = Parts.only(size, root, out.bytes());
-        Call call = call(uneven ? Kind.UNEVEN_SCATTER : Kind.SCATTER, out.dtype(), root, out.count(), sends, receives);
+        Call call = Call.scatter(out, in, root, countsIf(uneven, sends, receives));
         return new Exchange(this, call, Operands.of(in, out, sends.offsets[rank]), sends, receives, blocking);
     }
 
@@ -166,13 +160,12 @@ public final class Algorithms implements Schedules {
             Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking) {
         Parts sends = Parts.cut(size, in, inCounts);
         Parts receives = Parts.cut(size, out, outCounts);
-        Kind kind = inCounts == null ? Kind.ALL_TO_ALL : Kind.UNEVEN_ALL_TO_ALL;
-        Call call = call(kind, in.dtype(), Call.NO_ROOT, in.count() / size, sends, receives);
+        Call call = Call.allToAll(out, in, size, countsIf(inCounts != null, sends, receives));
         return new Exchange(this, call, new Operands(in, out, false), sends, receives, blocking);
     }
 
-    private Call call(Kind kind, DType dtype, int root, long count, Parts sends, Parts receives) {
-        return new Call(kind, dtype, null, root, kind.uneven ? Exchange.checksum(rank, sends, receives) : count);
+    private Call.@Nullable Counts countsIf(boolean uneven, Parts sends, Parts receives) {
+        return uneven ? new Call.Counts(rank, sends, receives) : null;
     }
 
     @Override

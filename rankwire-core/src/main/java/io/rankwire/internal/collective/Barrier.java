@@ -9,10 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A barrier is an opening and nothing more. */
 final class Barrier extends Algorithm {
-    private static final Call CALL = new Call(Kind.BARRIER, null, null, Call.NO_ROOT, 0);
 
     Barrier(Algorithms shared, boolean blocking) {
-        super(shared, CALL, Operands.NONE, blocking);
+        super(shared, Call.BARRIER, Operands.NONE, blocking);
     }
 
     @Override
@@ -31,7 +30,7 @@ final class Barrier extends Algorithm {
         private final Algorithms shared;
 
         Direct(Algorithms shared) {
-            super(shared.group, DirectOpening.noteCode(CALL, DirectOpening.BARE), CALL.count());
+            super(shared.group, DirectOpening.noteCode(Call.BARRIER, DirectOpening.BARE), Call.BARRIER.digest());
             this.shared = shared;
         }
 

@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
  * below it, which takes ceil(log2(size)) rounds of one message.
  *
  * <pre>
- *   record:  code:40 bits, attachment's size + 1 (0 for none):24 bits | count:8 | attachment, padded to 8 bytes
+ *   record:  code:40 bits, attachment's size + 1 (0 for none):24 bits | digest:8 | attachment, padded to 8 bytes
  * </pre>
  */
 final class BruckOpening extends Opening {
-    private static final int MAX_ATTACHMENT_BYTES = (1 << 20) + 64;
+    private static final int MAX_ATTACHMENT_BYTES = (1 << 20) + 1024;
 
     private static final int HEADER_BYTES = 16;
     private static final MemorySegment PADDING = MemorySegment.ofArray(new byte[Long.BYTES]);
@@ -44,7 +44,7 @@ final class BruckOpening extends Opening {
         long bytes = recordBytes(attachedBytes);
         Buffer own = rounds.scratch(bytes);
         headers[0] = call.code() | (attachment == null ? 0 : attachedBytes + 1) << Call.CODE_BITS;
-        headers[1] = call.count();
+        headers[1] = call.digest();
         records[0] = own.slice(0, bytes);
         MemorySegment.copy(headers, 0, records[0], JAVA_LONG_UNALIGNED, 0, 2);
         if (attachment != null) {
@@ -122,7 +122,7 @@ final class BruckOpening extends Opening {
     }
 
     @Override
-    long count(int member) {
+    long digest(int member) {
         return headers[2 * distanceTo(member) + 1];
     }
 

@@ -32,7 +32,7 @@ final class DirectOpening extends Opening {
         super(size);
         notes = rounds.dealNotes(
                 noteCode(call, ATTACHMENT),
-                call.count(),
+                call.digest(),
                 member -> attachment.asSlice(shares.offsets[member], shares.bytes[member]));
     }
 
@@ -43,7 +43,7 @@ final class DirectOpening extends Opening {
     private DirectOpening(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
         super(size);
         notes = rounds.exchangeNotes(
-                noteCode(call, form), call.count(), payload == null ? MemorySegment.NULL : payload);
+                noteCode(call, form), call.digest(), payload == null ? MemorySegment.NULL : payload);
     }
 
     static int noteCode(Call call, int form) {
@@ -63,7 +63,7 @@ final class DirectOpening extends Opening {
     }
 
     @Override
-    long count(int member) {
+    long digest(int member) {
         return notes.value(member);
     }
 

@@ -1,24 +1,15 @@
 package io.rankwire.internal.collective;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
 import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.engine.Operands;
-import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.memory.Region;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * {@code gather}, {@code scatter} and {@code allToAll}, with or without counts: each part goes straight to its rank, all in
  * one round, unless its sender's input came with the opening.
- *
- * <p>Calls with counts are checked by a sum, which keeps the opening small: a rank adds a hash for each part that it sends,
- * and subtracts one for each that it expects. Only if the total is not zero do the ranks exchange the counts themselves, to
- * name the pair that disagrees.
  */
 class Exchange extends Algorithm {
     final Parts sends;
@@ -26,7 +17,6 @@ class Exchange extends Algorithm {
 
     private final long inputBytes;
     private final boolean inPlace;
-    private @Nullable Opening inquiry;
 
     Exchange(Algorithms shared, Call call, Operands operands, Parts sends, Parts receives, boolean blocking) {
         super(shared, call, operands, blocking);
@@ -35,18 +25,6 @@ class Exchange extends Algorithm {
         this.inPlace = operands.isInPlace();
         this.sends = sends;
         this.receives = receives;
-    }
-
-    static long checksum(int rank, Parts sends, Parts receives) {
-        long sum = 0;
-        for (int other = 0; other < sends.bytes.length; other++) {
-            sum += hash(rank, other, sends.bytes[other]) - hash(other, rank, receives.bytes[other]);
-        }
-        return sum;
-    }
-
-    private static long hash(int src, int dst, long bytes) {
-        return Hashing.mix(Hashing.mix((long) src << 32 | dst) + bytes);
     }
 
     @Override
@@ -65,9 +43,7 @@ class Exchange extends Algorithm {
 
     @Override
     final boolean run(Opening opened, int number) {
-        if (inquiry != null || (number == 0 && !isBalanced(opened))) {
-            return inquire();
-        }
+
         if (number == 0) {
             takeLocalParts(opened);
         }
@@ -112,32 +88,5 @@ class Exchange extends Algorithm {
     @Override
     final List<Plan.Part> plannedParts(boolean sent) {
         return Offload.parts(sent ? sends : receives, inPlace ? rank() : -1);
-    }
-
-    private boolean inquire() {
-        if (inquiry == null) {
-            long[] counts = Arrays.copyOf(sends.bytes, 2 * size());
-            System.arraycopy(receives.bytes, 0, counts, size(), size());
-            inquiry = Opening.of(rounds, rank(), size(), call, MemorySegment.ofArray(counts));
-        }
-        if (inquiry.nextRound()) {
-            return true;
-        }
-        int elementBytes = Objects.requireNonNull(call.dtype()).byteSize();
-        for (int src = 0; src < size(); src++) {
-            for (int dst = 0; dst < size(); dst++) {
-                long sent = word(inquiry, src, dst) / elementBytes;
-                long expected = word(inquiry, dst, size() + src) / elementBytes;
-                if (sent != expected) {
-                    throw disagreement("rank " + src + " sends " + sent + " elements to rank " + dst
-                            + ", which expects " + expected);
-                }
-            }
-        }
-        throw disagreement("their counts do not add up");
-    }
-
-    private static long word(Opening opened, int member, long index) {
-        return opened.attachment(member, index * Long.BYTES, Long.BYTES).get(JAVA_LONG_UNALIGNED, 0);
     }
 }

@@ -1,7 +1,7 @@
 package io.rankwire.internal.collective;
 
 /** The collectives. The ordinals travel between ranks, so new ones go at the end. */
-enum Kind {
+public enum Kind {
     BARRIER("barrier", false),
     BROADCAST("broadcast", false),
     ALL_REDUCE("allReduce", false),

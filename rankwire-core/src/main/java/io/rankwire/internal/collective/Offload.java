@@ -70,7 +70,7 @@ final class Offload {
     /** Posts the next round. Returns false, having posted nothing, once it {@link #hasRun} or is left to be staged. */
     boolean nextRound(Opening opened) {
         if (tickets == null) {
-            if (IntStream.range(0, size).anyMatch(opened::hasAttachment) || !owner.isBalanced(opened)) {
+            if (IntStream.range(0, size).anyMatch(opened::hasAttachment)) {
                 return false;
             }
             move = owner.proposeMove();

@@ -33,7 +33,7 @@ abstract sealed class Opening permits DirectOpening, BruckOpening {
 
     abstract long code(int member);
 
-    abstract long count(int member);
+    abstract long digest(int member);
 
     abstract boolean hasAttachment(int member);
 

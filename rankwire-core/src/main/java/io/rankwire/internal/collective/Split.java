@@ -15,7 +15,7 @@ final class Split extends Algorithm {
     int[] members = {};
 
     Split(Algorithms shared, int color, int key) {
-        super(shared, new Call(Kind.SPLIT, null, null, Call.NO_ROOT, 0), Operands.NONE, true);
+        super(shared, Call.SPLIT, Operands.NONE, true);
         this.color = color;
         this.key = key;
     }

@@ -3,6 +3,7 @@ package io.rankwire.internal.memory;
 import io.rankwire.DType;
 import java.util.Arrays;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /** Checks, compares and prints shapes. */
 public final class Shapes {
@@ -36,6 +37,45 @@ public final class Shapes {
     /** Returns whether tensors of equal element count may be copied into each other. */
     public static boolean fit(long[] a, long[] b) {
         return a.length == 1 || b.length == 1 || Arrays.equals(a, b);
+    }
+
+    /** Returns whether a shape says how elements are laid out. That of a flat or an empty tensor does not. */
+    public static boolean hasRows(long[] shape) {
+        for (long length : shape) {
+            if (length == 0) {
+                return false;
+            }
+        }
+        return shape.length > 1;
+    }
+
+    /** Returns a shape with another first dimension. */
+    public static long[] withLength(long[] shape, long length) {
+        long[] other = shape.clone();
+        other[0] = length;
+        return other;
+    }
+
+    /**
+     * Returns the shape of each of some equal parts of a tensor that {@linkplain #hasRows has rows}, or null if the cuts
+     * would fall inside rows. Leading dimensions of 1 do not count, so a stack and a join give the same answer.
+     */
+    public static long @Nullable [] cut(long[] shape, int parts) {
+        int outer = firstAboveOne(shape, shape.length - 1);
+        if (shape[outer] % parts != 0) {
+            return null;
+        }
+        long[] part = shape.clone();
+        part[outer] /= parts;
+        return Arrays.copyOfRange(part, firstAboveOne(part, part.length - 2), part.length);
+    }
+
+    private static int firstAboveOne(long[] shape, int last) {
+        int dimension = 0;
+        while (dimension < last && shape[dimension] == 1) {
+            dimension++;
+        }
+        return dimension;
     }
 
     /** Returns text such as {@code float32[2,3]}. */
