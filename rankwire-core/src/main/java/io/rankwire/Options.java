@@ -112,7 +112,18 @@ public final class Options {
             return set(Setting.NETWORK_INTERFACE, networkInterface);
         }
 
-        /** Sets the secret that every rank of the job must prove it knows ({@code RANKWIRE_TOKEN}). */
+        /**
+         * Sets a name for the job ({@code RANKWIRE_JOB_ID}). Only ranks with the same one form a world. The default is
+         * the identity that the launcher gives its job, if there is a launcher.
+         */
+        public Builder jobId(String jobId) {
+            return set(Setting.JOB_ID, jobId);
+        }
+
+        /**
+         * Sets the secret that every rank of the job must prove it knows ({@code RANKWIRE_TOKEN}). Spaces and line ends
+         * around it do not count. The default is the one in {@code ~/.rankwire/token}, which is made on first use.
+         */
         public Builder token(String token) {
             return set(Setting.TOKEN, token);
         }

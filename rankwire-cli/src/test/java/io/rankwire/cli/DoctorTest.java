@@ -3,7 +3,12 @@ package io.rankwire.cli;
 import static io.rankwire.cli.testing.Command.rankwire;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class DoctorTest {
     @Test
@@ -49,6 +54,17 @@ class DoctorTest {
                         .out())
                 .containsPattern("absent +CUDA .*\n.*libcuda.so.1.*(LD_LIBRARY_PATH|CUDA_VISIBLE_DEVICES)")
                 .containsPattern("ok +NCCL +2|absent +NCCL .*\n.*libnccl.so.2.*LD_LIBRARY_PATH");
+    }
+
+    @Test
+    void checksTheTokenFileAndMakesNone(@TempDir Path home) throws IOException {
+        Path file = home.resolve(".rankwire/token");
+        assertThat(rankwire("doctor").env("HOME", home).run().assertSuccess().out())
+                .contains("will make " + file);
+        Files.createDirectory(file.getParent());
+        Files.setPosixFilePermissions(Files.writeString(file, "known"), PosixFilePermissions.fromString("rw-r--r--"));
+        assertThat(rankwire("doctor").env("HOME", home).run().assertExitCode(1).out())
+                .containsPattern("broken +token .*chmod 600");
     }
 
     @Test

@@ -7,7 +7,10 @@ import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.testing.Ports;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -72,6 +75,33 @@ class MultiNodeTest {
             first.awaitOutput("up");
             assertThat(node(1, 3, program).run().assertExitCode(2).err()).contains(complaint);
             assertThat(first.await().assertExitCode(1).err()).contains(complaint);
+        }
+    }
+
+    @Test
+    void launchersOfOtherJobsAreTurnedAwayAndTheJobCarriesOn() throws IOException {
+        Path gate = folder.resolve("gate");
+        Path program = Sources.program(folder, """
+                IO.println("up");
+                while (!Files.exists(Path.of(System.getenv("GATE")))) Thread.sleep(20);
+                io.rankwire.Rankwire.init().close();
+                """);
+        IntFunction<Command> ours =
+                node -> node(node, 1, program).env("RANKWIRE_JOB_ID", "ours").env("GATE", gate);
+        try (Running first = ours.apply(0).start()) {
+            assertThat(ours.apply(1).env("RANKWIRE_JOB_ID", "theirs").run().assertExitCode(2).err())
+                    .contains("node 1 of job \"theirs\" cannot join: job \"ours\" meets at");
+            Path home = Files.createDirectory(folder.resolve("another home"));
+            assertThat(ours.apply(1).env("HOME", home).run().assertExitCode(2).err())
+                    .contains("different token", home + "/.rankwire/token", "RANKWIRE_TOKEN");
+            try (Running second = ours.apply(1).start()) {
+                first.awaitOutput("up");
+                second.awaitOutput("up");
+                assertThat(ours.apply(1).run().assertExitCode(2).err()).contains("is already running");
+                Files.createFile(gate);
+                second.await().assertSuccess();
+            }
+            first.await().assertSuccess();
         }
     }
 }

@@ -75,8 +75,12 @@ class SeveralProgramsTest {
     }
 
     @Test
-    void aTokenThatWouldLockPyTorchOutIsRefused() {
-        Result result = run("--backend gloo true").env("RANKWIRE_TOKEN", "ours").run();
-        assertThat(result.assertExitCode(2).err()).contains("RANKWIRE_TOKEN is set", "unset");
+    void aStoreThatPyTorchMustUseLeavesLoopbackOnlyOnATrustedNetwork() {
+        // The address is reserved for documentation, so no machine can listen on it.
+        Command job = run("--backend gloo --master-addr 192.0.2.1 true").env("RANKWIRE_TOKEN", "ours");
+        assertThat(job.run().assertExitCode(2).err()).contains("store at 192.0.2.1", "RANKWIRE_TRUSTED_NETWORK=true");
+        assertThat(job.env("RANKWIRE_TRUSTED_NETWORK", " True").run().assertExitCode(2).err())
+                .contains("cannot listen")
+                .doesNotContain("RANKWIRE_TRUSTED_NETWORK");
     }
 }

@@ -27,8 +27,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Jobs that cannot start. Their timeout stays at 10 minutes, so a rank that only waits fails its test. */
 @EnabledOnOs(OS.LINUX)
 class ConflictTest {
-    /** Follows the greeting of a caller without a token, and the length of its request. */
-    private static final int VERSION_OFFSET = 4 + 20 + 4;
+    /** Follows the greeting and the proof of a caller, and the length of its request. */
+    private static final int VERSION_OFFSET = 40 + 40 + 4;
 
     @TempDir
     Path folder;
@@ -132,7 +132,7 @@ class ConflictTest {
 
     @Test
     void bothRanksNameADisagreeingProtocolVersion() throws IOException {
-        try (Job job = Job.file(2, folder)) {
+        try (Job job = Job.file(2, folder).env("RANKWIRE_TOKEN", RankZeroEntry.TOKEN)) {
             Running leader = job.start(0, Hello.class);
             new Proc(leader).awaitListening();
             try (Relay relay = new Relay(new Proc(leader).listeners().getFirst().getPort());

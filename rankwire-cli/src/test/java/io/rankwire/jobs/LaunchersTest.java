@@ -22,6 +22,7 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.FieldSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -165,7 +166,7 @@ class LaunchersTest {
                 try (Running stranger =
                         slurmTask(4, rank).env("MASTER_PORT", port).start()) {
                     assertThat(errorOf(stranger))
-                            .contains("rank " + rank + " of Slurm step 41.4", "step 41.3 meets at", "MASTER_PORT");
+                            .contains("rank " + rank + " of Slurm step 41.4", "Slurm step 41.3 meets at", "MASTER_PORT");
                 }
             }
             slurmTask(3, 1).env("MASTER_PORT", port).run().assertSuccess();
@@ -222,9 +223,74 @@ class LaunchersTest {
     }
 
     @Test
-    void aTaskThatIsToldToBeAloneSaysSo() {
-        Result result = slurmTask(5, 1).env("WORLD_SIZE", 1).run().assertSuccess();
-        assertThat(result.out()).isEqualTo("rank 0 of 1, local 0, sum 5\n");
-        assertThat(result.err()).contains("group of one because WORLD_SIZE is 1, although srun started 2");
+    void aStrayWorldSizeOfOneFailsTheJob() {
+        Result result = mpirun(Roll.class, 1).env("WORLD_SIZE", 1).env("RANK", 0).run();
+        assertThat(result.exitCode()).isNotZero();
+        assertThat(result.out()).doesNotContain("of 1");
+        assertThat(result.err()).contains("WORLD_SIZE is 1, but Open MPI's mpirun started 2", "worldSize(1)");
+    }
+
+    @Test
+    void torchrunWithOneRankRunsUnderSrun() {
+        Command torchrun = launch(Peers.torchrun(), "--standalone --local-addr 127.0.0.1 --no-python", Roll.class, 5)
+                .env("SLURM_STEP_NUM_TASKS", 2)
+                .env("SLURM_PROCID", 1);
+        assertThat(torchrun.run().assertSuccess().out()).isEqualTo("rank 0 of 1, local 0, sum 5\n");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            -n 1                                                                           | of 1, local 0, sum 4
+            --nnodes 2 --node-rank $OMPI_COMM_WORLD_RANK --master-addr 127.0.0.1 --master-port $PORT | of 2, local 0, sum 8
+            """)
+    void rankwireRunWithOneRankRunsUnderMpirun(String flags, String ending) {
+        Result result = Command.of(
+                        Peers.openMpi(),
+                        "--allow-run-as-root",
+                        "--oversubscribe",
+                        "--bind-to",
+                        "none",
+                        "-n",
+                        2,
+                        "sh",
+                        "-c",
+                        "\"$0\" run " + flags + " -cp \"$1\" " + Roll.class.getName() + " 4",
+                        Command.CHECKOUT.resolve("rankwire"),
+                        RankJvm.CLASS_PATH)
+                .env("PORT", Ports.free())
+                .run()
+                .assertSuccess();
+        assertThat(result.out().lines()).hasSize(2).allMatch(line -> line.endsWith(ending));
+    }
+
+    /** Returns a job of two of which one rank starts at once, and the other when the gate opens. */
+    private Command staggered(String launcher, String address, int early, Path gate, int number) throws IOException {
+        Path script = Files.writeString(folder.resolve("stagger"), """
+                until [ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = "$EARLY" ] || [ -e "$GATE" ]; do sleep 0.05; done
+                exec "$@"
+                """);
+        Command command = launcher.equals("Open MPI")
+                ? launch(Peers.openMpi(), "--allow-run-as-root --oversubscribe --bind-to none -n 2 sh " + script, Roll.class, number)
+                // Each rank gets a proxy of its own, as on two hosts.
+                : launch(Peers.mpich(), "-localhost 127.0.0.1 -launcher fork -hosts 127.0.0.1,127.0.0.2 -n 2 sh " + script, Roll.class, number);
+        return command.env("RANKWIRE_INIT_METHOD", address).env("EARLY", early).env("GATE", gate);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"Open MPI, tcp", "MPICH, tcp", "Open MPI, file"})
+    void anMpiJobAdmitsOnlyItsOwnRanks(String launcher, String scheme) throws IOException {
+        Path gate = folder.resolve("gate");
+        try (Job byHand = Job.by(scheme, 2, folder)) {
+            Command other = staggered(launcher, byHand.address, 1, folder.resolve("never"), 10);
+            Running owner = byHand.start(staggered(launcher, byHand.address, 0, gate, 1));
+            Running mixed = byHand.start(other);
+            mixed.awaitOutput("rank 1 of " + launcher + " job (\\S+) cannot join: " + launcher + " job (?!\\1 )\\S+ meets at");
+            assertThat(errorOf(byHand.start(1, Roll.class, 100)))
+                    .contains("rank 1 of a job without a name cannot join: " + launcher + " job");
+            Outcomes.open(gate);
+            Result result = owner.await().assertSuccess();
+            assertThat(result.out().lines()).hasSize(2).allMatch(line -> line.endsWith("sum 2"));
+            assertThat(result.err()).contains("turned away a rank of " + launcher + " job");
+        }
     }
 }

@@ -8,15 +8,12 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Passes loopback connections on to a port of the test's job, and records the bytes of each direction. */
 final class Relay implements AutoCloseable {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
-    private static final String RANK_0_KEY = "rankwire/0/rank0";
 
     private final ServerSocket server = new ServerSocket(0, 50, LOOPBACK);
     private final List<Socket> sockets = new CopyOnWriteArrayList<>();
@@ -35,16 +32,8 @@ final class Relay implements AutoCloseable {
 
     /** Makes ranks that look for rank 0 in the store, which listens on the target port, come here. */
     void advertiseIn(Store store) {
-        String entry = new String(store.get(RANK_0_KEY), ISO_8859_1);
-        store.set(RANK_0_KEY, entry.replace(encode(targetPort), encode(port())).getBytes(ISO_8859_1));
-    }
-
-    private static String encode(int port) {
-        byte[] bytes = ByteBuffer.allocate(4)
-                .order(ByteOrder.LITTLE_ENDIAN)
-                .putInt(port)
-                .array();
-        return new String(bytes, ISO_8859_1);
+        byte[] entry = RankZeroEntry.withPort(store.get(RankZeroEntry.KEY), targetPort, port());
+        store.set(RankZeroEntry.KEY, RankZeroEntry.signed(entry));
     }
 
     /** Adds one to the byte at this offset of what each caller sends. */

@@ -20,6 +20,7 @@ public final class Patient {
         report(ResourceChecks.memory());
         report(ResourceChecks.vectorApi());
         report(ResourceChecks.explicitCollection());
+        report(TokenCheck.token());
         report(message());
         report(GpuChecks.cuda());
         report(GpuChecks.nccl());

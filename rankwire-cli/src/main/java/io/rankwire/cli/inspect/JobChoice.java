@@ -3,12 +3,16 @@ package io.rankwire.cli.inspect;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import io.rankwire.RankwireException;
+import io.rankwire.internal.bootstrap.JobToken;
 import io.rankwire.internal.bootstrap.Marker;
+import io.rankwire.internal.bootstrap.TokenFile;
 import io.rankwire.internal.diagnose.Words;
 import java.net.InetSocketAddress;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -69,12 +73,28 @@ public record JobChoice(List<Marker> markers, @Nullable InetSocketAddress addres
         return table.render("  ");
     }
 
-    /** Returns the tokens to try in turn, where an empty one stands for none. */
+    /** Returns the tokens to try in turn: the ranks' own, and then this process's. An empty one stands for none. */
     List<Optional<String>> tokens() {
-        Optional<String> own =
-                Optional.ofNullable(System.getenv(Processes.TOKEN_VARIABLE)).filter(token -> !token.isBlank());
-        return Stream.concat(markers.stream().map(marker -> Processes.token(marker.pid())), Stream.of(own))
+        List<Optional<String>> tokens = Stream.concat(
+                        markers.stream().map(marker -> Processes.environment(marker.pid())), Stream.of(System.getenv()))
+                .flatMap(JobChoice::tokensOf)
                 .distinct()
+                .map(Optional::of)
                 .toList();
+        return tokens.isEmpty() ? List.of(Optional.empty()) : tokens;
+    }
+
+    private static Stream<String> tokensOf(Map<String, String> environment) {
+        String given = JobToken.trim(environment.getOrDefault(Processes.TOKEN_VARIABLE, ""));
+        return given.isEmpty() ? TokenFile.existing(environment).stream().flatMap(JobChoice::tokenIn) : Stream.of(given);
+    }
+
+    private static Stream<String> tokenIn(TokenFile file) {
+        try {
+            return Stream.of(file.read());
+        } catch (RankwireException unfit) {
+            System.err.println("rankwire: " + unfit.getMessage());
+            return Stream.empty();
+        }
     }
 }

@@ -1,6 +1,7 @@
 package io.rankwire.cli.inspect;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.toMap;
 
 import io.rankwire.internal.bootstrap.Marker;
 import java.io.IOException;
@@ -8,6 +9,7 @@ import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -67,16 +69,15 @@ final class Processes {
         }
     }
 
-    static Optional<String> token(long pid) {
+    static Map<String, String> environment(long pid) {
         try {
             Charset charset = Charset.forName(System.getProperty("native.encoding"), Charset.defaultCharset());
             return Stream.of(new String(Files.readAllBytes(file(pid, "environ")), charset).split("\0", -1))
-                    .filter(variable -> variable.startsWith(TOKEN_VARIABLE + "="))
-                    .map(variable -> variable.substring(TOKEN_VARIABLE.length() + 1))
-                    .findFirst()
-                    .filter(token -> !token.isBlank());
+                    .map(variable -> variable.split("=", 2))
+                    .filter(parts -> parts.length == 2)
+                    .collect(toMap(parts -> parts[0], parts -> parts[1], (first, _) -> first));
         } catch (IOException ended) {
-            return Optional.empty();
+            return Map.of();
         }
     }
 

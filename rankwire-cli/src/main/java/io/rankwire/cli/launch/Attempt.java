@@ -44,7 +44,7 @@ final class Attempt {
     Outcome run(RankCommand command) throws IOException, InterruptedException {
         Path crashSocket = janitor.folder().resolve(restarts + ".sock");
         String compilerHints = CompilerHints.install(janitor.folder());
-        try (var _ = new CrashListener(crashSocket, this::post)) {
+        try (var _ = new CrashListener(crashSocket, job.topology().ranksPerNode(), this::post)) {
             for (int localRank = 0; localRank < job.topology().ranksPerNode(); localRank++) {
                 start(job.topology().worldRank(localRank), command.forRank(localRank, crashSocket, compilerHints));
             }

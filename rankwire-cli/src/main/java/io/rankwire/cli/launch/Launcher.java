@@ -1,16 +1,10 @@
 package io.rankwire.cli.launch;
 
 import java.io.IOException;
-import java.security.SecureRandom;
-import java.util.HexFormat;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** Runs this node's share of a job: prepares the programs once, then makes attempts until one succeeds or none is left. */
 public final class Launcher {
-    static final String TOKEN_VARIABLE = "RANKWIRE_TOKEN";
-    private static final int TOKEN_BYTES = 32;
-
     private Launcher() {}
 
     /**
@@ -21,7 +15,7 @@ public final class Launcher {
     public static int run(Job job) throws IOException, InterruptedException {
         try (SignalRelay signals = new SignalRelay(job.trace() != null);
                 Janitor janitor = new Janitor()) {
-            String token = token(job);
+            Credentials credentials = Credentials.of(job, System.getenv());
             Map<Segment, Program> programs =
                     Program.resolveAll(job, janitor.folder().resolve("classes"));
             Tracing tracing = new Tracing(job, janitor.folder().resolve("trace"));
@@ -29,12 +23,12 @@ public final class Launcher {
                 Outcome outcome;
                 boolean traced;
                 // A new store each time, so that no rank finds the addresses of the attempt before.
-                try (Rendezvous rendezvous = new Rendezvous(job.topology(), token)) {
+                try (Rendezvous rendezvous = new Rendezvous(job.topology(), credentials)) {
                     Attempt attempt = new Attempt(job, janitor, restarts);
                     rendezvous.join(attempt::post);
                     signals.relayTo(attempt);
                     outcome = attempt.run(
-                            new RankCommand(job, programs, tracing.jvmOptions(), rendezvous.port(), token, restarts));
+                            new RankCommand(job, programs, tracing.jvmOptions(), rendezvous.port(), credentials, restarts));
                     // Now, as leaving may wait for other nodes, and a signal then ends the launcher at once.
                     traced = tracing.write();
                     if (outcome.succeeded()) {
@@ -52,26 +46,5 @@ public final class Launcher {
                 Console.say("restarting all ranks (" + (restarts + 1) + " of " + job.maxRestarts() + ")");
             }
         }
-    }
-
-    /**
-     * Launchers on several nodes have no safe way to agree on a random token, and a command may be PyTorch, which cannot
-     * present one. In those jobs it is the user's or none.
-     */
-    private static @Nullable String token(Job job) {
-        String given = System.getenv(TOKEN_VARIABLE);
-        if (given != null && !given.isEmpty()) {
-            if (job.hasCommands() && job.usesGloo()) {
-                throw new LaunchException(TOKEN_VARIABLE + " is set, but a PyTorch rank cannot present a token, so the"
-                        + " store would turn it away; unset the variable for this job");
-            }
-            return given;
-        }
-        if (job.topology().nodes() > 1 || job.hasCommands()) {
-            return null;
-        }
-        byte[] secret = new byte[TOKEN_BYTES];
-        new SecureRandom().nextBytes(secret);
-        return HexFormat.of().formatHex(secret);
     }
 }

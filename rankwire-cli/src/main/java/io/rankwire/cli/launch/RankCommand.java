@@ -10,7 +10,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** The command line and the environment of each rank in one attempt. */
 public final class RankCommand {
@@ -28,7 +27,7 @@ public final class RankCommand {
     private final Map<Segment, Program> programs;
     private final List<String> traceOptions;
     private final int storePort;
-    private final @Nullable String token;
+    private final Credentials credentials;
     private final int restarts;
 
     RankCommand(
@@ -36,13 +35,13 @@ public final class RankCommand {
             Map<Segment, Program> programs,
             List<String> traceOptions,
             int storePort,
-            @Nullable String token,
+            Credentials credentials,
             int restarts) {
         this.job = job;
         this.programs = programs;
         this.traceOptions = traceOptions;
         this.storePort = storePort;
-        this.token = token;
+        this.credentials = credentials;
         this.restarts = restarts;
     }
 
@@ -112,14 +111,13 @@ public final class RankCommand {
         environment.put("LOCAL_WORLD_SIZE", Integer.toString(topology.ranksPerNode()));
         environment.put("GROUP_RANK", Integer.toString(topology.nodeRank()));
         environment.put("GROUP_WORLD_SIZE", Integer.toString(topology.nodes()));
+        environment.put("ROLE_WORLD_SIZE", Integer.toString(topology.worldSize()));
         environment.put("MASTER_ADDR", topology.masterAddress());
         environment.put("MASTER_PORT", Integer.toString(storePort));
         environment.put("TORCHELASTIC_USE_AGENT_STORE", "True");
         environment.put("TORCHELASTIC_RESTART_COUNT", Integer.toString(restarts));
         environment.put("TORCHELASTIC_MAX_RESTARTS", Integer.toString(job.maxRestarts()));
-        if (token != null) {
-            environment.put(Launcher.TOKEN_VARIABLE, token);
-        }
+        credentials.passTo(environment);
     }
 
     /** Sets what the user has not. */

@@ -10,7 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 
 /** Finds and prints the addresses of this machine. */
-final class Addresses {
+public final class Addresses {
     private Addresses() {}
 
     /** Returns the address of an interface, which is given by its name or by one of its addresses. */
@@ -39,6 +39,11 @@ final class Addresses {
         } catch (IllegalArgumentException name) {
             return false;
         }
+    }
+
+    /** Returns whether a host, as a user gave it, can only mean this machine. Looks up no name. */
+    public static boolean isLoopback(String host) {
+        return isLiteral(host) ? InetAddress.ofLiteral(host).isLoopbackAddress() : host.equalsIgnoreCase("localhost");
     }
 
     static String text(InetSocketAddress address) {

@@ -1,29 +1,37 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.net.Token;
 import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The store as a start-up uses it. It holds one entry, which says where rank 0 listens; all else goes through rank 0. An
- * entry that an earlier job left is harmless, because nothing answers to it.
+ * The store as a start-up uses it. It holds one {@link Entry}, which says where rank 0 listens; all else goes through rank
+ * 0. An entry that an earlier job left is harmless, because nothing answers to it.
+ *
+ * <p>An entry that this job's token did not sign is never dialled. It may be left over or planted, or come from a live
+ * rank 0 with another token. To tell which, a rank copies it to a second key, and a live rank 0 that finds its entry
+ * there publishes a new edition. See {@link Doubts}.
  */
 final class Directory implements AutoCloseable {
     private final Store store;
     private final InitMethod method;
+    private final Token token;
     private final String key;
+    private final String doubtKey;
 
-    private Directory(Store store, InitMethod method, int slot) {
+    private Directory(Store store, InitMethod method, Token token, int slot) {
         this.store = store;
         this.method = method;
+        this.token = token;
         this.key = "rankwire/" + slot + "/rank0";
+        this.doubtKey = "rankwire/" + slot + "/doubted";
     }
 
     /**
@@ -31,17 +39,31 @@ final class Directory implements AutoCloseable {
      *
      * @param slot tells apart the worlds that are open at once in one store
      */
-    static Directory open(InitMethod method, Settings settings, boolean host, int slot, Duration limit) {
-        return new Directory(openStore(method, settings, settings.token(), host, limit), method, slot);
+    static Directory open(InitMethod method, Settings settings, int slot, Duration limit) {
+        String secret = settings.jobToken().secret();
+        return new Directory(openStore(method, settings, secret, false, limit), method, new Token(secret), slot);
     }
 
+    /** Hosts the store, and tells of the clients that it turns away. */
+    static Directory host(InitMethod.Tcp method, Settings settings, Duration limit, Consumer<String> onRefusal) {
+        String secret = settings.jobToken().secret();
+        Store store = builder(method, settings, secret, limit).onRefusal(onRefusal).host();
+        return new Directory(store, method, new Token(secret), 0);
+    }
+
+    /** The store that a client finds may be PyTorch's, which proves nothing, so what it holds needs proof of its own. */
     static Store openStore(InitMethod method, Settings settings, @Nullable String token, boolean host, Duration limit) {
         if (method instanceof InitMethod.Tcp tcp) {
-            TcpStore.Builder builder = TcpStore.builder(tcp.host(), tcp.port()).timeout(limit);
-            builder = token == null ? builder : builder.token(token);
-            return host ? builder.host() : builder.connect();
+            TcpStore.Builder builder = builder(tcp, settings, token, limit);
+            return host ? builder.host() : builder.allowPyTorchServer(true).connect();
         }
         return Store.file(((InitMethod.File) method).path(), settings.worldSize(), limit);
+    }
+
+    private static TcpStore.Builder builder(InitMethod.Tcp at, Settings settings, @Nullable String token, Duration limit) {
+        TcpStore.Builder builder =
+                TcpStore.builder(at.host(), at.port()).timeout(limit).trustedNetwork(settings.trustedNetwork());
+        return token == null ? builder : builder.token(token);
     }
 
     /** Returns the store's host as this rank reached it. */
@@ -78,30 +100,32 @@ final class Directory implements AutoCloseable {
         return store.check(List.of(foreignKey));
     }
 
-    /** Replaces the entry if it is still the expected one, and returns the entry as it is afterwards. */
-    byte[] publish(byte[] expected, Member leader) {
-        return store.compareSet(key, expected, encode(leader));
+    byte[] sign(Member leader, long edition) {
+        return Entry.sign(leader, edition, key, token);
     }
 
-    /** Empties the entry if it is still this rank's. Whoever finds one that is left cannot tell from afar that it is old. */
-    void withdraw(Member leader) {
-        try {
-            store.compareSet(key, encode(leader), new byte[0]);
-        } catch (RankwireException storeLost) {
-            // Then nobody can read it either.
-        }
+    /** Returns the rank 0 in an entry, if this job's token signed it. */
+    Optional<Member> verify(byte[] entry) {
+        return Entry.verify(entry, key, token);
     }
 
-    static byte[] encode(Member leader) {
-        return leader.write(new Encoder()).toBytes();
+    /** Replaces the entry if it is still the expected one, and returns whether it was. */
+    boolean replace(byte[] expected, byte[] entry) {
+        return Arrays.equals(store.compareSet(key, expected, entry), entry);
     }
 
-    static Optional<Member> decode(byte[] entry) {
-        try {
-            return Optional.of(Member.read(new Decoder(entry)));
-        } catch (Decoder.Malformed e) {
-            return Optional.empty();
-        }
+    /** Asks whoever published an entry for a sign of life. */
+    void doubt(byte[] entry) {
+        store.set(doubtKey, digest(entry));
+    }
+
+    boolean isDoubted(byte[] entry) {
+        return Arrays.equals(store.tryGet(doubtKey).orElse(null), digest(entry));
+    }
+
+    /** A real entry starts with its signature, and a planted one may be of any size. */
+    private static byte[] digest(byte[] entry) {
+        return Arrays.copyOf(entry, Token.PROOF_BYTES);
     }
 
     @Override

@@ -19,12 +19,14 @@ final class Follower {
 
     private final Startup startup;
     private final GlooLookout lookout;
+    private final Doubts doubts;
     private @Nullable Directory directory;
     private String missing = "rank 0";
 
     Follower(Startup startup) {
         this.startup = startup;
         this.lookout = new GlooLookout(startup);
+        this.doubts = new Doubts(startup);
     }
 
     List<Member> join() throws IOException, InterruptedException {
@@ -57,7 +59,7 @@ final class Follower {
         try {
             if (directory == null) {
                 directory =
-                        Directory.open(startup.method, startup.settings, false, startup.slot, startup.patience.slice());
+                        Directory.open(startup.method, startup.settings, startup.slot, startup.patience.slice());
             }
         } catch (WaitTimeoutException e) {
             missing = "rank 0 (" + e.getMessage() + ")";
@@ -65,10 +67,13 @@ final class Follower {
         } catch (WaitInterruptedException e) {
             throw e;
         } catch (RankwireException e) {
-            throw new RankwireException(startup.cannotStart() + e.getMessage(), e);
+            throw new RankwireException(startup.cannotStart() + startup.settings.jobToken().explain(e), e);
         }
         Member self = startup.listen(directory);
         Optional<Member> leader = awaitLeader(directory);
+        if (leader.isEmpty()) {
+            doubts.check();
+        }
         return leader.isPresent() ? introduce(self, leader.get()) : null;
     }
 
@@ -80,7 +85,13 @@ final class Follower {
             }
             try {
                 Duration limit = Collections.min(List.of(startup.patience.slice(), GlooLookout.INTERVAL));
-                return Directory.decode(open.awaitEntry(limit));
+                byte[] entry = open.awaitEntry(limit);
+                Optional<Member> leader = open.verify(entry);
+                if (leader.isEmpty() && entry.length > 0) {
+                    missing = "rank 0 (the address in the store is not signed with this rank's token)";
+                    doubts.raise(entry, open);
+                }
+                return leader;
             } catch (WaitTimeoutException e) {
                 missing = "rank 0";
                 startup.patience.check(missing);

@@ -8,7 +8,6 @@ import io.rankwire.internal.net.Encoder;
 import java.io.IOException;
 import java.net.BindException;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -36,7 +35,7 @@ final class Leader {
     List<Member> gather() throws IOException, InterruptedException {
         if (startup.method instanceof InitMethod.Tcp tcp && !tcp.hostedByLauncher()) {
             // It stays up, so that a latecomer or another job on this port is told so instead of left waiting.
-            gatherAt(startup.resources.add(host()));
+            gatherAt(startup.resources.add(host(tcp)));
         } else {
             try (Directory directory = reach()) {
                 gatherAt(directory);
@@ -48,9 +47,9 @@ final class Leader {
         return List.copyOf(members.values());
     }
 
-    private Directory host() throws IOException {
+    private Directory host(InitMethod.Tcp at) throws IOException {
         try {
-            return Directory.open(startup.method, startup.settings, true, 0, Duration.ofNanos(Handshake.LIMIT_NANOS));
+            return Directory.host(at, startup.settings, Duration.ofNanos(Handshake.LIMIT_NANOS), this::onRefusal);
         } catch (RankwireException e) {
             if (e.getCause() instanceof BindException) {
                 Optional<RankwireException> refusal = askWhoHasThePort();
@@ -65,21 +64,26 @@ final class Leader {
         }
     }
 
+    private void onRefusal(String client) {
+        startup.patience.onTurnedAway(
+                client,
+                client.endsWith("no token")
+                        ? "if that is a PyTorch rank, give every Java rank RANKWIRE_BACKEND=gloo"
+                        : startup.settings.jobToken().advice());
+    }
+
     private Optional<RankwireException> askWhoHasThePort() throws IOException {
-        try (Directory directory = Directory.open(startup.method, startup.settings, false, 0, RIVAL_LIMIT)) {
-            return askRival(directory.awaitEntry(RIVAL_LIMIT), startup.listen(directory));
+        try (Directory directory = Directory.open(startup.method, startup.settings, 0, RIVAL_LIMIT)) {
+            Member self = startup.listen(directory);
+            return directory.verify(directory.awaitEntry(RIVAL_LIMIT)).flatMap(rival -> askRival(rival, self));
         } catch (RankwireException notOurs) {
             return Optional.empty();
         }
     }
 
-    /** Joins the rank 0 in an entry, if it is alive, so that both can name the conflict. */
-    private Optional<RankwireException> askRival(byte[] entry, Member self) {
-        Optional<Member> rival = Directory.decode(entry);
-        if (rival.isEmpty()) {
-            return Optional.empty();
-        }
-        try (Connection connection = startup.call(rival.get(), RIVAL_LIMIT.toNanos())) {
+    /** Joins another rank 0, if it is alive, so that both can name the conflict. */
+    private Optional<RankwireException> askRival(Member rival, Member self) {
+        try (Connection connection = startup.call(rival, RIVAL_LIMIT.toNanos())) {
             connection.send(self.write(Listener.Purpose.JOIN.start()));
             Decoder reply = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
             return reply.getEnum(Notice.class) == Notice.FAILURE
@@ -93,7 +97,7 @@ final class Leader {
     private Directory reach() {
         while (true) {
             try {
-                return Directory.open(startup.method, startup.settings, false, startup.slot, startup.patience.slice());
+                return Directory.open(startup.method, startup.settings, startup.slot, startup.patience.slice());
             } catch (WaitTimeoutException e) {
                 startup.patience.check("the launcher's store");
             }
@@ -104,23 +108,34 @@ final class Leader {
         Member self = startup.listen(directory);
         members.put(0, self);
         startup.reception().introduce(members.values());
-        for (byte[] entry = directory.entry(); !Arrays.equals(entry, Directory.encode(self)); ) {
-            Optional<RankwireException> refusal = askRival(entry, self);
-            if (refusal.isPresent()) {
-                throw refusal.get();
-            }
-            entry = directory.publish(entry, self);
-            entry = Arrays.equals(entry, Directory.encode(self)) ? entry : directory.entry();
-        }
+        Publication publication = new Publication(directory, self, startup);
+        byte[] entry;
+        do {
+            entry = directory.entry();
+            checkAbandoned(entry, self, directory);
+        } while (!publication.replace(entry));
         try {
-            admitAll(self, directory);
+            admitAll(self, directory, publication);
         } catch (RuntimeException | InterruptedException e) {
-            directory.withdraw(self);
+            publication.withdraw();
             throw e;
         }
     }
 
-    private void admitAll(Member self, Directory directory) throws InterruptedException {
+    /** Throws if the rank 0 that published an entry is still there. */
+    private void checkAbandoned(byte[] entry, Member self, Directory directory) throws InterruptedException {
+        Optional<Member> rival = directory.verify(entry);
+        if (rival.isPresent()) {
+            Optional<RankwireException> refusal = askRival(rival.get(), self);
+            if (refusal.isPresent()) {
+                throw refusal.get();
+            }
+        } else if (entry.length > 0) {
+            new Doubts(startup).raiseFor(RIVAL_LIMIT, directory);
+        }
+    }
+
+    private void admitAll(Member self, Directory directory, Publication publication) throws InterruptedException {
         GlooLookout lookout = new GlooLookout(startup);
         long noticedNanos = System.nanoTime();
         while (members.size() < startup.size) {
@@ -132,6 +147,7 @@ final class Leader {
                 noticedNanos = System.nanoTime();
                 Encoder notice = missingNotice();
                 startup.connections.values().forEach(connection -> connection.sendIfAlive(notice));
+                publication.maintain();
                 Optional<RankwireException> foreign = lookout.look(directory, rank -> !members.containsKey(rank));
                 if (foreign.isPresent()) {
                     // Gloo's ranks will never call, so this lingers only if there is a rank besides.

@@ -1,19 +1,11 @@
 package io.rankwire.internal.bootstrap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.rankwire.RankwireException;
 import java.io.IOException;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFileAttributes;
-import java.nio.file.attribute.PosixFilePermission;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.nio.file.attribute.UserPrincipal;
 import java.util.Optional;
-import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +21,6 @@ final class MeetingPlace {
     private static final int PORTS_PER_JOB = 101;
 
     private static final Pattern HOST_RANGES = Pattern.compile("\\[([0-9]+)[0-9,-]*]");
-    private static final Set<PosixFilePermission> PRIVATE = PosixFilePermissions.fromString("rwx------");
 
     private final Placement placement;
     private final Variables variables;
@@ -50,7 +41,7 @@ final class MeetingPlace {
             if (port != null) {
                 return new InitMethod.Tcp("127.0.0.1", port, false);
             }
-            Optional<String> job = starter.jobIdentity(variables);
+            Optional<String> job = starter.localJobIdentity(variables);
             if (job.isPresent()) {
                 return new InitMethod.File(fileOf(job.get()));
             }
@@ -130,36 +121,14 @@ final class MeetingPlace {
 
     private Path fileOf(String job) {
         try {
-            return privateFolder()
+            return PrivateFolder.locate()
+                    .create()
                     .resolve(UUID.nameUUIDFromBytes(job.getBytes(UTF_8)).toString());
         } catch (IOException | UnsupportedOperationException e) {
             throw new RankwireException(
                     "rank " + placement.rank() + " has no folder in which to meet the others (" + e
                             + "); set MASTER_PORT to a free port, to meet there instead",
                     e);
-        }
-    }
-
-    /** The name is easy to guess, so a folder that is there already must prove to be this user's alone. */
-    private static Path privateFolder() throws IOException {
-        Path probe = Files.createTempFile("rankwire-", null).toAbsolutePath();
-        UserPrincipal user;
-        try {
-            user = Files.getOwner(probe);
-        } finally {
-            Files.delete(probe);
-        }
-        Path folder = probe.resolveSibling("rankwire-jobs-" + user.getName());
-        try {
-            return Files.createDirectory(folder, PosixFilePermissions.asFileAttribute(PRIVATE));
-        } catch (FileAlreadyExistsException e) {
-            PosixFileAttributes found = Files.readAttributes(folder, PosixFileAttributes.class, NOFOLLOW_LINKS);
-            if (!found.isDirectory()
-                    || !found.owner().equals(user)
-                    || !found.permissions().equals(PRIVATE)) {
-                throw new IOException(folder + " is not a folder that only " + user.getName() + " can use", e);
-            }
-            return folder;
         }
     }
 }

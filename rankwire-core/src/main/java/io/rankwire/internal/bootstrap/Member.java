@@ -12,7 +12,7 @@ import java.net.InetSocketAddress;
  * @param address where it listens, or empty for the address at which the reader reached the store
  * @param identity tells its listener from a later one on the same port
  * @param host equal for ranks on one host
- * @param step the Slurm step that holds all of its world, such as {@code 1000.5}, or empty if none is known to
+ * @param job its {@link JobName}
  */
 record Member(
         int rank,
@@ -24,7 +24,7 @@ record Member(
         long identity,
         String host,
         long pid,
-        String step,
+        String job,
         Terms terms) {
 
     Encoder write(Encoder out) {
@@ -37,7 +37,7 @@ record Member(
                 .putLong(identity)
                 .putText(host)
                 .putLong(pid)
-                .putText(step);
+                .putText(job);
         return terms.write(out);
     }
 
@@ -65,9 +65,9 @@ record Member(
         return new InetSocketAddress(address.isEmpty() ? storeAddress : InetAddress.ofLiteral(address), port);
     }
 
-    /** Returns whether the two are known to belong to different jobs. */
+    /** Returns whether the two belong to different jobs. A job with a name admits no rank without it. */
     boolean isStrangerTo(Member other) {
-        return !step.isEmpty() && !other.step.isEmpty() && !step.equals(other.step);
+        return !job.equals(other.job);
     }
 
     boolean listensOnLoopback() {

@@ -4,11 +4,16 @@ import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /** The clock of one start-up: says every 10 seconds what is missing, and gives up at the timeout. */
 final class Patience {
     private static final long REMINDER_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    /** Strangers must not fill the log. */
+    private static final int MAX_REFUSALS = 4;
 
     private final int rank;
     private final InitMethod method;
@@ -16,6 +21,9 @@ final class Patience {
     private final long startNanos = System.nanoTime();
     private long remindAtNanos = REMINDER_NANOS;
     private volatile String awaited;
+
+    /** Guarded by this object's monitor. */
+    private final Set<String> refusals = new LinkedHashSet<>();
 
     Patience(int rank, InitMethod method, long timeoutNanos) {
         this.rank = rank;
@@ -31,6 +39,23 @@ final class Patience {
 
     void expect(String missing) {
         awaited = missing;
+    }
+
+    /**
+     * Says once, and again at the timeout, that callers were turned away. They may be the missing ranks, but they may as
+     * well be strangers, so the wait goes on. Any thread may call.
+     */
+    synchronized void onTurnedAway(String callers, String advice) {
+        String refusal = "turned away " + callers + " (" + advice + ")";
+        if (refusals.size() < MAX_REFUSALS && refusals.add(refusal)) {
+            Warnings.log("rank " + rank + " at " + method + " " + refusal + ", and waits on");
+        }
+    }
+
+    private synchronized String causeOfTimeout() {
+        return refusals.isEmpty()
+                ? "; start every rank with the same address, or raise the timeout (RANKWIRE_TIMEOUT)"
+                : "; it " + String.join(", and ", refusals);
     }
 
     Duration elapsed() {
@@ -49,8 +74,7 @@ final class Patience {
         long elapsedNanos = System.nanoTime() - startNanos;
         if (elapsedNanos >= timeoutNanos) {
             throw new WaitTimeoutException("rank " + rank + " gave up at " + method + " after waiting "
-                    + Words.duration(timeoutNanos) + " for " + missing
-                    + "; start every rank with the same address, or raise the timeout (RANKWIRE_TIMEOUT)");
+                    + Words.duration(timeoutNanos) + " for " + missing + causeOfTimeout());
         }
         if (elapsedNanos >= remindAtNanos) {
             Warnings.log("rank " + rank + " has been waiting " + TimeUnit.NANOSECONDS.toSeconds(elapsedNanos) + " s at "

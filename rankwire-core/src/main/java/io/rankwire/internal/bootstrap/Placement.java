@@ -63,19 +63,45 @@ record Placement(int rank, int size, @Nullable Starter starter) {
                 + setting.option() + ", or start the program with `rankwire run`");
     }
 
-    /** Returns a warning if this is a group of one where a launcher or an allocation has several processes. */
-    Optional<String> doubt(Variables variables) {
+    /** Returns whether a launcher has put some of this world's ranks on other hosts, or in other pods. */
+    boolean isOnSeveralHosts(Variables variables) {
+        Integer here = variables.size("LOCAL_WORLD_SIZE");
+        if (here != null) {
+            return here < size;
+        }
+        return starter != null && starter != Starter.PMI && starter != Starter.PMIX && !starter.isOnOneHost(variables, size);
+    }
+
+    /**
+     * Checks a group of one against the launchers above it. Of several processes, each would do the whole job alone and
+     * report success.
+     *
+     * @return a warning, if the launcher that made it one may have been told to
+     * @throws IllegalArgumentException if a variable that was only inherited made it one
+     */
+    Optional<String> checkAlone(Variables variables) {
         if (size > 1) {
             return Optional.empty();
         }
-        for (Starter outer : Starter.found(variables)) {
+        Integer workers = variables.isUnderAgent() ? variables.size("ROLE_WORLD_SIZE") : null;
+        if (workers != null && workers > 1 && variables.has("WORLD_SIZE")) {
+            throw stray("WORLD_SIZE", "torchrun or `rankwire run`", workers);
+        }
+        List<Starter> found = Starter.found(variables);
+        for (Starter outer : found) {
             Integer started = variables.size(outer.sizeVariable);
-            if (started != null && started > 1) {
-                String reason = starter == null ? "WORLD_SIZE is 1" : starter.sizeVariable + " is 1";
-                return Optional.of("this process is a group of one because " + reason + ", although " + outer.title
-                        + " started " + started + "; for one group, have it start the program directly, with WORLD_SIZE"
-                        + " unset");
+            if (started == null || started == 1) {
+                continue;
             }
+            Starter inner = found.getFirst();
+            String variable = starter == null ? "WORLD_SIZE" : String.valueOf(starter.sizeVariable);
+            // An MPI launcher starts its daemons with srun, on more nodes than it may put ranks on.
+            boolean mpiInSlurm = outer == Starter.SLURM && (inner == Starter.OPEN_MPI || inner == Starter.MPICH);
+            if (!variables.isUnderAgent() && !mpiInSlurm) {
+                throw stray(variable, outer.title, started);
+            }
+            return Optional.of("this process is a group of one because " + variable + " is 1, although " + outer.title
+                    + " started " + started + "; for one group, have it start the program directly");
         }
         String tasks = variables.text("SLURM_NTASKS");
         if (starter == null && !variables.has("WORLD_SIZE") && tasks != null && !tasks.equals("1")) {
@@ -83,5 +109,12 @@ record Placement(int rank, int size, @Nullable Starter starter) {
                     + " tasks; start it with srun, or set WORLD_SIZE=1");
         }
         return Optional.empty();
+    }
+
+    private static IllegalArgumentException stray(String variable, String launcher, int started) {
+        return new IllegalArgumentException(variable + " is 1, but " + launcher + " started " + started
+                + " processes, so each would do the whole job alone; "
+                + (variable.equals("WORLD_SIZE") ? "do not set WORLD_SIZE and RANK yourself" : "unset " + variable)
+                + ". If each is meant to work alone, use the option worldSize(1), or start it with `rankwire run -n 1`");
     }
 }

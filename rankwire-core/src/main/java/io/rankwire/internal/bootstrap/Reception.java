@@ -55,6 +55,10 @@ final class Reception implements Listener.Handler {
                 if (!stranger && events.offer(new Events.Joined(member, connection))) {
                     return true;
                 }
+                if (stranger && engine == null) {
+                    patience.onTurnedAway("a rank of " + JobName.describe(member.job()), "its own job is "
+                            + JobName.describe(self.job()) + "; if they are one, give all ranks the same RANKWIRE_JOB_ID");
+                }
                 connection.send(stranger && engine == null ? Notice.failure(taken(member)) : answerLatecomer(member));
             }
             case INSPECT -> {
@@ -78,10 +82,10 @@ final class Reception implements Listener.Handler {
     }
 
     private RankwireException taken(Member stranger) {
-        return new RankwireException(
-                "rank " + stranger.rank() + " of Slurm step " + stranger.step() + " cannot join: step "
-                        + self.step() + " meets at " + method + ", with its rank 0 in " + self.process()
-                        + "; give this step a MASTER_PORT or an init method of its own");
+        return new RankwireException("rank " + stranger.rank() + " of " + JobName.describe(stranger.job())
+                + " cannot join: " + JobName.describe(self.job()) + " meets at " + method + ", with its rank 0 in "
+                + self.process() + "; give each job a MASTER_PORT or an init method of its own, or if they are one job,"
+                + " give all its ranks the same RANKWIRE_JOB_ID");
     }
 
     private RankwireException alreadyRunning(Member member) {

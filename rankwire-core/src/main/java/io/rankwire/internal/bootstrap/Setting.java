@@ -13,6 +13,7 @@ public enum Setting {
     INIT_METHOD("initMethod", "RANKWIRE_INIT_METHOD"),
     RANK("rank", "RANK"),
     WORLD_SIZE("worldSize", "WORLD_SIZE"),
+    JOB_ID("jobId", "RANKWIRE_JOB_ID"),
     BACKEND("backend", "RANKWIRE_BACKEND"),
     TRANSPORT("transport", "RANKWIRE_TRANSPORT"),
     TIMEOUT("timeout", "RANKWIRE_TIMEOUT"),
@@ -25,6 +26,9 @@ public enum Setting {
     TOKEN("token", "RANKWIRE_TOKEN");
 
     static final int MAX_WORLD_SIZE = 1 << 16;
+
+    /** A rank's description must fit in one small message. */
+    private static final int MAX_JOB_ID_LENGTH = 256;
 
     /** Longer than anybody waits, and short enough that deadlines in nanoseconds cannot overflow. */
     private static final Duration FOREVER = Duration.ofDays(100 * 365);
@@ -69,7 +73,8 @@ public enum Setting {
             case HEARTBEAT_TIMEOUT -> duration(text, source, MIN_HEARTBEAT_TIMEOUT);
             case UNMATCHED_BUDGET -> bytes(text, source);
             case NETWORK_INTERFACE -> notBlank(text, source).strip();
-            case TOKEN -> notBlank(text, source);
+            case JOB_ID -> jobId(text, source);
+            case TOKEN -> notBlank(JobToken.trim(text), source);
         };
     }
 
@@ -104,6 +109,14 @@ public enum Setting {
             throw new IllegalArgumentException(source + " is empty; give it a value or leave it unset");
         }
         return text;
+    }
+
+    private static String jobId(String text, String source) {
+        String id = notBlank(text, source).strip();
+        if (id.length() > MAX_JOB_ID_LENGTH) {
+            throw malformed(source, text, "at most " + MAX_JOB_ID_LENGTH + " characters long");
+        }
+        return id;
     }
 
     private static Duration duration(String text, String source, Duration least) {

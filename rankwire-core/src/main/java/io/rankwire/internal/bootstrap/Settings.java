@@ -1,5 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.engine.Limits;
 import java.time.Duration;
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 public final class Settings {
     private final Map<Setting, String> options;
     private final Variables variables;
+    private @Nullable JobToken token;
 
     public Settings(Map<Setting, String> options, Map<String, String> environment) {
         this.options = options;
@@ -41,7 +43,7 @@ public final class Settings {
         rank();
         localRank();
         if (!options.containsKey(Setting.WORLD_SIZE)) {
-            placement().doubt(variables).ifPresent(Warnings::log);
+            placement().checkAlone(variables).ifPresent(Warnings::log);
         }
         List<String> known = Stream.of(Setting.values())
                 .map(Setting::variable)
@@ -93,17 +95,19 @@ public final class Settings {
     }
 
     /**
-     * Returns the Slurm step that holds all of this world's ranks, or empty text. A program that chooses both its rank and
-     * its address may mean to meet other steps, even if its numbers happen to be srun's.
+     * Returns the name that all ranks of this world must share, such as {@code Slurm step 41.3}, or empty text. A program
+     * that chooses both its rank and its address may mean to meet other launches, even if its numbers are its launcher's.
      */
-    String job() {
+    public String job() {
+        String id = get(Setting.JOB_ID, String.class);
+        if (id != null) {
+            return JobName.given(id);
+        }
         boolean addressed = !(givenMethod() instanceof InitMethod.Environment) || variables.has("MASTER_PORT");
-        if (placement().starter() != Starter.SLURM || (addressed && options.containsKey(Setting.RANK))) {
+        if (addressed && options.containsKey(Setting.RANK)) {
             return "";
         }
-        String job = variables.text("SLURM_JOB_ID");
-        String step = variables.text("SLURM_STEP_ID");
-        return job == null || step == null ? "" : job + "." + step;
+        return JobName.ofRanks(worldSize(), get(Setting.RANK, Integer.class) != null, variables);
     }
 
     /** Returns how often torchrun or {@code rankwire run} has restarted the ranks. */
@@ -148,9 +152,33 @@ public final class Settings {
         return get(Setting.NETWORK_INTERFACE, String.class);
     }
 
+    /** Returns the job's secret. Only a world of one process has none. */
     @Nullable
     String token() {
-        return get(Setting.TOKEN, String.class);
+        return worldSize() == 1 ? null : jobToken().secret();
+    }
+
+    /** The first call may create the user's token file. */
+    JobToken jobToken() {
+        if (token == null) {
+            String given = get(Setting.TOKEN, String.class);
+            String source = options.containsKey(Setting.TOKEN) ? "the option token" : Setting.TOKEN.variable();
+            try {
+                token = given != null
+                        ? JobToken.given(given, source)
+                        : JobToken.ofUser(variables.all(), this::isOnSeveralHosts);
+            } catch (RankwireException e) {
+                throw new RankwireException("rank " + rank() + " cannot start: " + e.getMessage(), e);
+            }
+        }
+        return token;
+    }
+
+    private boolean isOnSeveralHosts() {
+        boolean onLoopback = initMethod() instanceof InitMethod.Tcp tcp
+                ? Addresses.isLoopback(tcp.host())
+                : networkInterface() == null;
+        return !onLoopback && placement().isOnSeveralHosts(variables);
     }
 
     /** Returns whether traffic between hosts may be plain, and protocols that have no secret may be used there. */

@@ -1,7 +1,14 @@
 package io.rankwire.internal.bootstrap;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -63,14 +70,58 @@ enum Starter {
         };
     }
 
+    /** Returns a name that a job's processes share on all hosts. If the launcher gives none, it names the launcher. */
+    String jobName(Variables variables) {
+        Optional<String> name = switch (this) {
+            case OPEN_MPI -> named("Open MPI job ", variables, "PMIX_NAMESPACE");
+            case MPICH -> named("MPI job ", variables, "I_MPI_HYDRA_UUID").or(Starter::hydraJob);
+            case SLURM ->
+                named("Slurm step ", variables, "SLURM_JOB_ID").map(job -> job + "." + variables.text("SLURM_STEP_ID"));
+            case PMI -> named("PMI job ", variables, "PMI_JOBID").or(() -> named("Flux job ", variables, "FLUX_JOB_ID"));
+            case PMIX -> named("PMIx job ", variables, "PMIX_NAMESPACE");
+            case KUBERNETES -> kubernetesJob(variables);
+        };
+        return name.orElse("a job of " + title);
+    }
+
+    private static Optional<String> named(String kind, Variables variables, String variable) {
+        return Optional.ofNullable(variables.text(variable)).map(id -> kind + id.strip());
+    }
+
+    /** The proxies of all hosts report to one port of mpiexec. */
+    private static Optional<String> hydraJob() {
+        return hydraProxy()
+                .flatMap(proxy -> proxy.info().commandLine())
+                .map(Pattern.compile("--control-port (\\S+)")::matcher)
+                .filter(Matcher::find)
+                .map(port -> "MPICH job " + port.group(1));
+    }
+
+    /** A pod's host name is its Job's name and its index, unless it uses the network, and so the name, of its node. */
+    private static Optional<String> kubernetesJob(Variables variables) {
+        String suffix = "-" + variables.text(KUBERNETES.rankVariable);
+        return named("Kubernetes Job ", variables, "HOSTNAME")
+                .filter(pod -> pod.endsWith(suffix) && !usesHostNetwork())
+                .map(pod -> pod.substring(0, pod.length() - suffix.length()));
+    }
+
+    private static boolean usesHostNetwork() {
+        try {
+            return Files.readString(Path.of("/etc/hosts"), ISO_8859_1)
+                    .startsWith("# Kubernetes-managed hosts file (host network)");
+        } catch (IOException absent) {
+            return false;
+        }
+    }
+
     /**
      * Returns text that a job's ranks on this host share with no other job. Process numbers soon come round again,
      * so for MPI it includes a port that the launcher listens on.
      */
-    Optional<String> jobIdentity(Variables variables) {
+    Optional<String> localJobIdentity(Variables variables) {
         return switch (this) {
             case OPEN_MPI -> identity(variables, "PMIX_NAMESPACE", "PMIX_SERVER_URI2");
-            case MPICH -> hydraProxy();
+            case MPICH -> hydraProxy().map(proxy -> proxy.pid() + " " + proxy.info().commandLine().orElse(""));
             case SLURM ->
                 identity(variables, "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "SLURM_CLUSTER_NAME");
             case PMI, PMIX, KUBERNETES -> Optional.empty();
@@ -84,12 +135,11 @@ enum Starter {
     }
 
     /** No variable names an mpiexec job, but one proxy on each host starts its ranks, perhaps through scripts. */
-    private static Optional<String> hydraProxy() {
+    private static Optional<ProcessHandle> hydraProxy() {
         return Stream.iterate(
                         ProcessHandle.current().parent(), Optional::isPresent, up -> up.flatMap(ProcessHandle::parent))
                 .flatMap(Optional::stream)
                 .filter(process -> process.info().command().orElse("").endsWith("pmi_proxy"))
-                .findFirst()
-                .map(proxy -> proxy.pid() + " " + proxy.info().commandLine().orElse(""));
+                .findFirst();
     }
 }

@@ -16,6 +16,11 @@ record Variables(Map<String, String> all) {
         return text(name) != null;
     }
 
+    /** Returns whether torchrun or {@code rankwire run} has started this process. */
+    boolean isUnderAgent() {
+        return has("TORCHELASTIC_RUN_ID");
+    }
+
     @Nullable
     Integer rank(@Nullable String name) {
         return integer(name, 0, Setting.MAX_WORLD_SIZE - 1);

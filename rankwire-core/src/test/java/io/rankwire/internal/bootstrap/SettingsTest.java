@@ -17,6 +17,8 @@ class SettingsTest {
     /** What the launchers set for one process of a job on two hosts. */
     private static final Map<String, String> LAUNCHERS = Map.of(
             "torchrun", "RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 MASTER_ADDR=head MASTER_PORT=29500",
+            "agent", "TORCHELASTIC_RUN_ID=none ROLE_WORLD_SIZE=8 GROUP_WORLD_SIZE=2 LOCAL_WORLD_SIZE=4",
+            "loneAgent", "TORCHELASTIC_RUN_ID=7f ROLE_WORLD_SIZE=1 GROUP_WORLD_SIZE=1 RANK=0 WORLD_SIZE=1",
             "mpirun",
                     "OMPI_COMM_WORLD_RANK=4 OMPI_COMM_WORLD_SIZE=6 OMPI_COMM_WORLD_LOCAL_RANK=1"
                             + " OMPI_COMM_WORLD_LOCAL_SIZE=3 PMIX_RANK=4 PMIX_NAMESPACE=prterun-n01-77@1",
@@ -58,7 +60,7 @@ class SettingsTest {
             WORLD_SIZE=3 RANK= srun                  | 2 | 3 | 0
             srun RANK=2                              | 2 | 3 | 0
             srun RANK=7 WORLD_SIZE=9                 | 7 | 9 | -1
-            srun WORLD_SIZE=1                        | 0 | 1 | -1
+            srun loneAgent                           | 0 | 1 | -1
             pod WORLD_SIZE=1                         | 0 | 1 | -1
             """)
     void theInnermostLauncherGivesThePlace(String words, int rank, int size, int localRank) {
@@ -84,20 +86,35 @@ class SettingsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            srun                                      | false | 6.1
-            srun                                      | true  | 6.1
-            srun MASTER_PORT=9                        | false | 6.1
-            srun MASTER_PORT=9 RANK=2 WORLD_SIZE=3    | false | 6.1
-            srun RANKWIRE_INIT_METHOD=tcp://a:9       | false | 6.1
-            srun MASTER_PORT=9                        | true  | ''
-            srun RANKWIRE_INIT_METHOD=tcp://a:9       | true  | ''
-            srun MASTER_PORT=9 RANK=2 WORLD_SIZE=6    | false | ''
-            srun torchrun                             | false | ''
-            srun mpirun                               | false | ''
+            srun                                                    | false | Slurm step 6.1
+            srun                                                    | true  | Slurm step 6.1
+            srun MASTER_PORT=9                                      | false | Slurm step 6.1
+            srun MASTER_PORT=9 RANK=2 WORLD_SIZE=3                  | false | Slurm step 6.1
+            srun MASTER_PORT=9 RANK=0 WORLD_SIZE=3                  | false | Slurm step 6.1
+            srun RANKWIRE_INIT_METHOD=tcp://a:9                     | false | Slurm step 6.1
+            srun MASTER_PORT=9                                      | true  | ''
+            srun RANKWIRE_INIT_METHOD=tcp://a:9                     | true  | ''
+            srun MASTER_PORT=9 RANK=2 WORLD_SIZE=6                  | false | ''
+            srun mpirun                                             | false | Open MPI job prterun-n01-77@1
+            mpiexec I_MPI_HYDRA_UUID=9d26                           | false | MPI job 9d26
+            PMI_RANK=1 PMI_SIZE=2 PMI_JOBID=12                      | false | PMI job 12
+            PMI_RANK=1 PMI_SIZE=2 FLUX_JOB_ID=f2                    | false | Flux job f2
+            PMI_RANK=1 PMI_SIZE=2                                   | false | a job of a PMI launcher
+            PMIX_RANK=1 PMIX_NAMESPACE=x WORLD_SIZE=2               | false | PMIx job x
+            pod HOSTNAME=train-2 WORLD_SIZE=4                       | false | Kubernetes Job train
+            pod HOSTNAME=train-2 WORLD_SIZE=8 RANK=2                | false | ''
+            torchrun                                                | false | ''
+            torchrun agent                                          | false | ''
+            srun torchrun agent TORCHELASTIC_RUN_ID=j7              | false | run j7
+            torchrun agent TORCHELASTIC_RUN_ID=j7 WORLD_SIZE=9      | false | ''
+            srun torchrun agent GROUP_WORLD_SIZE=3                  | false | Slurm step 6.1
+            srun torchrun agent                                     | false | ''
+            srun torchrun agent SLURM_STEP_NUM_TASKS=8 SLURM_PROCID=5 | false | ''
+            srun MASTER_PORT=9 RANKWIRE_JOB_ID=ours                 | true  | job "ours"
             """)
-    void aWorldIsTiedToAStepOnlyIfItIsThatStep(String words, boolean rankIsAnOption, String step) {
+    void aWorldHasTheNameOfTheLaunchThatStartedAllOfIt(String words, boolean rankIsAnOption, String name) {
         Map<Setting, String> options = rankIsAnOption ? Map.of(Setting.RANK, "2") : Map.of();
-        assertThat(new Settings(options, environment(words)).job()).isEqualTo(step);
+        assertThat(new Settings(options, environment(words)).job()).isEqualTo(name);
     }
 
     @Test
@@ -148,9 +165,10 @@ class SettingsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            srun RANK=0 WORLD_SIZE=1                                  | WORLD_SIZE is 1, although srun started 3
+            srun loneAgent                                            | WORLD_SIZE is 1, although srun started 3
             srun OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=1        | OMPI_COMM_WORLD_SIZE is 1, although srun
             sbatch                                                    | has 3 tasks; start it with srun
+            pod WORLD_SIZE=1                                          |
             sbatch WORLD_SIZE=1                                       |
             sbatch SLURM_STEP_NUM_TASKS=1                             |
             srun                                                      |
@@ -158,11 +176,27 @@ class SettingsTest {
     void aGroupOfOneAmongSeveralProcessesIsNeverSilent(String words, String warning) {
         Variables variables = new Variables(environment(words));
         var doubt = Placement.of(variables.rank("RANK"), variables.size("WORLD_SIZE"), variables)
-                .doubt(variables);
+                .checkAlone(variables);
         if (warning == null) {
             assertThat(doubt).isEmpty();
         } else {
             assertThat(doubt).get().asString().contains(warning);
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            RANK=0 WORLD_SIZE=1 mpirun                   | WORLD_SIZE is 1, but Open MPI's mpirun started 6
+            WORLD_SIZE=1 mpiexec                         | WORLD_SIZE is 1, but MPICH's mpiexec started 4
+            WORLD_SIZE=1 srun                            | WORLD_SIZE is 1, but srun started 3
+            WORLD_SIZE=1 srun mpirun                     | WORLD_SIZE is 1, but Open MPI's mpirun started 6
+            WORLD_SIZE=1 PMI_RANK=0 PMI_SIZE=2           | WORLD_SIZE is 1, but a PMI launcher started 2
+            agent RANK=0 WORLD_SIZE=1                    | WORLD_SIZE is 1, but torchrun or `rankwire run` started 8
+            SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0 PMI_RANK=1 PMI_SIZE=2 | SLURM_STEP_NUM_TASKS is 1, but a PMI launcher
+            """)
+    void anInheritedSizeOfOneAmongSeveralProcessesIsAnError(String words, String fault) {
+        assertThatIllegalArgumentException()
+                .isThrownBy(under(words)::check)
+                .withMessageContainingAll(fault, "worldSize(1)");
     }
 }

@@ -1,0 +1,44 @@
+package io.rankwire.internal.bootstrap;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.nio.file.attribute.UserPrincipal;
+import java.util.Set;
+
+/** This user's folder in {@code java.io.tmpdir}, which the user's ranks on one host share. */
+record PrivateFolder(Path path, UserPrincipal user) {
+    static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
+
+    /** Learns the user from a new file, since a container's user may have no name. */
+    static PrivateFolder locate() throws IOException {
+        Path probe = Files.createTempFile("rankwire-", null).toAbsolutePath();
+        try {
+            UserPrincipal user = Files.getOwner(probe);
+            return new PrivateFolder(probe.resolveSibling("rankwire-jobs-" + user.getName()), user);
+        } finally {
+            Files.delete(probe);
+        }
+    }
+
+    /** The name is easy to guess, so a folder that is there already must prove to be this user's alone. */
+    Path create() throws IOException {
+        try {
+            return Files.createDirectory(path, PosixFilePermissions.asFileAttribute(OWNER_ONLY));
+        } catch (FileAlreadyExistsException e) {
+            PosixFileAttributes found = Files.readAttributes(path, PosixFileAttributes.class, NOFOLLOW_LINKS);
+            if (!found.isDirectory()
+                    || !found.owner().equals(user)
+                    || !found.permissions().equals(OWNER_ONLY)) {
+                throw new IOException(path + " is not a folder that only " + user.getName() + " can use", e);
+            }
+            return path;
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.RankwireException;
+import io.rankwire.WaitInterruptedException;
+import java.util.Arrays;
+
+/** Keeps rank 0's entry in the store while the ranks gather. */
+final class Publication {
+    private static final byte[] NONE = {};
+
+    private final Directory directory;
+    private final Member self;
+    private final Startup startup;
+    private byte[] published = NONE;
+    private long editions;
+
+    Publication(Directory directory, Member self, Startup startup) {
+        this.directory = directory;
+        this.self = self;
+        this.startup = startup;
+    }
+
+    /** Publishes a fresh entry in place of the expected one, and returns false if that has changed meanwhile. */
+    boolean replace(byte[] expected) {
+        byte[] fresh = directory.sign(self, editions++);
+        boolean replaced = directory.replace(expected, fresh);
+        if (replaced) {
+            published = fresh;
+        }
+        return replaced;
+    }
+
+    /** Answers the {@link Doubts} of ranks with another token, and puts the entry back if it has been overwritten. */
+    void maintain() {
+        try {
+            byte[] entry = directory.entry();
+            if (!Arrays.equals(entry, published)) {
+                if (directory.verify(entry).filter(named -> named.identity() == self.identity()).isEmpty()) {
+                    replace(entry);
+                }
+            } else if (directory.isDoubted(published)) {
+                startup.patience.onTurnedAway("a rank that has a different token", startup.settings.jobToken().advice());
+                replace(published);
+            }
+        } catch (WaitInterruptedException e) {
+            throw e;
+        } catch (RankwireException storeLost) {
+            // The ranks that have read the entry can still call.
+        }
+    }
+
+    /** Empties the entry if it is still this rank's. Whoever finds one that is left cannot tell from afar that it is old. */
+    void withdraw() {
+        try {
+            directory.replace(published, NONE);
+        } catch (RankwireException storeLost) {
+            // Then nobody can read it either.
+        }
+    }
+}
