@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @EnabledOnOs(OS.LINUX)
 class ConflictTest {
     /** Follows the greeting and the proof of a caller, and the length of its request. */
-    private static final int VERSION_OFFSET = 40 + 40 + 4;
+    private static final int VERSION_OFFSET = 41 + 40 + 4;
 
     @TempDir
     Path folder;

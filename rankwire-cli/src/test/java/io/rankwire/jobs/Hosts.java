@@ -1,13 +1,24 @@
 package io.rankwire.jobs;
 
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.SymbolLookup;
+import java.lang.invoke.MethodHandle;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /**
@@ -80,6 +91,31 @@ final class Hosts implements AutoCloseable {
     List<Object> on(int host, List<Object> words) {
         return Stream.concat(Stream.of("nsenter", "--net", "--target", pid(host)), words.stream())
                 .toList();
+    }
+
+    /** Runs code on a thread of its own that is on a host, as are the sockets and threads that it makes. */
+    @SuppressWarnings("restricted")
+    <T> T call(int host, Callable<T> code) throws Exception {
+        Linker linker = Linker.nativeLinker();
+        SymbolLookup libc = linker.defaultLookup();
+        MethodHandle open = linker.downcallHandle(
+                libc.findOrThrow("open"), FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_INT));
+        MethodHandle setns = linker.downcallHandle(
+                libc.findOrThrow("setns"), FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+        MethodHandle close = linker.downcallHandle(libc.findOrThrow("close"), FunctionDescriptor.ofVoid(JAVA_INT));
+        CompletableFuture<T> result = new CompletableFuture<>();
+        Thread.ofPlatform().daemon().start(() -> {
+            try (Arena arena = Arena.ofConfined()) {
+                int namespace = (int) open.invokeExact(arena.allocateFrom("/proc/" + pid(host) + "/ns/net"), 0);
+                int status = (int) setns.invokeExact(namespace, 0);
+                close.invokeExact(namespace);
+                assertThat(status).as("the result of setns").isZero();
+                result.complete(code.call());
+            } catch (Throwable e) {
+                result.completeExceptionally(e);
+            }
+        });
+        return result.get(2, TimeUnit.MINUTES);
     }
 
     /** From now on packets vanish, and neither end's sockets hear of it. */

@@ -6,23 +6,32 @@ import io.rankwire.store.Store;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-/** Passes loopback connections on to a port of the test's job, and records the bytes of each direction. */
+/** Passes connections on to a port of the test's job, and records the bytes of each direction. */
 final class Relay implements AutoCloseable {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
-    private final ServerSocket server = new ServerSocket(0, 50, LOOPBACK);
+    private final ServerSocket server;
     private final List<Socket> sockets = new CopyOnWriteArrayList<>();
     private final List<ByteArrayOutputStream> streams = new CopyOnWriteArrayList<>();
     private final int targetPort;
+    private final InetAddress source;
     private volatile long changedOffset = -1;
 
     Relay(int targetPort) throws IOException {
-        this.targetPort = targetPort;
+        this(new InetSocketAddress(LOOPBACK, targetPort), LOOPBACK);
+    }
+
+    /** Listens on the target's address, and calls it from the source. */
+    Relay(InetSocketAddress target, InetAddress source) throws IOException {
+        this.server = new ServerSocket(0, 50, target.getAddress());
+        this.targetPort = target.getPort();
+        this.source = source;
         Thread.ofPlatform().daemon().start(this::accept);
     }
 
@@ -51,7 +60,7 @@ final class Relay implements AutoCloseable {
             while (true) {
                 Socket caller = server.accept();
                 sockets.add(caller);
-                Socket target = new Socket(LOOPBACK, targetPort);
+                Socket target = new Socket(server.getInetAddress(), targetPort, source, 0);
                 sockets.add(target);
                 Thread.ofPlatform().daemon().start(() -> pass(caller, target, changedOffset));
                 Thread.ofPlatform().daemon().start(() -> pass(target, caller, -1));

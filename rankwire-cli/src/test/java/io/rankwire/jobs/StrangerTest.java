@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.net.Transcript;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;
@@ -33,7 +34,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Stray connections, and the token that keeps out processes which do not belong. */
 @EnabledOnOs(OS.LINUX)
 class StrangerTest {
-    private static final String TOKEN = "correct-horse-battery-staple";
+    private static final String TOKEN = RankZeroEntry.TOKEN;
     private static final long MAGIC = 0x455249574B4E4152L;
     private static final int INSPECT = 2;
 
@@ -49,11 +50,10 @@ class StrangerTest {
         }
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"", TOKEN})
-    void strayConnectionsDisturbNobody(String token) throws IOException {
+    @Test
+    void strayConnectionsDisturbNobody() throws IOException {
         Path gate = folder.resolve("gate");
-        try (Job job = Job.tcp(3).env("RANKWIRE_TOKEN", token)) {
+        try (Job job = Job.tcp(3)) {
             List<Running> ranks =
                     new ArrayList<>(List.of(job.start(0, Hello.class, gate), job.start(1, Hello.class, gate)));
             ranks.forEach(rank -> new Proc(rank).awaitListening());
@@ -82,11 +82,17 @@ class StrangerTest {
         }
     }
 
+    /** Returns a caller's first message to a rank, with a greeting of zeros. */
+    static byte[] opening(int greetingBytes) {
+        return new Encoder().putLong(MAGIC).putLong(0).putBytes(new byte[greetingBytes]).toBytes();
+    }
+
     private static List<byte[]> garbage() {
         byte[] noise = new byte[4096];
         new Random(1).nextBytes(noise);
-        byte[] greeting =
-                new Encoder().putLong(MAGIC).putLong(0).putBytes(new byte[0]).toBytes();
+        byte[] greeting = opening(Transcript.GREETING_BYTES);
+        byte[] demandingTls = greeting.clone();
+        demandingTls[demandingTls.length - 1] = 1;
         byte[] inspectorOfAnotherVersion =
                 new Encoder().putInt(9999).putInt(INSPECT).toBytes();
         return List.of(
@@ -97,7 +103,9 @@ class StrangerTest {
                 new Encoder().putInt(Integer.MAX_VALUE).toBytes(),
                 new Encoder().putInt(-1).toBytes(),
                 new Encoder().putBytes(noise).toBytes(),
+                new Encoder().putBytes(opening(0)).toBytes(),
                 new Encoder().putBytes(greeting).toBytes(),
+                new Encoder().putBytes(demandingTls).putBytes(noise).toBytes(),
                 new Encoder().putBytes(greeting).putBytes(new byte[2]).toBytes(),
                 new Encoder().putBytes(greeting).putBytes(noise).toBytes(),
                 new Encoder()
@@ -106,7 +114,7 @@ class StrangerTest {
                         .toBytes());
     }
 
-    /** Over TCP the store refuses first. A file has no token, so there it is rank 0. */
+    /** Over TCP the store refuses first. In a file it is rank 0's signature that does not fit. */
     @ParameterizedTest
     @ValueSource(strings = {"tcp", "file"})
     void onlyTheRightTokenGetsIn(String scheme) {
@@ -114,21 +122,12 @@ class StrangerTest {
             Running leader = job.start(0, Hello.class);
             Running wrong = job.start(job.command(1, Hello.class).env("RANKWIRE_TOKEN", "another"));
             Running missing = job.start(job.command(1, Hello.class).env("RANKWIRE_TOKEN", ""));
-            assertThat(errorOf(wrong))
-                    .containsPattern("has (a different|another) token")
-                    .contains("RANKWIRE_TOKEN");
-            assertThat(errorOf(missing)).contains("demands a token", "RANKWIRE_TOKEN");
+            for (Running stranger : List.of(wrong, missing)) {
+                assertThat(errorOf(stranger))
+                        .containsPattern("has (a different|another) token")
+                        .contains("RANKWIRE_TOKEN", ".rankwire/token");
+            }
             assertTalked(List.of(leader, job.start(1, Hello.class)));
-        }
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"tcp", "file"})
-    void aRankWithATokenRefusesAJobWithout(String scheme) {
-        try (Job job = Job.by(scheme, 2, folder)) {
-            job.start(0, Hello.class);
-            assertThat(errorOf(job.env("RANKWIRE_TOKEN", TOKEN).start(1, Hello.class)))
-                    .contains("has no token", "RANKWIRE_TOKEN");
         }
     }
 
@@ -189,7 +188,7 @@ class StrangerTest {
                     .toList();
             assertThat(commandLines).filteredOn(line -> line.contains("Hello")).hasSize(2);
             assertThat(commandLines).noneMatch(line -> line.contains(TOKEN));
-            assertThat(errorOf(outsider.start(1, Hello.class))).contains("demands a token");
+            assertThat(errorOf(outsider.start(1, Hello.class))).contains("has a different token");
             open(gate);
             assertThat(launcher.await().assertSuccess().linesOf(1)).contains("rank 1 of 2 talked");
         }

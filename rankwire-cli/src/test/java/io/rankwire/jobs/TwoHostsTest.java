@@ -14,6 +14,7 @@ import io.rankwire.cli.testing.Running;
 import io.rankwire.jobs.programs.BusyLink;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.jobs.programs.Split;
+import io.rankwire.store.TcpStore;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -70,14 +71,13 @@ class TwoHostsTest {
                 assertThat(Duration.ofMillis(Long.parseLong(loss.group(2)) - cutMillis))
                         .isLessThan(heartbeatTimeout.plus(SLACK));
                 assertSurvived(ranks.get(rank));
-                assertThat(ranks.get(rank).await().err()).doesNotContain("without a token");
             }
         }
     }
 
     @Test
     void aBusyLinkNeedsNoNativeAccess() {
-        try (Job job = new Job(2, ADDRESS)) {
+        try (Job job = new Job(2, ADDRESS).env("RANKWIRE_TRUSTED_NETWORK", true)) {
             assertTalked(List.of(
                     job.start(job.command(0, hosts.on(0, RankJvm.withoutNativeAccess(BusyLink.class)))),
                     start(job, 1, 1, BusyLink.class)));
@@ -85,13 +85,23 @@ class TwoHostsTest {
     }
 
     @Test
-    void listeningBeyondLoopbackWithoutATokenIsWarnedOf() {
-        try (Job job = new Job(2, ADDRESS)) {
-            List<Running> ranks = startOneOnEach(job);
-            assertTalked(ranks);
-            for (int rank = 0; rank < 2; rank++) {
-                assertThat(ranks.get(rank).await().err())
-                        .contains("rank " + rank + " listens beyond loopback", "set RANKWIRE_TOKEN");
+    void aStoreWithoutATokenSpansHostsOnATrustedNetwork() throws Exception {
+        try (TcpStore host = hosts.call(0, TcpStore.builder(FRONT.addressOf(0), 0).trustedNetwork(true)::host);
+                TcpStore guest = hosts.call(1, TcpStore.builder(FRONT.addressOf(0), host.port())::connect)) {
+            guest.set("key", "value");
+            assertThat(host.getString("key")).isEqualTo("value");
+        }
+    }
+
+    @Test
+    void aJobOnOneHostLoadsNoTls() {
+        List<Object> command = RankJvm.commandWith(List.of(RankJvm.NATIVE_ACCESS, "-verbose:class"), Hello.class);
+        try (Job job = new Job(2, ADDRESS).env("RANKWIRE_TRANSPORT", "tcp")) {
+            for (Running rank : job.startAll(hosts.on(0, command))) {
+                assertThat(rank.await().assertSuccess().out().lines())
+                        .anyMatch(line -> line.contains("TcpLink"))
+                        .filteredOn(line -> line.contains("javax.net.ssl") || line.contains("Tls"))
+                        .isEmpty();
             }
         }
     }

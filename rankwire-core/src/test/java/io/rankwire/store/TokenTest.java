@@ -5,10 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.RankwireException;
+import io.rankwire.internal.net.TlsChannel;
 import io.rankwire.internal.net.Token;
 import io.rankwire.internal.net.Transcript;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -24,6 +28,8 @@ class TokenTest {
 
     /** A challenge that does not demand encryption. */
     private static final String GREETING = " '" + CHALLENGE + " 00";
+
+    private static final String DEMAND = "'" + CHALLENGE + " 01";
 
     private static TcpStore.Builder builder(int port, String token) {
         TcpStore.Builder builder = TcpStore.builder("127.0.0.1", port);
@@ -86,6 +92,39 @@ class TokenTest {
 
             replaying.send(VALIDATE + " f0").send(ours).expect("'RWTOKEN+").read(17);
             replaying.send("f1").send(proof).expect("'RWTOKEN!").expectEnd();
+        }
+    }
+
+    /** Somebody on the path has taken the demand for encryption out of the client's challenge. */
+    @Test
+    void aProofCoversTheDemandForEncryption() throws IOException {
+        try (TcpStore host = builder(0, "apple").host();
+                RawSocket client = RawSocket.connect(host.port())) {
+            byte[] theirs = client.send(VALIDATE + " f0" + GREETING).expect("'RWTOKEN+").read(17);
+            byte[] greetings = ByteBuffer.allocate(34).put(Bytes.wire(DEMAND)).put(theirs).array();
+            byte[] proof = new Token("apple").prove("rankwire store client", greetings, new byte[0]);
+            client.send("f1").send(proof).expect("'RWTOKEN!").expectEnd();
+        }
+    }
+
+    /** Somebody in the middle has one session with each end. */
+    @ParameterizedTest
+    @CsvSource({"false, RWTOKEN+", "true, RWTOKEN!"})
+    void aProofFitsOnlyItsOwnTlsSession(boolean ofAnotherSession, String verdict) throws IOException {
+        try (TcpStore host = builder(0, "apple").host();
+                SocketChannel socket = SocketChannel.open(new InetSocketAddress("127.0.0.1", host.port()))) {
+            RawSocket plain = new RawSocket(socket.socket()).send(VALIDATE + " f0 " + DEMAND);
+            Transcript transcript = new Transcript(Bytes.wire(DEMAND), plain.expect("'RWTOKEN+").read(17));
+            TlsChannel tls = TlsChannel.client(socket);
+            assertThat(tls.handshake()).isTrue();
+            transcript.bind(ofAnotherSession ? new byte[32] : tls.binding());
+            tls.write(ByteBuffer.wrap(Bytes.wire("f1")));
+            tls.write(ByteBuffer.wrap(transcript.prove(new Token("apple"), "rankwire store client")));
+            ByteBuffer answer = ByteBuffer.allocate(8);
+            while (answer.hasRemaining()) {
+                assertThat(tls.read(answer)).isNotNegative();
+            }
+            assertThat(answer.array()).asString().isEqualTo(verdict);
         }
     }
 

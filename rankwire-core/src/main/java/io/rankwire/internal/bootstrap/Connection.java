@@ -2,22 +2,25 @@ package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.net.TlsChannel;
+import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.ByteChannel;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A blocking socket that carries messages, each after a 4-byte length. It never reads ahead, so a link can take the socket
- * over after any message.
+ * A blocking socket that carries messages, each after a 4-byte length. A link can take it over after any message: only its
+ * TLS session, if it has one, reads ahead. One thread at a time may receive, and any may send.
  */
-final class Connection implements AutoCloseable {
+final class Connection implements Closeable {
     /** The limit for messages from a stranger, and for all small ones. */
     static final int SMALL_BYTES = 8 << 10;
 
@@ -27,6 +30,10 @@ final class Connection implements AutoCloseable {
     static final long NO_LIMIT = Long.MAX_VALUE;
 
     private final SocketChannel socket;
+    private final Wire wire = new Wire();
+
+    /** Set before a second thread learns of the connection. */
+    private @Nullable TlsChannel tls;
 
     Connection(SocketChannel socket) throws IOException {
         this.socket = socket;
@@ -57,11 +64,30 @@ final class Connection implements AutoCloseable {
         return socket;
     }
 
+    @Nullable
+    TlsChannel tls() {
+        return tls;
+    }
+
+    /** Puts all that follows into TLS, and returns the channel binding. */
+    byte[] startTls(boolean client, long limitNanos) throws IOException {
+        TlsChannel session = client ? TlsChannel.client(wire) : TlsChannel.server(wire);
+        wire.limitReads(limitNanos);
+        // The wire blocks, so one call does it all.
+        boolean _ = session.handshake();
+        tls = session;
+        return session.binding();
+    }
+
+    private ByteChannel channel() {
+        return tls == null ? wire : tls;
+    }
+
     synchronized void send(Encoder message) throws IOException {
         ByteBuffer bytes =
                 ByteBuffer.wrap(new Encoder().putBytes(message.toBytes()).toBytes());
         while (bytes.hasRemaining()) {
-            socket.write(bytes);
+            channel().write(bytes);
         }
     }
 
@@ -75,32 +101,24 @@ final class Connection implements AutoCloseable {
     }
 
     Decoder receive(int maxBytes, long limitNanos) throws IOException {
-        long startNanos = System.nanoTime();
-        int length = ByteBuffer.wrap(read(Integer.BYTES, startNanos, limitNanos))
+        wire.limitReads(limitNanos);
+        int length = ByteBuffer.wrap(read(Integer.BYTES))
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .getInt();
         if (length < 0 || length > maxBytes) {
             throw new IOException("a message of " + Integer.toUnsignedString(length) + " bytes is over the limit");
         }
-        return new Decoder(read(length, startNanos, limitNanos));
+        return new Decoder(read(length));
     }
 
-    private byte[] read(int length, long startNanos, long limitNanos) throws IOException {
-        byte[] bytes = new byte[length];
-        InputStream in = socket.socket().getInputStream();
-        for (int filled = 0; filled < length; ) {
-            long leftNanos = limitNanos == NO_LIMIT ? NO_LIMIT : limitNanos - (System.nanoTime() - startNanos);
-            if (leftNanos <= 0) {
-                throw new SocketTimeoutException("no answer in time");
-            }
-            socket.socket().setSoTimeout(millis(leftNanos));
-            int read = in.read(bytes, filled, length - filled);
-            if (read < 0) {
+    private byte[] read(int length) throws IOException {
+        ByteBuffer bytes = ByteBuffer.allocate(length);
+        while (bytes.hasRemaining()) {
+            if (channel().read(bytes) < 0) {
                 throw new EOFException("the connection was closed");
             }
-            filled += read;
         }
-        return bytes;
+        return bytes.array();
     }
 
     @Override
@@ -109,6 +127,51 @@ final class Connection implements AutoCloseable {
             socket.close();
         } catch (IOException alreadyBroken) {
             // The descriptor is released all the same.
+        }
+    }
+
+    /** The socket with a time limit on its reads, which go to arrays. A write takes everything. */
+    private final class Wire implements ByteChannel {
+        private long startNanos;
+        private long limitNanos = NO_LIMIT;
+
+        /** Sets how long all reads from now on may take together. */
+        void limitReads(long nanos) {
+            startNanos = System.nanoTime();
+            limitNanos = nanos;
+        }
+
+        @Override
+        public int read(ByteBuffer target) throws IOException {
+            long leftNanos = limitNanos == NO_LIMIT ? NO_LIMIT : limitNanos - (System.nanoTime() - startNanos);
+            if (leftNanos <= 0) {
+                throw new SocketTimeoutException("no answer in time");
+            }
+            socket.socket().setSoTimeout(millis(leftNanos));
+            int read = socket.socket()
+                    .getInputStream()
+                    .read(target.array(), target.arrayOffset() + target.position(), target.remaining());
+            target.position(target.position() + Math.max(0, read));
+            return read;
+        }
+
+        @Override
+        public int write(ByteBuffer source) throws IOException {
+            int length = source.remaining();
+            while (source.hasRemaining()) {
+                socket.write(source);
+            }
+            return length;
+        }
+
+        @Override
+        public boolean isOpen() {
+            return socket.isOpen();
+        }
+
+        @Override
+        public void close() {
+            Connection.this.close();
         }
     }
 }

@@ -3,28 +3,30 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.RankwireException;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.net.PendingConnections;
 import io.rankwire.internal.net.Token;
+import io.rankwire.internal.net.Transcript;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.locks.LockSupport;
 
 /**
- * Opens every connection to a rank. It is the same in all protocol versions, so that a version can be refused by name.
+ * Opens every connection to a rank. The protocol version comes after it, so that a version can be refused by name.
  *
  * <pre>
- *   caller    magic, the listener's identity (or 0 for any), challenge (empty without a token)
- *   listener  magic, answer, challenge
- *   caller    proof      } only with a token; the caller goes first, so a stranger
+ *   caller    magic, the listener's identity (or 0 for any), greeting
+ *   listener  magic, answer, greeting
+ *   both      the TLS handshake, if either greeting demands it; see {@link Transcript}
+ *   caller    proof      } the caller goes first, so a stranger who calls
  *   listener  proof      } gets nothing from which to guess the secret
  * </pre>
  */
-final class Handshake {
+record Handshake(Token token, boolean trustedNetwork) {
     /** Raise it whenever a message or a frame changes. */
     static final int PROTOCOL_VERSION = 6;
 
     static final long ANY_LISTENER = 0;
-    static final long LIMIT_NANOS = TimeUnit.SECONDS.toNanos(10);
+    static final long LIMIT_NANOS = PendingConnections.LIMIT_NANOS;
 
     /** "RANKWIRE" in ASCII. */
     private static final long MAGIC = 0x455249574B4E4152L;
@@ -32,87 +34,113 @@ final class Handshake {
     private static final String CALLER = "rankwire caller";
     private static final String LISTENER = "rankwire listener";
 
+    private static final long FIRST_RETRY_NANOS = 1_000_000;
+    private static final long LAST_RETRY_NANOS = 256_000_000;
+
     private enum Answer {
         WELCOME,
         ANOTHER_LISTENER,
-        TOKEN_REQUIRED,
-        NO_TOKEN_HERE
+        ANOTHER_HANDSHAKE
     }
 
-    private Handshake() {}
+    /** What a listener makes of a caller. */
+    enum Verdict {
+        PROVED,
+        WRONG_TOKEN,
+        STRANGER
+    }
 
     /**
-     * Connects to a rank.
+     * Connects to a rank. One that is flooded may hang up during the handshake, so that is tried a few times.
      *
      * @throws IOException if that listener is not there
      * @throws RankwireException if the tokens differ
      */
-    static Connection call(InetSocketAddress address, long identity, @Nullable Token token, long limitNanos)
-            throws IOException {
-        Connection connection = Connection.open(address, limitNanos);
-        try {
-            byte[] challenge = token == null ? new byte[0] : Token.challenge();
-            connection.send(new Encoder().putLong(MAGIC).putLong(identity).putBytes(challenge));
-            Decoder reply = connection.receive(Connection.SMALL_BYTES, limitNanos);
-            Answer answer = reply.getLong() == MAGIC ? reply.getEnum(Answer.class) : Answer.ANOTHER_LISTENER;
-            switch (answer) {
-                case WELCOME -> {}
-                case ANOTHER_LISTENER -> throw new IOException("something else listens there");
-                case TOKEN_REQUIRED -> throw refused(address, "demands a token, and none is set here");
-                case NO_TOKEN_HERE -> throw refused(address, "has no token, and one is set here");
-            }
-            if (token != null) {
-                byte[] theirs = reply.getBytes();
-                connection.send(new Encoder().putBytes(token.prove(CALLER, challenge, theirs)));
-                byte[] proof =
-                        connection.receive(Connection.SMALL_BYTES, limitNanos).getBytes();
-                if (!token.accepts(proof, LISTENER, challenge, theirs)) {
-                    throw refused(address, "has another token, so it may belong to another job");
+    Connection call(InetSocketAddress address, long identity, long limitNanos) throws IOException {
+        long startNanos = System.nanoTime();
+        for (long pauseNanos = FIRST_RETRY_NANOS; ; pauseNanos *= 2) {
+            Connection connection = Connection.open(address, limitNanos);
+            boolean proved = false;
+            try {
+                prove(connection, address, identity, limitNanos);
+                proved = true;
+                return connection;
+            } catch (Decoder.Malformed e) {
+                throw new IOException("something else listens there", e);
+            } catch (IOException hungUp) {
+                if (pauseNanos > LAST_RETRY_NANOS || System.nanoTime() - startNanos > limitNanos) {
+                    throw hungUp;
+                }
+            } finally {
+                if (!proved) {
+                    connection.close();
                 }
             }
-            return connection;
-        } catch (Decoder.Malformed e) {
-            connection.close();
-            throw new IOException("something else listens there", e);
-        } catch (IOException | RuntimeException e) {
-            connection.close();
-            throw e;
+            LockSupport.parkNanos(pauseNanos);
+        }
+    }
+
+    private void prove(Connection connection, InetSocketAddress address, long identity, long limitNanos)
+            throws IOException {
+        byte[] ours = Transcript.greeting(connection.socket().socket(), trustedNetwork);
+        connection.send(new Encoder().putLong(MAGIC).putLong(identity).putBytes(ours));
+        Decoder reply = connection.receive(Connection.SMALL_BYTES, limitNanos);
+        switch (reply.getLong() == MAGIC ? reply.getEnum(Answer.class) : Answer.ANOTHER_LISTENER) {
+            case WELCOME -> {}
+            case ANOTHER_LISTENER -> throw new Decoder.Malformed("the answer of another listener");
+            case ANOTHER_HANDSHAKE ->
+                throw refused(address, "has another handshake; use the same version of Rankwire everywhere");
+        }
+        Transcript transcript = new Transcript(ours, reply.getBytes());
+        if (transcript.demandsEncryption()) {
+            transcript.bind(connection.startTls(true, limitNanos));
+        }
+        connection.send(new Encoder().putBytes(transcript.prove(token, CALLER)));
+        byte[] proof = connection.receive(Connection.SMALL_BYTES, limitNanos).getBytes();
+        if (!transcript.accepts(proof, token, LISTENER)) {
+            throw refused(
+                    address,
+                    "has another token, so it may belong to another job; give all ranks of a job the same"
+                            + " RANKWIRE_TOKEN, or every host the same ~/.rankwire/token");
         }
     }
 
     private static RankwireException refused(InetSocketAddress address, String problem) {
-        return new RankwireException("the rank at " + Addresses.text(address) + " " + problem
-                + "; give all ranks of a job the same RANKWIRE_TOKEN");
+        return new RankwireException("the rank at " + Addresses.text(address) + " " + problem);
     }
 
-    /** Returns whether the caller may go on. */
-    static boolean answer(Connection connection, long identity, @Nullable Token token, Runnable onWrongToken)
-            throws IOException {
-        Decoder greeting = connection.receive(Connection.SMALL_BYTES, LIMIT_NANOS);
-        if (greeting.getLong() != MAGIC) {
-            return false;
+    /** Answers a caller that is pending, which is what limits its time. One that is proved is pending no more. */
+    Verdict answer(Connection connection, long identity, PendingConnections pending) throws IOException {
+        Decoder opening = connection.receive(Connection.SMALL_BYTES, Connection.NO_LIMIT);
+        if (opening.getLong() != MAGIC) {
+            return Verdict.STRANGER;
         }
-        long wanted = greeting.getLong();
-        byte[] theirs = greeting.getBytes();
+        long wanted = opening.getLong();
+        byte[] theirs = opening.getBytes();
         Answer answer = Answer.WELCOME;
         if (wanted != ANY_LISTENER && wanted != identity) {
             answer = Answer.ANOTHER_LISTENER;
-        } else if (token != null && theirs.length != Token.CHALLENGE_BYTES) {
-            answer = Answer.TOKEN_REQUIRED;
-        } else if (token == null && theirs.length != 0) {
-            answer = Answer.NO_TOKEN_HERE;
+        } else if (theirs.length != Transcript.GREETING_BYTES) {
+            answer = Answer.ANOTHER_HANDSHAKE;
         }
-        byte[] challenge = token == null ? new byte[0] : Token.challenge();
-        connection.send(new Encoder().putLong(MAGIC).putEnum(answer).putBytes(challenge));
-        if (answer != Answer.WELCOME || token == null) {
-            return answer == Answer.WELCOME;
+        pending.onGreeted(connection);
+        byte[] ours = Transcript.greeting(connection.socket().socket(), trustedNetwork);
+        connection.send(new Encoder().putLong(MAGIC).putEnum(answer).putBytes(ours));
+        if (answer != Answer.WELCOME) {
+            return Verdict.STRANGER;
         }
-        byte[] proof = connection.receive(Connection.SMALL_BYTES, LIMIT_NANOS).getBytes();
-        boolean proven = token.accepts(proof, CALLER, theirs, challenge);
-        connection.send(new Encoder().putBytes(proven ? token.prove(LISTENER, theirs, challenge) : new byte[0]));
-        if (!proven) {
-            onWrongToken.run();
+        Transcript transcript = new Transcript(theirs, ours);
+        if (transcript.demandsEncryption()) {
+            transcript.bind(connection.startTls(false, Connection.NO_LIMIT));
         }
-        return proven;
+        byte[] proof = connection.receive(Connection.SMALL_BYTES, Connection.NO_LIMIT).getBytes();
+        if (!transcript.accepts(proof, token, CALLER)) {
+            connection.sendIfAlive(new Encoder().putBytes(new byte[0]));
+            return Verdict.WRONG_TOKEN;
+        }
+        // Once it has our proof, the caller counts on the connection.
+        pending.remove(connection);
+        connection.send(new Encoder().putBytes(transcript.prove(token, LISTENER)));
+        return Verdict.PROVED;
     }
 }

@@ -13,6 +13,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,15 +44,16 @@ public record Inspection(
     public record Contact(int rank, long pid, @Nullable InetSocketAddress address, long identity, boolean local) {}
 
     /**
-     * Asks one rank. The limit is for each step of the exchange, and an interrupt ends it.
+     * Asks one rank. The limit is for each step of the exchange, and an interrupt ends it. Between hosts it is encrypted.
      *
+     * @param token null if none is known, which tells only whether a rank is there to refuse
      * @throws IOException if that rank is not there, or does not answer
      * @throws RankwireException if it refuses the token or this version
      */
     public static Inspection ask(InetSocketAddress address, long identity, @Nullable String token, Duration limit)
             throws IOException {
-        try (Connection connection =
-                Handshake.call(address, identity, token == null ? null : new Token(token), limit.toNanos())) {
+        Handshake handshake = new Handshake(new Token(token != null ? token : UUID.randomUUID().toString()), false);
+        try (Connection connection = handshake.call(address, identity, limit.toNanos())) {
             connection.send(Listener.Purpose.INSPECT.start());
             Decoder reply = connection.receive(Connection.LARGE_BYTES, limit.toNanos());
             if (reply.getEnum(Notice.class) == Notice.FAILURE) {

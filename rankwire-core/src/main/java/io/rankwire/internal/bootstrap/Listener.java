@@ -3,11 +3,12 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.RankwireException;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.net.PendingConnections;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
 import java.net.StandardProtocolFamily;
 import java.nio.channels.ServerSocketChannel;
 import java.util.Set;
@@ -17,8 +18,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's listening socket, open for as long as its world. Each caller gets a thread and a time limit, so a
- * stranger, silent or not, holds nobody up.
+ * A rank's listening socket, open for as long as its world. Each caller gets a thread, so a stranger, silent or not,
+ * holds nobody up. Those that have not proved themselves are limited in number and in time.
  */
 final class Listener implements AutoCloseable {
     private static final int BACKLOG = 4096;
@@ -52,13 +53,15 @@ final class Listener implements AutoCloseable {
     final long identity = ThreadLocalRandom.current().nextLong() | 1;
 
     private final ServerSocketChannel socket;
-    private final @Nullable Token token;
+    private final Handshake handshake;
+    private final PendingConnections pending;
     private final Set<Connection> callers = ConcurrentHashMap.newKeySet();
     private @Nullable Thread acceptor;
 
     /** Listens on one address, or on all if that is null. */
-    Listener(@Nullable InetAddress address, @Nullable Token token) throws IOException {
-        this.token = token;
+    Listener(@Nullable InetAddress address, Handshake handshake, int worldSize) throws IOException {
+        this.handshake = handshake;
+        this.pending = new PendingConnections(worldSize);
         this.socket = address == null
                 ? ServerSocketChannel.open()
                 : ServerSocketChannel.open(
@@ -86,9 +89,13 @@ final class Listener implements AutoCloseable {
     private void accept(int rank, Handler handler) {
         while (socket.isOpen()) {
             try {
-                Connection connection = new Connection(socket.accept());
+                socket.socket().setSoTimeout(pending.closeOverdue());
+                Connection connection = new Connection(socket.socket().accept().getChannel());
+                pending.add(connection);
                 callers.add(connection);
                 Errands.start("rankwire-caller", () -> serve(rank, connection, handler));
+            } catch (SocketTimeoutException e) {
+                // A pending caller's time is up.
             } catch (IOException e) {
                 // Descriptors may have run out, until the time limit drops some callers.
                 LockSupport.parkNanos(socket.isOpen() ? RETRY_NANOS : 0);
@@ -100,7 +107,10 @@ final class Listener implements AutoCloseable {
         boolean kept = false;
         try {
             InetAddress caller = connection.socket().socket().getInetAddress();
-            if (Handshake.answer(connection, identity, token, () -> handler.onWrongToken(caller))) {
+            Handshake.Verdict verdict = handshake.answer(connection, identity, pending);
+            if (verdict == Handshake.Verdict.WRONG_TOKEN) {
+                handler.onWrongToken(caller);
+            } else if (verdict == Handshake.Verdict.PROVED) {
                 Decoder request = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
                 int version = request.getInt();
                 if (version == Handshake.PROTOCOL_VERSION) {
@@ -112,6 +122,7 @@ final class Listener implements AutoCloseable {
         } catch (IOException | Decoder.Malformed stranger) {
             // Port scanners and health checks are no news.
         } finally {
+            pending.remove(connection);
             callers.remove(connection);
             if (!kept) {
                 connection.close();

@@ -3,9 +3,11 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.internal.engine.Census;
 import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.net.TlsChannel;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.TcpLink;
+import io.rankwire.internal.transport.TlsLink;
 import io.rankwire.internal.transport.Watcher;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -141,6 +143,14 @@ final class Mesh {
         }
     }
 
+    private Link tcpLink(Connection connection, Watcher watcher) throws IOException {
+        TlsChannel tls = connection.tls();
+        if (tls == null) {
+            return new TcpLink(connection.socket(), members.size(), watcher);
+        }
+        return new TlsLink(connection.socket(), tls, members.size(), watcher);
+    }
+
     private World start(Sharing sharing) throws IOException {
         sharing.checkTransports(peersObstacles, startup.cannotStart());
         startup.turnAway(Notice.RETRY.start());
@@ -153,7 +163,7 @@ final class Mesh {
                 SocketChannel socket = entry.getValue().socket();
                 links[peer] = sharing.isAgreed(peer, peersObstacles)
                         ? sharing.link(peer, socket, watcher)
-                        : new TcpLink(socket, members.size(), watcher);
+                        : tcpLink(entry.getValue(), watcher);
                 settled.remove(peer);
             }
         } catch (IOException | RuntimeException | Error e) {

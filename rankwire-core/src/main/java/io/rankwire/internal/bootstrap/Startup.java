@@ -3,7 +3,6 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.PeerLostException;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
-import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Limits;
 import io.rankwire.internal.engine.Terms;
@@ -38,7 +37,7 @@ final class Startup {
     final int size;
     final InitMethod method;
     final Limits limits;
-    final @Nullable Token token;
+    final Handshake handshake;
     final Patience patience;
     final Events events = new Events();
     final Pulse pulse = new Pulse();
@@ -65,8 +64,7 @@ final class Startup {
         this.size = settings.worldSize();
         this.method = settings.initMethod();
         this.limits = settings.limits();
-        String secret = settings.token();
-        this.token = secret == null ? null : new Token(secret);
+        this.handshake = new Handshake(new Token(Objects.requireNonNull(settings.token())), settings.trustedNetwork());
         this.slot = settings.sharesStore() ? Slots.take(method + " " + rank, resources) : 0;
         this.presence = resources.add(new Presence(rank, size, method, slot));
         long longestNanos = missingBackend == null ? Long.MAX_VALUE : ERRAND_NANOS;
@@ -155,11 +153,7 @@ final class Startup {
             return self;
         }
         InetAddress address = chosenAddress != null ? chosenAddress : directory.ownAddress();
-        Listener listener = resources.add(new Listener(address, token));
-        if (token == null && (address == null || !address.isLoopbackAddress())) {
-            Warnings.log("rank " + rank + " listens beyond loopback, on port " + listener.port() + ", without a token, "
-                    + "so anybody who can reach it can join or inspect the job; set RANKWIRE_TOKEN on every rank");
-        }
+        Listener listener = resources.add(new Listener(address, handshake, size));
         self = new Member(
                 rank,
                 size,
@@ -183,7 +177,7 @@ final class Startup {
     }
 
     Connection call(Member member, long limitNanos) throws IOException {
-        return Handshake.call(member.socketAddress(storeAddress), member.identity(), token, limitNanos);
+        return handshake.call(member.socketAddress(storeAddress), member.identity(), limitNanos);
     }
 
     /** Takes a connection on, and reads its notices from now on. */

@@ -37,7 +37,7 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
     private int batchBytes;
 
     // Between calls, each buffer's remaining bytes are those that wait. They are arrays, which the JDK's AES-GCM
-    // handles several times faster than native memory.
+    // works on in place; it would copy native memory piece by piece.
     private ByteBuffer inbound;
     private ByteBuffer outbound;
 
@@ -78,7 +78,7 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
                     if (!flush()) {
                         return false;
                     }
-                    encrypt(new ByteBuffer[0], 0, 0);
+                    encrypt(ByteBuffer.allocate(0));
                 }
                 case NEED_UNWRAP, NEED_UNWRAP_AGAIN -> {
                     if (!flush()) {
@@ -185,9 +185,17 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
         return result.bytesConsumed();
     }
 
+    /** Takes bytes for as long as the wire takes their records. The last ones may be left for a {@link #flush}. */
     @Override
     public int write(ByteBuffer source) throws IOException {
-        return (int) write(new ByteBuffer[] {source}, 0, 1);
+        int start = source.position();
+        while (flush() && source.hasRemaining()) {
+            if (source.remaining() > recordBytes && outbound.capacity() < batchBytes) {
+                outbound = ByteBuffer.allocate(batchBytes).flip();
+            }
+            encrypt(source);
+        }
+        return source.position() - start;
     }
 
     @Override
@@ -195,39 +203,25 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
         return write(sources, 0, sources.length);
     }
 
-    /** Takes bytes for as long as the wire takes their records. The last ones may be left for a {@link #flush}. */
     @Override
     public long write(ByteBuffer[] sources, int offset, int length) throws IOException {
-        long offered = remaining(sources, offset, length);
-        long left = offered;
-        while (flush() && left > 0) {
-            if (left > recordBytes && outbound.capacity() < batchBytes) {
-                outbound = ByteBuffer.allocate(batchBytes).flip();
-            }
-            encrypt(sources, offset, length);
-            left = remaining(sources, offset, length);
+        long written = 0;
+        for (int i = offset; i < offset + length && (i == offset || !sources[i - 1].hasRemaining()); i++) {
+            written += write(sources[i]);
         }
-        return offered - left;
-    }
-
-    private static long remaining(ByteBuffer[] buffers, int offset, int length) {
-        long bytes = 0;
-        for (int i = offset; i < offset + length; i++) {
-            bytes += buffers[i].remaining();
-        }
-        return bytes;
+        return written;
     }
 
     /** Fills the empty outbound buffer with records: the engine's own first, if it has any. */
-    private void encrypt(ByteBuffer[] sources, int offset, int length) throws SSLException {
+    private void encrypt(ByteBuffer source) throws SSLException {
         outbound.clear();
         try {
             do {
-                SSLEngineResult.Status status = engine.wrap(sources, offset, length, outbound).getStatus();
+                SSLEngineResult.Status status = engine.wrap(source, outbound).getStatus();
                 if (status != SSLEngineResult.Status.OK) {
                     throw new SSLException("the TLS session has ended: " + status);
                 }
-            } while (outbound.remaining() >= recordBytes && remaining(sources, offset, length) > 0);
+            } while (source.hasRemaining() && outbound.remaining() >= recordBytes);
         } finally {
             outbound.flip();
         }

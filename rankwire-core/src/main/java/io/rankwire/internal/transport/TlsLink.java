@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport;
 
+import io.rankwire.internal.net.CipherWarmUp;
 import io.rankwire.internal.net.TlsChannel;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
@@ -18,6 +19,7 @@ public final class TlsLink extends StreamLink {
         this.tls = tls;
         this.key = watcher.watch(socket, null);
         tls.moveTo(socket, bufferBytes);
+        CipherWarmUp.start();
         super(tls, tls, new NoShortcuts(), bufferBytes);
     }
 
