@@ -80,7 +80,7 @@ class SeveralProgramsTest {
         Command job = run("--backend gloo --master-addr 192.0.2.1 true").env("RANKWIRE_TOKEN", "ours");
         assertThat(job.run().assertExitCode(2).err()).contains("store at 192.0.2.1", "RANKWIRE_TRUSTED_NETWORK=true");
         assertThat(job.env("RANKWIRE_TRUSTED_NETWORK", " True").run().assertExitCode(2).err())
-                .contains("cannot listen")
+                .contains("not an address of this machine")
                 .doesNotContain("RANKWIRE_TRUSTED_NETWORK");
     }
 }
