@@ -47,7 +47,8 @@ final class Directory implements AutoCloseable {
     /** Hosts the store, and tells of the clients that it turns away. */
     static Directory host(InitMethod.Tcp method, Settings settings, Duration limit, Consumer<String> onRefusal) {
         String secret = settings.jobToken().secret();
-        Store store = builder(method, settings, secret, limit).onRefusal(onRefusal).host();
+        Store store =
+                builder(method, settings, secret, limit).onRefusal(onRefusal).host();
         return new Directory(store, method, new Token(secret), 0);
     }
 
@@ -60,7 +61,8 @@ final class Directory implements AutoCloseable {
         return Store.file(((InitMethod.File) method).path(), settings.worldSize(), limit);
     }
 
-    private static TcpStore.Builder builder(InitMethod.Tcp at, Settings settings, @Nullable String token, Duration limit) {
+    private static TcpStore.Builder builder(
+            InitMethod.Tcp at, Settings settings, @Nullable String token, Duration limit) {
         TcpStore.Builder builder =
                 TcpStore.builder(at.host(), at.port()).timeout(limit).trustedNetwork(settings.trustedNetwork());
         return token == null ? builder : builder.token(token);

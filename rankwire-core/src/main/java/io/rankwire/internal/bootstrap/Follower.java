@@ -58,8 +58,7 @@ final class Follower {
     private @Nullable Connection tryToJoin() throws IOException {
         try {
             if (directory == null) {
-                directory =
-                        Directory.open(startup.method, startup.settings, startup.slot, startup.patience.slice());
+                directory = Directory.open(startup.method, startup.settings, startup.slot, startup.patience.slice());
             }
         } catch (WaitTimeoutException e) {
             missing = "rank 0 (" + e.getMessage() + ")";
@@ -67,7 +66,8 @@ final class Follower {
         } catch (WaitInterruptedException e) {
             throw e;
         } catch (RankwireException e) {
-            throw new RankwireException(startup.cannotStart() + startup.settings.jobToken().explain(e), e);
+            throw new RankwireException(
+                    startup.cannotStart() + startup.settings.jobToken().explain(e), e);
         }
         Member self = startup.listen(directory);
         Optional<Member> leader = awaitLeader(directory);

@@ -71,7 +71,10 @@ public record JobToken(String secret, String advice) {
 
     /** Drops what editors and shells add to a token: a byte order mark, spaces around it, and Windows' line ends. */
     public static String trim(String text) {
-        return text.replace("\uFEFF", "").replace("\r\n", "\n").replace('\u00A0', ' ').strip();
+        return text.replace("\uFEFF", "")
+                .replace("\r\n", "\n")
+                .replace('\u00A0', ' ')
+                .strip();
     }
 
     /** Returns an error's message, with the advice if it is a store's refusal of this token. */

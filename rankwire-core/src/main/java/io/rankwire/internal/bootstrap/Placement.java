@@ -69,7 +69,10 @@ record Placement(int rank, int size, @Nullable Starter starter) {
         if (here != null) {
             return here < size;
         }
-        return starter != null && starter != Starter.PMI && starter != Starter.PMIX && !starter.isOnOneHost(variables, size);
+        return starter != null
+                && starter != Starter.PMI
+                && starter != Starter.PMIX
+                && !starter.isOnOneHost(variables, size);
     }
 
     /**
@@ -112,9 +115,12 @@ record Placement(int rank, int size, @Nullable Starter starter) {
     }
 
     private static IllegalArgumentException stray(String variable, String launcher, int started) {
-        return new IllegalArgumentException(variable + " is 1, but " + launcher + " started " + started
-                + " processes, so each would do the whole job alone; "
-                + (variable.equals("WORLD_SIZE") ? "do not set WORLD_SIZE and RANK yourself" : "unset " + variable)
-                + ". If each is meant to work alone, use the option worldSize(1), or start it with `rankwire run -n 1`");
+        return new IllegalArgumentException(
+                variable + " is 1, but " + launcher + " started " + started
+                        + " processes, so each would do the whole job alone; "
+                        + (variable.equals("WORLD_SIZE")
+                                ? "do not set WORLD_SIZE and RANK yourself"
+                                : "unset " + variable)
+                        + ". If each is meant to work alone, use the option worldSize(1), or start it with `rankwire run -n 1`");
     }
 }

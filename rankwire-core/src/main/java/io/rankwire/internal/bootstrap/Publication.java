@@ -35,11 +35,16 @@ final class Publication {
         try {
             byte[] entry = directory.entry();
             if (!Arrays.equals(entry, published)) {
-                if (directory.verify(entry).filter(named -> named.identity() == self.identity()).isEmpty()) {
+                if (directory
+                        .verify(entry)
+                        .filter(named -> named.identity() == self.identity())
+                        .isEmpty()) {
                     replace(entry);
                 }
             } else if (directory.isDoubted(published)) {
-                startup.patience.onTurnedAway("a rank that has a different token", startup.settings.jobToken().advice());
+                startup.patience.onTurnedAway(
+                        "a rank that has a different token",
+                        startup.settings.jobToken().advice());
                 replace(published);
             }
         } catch (WaitInterruptedException e) {

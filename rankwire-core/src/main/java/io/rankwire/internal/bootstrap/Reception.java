@@ -56,8 +56,10 @@ final class Reception implements Listener.Handler {
                     return true;
                 }
                 if (stranger && engine == null) {
-                    patience.onTurnedAway("a rank of " + JobName.describe(member.job()), "its own job is "
-                            + JobName.describe(self.job()) + "; if they are one, give all ranks the same RANKWIRE_JOB_ID");
+                    patience.onTurnedAway(
+                            "a rank of " + JobName.describe(member.job()),
+                            "its own job is " + JobName.describe(self.job())
+                                    + "; if they are one, give all ranks the same RANKWIRE_JOB_ID");
                 }
                 connection.send(stranger && engine == null ? Notice.failure(taken(member)) : answerLatecomer(member));
             }

@@ -77,7 +77,8 @@ enum Starter {
             case MPICH -> named("MPI job ", variables, "I_MPI_HYDRA_UUID").or(Starter::hydraJob);
             case SLURM ->
                 named("Slurm step ", variables, "SLURM_JOB_ID").map(job -> job + "." + variables.text("SLURM_STEP_ID"));
-            case PMI -> named("PMI job ", variables, "PMI_JOBID").or(() -> named("Flux job ", variables, "FLUX_JOB_ID"));
+            case PMI ->
+                named("PMI job ", variables, "PMI_JOBID").or(() -> named("Flux job ", variables, "FLUX_JOB_ID"));
             case PMIX -> named("PMIx job ", variables, "PMIX_NAMESPACE");
             case KUBERNETES -> kubernetesJob(variables);
         };
@@ -121,7 +122,10 @@ enum Starter {
     Optional<String> localJobIdentity(Variables variables) {
         return switch (this) {
             case OPEN_MPI -> identity(variables, "PMIX_NAMESPACE", "PMIX_SERVER_URI2");
-            case MPICH -> hydraProxy().map(proxy -> proxy.pid() + " " + proxy.info().commandLine().orElse(""));
+            case MPICH ->
+                hydraProxy()
+                        .map(proxy ->
+                                proxy.pid() + " " + proxy.info().commandLine().orElse(""));
             case SLURM ->
                 identity(variables, "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "SLURM_CLUSTER_NAME");
             case PMI, PMIX, KUBERNETES -> Optional.empty();

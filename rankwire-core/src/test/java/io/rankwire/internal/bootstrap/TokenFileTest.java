@@ -32,8 +32,8 @@ class TokenFileTest {
     Path home;
 
     private String token(String... assignments) {
-        Map<String, String> environment = new HashMap<>(
-                Map.of("HOME", home.toString(), "RANK", "1", "WORLD_SIZE", "2", "RANKWIRE_INIT_METHOD", "tcp://head:9"));
+        Map<String, String> environment = new HashMap<>(Map.of(
+                "HOME", home.toString(), "RANK", "1", "WORLD_SIZE", "2", "RANKWIRE_INIT_METHOD", "tcp://head:9"));
         for (int at = 0; at < assignments.length; at += 2) {
             environment.put(assignments[at], assignments[at + 1]);
         }
@@ -78,7 +78,8 @@ class TokenFileTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"open sesame", "open sesame\n", "open sesame\r\n\r\n", "\uFEFFopen sesame", " open sesame\t"})
+    @ValueSource(
+            strings = {"open sesame", "open sesame\n", "open sesame\r\n\r\n", "\uFEFFopen sesame", " open sesame\t"})
     void whatEditorsAddIsNoPartOfTheToken(String text) throws IOException {
         assertThat(token("RANKWIRE_TOKEN", text)).isEqualTo("open sesame");
         assertThat(home).isEmptyDirectory();
