@@ -148,7 +148,9 @@ class InspectTest {
 
     @Test
     void findsTheTokenInTheHomeOfARank() {
-        try (Running rank = rank(0, 2, "tcp://127.0.0.1:" + Ports.free()).env("HOME", folder).start()) {
+        try (Running rank = rank(0, 2, "tcp://127.0.0.1:" + Ports.free())
+                .env("HOME", folder)
+                .start()) {
             ranksOnce(rank, all -> all.at("/0/waits/0/call").asText().equals("init(), for rank 1"));
             assertThat(folder.resolve(".rankwire/token")).isRegularFile();
         }

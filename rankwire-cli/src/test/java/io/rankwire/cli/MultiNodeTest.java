@@ -89,7 +89,11 @@ class MultiNodeTest {
         IntFunction<Command> ours =
                 node -> node(node, 1, program).env("RANKWIRE_JOB_ID", "ours").env("GATE", gate);
         try (Running first = ours.apply(0).start()) {
-            assertThat(ours.apply(1).env("RANKWIRE_JOB_ID", "theirs").run().assertExitCode(2).err())
+            assertThat(ours.apply(1)
+                            .env("RANKWIRE_JOB_ID", "theirs")
+                            .run()
+                            .assertExitCode(2)
+                            .err())
                     .contains("node 1 of job \"theirs\" cannot join: job \"ours\" meets at");
             Path home = Files.createDirectory(folder.resolve("another home"));
             assertThat(ours.apply(1).env("HOME", home).run().assertExitCode(2).err())

@@ -79,7 +79,10 @@ class SeveralProgramsTest {
         // The address is reserved for documentation, so no machine can listen on it.
         Command job = run("--backend gloo --master-addr 192.0.2.1 true").env("RANKWIRE_TOKEN", "ours");
         assertThat(job.run().assertExitCode(2).err()).contains("store at 192.0.2.1", "RANKWIRE_TRUSTED_NETWORK=true");
-        assertThat(job.env("RANKWIRE_TRUSTED_NETWORK", " True").run().assertExitCode(2).err())
+        assertThat(job.env("RANKWIRE_TRUSTED_NETWORK", " True")
+                        .run()
+                        .assertExitCode(2)
+                        .err())
                 .contains("not an address of this machine")
                 .doesNotContain("RANKWIRE_TRUSTED_NETWORK");
     }

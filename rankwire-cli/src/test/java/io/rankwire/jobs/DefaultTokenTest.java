@@ -59,7 +59,8 @@ class DefaultTokenTest {
     void rankZeroNamesTheOtherTokenAtItsTimeout(String scheme) {
         try (Job job = Job.by(scheme, 2, folder)) {
             job.env("HOME", otherHome).start(1, Hello.class).awaitOutput("starting");
-            assertThat(errorOf(job.env("HOME", home).env("RANKWIRE_TIMEOUT", "4s").start(0, Hello.class)))
+            assertThat(errorOf(
+                            job.env("HOME", home).env("RANKWIRE_TIMEOUT", "4s").start(0, Hello.class)))
                     .contains("gave up", "different token", tokenFile(home), "RANKWIRE_TOKEN");
         }
     }
@@ -70,9 +71,9 @@ class DefaultTokenTest {
         try (TcpStore store = TcpStore.builder("127.0.0.1", 0).host();
                 ServerSocketChannel trap = ServerSocketChannel.open();
                 Job job = new Job(2, "tcp://127.0.0.1:" + store.port())) {
-            trap.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)).configureBlocking(false);
-            job.env("MASTER_PORT", store.port())
-                    .env("TORCHELASTIC_USE_AGENT_STORE", "True");
+            trap.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
+                    .configureBlocking(false);
+            job.env("MASTER_PORT", store.port()).env("TORCHELASTIC_USE_AGENT_STORE", "True");
             byte[] forged;
             try (Running earlier = job.start(0, Hello.class)) {
                 byte[] entry = store.get(RankZeroEntry.KEY);

@@ -166,7 +166,8 @@ class LaunchersTest {
                 try (Running stranger =
                         slurmTask(4, rank).env("MASTER_PORT", port).start()) {
                     assertThat(errorOf(stranger))
-                            .contains("rank " + rank + " of Slurm step 41.4", "Slurm step 41.3 meets at", "MASTER_PORT");
+                            .contains(
+                                    "rank " + rank + " of Slurm step 41.4", "Slurm step 41.3 meets at", "MASTER_PORT");
                 }
             }
             slurmTask(3, 1).env("MASTER_PORT", port).run().assertSuccess();
@@ -224,7 +225,8 @@ class LaunchersTest {
 
     @Test
     void aStrayWorldSizeOfOneFailsTheJob() {
-        Result result = mpirun(Roll.class, 1).env("WORLD_SIZE", 1).env("RANK", 0).run();
+        Result result =
+                mpirun(Roll.class, 1).env("WORLD_SIZE", 1).env("RANK", 0).run();
         assertThat(result.exitCode()).isNotZero();
         assertThat(result.out()).doesNotContain("of 1");
         assertThat(result.err()).contains("WORLD_SIZE is 1, but Open MPI's mpirun started 2", "worldSize(1)");
@@ -270,9 +272,17 @@ class LaunchersTest {
                 exec "$@"
                 """);
         Command command = launcher.equals("Open MPI")
-                ? launch(Peers.openMpi(), "--allow-run-as-root --oversubscribe --bind-to none -n 2 sh " + script, Roll.class, number)
+                ? launch(
+                        Peers.openMpi(),
+                        "--allow-run-as-root --oversubscribe --bind-to none -n 2 sh " + script,
+                        Roll.class,
+                        number)
                 // Each rank gets a proxy of its own, as on two hosts.
-                : launch(Peers.mpich(), "-localhost 127.0.0.1 -launcher fork -hosts 127.0.0.1,127.0.0.2 -n 2 sh " + script, Roll.class, number);
+                : launch(
+                        Peers.mpich(),
+                        "-localhost 127.0.0.1 -launcher fork -hosts 127.0.0.1,127.0.0.2 -n 2 sh " + script,
+                        Roll.class,
+                        number);
         return command.env("RANKWIRE_INIT_METHOD", address).env("EARLY", early).env("GATE", gate);
     }
 
@@ -284,7 +294,8 @@ class LaunchersTest {
             Command other = staggered(launcher, byHand.address, 1, folder.resolve("never"), 10);
             Running owner = byHand.start(staggered(launcher, byHand.address, 0, gate, 1));
             Running mixed = byHand.start(other);
-            mixed.awaitOutput("rank 1 of " + launcher + " job (\\S+) cannot join: " + launcher + " job (?!\\1 )\\S+ meets at");
+            mixed.awaitOutput(
+                    "rank 1 of " + launcher + " job (\\S+) cannot join: " + launcher + " job (?!\\1 )\\S+ meets at");
             assertThat(errorOf(byHand.start(1, Roll.class, 100)))
                     .contains("rank 1 of a job without a name cannot join: " + launcher + " job");
             Outcomes.open(gate);

@@ -26,7 +26,8 @@ final class RankZeroEntry {
     /** Returns the entry with the right signature. */
     static byte[] signed(byte[] entry) {
         byte[] rest = Arrays.copyOfRange(entry, Token.PROOF_BYTES, entry.length);
-        byte[] signed = Arrays.copyOf(new Token(TOKEN).prove("rankwire entry at " + KEY, rest, new byte[0]), entry.length);
+        byte[] signed =
+                Arrays.copyOf(new Token(TOKEN).prove("rankwire entry at " + KEY, rest, new byte[0]), entry.length);
         System.arraycopy(rest, 0, signed, Token.PROOF_BYTES, rest.length);
         return signed;
     }

@@ -86,7 +86,9 @@ public record JobChoice(List<Marker> markers, @Nullable InetSocketAddress addres
 
     private static Stream<String> tokensOf(Map<String, String> environment) {
         String given = JobToken.trim(environment.getOrDefault(Processes.TOKEN_VARIABLE, ""));
-        return given.isEmpty() ? TokenFile.existing(environment).stream().flatMap(JobChoice::tokenIn) : Stream.of(given);
+        return given.isEmpty()
+                ? TokenFile.existing(environment).stream().flatMap(JobChoice::tokenIn)
+                : Stream.of(given);
     }
 
     private static Stream<String> tokenIn(TokenFile file) {

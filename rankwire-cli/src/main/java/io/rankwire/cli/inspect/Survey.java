@@ -169,7 +169,9 @@ public final class Survey {
     /** The handshake's advice is meant for ranks. */
     private static String refusal(RankwireException e) {
         return String.valueOf(e.getMessage())
-                .replaceFirst("; give (all|every) rank.*TOKEN.*", "; set " + Processes.TOKEN_VARIABLE + " as the job has it, or use the job's ~/.rankwire/token");
+                .replaceFirst(
+                        "; give (all|every) rank.*TOKEN.*",
+                        "; set " + Processes.TOKEN_VARIABLE + " as the job has it, or use the job's ~/.rankwire/token");
     }
 
     private String silence() {

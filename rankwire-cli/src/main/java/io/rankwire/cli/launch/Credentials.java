@@ -36,7 +36,8 @@ record Credentials(@Nullable JobToken token, boolean trustedNetwork, String runI
         }
         return topology.nodes() == 1
                 ? new Credentials(token, trusted, UUID.randomUUID().toString(), "")
-                : new Credentials(token, trusted, JobName.NO_RUN_ID, JobName.ofLaunchers(topology.nodes(), environment));
+                : new Credentials(
+                        token, trusted, JobName.NO_RUN_ID, JobName.ofLaunchers(topology.nodes(), environment));
     }
 
     /** A token of the user's own, off the gloo backend, says that the commands are Rankwire's programs. */

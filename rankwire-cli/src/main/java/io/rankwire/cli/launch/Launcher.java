@@ -27,8 +27,8 @@ public final class Launcher {
                     Attempt attempt = new Attempt(job, janitor, restarts);
                     rendezvous.join(attempt::post);
                     signals.relayTo(attempt);
-                    outcome = attempt.run(
-                            new RankCommand(job, programs, tracing.jvmOptions(), rendezvous.port(), credentials, restarts));
+                    outcome = attempt.run(new RankCommand(
+                            job, programs, tracing.jvmOptions(), rendezvous.port(), credentials, restarts));
                     // Now, as leaving may wait for other nodes, and a signal then ends the launcher at once.
                     traced = tracing.write();
                     if (outcome.succeeded()) {

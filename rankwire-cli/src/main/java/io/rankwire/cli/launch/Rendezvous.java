@@ -61,7 +61,8 @@ final class Rendezvous implements AutoCloseable {
     /** The client may be a stranger, so the job goes on. It is said once, as strangers must not fill the screen. */
     private void onRefusal(String client) {
         if (topology.nodes() > 1 && !hasRefused.getAndSet(true)) {
-            Console.say("the store turned away " + client + ". If that is another node of this job: " + credentials.advice());
+            Console.say("the store turned away " + client + ". If that is another node of this job: "
+                    + credentials.advice());
         }
     }
 
