@@ -207,7 +207,7 @@ final class Dialer {
         }
     }
 
-    private static long firstAnswer(ClientConnection connection) throws IOException {
+    private long firstAnswer(ClientConnection connection) throws IOException {
         try {
             return connection.readLong();
         } catch (SocketTimeoutException e) {
@@ -216,7 +216,8 @@ final class Dialer {
             if (Thread.currentThread().isInterrupted()) {
                 throw e;
             }
-            throw new Mute("something accepts connections there, but closes them without an answer", true);
+            String hint = security.token() == null ? "" : ", as PyTorch's store does when it is shown a token";
+            throw new Mute("something accepts connections there, but closes them without an answer" + hint, true);
         }
     }
 

@@ -139,6 +139,7 @@ final class ServerConnection implements StoreService.Client, Closeable {
             admission.accept(current, replies);
             if (admission.isComplete()) {
                 pending.remove(this);
+                channel.onClientProved();
             } else {
                 pending.onGreeted(this);
             }

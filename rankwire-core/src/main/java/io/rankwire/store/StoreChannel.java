@@ -26,6 +26,12 @@ final class StoreChannel {
         return session.handshake() ? session.binding() : null;
     }
 
+    void onClientProved() {
+        if (tls != null) {
+            tls.onClientProved();
+        }
+    }
+
     int read(ByteBuffer target) throws IOException {
         return tls == null ? socket.read(target) : tls.read(target);
     }

@@ -4,6 +4,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.net.PendingConnections;
+import io.rankwire.internal.net.TlsChannel;
 import io.rankwire.internal.net.Token;
 import io.rankwire.internal.net.Transcript;
 import java.io.IOException;
@@ -140,6 +141,10 @@ record Handshake(Token token, boolean trustedNetwork) {
         }
         // Once it has our proof, the caller counts on the connection.
         pending.remove(connection);
+        TlsChannel tls = connection.tls();
+        if (tls != null) {
+            tls.onClientProved();
+        }
         connection.send(new Encoder().putBytes(transcript.prove(token, LISTENER)));
         return Verdict.PROVED;
     }

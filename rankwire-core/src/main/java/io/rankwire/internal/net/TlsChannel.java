@@ -29,6 +29,9 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
     private static final int LENGTH_OFFSET = 3;
     private static final int BINDING_BYTES = 32;
 
+    /** Several times a client's handshake and proof. The engine queues an answer to each key update that it is sent. */
+    private static final int UNPROVED_BYTES = 4 << 10;
+
     private final SSLEngine engine;
     private final int recordBytes;
     private ByteChannel wire;
@@ -46,11 +49,15 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
 
     private @Nullable SSLException rejection;
 
+    /** How much more the peer may send. */
+    private long allowedBytes;
+
     private TlsChannel(ByteChannel wire, boolean client) throws IOException {
         this.wire = wire;
         this.engine = TlsEngines.create(client);
         this.recordBytes = engine.getSession().getPacketBufferSize();
         this.batchBytes = recordBytes;
+        this.allowedBytes = client ? Long.MAX_VALUE : UNPROVED_BYTES;
         this.inbound = ByteBuffer.allocate(recordBytes).flip();
         this.outbound = ByteBuffer.allocate(recordBytes).flip();
     }
@@ -59,8 +66,13 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
         return new TlsChannel(wire, true);
     }
 
+    /** Returns a server's end, which takes only a few kilobytes until {@link #onClientProved}. */
     public static TlsChannel server(ByteChannel wire) throws IOException {
         return new TlsChannel(wire, false);
+    }
+
+    public void onClientProved() {
+        allowedBytes = Long.MAX_VALUE;
     }
 
     /** Goes on over another view of the same connection, and moves up to so many bytes with each of its calls. */
@@ -175,7 +187,8 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
 
     /** Takes one record, and returns its size. If it asks for a key update, the next write answers first. */
     private int decrypt(ByteBuffer target) throws SSLException {
-        if (nextRecordBytes() > recordBytes) {
+        allowedBytes -= nextRecordBytes();
+        if (nextRecordBytes() > recordBytes || allowedBytes < 0) {
             throw new SSLException("a record of " + nextRecordBytes() + " bytes");
         }
         SSLEngineResult result = engine.unwrap(inbound, target);

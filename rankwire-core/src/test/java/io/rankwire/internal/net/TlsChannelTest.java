@@ -64,6 +64,18 @@ class TlsChannelTest {
             server.moveTo(servers, batchBytes);
         }
 
+        static Session proved(Random random, int batchBytes) throws IOException {
+            Session session = new Session(random, batchBytes);
+            session.server.onClientProved();
+            return session;
+        }
+
+        void deliver(ByteBuffer target) throws IOException {
+            while (up.position() > 0 || server.hasBufferedInput()) {
+                server.read(target);
+            }
+        }
+
         void send(byte[] bytes) throws IOException {
             for (ByteBuffer source = ByteBuffer.wrap(bytes); source.hasRemaining() || !client.flush(); ) {
                 client.write(source);
@@ -76,7 +88,7 @@ class TlsChannelTest {
     @ValueSource(ints = {0, 32 << 10, 256 << 10})
     void noByteIsChangedOrLeftBehind(int batchBytes) throws IOException {
         Random random = new Random(batchBytes);
-        Session session = new Session(random, batchBytes);
+        Session session = Session.proved(random, batchBytes);
         for (int round = 0; round < 100; round++) {
             byte[] sent = new byte[1 + random.nextInt(1 << random.nextInt(20))];
             random.nextBytes(sent);
@@ -99,7 +111,7 @@ class TlsChannelTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 3, 4, 5, 50, 130})
     void onlyTheRecordsBeforeAChangedByteAreDelivered(int offset) throws IOException {
-        Session session = new Session(new Random(offset), 0);
+        Session session = Session.proved(new Random(offset), 0);
         session.send(new byte[100]);
         int at = session.up.position() + offset;
         session.send(new byte[100]);
@@ -107,14 +119,21 @@ class TlsChannelTest {
         session.up.put(at, (byte) (session.up.get(at) ^ 0x81));
 
         ByteBuffer received = ByteBuffer.allocate(WIRE_BYTES);
-        assertThatThrownBy(() -> {
-                    while (session.up.position() > 0 || session.server.hasBufferedInput()) {
-                        session.server.read(received);
-                    }
-                })
+        assertThatThrownBy(() -> session.deliver(received))
                 .hasMessageContaining("changed on their way");
         assertThat(received.position()).isEqualTo(100);
         assertThatThrownBy(() -> session.server.read(received)).hasMessageContaining("changed on their way");
+    }
+
+    @Test
+    void aClientThatIsNotProvedMaySendLittle() throws IOException {
+        Session session = new Session(new Random(1), 0);
+        for (int record = 0; record < 50; record++) {
+            session.send(new byte[100]);
+        }
+        ByteBuffer received = ByteBuffer.allocate(WIRE_BYTES);
+        assertThatThrownBy(() -> session.deliver(received)).isInstanceOf(IOException.class);
+        assertThat(received.position()).isBetween(1000, 4096);
     }
 
     @Test
