@@ -86,7 +86,8 @@ final class Admission {
     private void report(String problem) {
         if (security.onRefusal() != null) {
             try {
-                security.onRefusal().accept("a client at " + socket.getInetAddress().getHostAddress() + " that " + problem);
+                security.onRefusal()
+                        .accept("a client at " + socket.getInetAddress().getHostAddress() + " that " + problem);
             } catch (RuntimeException e) {
                 Log.warn("the store's onRefusal action has failed: " + e);
             }

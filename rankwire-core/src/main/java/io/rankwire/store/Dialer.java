@@ -135,7 +135,9 @@ final class Dialer {
             try {
                 return greet(connection, deadline);
             } catch (IOException e) {
-                if (pauseNanos > LONGEST_RETRY_NANOS || deadline.hasPassed() || Thread.currentThread().isInterrupted()) {
+                if (pauseNanos > LONGEST_RETRY_NANOS
+                        || deadline.hasPassed()
+                        || Thread.currentThread().isInterrupted()) {
                     throw e;
                 }
             }
@@ -144,7 +146,8 @@ final class Dialer {
     }
 
     private ClientConnection open(Deadline deadline) throws IOException {
-        return ClientConnection.open(SocketChannel.open(), server, deadline.earlier(Deadline.afterNanos(ATTEMPT_NANOS)));
+        return ClientConnection.open(
+                SocketChannel.open(), server, deadline.earlier(Deadline.afterNanos(ATTEMPT_NANOS)));
     }
 
     private ClientConnection greet(ClientConnection connection, Deadline deadline) throws IOException {
@@ -224,7 +227,7 @@ final class Dialer {
     private RankwireException refusal(String what) {
         return new RankwireException("the store at " + endpoint + " " + what
                 + "; give every rank the same RANKWIRE_TOKEN, or every host the same ~/.rankwire/token, and check that"
- + " the port is not another job's");
+                + " the port is not another job's");
     }
 
     private RankwireException notAStore() {

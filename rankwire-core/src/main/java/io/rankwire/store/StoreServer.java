@@ -52,7 +52,9 @@ final class StoreServer implements Runnable {
 
     static StoreServer start(Endpoint endpoint, Security security) {
         InetSocketAddress address = endpoint.listeningAddress();
-        if (security.token() == null && !security.trustedNetwork() && !address.getAddress().isLoopbackAddress()) {
+        if (security.token() == null
+                && !security.trustedNetwork()
+                && !address.getAddress().isLoopbackAddress()) {
             throw new RankwireException("cannot host a store on " + endpoint + ": it would listen beyond loopback"
                     + " without a token, so whoever can reach the port could read and change it. Give it a token or a"
                     + " loopback address. PyTorch's clients know no token: for those on other hosts, set"

@@ -178,7 +178,11 @@ public final class TcpStore extends StoreView implements Store {
         }
 
         private Security security() {
-            return new Security(token, trustedNetwork == null ? isTrustedByVariable() : trustedNetwork, allowsPyTorchServer, onRefusal);
+            return new Security(
+                    token,
+                    trustedNetwork == null ? isTrustedByVariable() : trustedNetwork,
+                    allowsPyTorchServer,
+                    onRefusal);
         }
 
         private static boolean isTrustedByVariable() {

@@ -37,7 +37,11 @@ class TokenTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"apple, pear, a different token, a different token", "apple, , demands a token, no token", ", pear, has no token,"})
+    @CsvSource({
+        "apple, pear, a different token, a different token",
+        "apple, , demands a token, no token",
+        ", pear, has no token,"
+    })
     void aMismatchFailsAtOnce(String hostToken, String clientToken, String reason, String refusal) {
         List<String> refusals = new CopyOnWriteArrayList<>();
         try (TcpStore host = builder(0, hostToken).onRefusal(refusals::add).host()) {
@@ -54,7 +58,8 @@ class TokenTest {
     @Test
     void aStoreThatIsOpenToPyTorchServesAClientThatAllowsIt() {
         try (TcpStore host = builder(0, null).host();
-                TcpStore client = builder(host.port(), "apple").allowPyTorchServer(true).connect()) {
+                TcpStore client =
+                        builder(host.port(), "apple").allowPyTorchServer(true).connect()) {
             client.set("k", "v");
             assertThat(host.getString("k")).isEqualTo("v");
         }
@@ -100,8 +105,10 @@ class TokenTest {
     void aProofCoversTheDemandForEncryption() throws IOException {
         try (TcpStore host = builder(0, "apple").host();
                 RawSocket client = RawSocket.connect(host.port())) {
-            byte[] theirs = client.send(VALIDATE + " f0" + GREETING).expect("'RWTOKEN+").read(17);
-            byte[] greetings = ByteBuffer.allocate(34).put(Bytes.wire(DEMAND)).put(theirs).array();
+            byte[] theirs =
+                    client.send(VALIDATE + " f0" + GREETING).expect("'RWTOKEN+").read(17);
+            byte[] greetings =
+                    ByteBuffer.allocate(34).put(Bytes.wire(DEMAND)).put(theirs).array();
             byte[] proof = new Token("apple").prove("rankwire store client", greetings, new byte[0]);
             client.send("f1").send(proof).expect("'RWTOKEN!").expectEnd();
         }
@@ -114,7 +121,8 @@ class TokenTest {
         try (TcpStore host = builder(0, "apple").host();
                 SocketChannel socket = SocketChannel.open(new InetSocketAddress("127.0.0.1", host.port()))) {
             RawSocket plain = new RawSocket(socket.socket()).send(VALIDATE + " f0 " + DEMAND);
-            Transcript transcript = new Transcript(Bytes.wire(DEMAND), plain.expect("'RWTOKEN+").read(17));
+            Transcript transcript =
+                    new Transcript(Bytes.wire(DEMAND), plain.expect("'RWTOKEN+").read(17));
             TlsChannel tls = TlsChannel.client(socket);
             assertThat(tls.handshake()).isTrue();
             transcript.bind(ofAnotherSession ? new byte[32] : tls.binding());

@@ -134,7 +134,8 @@ record Handshake(Token token, boolean trustedNetwork) {
         if (transcript.demandsEncryption()) {
             transcript.bind(connection.startTls(false, Connection.NO_LIMIT));
         }
-        byte[] proof = connection.receive(Connection.SMALL_BYTES, Connection.NO_LIMIT).getBytes();
+        byte[] proof =
+                connection.receive(Connection.SMALL_BYTES, Connection.NO_LIMIT).getBytes();
         if (!transcript.accepts(proof, token, CALLER)) {
             connection.sendIfAlive(new Encoder().putBytes(new byte[0]));
             return Verdict.WRONG_TOKEN;

@@ -52,7 +52,8 @@ public record Inspection(
      */
     public static Inspection ask(InetSocketAddress address, long identity, @Nullable String token, Duration limit)
             throws IOException {
-        Handshake handshake = new Handshake(new Token(token != null ? token : UUID.randomUUID().toString()), false);
+        Handshake handshake = new Handshake(
+                new Token(token != null ? token : UUID.randomUUID().toString()), false);
         try (Connection connection = handshake.call(address, identity, limit.toNanos())) {
             connection.send(Listener.Purpose.INSPECT.start());
             Decoder reply = connection.receive(Connection.LARGE_BYTES, limit.toNanos());

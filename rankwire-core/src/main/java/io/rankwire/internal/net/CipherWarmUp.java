@@ -50,7 +50,8 @@ public final class CipherWarmUp implements Runnable {
         try {
             Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
             for (int round = 0; round < ROUNDS; round++) {
-                var parameters = new GCMParameterSpec(TAG_BYTES * Byte.SIZE, nonce.putInt(0, round).array());
+                var parameters = new GCMParameterSpec(
+                        TAG_BYTES * Byte.SIZE, nonce.putInt(0, round).array());
                 int length = (round % 4 == 0 ? 0 : BULK_BYTES) + round % LENGTHS;
                 // In place, as TLS does it.
                 cipher.init(Cipher.ENCRYPT_MODE, key, parameters);

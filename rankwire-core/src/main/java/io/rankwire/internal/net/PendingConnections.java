@@ -37,7 +37,9 @@ public final class PendingConnections {
     public synchronized void add(Closeable connection) {
         if (silent.size() + greeted.size() >= places) {
             // The larger kind gives way, so a flood of one kind leaves half the places to the other.
-            close((silent.size() >= greeted.size() ? silent : greeted).pollFirstEntry().getKey());
+            close((silent.size() >= greeted.size() ? silent : greeted)
+                    .pollFirstEntry()
+                    .getKey());
         }
         silent.put(connection, System.nanoTime());
     }

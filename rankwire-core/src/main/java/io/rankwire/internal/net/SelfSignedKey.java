@@ -37,14 +37,22 @@ record SelfSignedKey(PrivateKey privateKey, X509Certificate certificate) {
                 SEQUENCE,
                 der(UTC_TIME, "700101000000Z".getBytes(US_ASCII)),
                 der(GENERALIZED_TIME, "99991231235959Z".getBytes(US_ASCII)));
-        byte[] body = der(SEQUENCE, serialNumber, algorithm, name, validity, name, keys.getPublic().getEncoded());
+        byte[] body = der(
+                SEQUENCE,
+                serialNumber,
+                algorithm,
+                name,
+                validity,
+                name,
+                keys.getPublic().getEncoded());
 
         Signature signer = Signature.getInstance(ALGORITHM);
         signer.initSign(keys.getPrivate());
         signer.update(body);
         byte[] unusedBits = {0};
         byte[] encoded = der(SEQUENCE, body, algorithm, der(BIT_STRING, unusedBits, signer.sign()));
-        var certificate = CertificateFactory.getInstance("X.509").generateCertificate(new ByteArrayInputStream(encoded));
+        var certificate =
+                CertificateFactory.getInstance("X.509").generateCertificate(new ByteArrayInputStream(encoded));
         return new SelfSignedKey(keys.getPrivate(), (X509Certificate) certificate);
     }
 

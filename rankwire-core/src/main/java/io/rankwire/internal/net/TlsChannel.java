@@ -142,7 +142,8 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
                 }
             }
         } catch (SSLException e) {
-            rejection = new SSLException("bytes were changed on their way over the network (" + e.getMessage() + ")", e);
+            rejection =
+                    new SSLException("bytes were changed on their way over the network (" + e.getMessage() + ")", e);
             if (target.position() == start) {
                 throw rejection;
             }

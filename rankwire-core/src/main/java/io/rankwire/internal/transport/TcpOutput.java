@@ -29,7 +29,9 @@ final class TcpOutput extends SocketOutput {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        if (length >= capacity / LONG_FRAMES_PER_BUFFER && shortcuts.passesNativeMemory() && SharedHeap.holds(payload)) {
+        if (length >= capacity / LONG_FRAMES_PER_BUFFER
+                && shortcuts.passesNativeMemory()
+                && SharedHeap.holds(payload)) {
             putHeader(length | flag, head, context, value);
             int taken = writeThrough(payload, offset, length);
             Bytes.copy(payload, offset + taken, buffer, end, length - taken);

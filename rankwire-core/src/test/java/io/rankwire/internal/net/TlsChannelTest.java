@@ -30,7 +30,8 @@ class TlsChannelTest {
         }
 
         private int move(ByteBuffer from, ByteBuffer to) {
-            int length = Math.min(Math.min(from.remaining(), to.remaining()), 1 + random.nextInt(1 << random.nextInt(18)));
+            int length =
+                    Math.min(Math.min(from.remaining(), to.remaining()), 1 + random.nextInt(1 << random.nextInt(18)));
             to.put(from.slice(from.position(), length));
             from.position(from.position() + length);
             return length;
@@ -119,8 +120,7 @@ class TlsChannelTest {
         session.up.put(at, (byte) (session.up.get(at) ^ 0x81));
 
         ByteBuffer received = ByteBuffer.allocate(WIRE_BYTES);
-        assertThatThrownBy(() -> session.deliver(received))
-                .hasMessageContaining("changed on their way");
+        assertThatThrownBy(() -> session.deliver(received)).hasMessageContaining("changed on their way");
         assertThat(received.position()).isEqualTo(100);
         assertThatThrownBy(() -> session.server.read(received)).hasMessageContaining("changed on their way");
     }
