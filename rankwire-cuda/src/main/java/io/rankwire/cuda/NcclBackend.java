@@ -26,13 +26,13 @@ public final class NcclBackend implements Backend {
         } catch (RankwireException e) {
             throw World.excuse(settings, e);
         }
-        return session(World.join(settings));
+        return sessions(List.of(World.join(settings)), settings).getFirst();
     }
 
     @Override
     public List<Session> local(int ranks, Settings settings) {
         checkLibraries();
-        return World.local(ranks, settings).stream().map(NcclBackend::session).toList();
+        return sessions(World.local(ranks, settings), settings);
     }
 
     private static void checkLibraries() {
@@ -56,8 +56,16 @@ public final class NcclBackend implements Backend {
         }
     }
 
-    private static Session session(World world) {
-        DeviceWork.install(world.engine(), NcclMover::new);
-        return new Session(world);
+    /** Takes the ranks that this process has of one world. Only now is it known where the others are. */
+    private static List<Session> sessions(List<World> ranks, Settings settings) {
+        try {
+            boolean mayListen = settings.trustedNetwork()
+                    || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), System.getenv());
+            ranks.forEach(rank -> DeviceWork.install(rank.engine(), host -> new NcclMover(host, mayListen)));
+            return ranks.stream().map(Session::new).toList();
+        } catch (RankwireException e) {
+            ranks.forEach(rank -> rank.abort(e));
+            throw e;
+        }
     }
 }

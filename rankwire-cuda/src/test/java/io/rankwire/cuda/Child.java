@@ -29,6 +29,10 @@ final class Child implements AutoCloseable {
     }
 
     static Child java(String classPath, Map<String, String> variables, String... mainAndArguments) {
+        return new Child(javaCommand(classPath, mainAndArguments), variables);
+    }
+
+    static List<String> javaCommand(String classPath, String... mainAndArguments) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "--enable-native-access=ALL-UNNAMED",
@@ -38,7 +42,7 @@ final class Child implements AutoCloseable {
                 "-cp",
                 classPath));
         command.addAll(List.of(mainAndArguments));
-        return new Child(command, variables);
+        return command;
     }
 
     String assertSuccess() {

@@ -6,26 +6,38 @@ import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.engine.Census;
 import io.rankwire.internal.engine.Limits;
 import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.net.Token;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.Watcher;
 import io.rankwire.store.Store;
+import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
 import java.net.SocketException;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** What a backend with a start-up of its own needs: the settings, the store, the clock, and at the end a {@link World}. */
 public final class Venue {
     /** Engines can share a link only if these are equal. */
     public static final int PROTOCOL_VERSION = Handshake.PROTOCOL_VERSION;
 
+    private static final int PUBLISHED_PROOF_BYTES = 4;
+
     private final Settings settings;
     private final InitMethod method;
     private final Patience patience;
     private final Resources resources = new Resources();
     private final int slot;
+    private @Nullable LocalRelay relay;
 
     public Venue(Settings settings) {
         this.settings = settings;
@@ -71,30 +83,95 @@ public final class Venue {
         return settings.restartCount();
     }
 
-    public boolean hasToken() {
-        return settings.token() != null;
+    /** Returns text that names the launcher's job, or is empty. */
+    public String job() {
+        return settings.job();
     }
 
-    /**
-     * Hosts or reaches the store, which is closed when the world ends. Only a launcher's can have a token, as the
-     * launcher knows whether all ranks could present one.
-     */
-    public Store openStore() {
-        String token = isLaunchersStore() ? settings.token() : null;
-        while (true) {
-            try {
-                Duration limit = method instanceof InitMethod.Tcp && !hostsStore()
-                        ? patience.slice()
-                        : Duration.ofNanos(limits().timeoutNanos());
-                return resources.add(Directory.openStore(method, settings, token, hostsStore(), limit));
-            } catch (WaitTimeoutException e) {
-                patience.check("the store");
-            } catch (WaitInterruptedException e) {
-                throw e;
-            } catch (RankwireException e) {
-                throw new RankwireException(cannotStart() + e.getMessage(), e);
-            }
+    /** Returns text that is equal for ranks with the same token. It is published, so it is too short to test guesses well. */
+    public String proveToken(long nonce) {
+        byte[] challenge = ByteBuffer.allocate(Long.BYTES).putLong(nonce).array();
+        byte[] proof = new Token(settings.jobToken().secret()).prove("card", challenge, new byte[0]);
+        return HexFormat.of().formatHex(proof, 0, PUBLISHED_PROOF_BYTES);
+    }
+
+    /** Returns how to give all ranks one token. */
+    public String tokenAdvice() {
+        return settings.jobToken().advice();
+    }
+
+    public boolean trustsNetwork() {
+        return settings.trustedNetwork();
+    }
+
+    public static boolean isOfThisHost(InetAddress address) throws SocketException {
+        return address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null;
+    }
+
+    /** Returns the address of a TCP store's host, if its name resolves by now. One of this host's comes first. */
+    public Optional<InetAddress> storeHost() throws SocketException {
+        if (!(method instanceof InitMethod.Tcp tcp)) {
+            return Optional.empty();
         }
+        try {
+            InetAddress[] all = InetAddress.getAllByName(tcp.host());
+            InetAddress best = all[0];
+            for (InetAddress address : all) {
+                if (address.isLoopbackAddress() || address.isAnyLocalAddress()) {
+                    return Optional.of(address.isLoopbackAddress() ? address : InetAddress.getLoopbackAddress());
+                }
+                best = isOfThisHost(best) ? best : address;
+            }
+            return Optional.of(best);
+        } catch (UnknownHostException e) {
+            return Optional.empty();
+        }
+    }
+
+    /** Returns another host whose rank has called the store that this rank hosts for its own host alone. */
+    public Optional<InetAddress> turnedAway() {
+        return relay == null ? Optional.empty() : relay.turnedAway();
+    }
+
+    /** Returns whether this rank hosts the store for its own host alone, at an address that others might be given too. */
+    public boolean hidesStore() {
+        return hostsStore() && !trustsNetwork() && method instanceof InitMethod.Tcp tcp && !Addresses.isLoopback(tcp.host());
+    }
+
+    /** Hosts the store, or tries to reach it until the next reminder is due. It is closed when the world ends. */
+    public Optional<Store> tryOpenStore() throws IOException {
+        return tryOpenStore(patience.slice());
+    }
+
+    /** Only a launcher's store can have a token, as the launcher knows whether all ranks could present one. */
+    public Optional<Store> tryOpenStore(Duration limitToReach) throws IOException {
+        String token = isLaunchersStore() ? settings.token() : null;
+        Duration limit = method instanceof InitMethod.Tcp && !hostsStore()
+                ? limitToReach
+                : Duration.ofNanos(limits().timeoutNanos());
+        try {
+            return Optional.of(
+                    hostsStore() && !trustsNetwork()
+                            ? hostForThisHost((InitMethod.Tcp) method, limit)
+                            : resources.add(Directory.openStore(method, settings, token, hostsStore(), limit)));
+        } catch (WaitTimeoutException e) {
+            return Optional.empty();
+        } catch (WaitInterruptedException e) {
+            throw e;
+        } catch (RankwireException e) {
+            throw new RankwireException(cannotStart() + settings.jobToken().explain(e), e);
+        }
+    }
+
+    private Store hostForThisHost(InitMethod.Tcp at, Duration limit) throws IOException {
+        InetAddress named = storeHost().orElse(InetAddress.getLoopbackAddress());
+        InetAddress loopback = named.isLoopbackAddress() ? named : InetAddress.getLoopbackAddress();
+        var onLoopback = new InitMethod.Tcp(loopback.getHostAddress(), at.port(), false);
+        Store store = resources.add(Directory.openStore(onLoopback, settings, null, true, limit));
+        if (!named.isLoopbackAddress() && isOfThisHost(named)) {
+            relay = resources.add(new LocalRelay(named, new InetSocketAddress(loopback, at.port()), size()));
+        }
+        return store;
     }
 
     /** Returns the addresses of the named interfaces, or else of the one that the settings name, if they do. */

@@ -16,15 +16,19 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NcclMover implements Mover {
     private final Host host;
+    private final boolean mayListen;
     private final Agenda agenda;
 
     /** For messages to oneself. */
     private final IpcMover local;
 
     private @Nullable Runner runner;
+    private boolean warned;
 
-    public NcclMover(Host host) {
+    /** If NCCL may not open its sockets, what it would have moved is staged. */
+    public NcclMover(Host host, boolean mayListen) {
         this.host = host;
+        this.mayListen = mayListen;
         this.agenda = new Agenda(host);
         this.local = new IpcMover(host);
     }
@@ -65,6 +69,15 @@ public final class NcclMover implements Mover {
     }
 
     private boolean serves(Place place) {
+        if (!mayListen) {
+            if (!warned) {
+                warned = true;
+                host.warn("tensors are staged, which is slower, and NCCL is not used, because it"
+                        + " would listen beyond loopback. Set NCCL_SOCKET_IFNAME=lo, or RANKWIRE_TRUSTED_NETWORK=true if"
+                        + " you trust everybody on the network");
+            }
+            return false;
+        }
         Allocation memory = (Allocation) place.memory();
         runner = runner != null ? runner : new Runner(host, agenda, memory.gpu());
         return runner.gpu.equals(memory.gpu());

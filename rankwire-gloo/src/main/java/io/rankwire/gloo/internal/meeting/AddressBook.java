@@ -75,7 +75,7 @@ final class AddressBook {
 
     private Card read(String prefix, byte[] value) {
         Card card = Card.decode(value);
-        if (!Greeting.isJava(card)) {
+        if (!Membership.isJava(card)) {
             prefixes = List.of(prefix);
         }
         return card;

@@ -4,11 +4,11 @@ import static java.nio.ByteOrder.BIG_ENDIAN;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.rankwire.internal.bootstrap.Venue;
 import java.net.Inet4Address;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.nio.BufferUnderflowException;
@@ -99,8 +99,7 @@ record Card(String hostName, InetSocketAddress address, List<Long> ids) {
     /** It is taken to be so if the interfaces cannot be listed. */
     boolean isOfThisHost() {
         try {
-            return address.getAddress().isLoopbackAddress()
-                    || NetworkInterface.getByInetAddress(address.getAddress()) != null;
+            return Venue.isOfThisHost(address.getAddress());
         } catch (SocketException e) {
             return true;
         }

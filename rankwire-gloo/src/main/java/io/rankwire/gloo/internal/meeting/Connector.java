@@ -158,12 +158,13 @@ public final class Connector {
         int rank = plan.members.indexOf(venue.rank());
         int size = plan.members.size();
         try (Mesh mesh = new Mesh(
-                new Switchboard(addresses.get(route.device()), greeting, rank, size),
+                venue,
+                new Switchboard(venue, addresses.get(route.device()), greeting, rank, size),
                 plan.number,
                 route.device(),
                 rank,
                 size)) {
-            mesh.publish(book, venue.isLaunchersStore());
+            mesh.publish(book);
             complete(plan, route, mesh, route);
         } catch (IOException | RankwireException | IllegalStateException e) {
             abandon(plan, route, e);

@@ -20,17 +20,39 @@ import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's way into a world: reaches the store, connects to every other rank, makes the links and starts the engine. */
 public final class Gathering {
+    /** Ends a reason that shows the job to reach beyond loopback. */
+    static final String NEEDS_TRUST = ", but Gloo's protocol has neither authentication nor encryption, so it stays on"
+            + " loopback. If you trust everybody on the network, set RANKWIRE_TRUSTED_NETWORK=true on every Java rank";
+
+    private static final String HIDDEN_STORE = " (on this host; ranks on others need RANKWIRE_TRUSTED_NETWORK=true)";
     private static final String INTERFACES = "GLOO_SOCKET_IFNAME";
-    private static final long LOOK_AROUND_NANOS = 1_000_000_000;
+    private static final Duration LOOK_FOR_STORE = Duration.ofSeconds(3);
+
+    /** Finding out who is late takes a request for each missing rank, so it is done less often. */
+    private static final int LOOKS_PER_ROLL_CALL = 4;
+
+    /** Carries the start-up's error past the code that deals with a lost store. */
+    private static final class Refused extends Exception {
+        private static final long serialVersionUID = 1L;
+
+        final RankwireException error;
+
+        Refused(RankwireException error) {
+            this.error = error;
+        }
+    }
 
     private record Call(int device, Connected connected) {}
 
@@ -41,6 +63,9 @@ public final class Gathering {
 
     /** Connections that belong to no link yet. */
     private final List<Call> calls = new ArrayList<>();
+
+    /** Set while the store is open. */
+    private @Nullable Refusals refusals;
 
     private Gathering(Venue venue, Map<String, String> environment) {
         this.venue = venue;
@@ -55,9 +80,6 @@ public final class Gathering {
             return gathering.run();
         } catch (IOException e) {
             throw gathering.abandon(new RankwireException(venue.cannotStart() + e, e));
-        } catch (Mesh.Obstacle e) {
-            String message = venue.cannotStart() + "rank " + e.rank + " " + e.getMessage();
-            throw gathering.abandon(e.lost ? new PeerLostException(e.rank, message) : new RankwireException(message));
         } catch (InterruptedException e) {
             var interrupted =
                     gathering.abandon(new WaitInterruptedException(venue.cannotStart() + "it was interrupted"));
@@ -74,38 +96,96 @@ public final class Gathering {
         return cause;
     }
 
-    private Connector run() throws IOException, Mesh.Obstacle, InterruptedException {
+    private Connector run() throws IOException, InterruptedException {
         List<String> names = Arrays.stream(
                         environment.getOrDefault(INTERFACES, "").split(","))
                 .map(String::strip)
                 .filter(name -> !name.isEmpty())
                 .toList();
         List<InetAddress> chosen = venue.addressesOf(names, INTERFACES);
-        Store store = venue.openStore();
+        for (InetAddress address : chosen) {
+            if (!venue.trustsNetwork() && !address.isLoopbackAddress()) {
+                throw refuse((names.isEmpty() ? "RANKWIRE_NETWORK_INTERFACE" : INTERFACES) + " has it listen on "
+                        + address.getHostAddress() + NEEDS_TRUST + ". On one host, name the loopback interface or none");
+            }
+        }
+        Store store = openStore();
         List<InetAddress> addresses = chosen.isEmpty() ? List.of(addressTowards(store)) : chosen;
         for (InetAddress address : addresses) {
-            Switchboard switchboard = new Switchboard(address, greeting, venue.rank(), venue.size());
-            meshes.add(venue.keep(new Mesh(switchboard, AddressBook.WORLD, meshes.size(), venue.rank(), venue.size())));
+            Switchboard switchboard = new Switchboard(venue, address, greeting, venue.rank(), venue.size());
+            meshes.add(venue.keep(
+                    new Mesh(venue, switchboard, AddressBook.WORLD, meshes.size(), venue.rank(), venue.size())));
         }
         AddressBook book = new AddressBook(store, venue);
-        while (!connect(book)) {
-            book.close();
-            book = new AddressBook(venue.openStore(), venue);
+        try {
+            while (!connect(book)) {
+                book.close();
+                book = new AddressBook(openStore(), venue);
+            }
+        } catch (Mesh.Obstacle e) {
+            String reason = "rank " + e.rank + " " + e.getMessage();
+            throw e.lost ? new PeerLostException(e.rank, venue.cannotStart() + reason) : refuse(reason);
+        } catch (Refused e) {
+            throw e.error;
         }
         return start(book, addresses);
     }
 
+    /** A host's name may resolve only once that host has started, so it is looked at after each try too. */
+    private Store openStore() throws IOException, InterruptedException {
+        refusals = null;
+        checkStoreHost();
+        while (true) {
+            Optional<Store> store = venue.tryOpenStore();
+            refusals = store.map(open -> new Refusals(open, venue)).orElse(null);
+            checkStoreHost();
+            if (store.isPresent()) {
+                return store.get();
+            }
+            venue.stillAwaiting("the store");
+        }
+    }
+
+    private void checkStoreHost() throws IOException, InterruptedException {
+        InetAddress host = venue.trustsNetwork() ? null : venue.storeHost().orElse(null);
+        if (host != null && !Venue.isOfThisHost(host)) {
+            throw refuse("the store is on another host, at " + host.getHostAddress() + NEEDS_TRUST);
+        }
+    }
+
+    /** Tells the other Java ranks why this one will not start, if the store is there in a moment, and returns the error. */
+    private RankwireException refuse(String reason) throws InterruptedException {
+        RankwireException refusal = new RankwireException(venue.cannotStart() + reason);
+        try {
+            if (refusals == null) {
+                refusals = venue.tryOpenStore(LOOK_FOR_STORE)
+                        .map(store -> new Refusals(store, venue))
+                        .orElse(null);
+            }
+            if (refusals != null) {
+                refusals.publish(refusal);
+            }
+        } catch (IOException | RankwireException e) {
+            refusal.addSuppressed(e);
+        }
+        return refusal;
+    }
+
     /** PyTorch's own default is nearly always IPv4, and all ranks need the same family. */
-    private static InetAddress addressTowards(Store store) {
-        return store instanceof TcpStore tcp && !tcp.localAddress().isLoopbackAddress()
+    private InetAddress addressTowards(Store store) {
+        return venue.trustsNetwork() && store instanceof TcpStore tcp && !tcp.localAddress().isLoopbackAddress()
                 ? tcp.localAddress()
                 : InetAddress.ofLiteral("127.0.0.1");
     }
 
     /** Returns false if the store ended before rank 0 was reached, since it may have been the last job's. */
-    private boolean connect(AddressBook book) throws Mesh.Obstacle, InterruptedException {
+    private boolean connect(AddressBook book) throws Mesh.Obstacle, InterruptedException, Refused {
+        Refusals others = Objects.requireNonNull(refusals);
         try {
-            meshes.forEach(mesh -> mesh.publish(book, venue.isLaunchersStore()));
+            meshes.forEach(mesh -> mesh.publish(book));
+            if (meshes.getFirst().mayMeetOldCards() || !(venue.hostsStore() || venue.mayReopenStore())) {
+                others.passOverPresent();
+            }
             if (venue.rank() > 0 && !venue.isLaunchersStore() && book.hasDefaultBackendsLeader()) {
                 // It is no error yet: that rank may be about to close one world and open this one.
                 Warnings.log(
@@ -113,7 +193,7 @@ public final class Gathering {
                                 + " the same RANKWIRE_BACKEND");
             }
             for (Mesh mesh : meshes) {
-                settle(mesh);
+                settle(mesh, others);
             }
             return true;
         } catch (WaitInterruptedException | WaitTimeoutException e) {
@@ -126,20 +206,37 @@ public final class Gathering {
         }
     }
 
-    private void settle(Mesh mesh) throws Mesh.Obstacle, InterruptedException {
-        long intervalNanos = Math.min(LOOK_AROUND_NANOS, venue.limits().timeoutNanos() / 4);
+    private void settle(Mesh mesh, Refusals others) throws Mesh.Obstacle, InterruptedException, Refused {
+        long intervalNanos = Math.min(Refusals.INTERVAL.toNanos(), venue.limits().timeoutNanos() / 4);
         long lookedNanos = System.nanoTime();
         String late = "the other ranks";
-        while (true) {
+        for (int looks = 0; ; ) {
             mesh.step(connected -> calls.add(new Call(mesh.device, connected)));
             if (mesh.isSettled()) {
                 return;
             }
             if (System.nanoTime() - lookedNanos > intervalNanos) {
                 lookedNanos = System.nanoTime();
-                late = Words.ranks(mesh.late()) + mesh.remark(rank -> rank);
+                checkRefusals(others);
+                if (looks++ % LOOKS_PER_ROLL_CALL == 0) {
+                    late = Words.ranks(mesh.late()) + mesh.remark(rank -> rank) + others.remark()
+                            + (venue.hidesStore() ? HIDDEN_STORE : "");
+                }
             }
             venue.stillAwaiting(late);
+        }
+    }
+
+    private void checkRefusals(Refusals others) throws InterruptedException, Refused {
+        Optional<InetAddress> caller = venue.turnedAway();
+        if (caller.isPresent()) {
+            throw new Refused(refuse(
+                    "a rank has called from another host, " + caller.get().getHostAddress() + NEEDS_TRUST));
+        }
+        Optional<String> error = others.find();
+        if (error.isPresent()) {
+            others.linger();
+            throw new Refused(new RankwireException("rank " + venue.rank() + " gives up, because " + error.get()));
         }
     }
 
@@ -178,11 +275,6 @@ public final class Gathering {
             Arrays.stream(links).filter(Objects::nonNull).forEach(Link::close);
             watcher.close();
             throw e;
-        }
-        boolean guarded = venue.isLaunchersStore() && toPyTorch.isEmpty();
-        if (venue.hasToken() && !guarded && !addresses.stream().allMatch(InetAddress::isLoopbackAddress)) {
-            Warnings.log("rank " + venue.rank() + " ignores its token, because PyTorch's protocol has none, so anybody"
-                    + " who can reach " + addresses + " can join the job");
         }
         World world = venue.start(identity, links, terms, hosts, watcher);
         for (Call call : calls) {

@@ -2,7 +2,6 @@ package io.rankwire.gloo.internal.meeting;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.rankwire.internal.bootstrap.Venue;
 import io.rankwire.internal.engine.Terms;
 import java.io.EOFException;
 import java.io.IOException;
@@ -12,35 +11,13 @@ import java.security.SecureRandom;
 
 /**
  * How two Java ranks recognise each other, so that they can speak Rankwire's own protocol on the socket between them. Each
- * publishes a host name with its version and a nonce. The caller then sends, in place of Gloo's id, the listener's nonce, its
+ * publishes a nonce in its {@linkplain Membership host name}. The caller then sends, in place of Gloo's id, the listener's nonce, its
  * rank and a greeting; the listener answers with a greeting. A nonce is negative, so it is no id, and tells a listener from
  * one that had its port in an earlier world.
  */
 record Greeting(long nonce, Terms terms) {
-    /** Tests set this system property, to have Java ranks speak Gloo's protocol to each other. */
-    private static final String POSING_PROPERTY = "rankwire.gloo.posesAsPyTorch";
-
-    private static final String ANY_VERSION = "rankwire/";
-    private static final String THIS_VERSION = ANY_VERSION + Venue.PROTOCOL_VERSION + "/";
-
     static Greeting random(Terms terms) {
         return new Greeting(new SecureRandom().nextLong() | Long.MIN_VALUE, terms);
-    }
-
-    String hostName() {
-        return (Boolean.getBoolean(POSING_PROPERTY) ? "python/" : THIS_VERSION) + nonce;
-    }
-
-    static boolean isJava(Card card) {
-        return card.hostName().startsWith(ANY_VERSION);
-    }
-
-    /** Throws {@link IllegalArgumentException} if the card is of another version of Rankwire. */
-    static long nonceOf(Card card) {
-        if (!card.hostName().startsWith(THIS_VERSION)) {
-            throw new IllegalArgumentException("it is of another version of Rankwire; give all Java ranks the same");
-        }
-        return Long.parseLong(card.hostName().substring(THIS_VERSION.length()));
     }
 
     void write(SocketChannel socket) throws IOException {

@@ -4,6 +4,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
 import io.rankwire.gloo.internal.meeting.Switchboard.Unreachable;
+import io.rankwire.internal.bootstrap.Venue;
 import io.rankwire.internal.transport.Watcher;
 import java.time.Duration;
 import java.util.BitSet;
@@ -51,6 +52,7 @@ final class Mesh implements AutoCloseable {
 
     final int device;
 
+    private final Venue venue;
     private final Switchboard switchboard;
     private final int group;
     private final int rank;
@@ -63,12 +65,14 @@ final class Mesh implements AutoCloseable {
 
     private final BitSet calling = new BitSet();
     private @Nullable AddressBook book;
+    private boolean followsAnotherWorld;
     private boolean mayMeetOldCards;
     private boolean answering;
     private Duration pause = STEP;
 
     /** Takes over the switchboard. */
-    Mesh(Switchboard switchboard, int group, int device, int rank, int size) {
+    Mesh(Venue venue, Switchboard switchboard, int group, int device, int rank, int size) {
+        this.venue = venue;
         this.switchboard = switchboard;
         this.group = group;
         this.device = device;
@@ -78,14 +82,20 @@ final class Mesh implements AutoCloseable {
     }
 
     /** Publishes this rank's card, and forgets those from another store. */
-    void publish(AddressBook to, boolean outlivesWorlds) {
+    void publish(AddressBook to) {
         String key = AddressBook.key(group, device, rank);
-        mayMeetOldCards = outlivesWorlds || to.holds(key);
+        followsAnotherWorld = to.holds(key);
+        mayMeetOldCards = followsAnotherWorld || venue.isLaunchersStore();
         book = to;
         cards.keySet().removeAll(missing);
         firstRefusalNanos.clear();
         flaws.clear();
         to.publish(key, switchboard.card());
+    }
+
+    /** Returns whether the store may hold what an earlier world left. */
+    boolean mayMeetOldCards() {
+        return mayMeetOldCards;
     }
 
     /** Returns a member's card, once it has been read. */
@@ -190,7 +200,7 @@ final class Mesh implements AutoCloseable {
 
     /** A Java rank must have shown that it can read the store. */
     private boolean isExpected(Connected call) {
-        return missing.contains(call.rank()) && (call.greeting() != null || !Greeting.isJava(card(call.rank())));
+        return missing.contains(call.rank()) && (call.greeting() != null || !Membership.isJava(card(call.rank())));
     }
 
     private void onRefused(Unreachable failure) throws Obstacle {
@@ -227,7 +237,7 @@ final class Mesh implements AutoCloseable {
             if (found.isEmpty()) {
                 return false;
             }
-            check(found.get());
+            check(member, found.get());
             flaws.remove(member);
             if (!found.get().equals(cards.put(member, found.get()))) {
                 calling.clear(member);
@@ -247,9 +257,16 @@ final class Mesh implements AutoCloseable {
         }
     }
 
-    private void check(Card card) {
-        if (Greeting.isJava(card)) {
-            Greeting.nonceOf(card);
+    private void check(int member, Card card) throws Obstacle {
+        if (!venue.trustsNetwork() && !card.isOfThisHost()) {
+            throw new Obstacle(
+                    member,
+                    false,
+                    "is on another host, at " + card.address().getAddress().getHostAddress() + Gathering.NEEDS_TRUST);
+        }
+        if (Membership.isJava(card)) {
+            Membership.checkJob(venue, card);
+            checkSecret(member, card);
         }
         if (!card.isLazy() && card.ids().size() != size) {
             throw new IllegalArgumentException(
@@ -262,6 +279,18 @@ final class Mesh implements AutoCloseable {
             throw new IllegalArgumentException("it is " + card.family() + ", and this rank's is "
                     + switchboard.card().family() + "; set GLOO_SOCKET_IFNAME on every rank");
         }
+    }
+
+    /** A launcher's restart keeps the secret, so only another world of this rank can have left a card with another. */
+    private void checkSecret(int member, Card card) throws Obstacle {
+        if (Membership.sharesSecret(venue, card)) {
+            return;
+        }
+        String how = "has another token, so it may be another job's. If it is not: " + venue.tokenAdvice();
+        if (followsAnotherWorld) {
+            throw new IllegalArgumentException("it " + how);
+        }
+        throw new Obstacle(member, false, how);
     }
 
     @Override

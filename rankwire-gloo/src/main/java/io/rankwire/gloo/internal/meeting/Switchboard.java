@@ -1,14 +1,12 @@
 package io.rankwire.gloo.internal.meeting;
 
+import io.rankwire.internal.bootstrap.Acceptor;
 import io.rankwire.internal.bootstrap.Errands;
+import io.rankwire.internal.bootstrap.Venue;
 import java.io.IOException;
-import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
-import java.nio.channels.Channel;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashSet;
@@ -30,7 +28,7 @@ final class Switchboard implements AutoCloseable {
 
     record Unreachable(int rank, Card card, IOException cause) implements Event {}
 
-    private final ServerSocketChannel listener;
+    private final Acceptor listener;
     private final Greeting greeting;
     private final int rank;
     private final int size;
@@ -40,21 +38,15 @@ final class Switchboard implements AutoCloseable {
     /** The sockets that have not been handed out. Guarded by this. */
     private final Set<SocketChannel> sockets = new HashSet<>();
 
-    Switchboard(InetAddress address, Greeting greeting, int rank, int size) throws IOException {
+    Switchboard(Venue venue, InetAddress address, Greeting greeting, int rank, int size) throws IOException {
         this.greeting = greeting;
         this.rank = rank;
         this.size = size;
-        this.listener = ServerSocketChannel.open(
-                address instanceof Inet4Address ? StandardProtocolFamily.INET : StandardProtocolFamily.INET6);
-        try {
-            listener.bind(new InetSocketAddress(address, 0), Math.max(128, 2 * size));
-        } catch (IOException e) {
-            listener.close();
-            throw e;
-        }
+        String hostName = Membership.hostName(venue, greeting.nonce());
+        this.listener = new Acceptor(new InetSocketAddress(address, 0), size);
         this.card = new Card(
-                greeting.hostName(),
-                new InetSocketAddress(address, listener.socket().getLocalPort()),
+                hostName,
+                new InetSocketAddress(address, listener.port()),
                 LongStream.range(0, size).boxed().toList());
     }
 
@@ -64,35 +56,23 @@ final class Switchboard implements AutoCloseable {
 
     /** Starts to take calls, which have queued until now. */
     void startAnswering() {
-        Errands.start("rankwire-gloo-listener", () -> {
-            try {
-                while (true) {
-                    SocketChannel socket = listener.accept();
-                    Errands.start("rankwire-gloo-answer", () -> answer(socket));
-                }
-            } catch (IOException closed) {
-                // The group is connected, or has been given up.
-            }
-        });
+        listener.start("rankwire-gloo-listener", this::answer);
     }
 
-    private void answer(SocketChannel socket) {
-        try {
-            own(socket);
-            long id = Greeting.readWord(socket);
-            boolean java = id == greeting.nonce();
-            long caller = java ? Greeting.readWord(socket) : id;
-            if (caller < 0 || caller >= size || caller == rank) {
-                throw new IOException("the caller is no member");
-            }
-            Greeting theirs = java ? Greeting.read(socket) : null;
-            if (java) {
-                greeting.write(socket);
-            }
-            events.add(new Connected((int) caller, socket, theirs));
-        } catch (IOException stranger) {
-            drop(socket);
+    private void answer(SocketChannel socket) throws IOException {
+        long id = Greeting.readWord(socket);
+        boolean java = id == greeting.nonce();
+        long caller = java ? Greeting.readWord(socket) : id;
+        if (caller < 0 || caller >= size || caller == rank) {
+            throw new IOException("the caller is no member");
         }
+        Greeting theirs = java ? Greeting.read(socket) : null;
+        listener.onIdentified(socket);
+        own(socket);
+        if (java) {
+            greeting.write(socket);
+        }
+        events.add(new Connected((int) caller, socket, theirs));
     }
 
     void call(int peer, Card theirs) {
@@ -113,11 +93,11 @@ final class Switchboard implements AutoCloseable {
     }
 
     private @Nullable Greeting introduce(SocketChannel socket, Card theirs) throws IOException {
-        if (!Greeting.isJava(theirs)) {
+        if (!Membership.isJava(theirs)) {
             Greeting.writeWords(socket, theirs.isLazy() ? rank : theirs.ids().get(rank));
             return null;
         }
-        Greeting.writeWords(socket, Greeting.nonceOf(theirs), rank);
+        Greeting.writeWords(socket, Membership.nonceOf(theirs), rank);
         greeting.write(socket);
         return Greeting.read(socket);
     }
@@ -149,14 +129,14 @@ final class Switchboard implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        close(listener);
+        listener.close();
         sockets.forEach(Switchboard::close);
         sockets.clear();
     }
 
-    private static void close(Channel channel) {
+    private static void close(SocketChannel socket) {
         try {
-            channel.close();
+            socket.close();
         } catch (IOException alreadyBroken) {
             // It is released all the same.
         }

@@ -13,6 +13,7 @@ import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.gloo.PyTorch;
+import io.rankwire.internal.transport.Watcher;
 import io.rankwire.store.TcpStore;
 import io.rankwire.testing.Poll;
 import io.rankwire.testing.Ports;
@@ -28,6 +29,7 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -138,8 +140,52 @@ class StartUpTest {
             var elsewhere = new InetSocketAddress(InetAddress.ofLiteral("203.0.113.1"), 1);
             store.set(key(0), new Card("python", elsewhere, List.of(0L, 1L)).encode());
             assertThatThrownBy(() -> Rankwire.init(options(1, 2).build()))
+                    .hasMessageContainingAll("rank 0 is on another host", "RANKWIRE_TRUSTED_NETWORK=true");
+            assertThatThrownBy(() ->
+                            Rankwire.init(options(1, 2).trustedNetwork(true).build()))
                     .hasMessageContainingAll(
                             "rank 1 listens on loopback", "rank 0 is at 203.0.113.1", "GLOO_SOCKET_IFNAME");
+        }
+    }
+
+    @Test
+    void ranksWithAnotherSecretAllFailAtOnce() throws InterruptedException {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
+            store.set(key(0), new Card("python", CALLER, List.of(0L, 1L, 2L, 3L)).encode());
+            Threads.runAll(Thread.ofPlatform(), 3, index -> {
+                Options options = options(index + 1, 4).token(index == 2 ? "theirs" : "ours").build();
+                assertThatThrownBy(() -> Rankwire.init(options))
+                        .isExactlyInstanceOf(RankwireException.class)
+                        .hasMessageContainingAll("has another token", "RANKWIRE_TOKEN");
+            });
+        }
+    }
+
+    @Test
+    void idleConnectionsAreLimitedInNumberAndTimeAndThePeerGetsIn() throws IOException {
+        List<SocketChannel> idle = new ArrayList<>();
+        try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
+            var joining = CompletableFuture.supplyAsync(
+                    () -> Rankwire.init(options(1, 2).build()), Thread.ofPlatform()::start);
+            store.set(key(0), new Card("python", CALLER, List.of(0L, 1L)).encode());
+            InetSocketAddress listener = Card.decode(store.get(key(1))).address();
+            while (idle.size() < 300) {
+                idle.add(SocketChannel.open(listener));
+            }
+            idle.getFirst().socket().setSoTimeout(5000);
+            assertThat(idle.getFirst().socket().getInputStream().read()).isEqualTo(-1);
+            idle.getLast().socket().setSoTimeout(30_000);
+            assertThat(idle.getLast().socket().getInputStream().read()).isEqualTo(-1);
+
+            while (idle.size() < 600) {
+                idle.add(SocketChannel.open(listener));
+            }
+            try (SocketChannel peer = SocketChannel.open(listener)) {
+                Greeting.writeWords(peer, 0);
+                joining.join().abort(new IllegalStateException("the test is over"));
+            }
+        } finally {
+            idle.forEach(Watcher::hangUp);
         }
     }
 
