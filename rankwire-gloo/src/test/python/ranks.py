@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -201,6 +201,34 @@ def mistakes():
     with loses_peer():
         dist.all_reduce(ramp(8, 0), group=group)
     dist.barrier()
+
+
+def javaRanksDisagree():
+    for _ in range(6):
+        group = dist.new_group(list(range(size)))
+        work = dist.all_reduce(ramp(6, rank), group=group, async_op=True)
+        dist.barrier()
+        with loses_peer():
+            work.wait()
+
+
+def pythonDisagrees():
+    for call, tensor, argument in [
+        (dist.broadcast, ramp(4, 0), rank),
+        (dist.broadcast, ramp(4, 0), rank),
+        (dist.broadcast, ramp(4, 0), 1 - rank),
+        (dist.all_reduce, ramp(2, 0), dist.ReduceOp.SUM),
+        (dist.all_reduce, torch.zeros(2), dist.ReduceOp.AVG),
+    ]:
+        work = call(tensor, argument, group=dist.new_group([0, 1]), async_op=True)
+        dist.barrier()
+        # A root's send ends once the Java rank has buffered it.
+        with suppress(RuntimeError):
+            work.wait()
+    group = dist.new_group([0, 1])
+    wait_for("returned")
+    with loses_peer():
+        dist.all_reduce(ramp(4, 0), group=group)
 
 
 def groups():

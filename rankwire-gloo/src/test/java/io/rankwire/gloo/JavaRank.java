@@ -28,7 +28,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /** The Java ranks of the mixed jobs. Each scenario has a twin of the same name in {@code ranks.py}. */
@@ -248,6 +251,58 @@ final class JavaRank {
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessageContaining("ascending");
         world.barrier();
+    }
+
+    /** Rank 1 is PyTorch's, and the last rank is the odd one. */
+    void javaRanksDisagree() {
+        boolean odd = rank == size - 1;
+        Tensor t = ramp(6, rank);
+        Tensor all = blank(6 * size);
+        long[] counts = {6, odd ? 5 : 6, 6, 6};
+        Tensor uneven = all.slice(0, Arrays.stream(counts).sum());
+        Map<String, Consumer<ProcessGroup>> calls = Map.of(
+                "rank 3 called allReduce(int32[6], MAX)", g -> g.allReduce(t, odd ? ReduceOp.MAX : ReduceOp.SUM),
+                "float32", g -> g.allReduce(odd ? Tensor.zeros(DType.FLOAT32, 6) : t, ReduceOp.SUM),
+                "rank 3 called allReduce(int32[3,2]", g -> g.allReduce(odd ? t.reshape(3, 2) : t.reshape(2, 3), ReduceOp.SUM),
+                "root=3", g -> g.broadcast(t, odd ? 3 : 0),
+                "ranks 0 and 2 called allGather", odd ? ProcessGroup::barrier : g -> g.allGather(all, t),
+                "rank 0 expects 6 elements from rank 1, and rank 3 expects 5", g -> g.allGather(uneven, t, counts));
+        new TreeMap<>(calls).forEach((text, call) -> {
+            try (ProcessGroup group = world.newGroup(0, 1, 2, 3).orElseThrow()) {
+                assertThatThrownBy(() -> call.accept(group))
+                        .isInstanceOf(MismatchException.class)
+                        .hasMessageContaining(text);
+                assertThatThrownBy(group::barrier).hasMessageContainingAll("disagree", "make another with newGroup");
+                world.barrier();
+            }
+        });
+        check(t, rank);
+        assertThat(all.toIntArray()).containsOnly(-1);
+    }
+
+    void pythonDisagrees() throws IOException {
+        List<Consumer<ProcessGroup>> calls = List.of(
+                g -> g.allReduce(ramp(4, 0), ReduceOp.SUM),
+                g -> g.broadcast(ramp(4, 0), rank),
+                g -> g.broadcast(ramp(4, 0), peer),
+                g -> g.allReduce(ramp(1, 0), ReduceOp.SUM),
+                g -> g.allReduce(Tensor.zeros(DType.FLOAT32, 1), ReduceOp.AVG));
+        for (Consumer<ProcessGroup> call : calls) {
+            try (ProcessGroup group = world.newGroup(0, 1).orElseThrow()) {
+                assertThatThrownBy(() -> call.accept(group))
+                        .isInstanceOf(MismatchException.class)
+                        .hasMessageContaining(
+                                call.equals(calls.getFirst()) ? "is in PyTorch's broadcast" : "another root or a larger");
+                world.barrier();
+            }
+        }
+        try (ProcessGroup group = world.newGroup(0, 1).orElseThrow()) {
+            group.allReduce(ramp(0, 0), ReduceOp.SUM);
+            give("returned");
+            assertThatThrownBy(group::barrier)
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContaining("still in PyTorch's all_reduce as collective #1");
+        }
     }
 
     void groups() {

@@ -15,11 +15,15 @@ import io.rankwire.testing.Cue;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Java ranks among themselves, who have Rankwire's own link under Gloo's collectives. */
 class JavaRanksTest {
@@ -31,7 +35,9 @@ class JavaRanksTest {
                 ClosingTest aClosingRankFailsHopelessReceivesAtOnceAndDeliversTheRestLater
                 ClosingTest aSubgroupThatAPeerClosedBeforeItWasMadeHereIsKnownAsClosed
                 CollectiveTest eachGroupHasItsOwnOrder
-                CollectiveTest shapesMayDifferWhereCountsAgree
+                CollectiveTest anyDisagreementFailsEveryRankAndTheGroupWorksOn
+                CollectiveTest aBarrierWaitsForWhicheverRankIsLast
+                CollectiveShapeTest ranksWhoseShapesDifferAllThrowAndTheGroupWorksOn
                 CollectiveResultTest bytesAndStringsNeedNoKnownLength
                 GroupTest aNestedGroupTakesItsParentsRanks
                 GroupTest aGroupMadeAfterItsTwinWasClosedIsANewOne
@@ -72,6 +78,47 @@ class JavaRanksTest {
                     .isInstanceOf(MismatchException.class);
             assertThatThrownBy(() -> world.recv(Tensor.zeros(DType.INT32, 2), peer))
                     .isInstanceOf(DeadlockException.class);
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 10})
+    void anyTwoCallsAreToldApartAndChangeNothing(int ranks) {
+        Transport.LOCAL.run(ranks, GLOO, world -> {
+            Tensor all = Tensor.full(DType.INT32, world.rank(), 2L * ranks);
+            Tensor part = Tensor.full(DType.INT32, -world.rank(), 2);
+            long[] twos = new long[ranks];
+            Arrays.fill(twos, 2);
+            long[] shifted = twos.clone();
+            shifted[0]--;
+            shifted[1]++;
+            List<Runnable> calls = List.of(
+                    world::barrier,
+                    () -> world.broadcast(part, 0),
+                    () -> world.broadcast(part, 1),
+                    () -> world.allReduce(part, ReduceOp.SUM),
+                    () -> world.allReduce(part.slice(0, 1), ReduceOp.SUM),
+                    () -> world.allReduce(all, ReduceOp.SUM),
+                    () -> world.reduce(part, ReduceOp.SUM, 0),
+                    () -> world.reduceScatter(part, all, ReduceOp.SUM),
+                    () -> world.allGather(all, part),
+                    () -> world.gather(all, part, 0),
+                    () -> world.scatter(part, all, 0),
+                    () -> world.allToAll(all, all),
+                    () -> world.allToAll(all, all, twos, twos),
+                    () -> world.allToAll(all, all, twos, shifted));
+            for (Runnable usual : calls) {
+                for (Runnable unusual : calls) {
+                    if (!usual.equals(unusual)) {
+                        assertThatThrownBy(world.rank() == 1 ? unusual::run : usual::run)
+                                .isInstanceOf(MismatchException.class);
+                    }
+                }
+            }
+            assertThat(all.toIntArray()).containsOnly(world.rank());
+            assertThat(part.toIntArray()).containsOnly(-world.rank());
+            world.allReduce(part, ReduceOp.MIN);
+            assertThat(part.toIntArray()).containsOnly(1 - ranks);
         });
     }
 

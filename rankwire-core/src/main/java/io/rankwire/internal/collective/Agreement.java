@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import io.rankwire.MismatchException;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Rounds;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -14,6 +15,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -33,20 +36,58 @@ public final class Agreement {
     private static final int SHAPE = 2;
 
     private final Collective owner;
-    private final Rounds rounds;
-    private final int rank;
     private final Call call;
     private final Opening opening;
+
+    /** Makes an opening among the same ranks, with an attachment. */
+    private final Function<MemorySegment, Opening> reopen;
+
+    /** Gives the group's rank for a member of the opening. */
+    private final IntUnaryOperator groupRank;
+
     private @Nullable Opening inquiry;
     private boolean reached;
 
     /** Takes over an opening that has just been made. */
-    public Agreement(Collective owner, Rounds rounds, int rank, Call call, Opening opening) {
+    Agreement(Collective owner, Rounds rounds, int rank, Call call, Opening opening) {
+        this(
+                owner,
+                call,
+                opening,
+                attachment -> Opening.of(rounds, rank, opening.size, call, attachment),
+                IntUnaryOperator.identity());
+    }
+
+    private Agreement(
+            Collective owner,
+            Call call,
+            Opening opening,
+            Function<MemorySegment, Opening> reopen,
+            IntUnaryOperator groupRank) {
         this.owner = owner;
-        this.rounds = rounds;
-        this.rank = rank;
         this.call = call;
         this.opening = opening;
+        this.reopen = reopen;
+        this.groupRank = groupRank;
+    }
+
+    /**
+     * Starts one among some or all of a group's ranks, which are given in ascending order. Among some, the digests of a
+     * call with counts do not cancel, so it always takes the second opening.
+     */
+    public static Agreement among(int[] ranks, Communicator group, Collective owner, Rounds rounds, Call call) {
+        if (ranks.length == group.size()) {
+            return new Agreement(
+                    owner, rounds, group.rank(), call, Opening.of(rounds, group.rank(), group.size(), call, null));
+        }
+        int own = Arrays.binarySearch(ranks, group.rank());
+        IntUnaryOperator groupRank = member -> ranks[member];
+        return new Agreement(
+                owner,
+                call,
+                new BruckOpening(rounds, own, ranks.length, groupRank, call, null),
+                attachment -> new BruckOpening(rounds, own, ranks.length, groupRank, call, attachment),
+                groupRank);
     }
 
     Opening opening() {
@@ -83,7 +124,7 @@ public final class Agreement {
 
     private boolean inquire() {
         if (inquiry == null) {
-            inquiry = Opening.of(rounds, rank, opening.size, call, MemorySegment.ofArray(inFull()));
+            inquiry = reopen.apply(MemorySegment.ofArray(inFull()));
         }
         if (inquiry.nextRound()) {
             return true;
@@ -122,13 +163,27 @@ public final class Agreement {
 
     private void checkCounts(Opening full) {
         int elementBytes = Objects.requireNonNull(call.dtype()).byteSize();
-        for (int src = 0; src < full.size; src++) {
-            for (int dst = 0; dst < full.size; dst++) {
-                long sent = partBytes(full, src, dst) / elementBytes;
-                long expected = partBytes(full, dst, full.size + src) / elementBytes;
+        int groupSize = Objects.requireNonNull(call.counts()).sends().bytes.length;
+        for (int from = 0; from < full.size; from++) {
+            for (int to = 0; to < full.size; to++) {
+                int src = groupRank.applyAsInt(from);
+                int dst = groupRank.applyAsInt(to);
+                long sent = partBytes(full, from, dst) / elementBytes;
+                long expected = partBytes(full, to, groupSize + src) / elementBytes;
                 if (sent != expected) {
                     throw disagreement("rank " + src + " sends " + sent + " elements to rank " + dst
                             + ", which expects " + expected);
+                }
+            }
+        }
+        // What a rank outside the opening gives to an all-gather is unknown, but it is the same for all.
+        for (int src = 0; src < groupSize && call.kind() == Kind.UNEVEN_ALL_GATHER; src++) {
+            long first = partBytes(full, 0, groupSize + src) / elementBytes;
+            for (int to = 1; to < full.size; to++) {
+                long expected = partBytes(full, to, groupSize + src) / elementBytes;
+                if (expected != first) {
+                    throw disagreement("rank " + groupRank.applyAsInt(0) + " expects " + first + " elements from rank "
+                            + src + ", and rank " + groupRank.applyAsInt(to) + " expects " + expected);
                 }
             }
         }
@@ -148,11 +203,11 @@ public final class Agreement {
     }
 
     /** The fewest ranks come first, since they are the likeliest to be wrong. */
-    private static String whoCalledWhat(List<Call> calls) {
+    private String whoCalledWhat(List<Call> calls) {
         Map<String, List<Integer>> callers = new LinkedHashMap<>();
         for (int member = 0; member < calls.size(); member++) {
             callers.computeIfAbsent(calls.get(member).toString(), _ -> new ArrayList<>())
-                    .add(member);
+                    .add(groupRank.applyAsInt(member));
         }
         return callers.entrySet().stream()
                         .sorted(Comparator.comparingInt(

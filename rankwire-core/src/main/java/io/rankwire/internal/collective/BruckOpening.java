@@ -6,10 +6,11 @@ import io.rankwire.internal.engine.Buffer;
 import io.rankwire.internal.engine.Loan;
 import io.rankwire.internal.engine.Rounds;
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The opening of a large group, by Bruck's all-gather: in round k a rank passes the records that it has to the rank 2^k
+ * The opening of a large group, or of a part of one, by Bruck's all-gather: in round k a rank passes the records that it has to the rank 2^k
  * below it, which takes ceil(log2(size)) rounds of one message.
  *
  * <pre>
@@ -24,6 +25,7 @@ final class BruckOpening extends Opening {
 
     private final Rounds rounds;
     private final int rank;
+    private final IntUnaryOperator groupRank;
 
     /** By distance above this rank. */
     private final MemorySegment[] records;
@@ -34,10 +36,12 @@ final class BruckOpening extends Opening {
     private @Nullable Loan loan;
     private int known = 1;
 
-    BruckOpening(Rounds rounds, int rank, int size, Call call, @Nullable MemorySegment attachment) {
+    /** Those that take part are numbered from 0, and the function gives their ranks in the group. */
+    BruckOpening(Rounds rounds, int rank, int size, IntUnaryOperator groupRank, Call call, @Nullable MemorySegment attachment) {
         super(size);
         this.rounds = rounds;
         this.rank = rank;
+        this.groupRank = groupRank;
         this.records = new MemorySegment[size];
         this.headers = new long[2 * size];
         long attachedBytes = attachment == null ? 0 : attachment.byteSize();
@@ -85,8 +89,8 @@ final class BruckOpening extends Opening {
             message.put(at, records[i]);
             at += records[i].byteSize();
         }
-        rounds.send(below(known), message, 0, bytes);
-        loan = rounds.receiveAny(above(known), count * recordBytes(MAX_ATTACHMENT_BYTES));
+        rounds.send(groupRank.applyAsInt(below(known)), message, 0, bytes);
+        loan = rounds.receiveAny(groupRank.applyAsInt(above(known)), count * recordBytes(MAX_ATTACHMENT_BYTES));
     }
 
     private void absorb(MemorySegment message) {

@@ -26,7 +26,7 @@ public record Call(
         long count,
         long[] shape,
         @Nullable Counts counts) {
-    static final int NO_ROOT = -1;
+    public static final int NO_ROOT = -1;
 
     /** The room for {@link #code}, which is {@code kind:6 dtype:4 op:4 root:17} from the lowest bit up; 18 bits for 8 ranks. */
     static final int CODE_BITS = 40;

@@ -17,7 +17,7 @@ public enum Kind {
     UNEVEN_ALL_TO_ALL("allToAll", true),
     SPLIT("split", false);
 
-    final String method;
+    public final String method;
 
     /** Whether the call takes counts. */
     final boolean uneven;

@@ -2,6 +2,7 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.engine.Rounds;
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +21,7 @@ abstract sealed class Opening permits DirectOpening, BruckOpening {
     static Opening of(Rounds rounds, int rank, int size, Call call, @Nullable MemorySegment attachment) {
         return isDirect(size)
                 ? new DirectOpening(rounds, size, call, attachment)
-                : new BruckOpening(rounds, rank, size, call, attachment);
+                : new BruckOpening(rounds, rank, size, IntUnaryOperator.identity(), call, attachment);
     }
 
     /** Returns whether each rank sends to each other, and so can give it just its share of an attachment. */

@@ -32,7 +32,7 @@ public final class Parts {
     }
 
     /** The whole tensor for every rank. */
-    static Parts same(int size, long bytes) {
+    public static Parts same(int size, long bytes) {
         Parts parts = new Parts(size);
         Arrays.fill(parts.bytes, bytes);
         return parts;

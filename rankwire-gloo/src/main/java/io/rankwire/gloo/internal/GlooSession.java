@@ -23,7 +23,7 @@ final class GlooSession extends Session {
 
     @Override
     public Schedules schedules(Communicator group) {
-        return new GlooSchedules(group);
+        return new GlooSchedules(group, pyTorchMembers(group), connector == null ? null : connector.takeAudit(group));
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.rankwire.gloo.internal.meeting;
 
 import io.rankwire.RankwireException;
+import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.gloo.internal.wire.GlooLink.Route;
 import io.rankwire.internal.bootstrap.Errands;
@@ -56,6 +57,9 @@ public final class Connector {
     /** The groups of other ranks that need the store which this one hosts. */
     private final Set<Plan> guests = ConcurrentHashMap.newKeySet();
 
+    /** Those of the mixed groups that have been made, by identity, until they are taken. */
+    private final Map<Long, Audit> audits = new ConcurrentHashMap<>();
+
     private int groupsMade;
 
     Connector(
@@ -76,7 +80,10 @@ public final class Connector {
     }
 
     /** Takes over the world's meshes, which may still expect calls from ranks that connect lazily. */
-    Connector finish(List<Mesh> meshes) {
+    Connector finish(List<Mesh> meshes, Audit audit) {
+        if (!toPyTorch.isEmpty()) {
+            audits.put(GlooLink.WORLD, audit);
+        }
         Plan plan = new Plan(
                 AddressBook.WORLD, IntStream.range(0, venue.size()).boxed().toList());
         for (Mesh mesh : meshes) {
@@ -93,6 +100,11 @@ public final class Connector {
 
     public World world() {
         return world;
+    }
+
+    /** Hands over a new group's audit, which only one with a PyTorch member has. */
+    public @Nullable Audit takeAudit(Communicator group) {
+        return audits.remove(group.id());
     }
 
     /** Returns a bit for each of the group's ranks that is PyTorch's. */
@@ -123,7 +135,10 @@ public final class Connector {
         Plan plan = new Plan(++groupsMade, members);
         if (mixed && group.isPresent()) {
             long id = group.get().id();
-            members.stream().map(toPyTorch::get).filter(Objects::nonNull).forEach(link -> link.open(id));
+            Audit audit = new Audit(parent.who() + ": in " + group.get().label());
+            audits.put(id, audit);
+            pyTorchMembers(group.get()).stream()
+                    .forEach(member -> Objects.requireNonNull(link(plan, member)).open(id, audit, member));
             for (int device = 0; device < addresses.size(); device++) {
                 Route route = new Route(id, device);
                 inBackground(route, () -> connect(plan, route));

@@ -5,6 +5,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
+import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.internal.bootstrap.Venue;
 import io.rankwire.internal.bootstrap.World;
@@ -249,6 +250,7 @@ public final class Gathering {
                 venue.rank() == 0 ? greeting.nonce() : first.card(0).address().hashCode();
         int[] hosts = hosts(first);
         Map<Integer, GlooLink> toPyTorch = new HashMap<>();
+        Audit audit = new Audit("rank " + venue.rank() + ": in the world");
         Watcher watcher = new Watcher();
         try {
             links[venue.rank()] = LocalLinks.toSelf(watcher);
@@ -263,7 +265,7 @@ public final class Gathering {
             }
             for (int peer = 0; peer < links.length; peer++) {
                 if (links[peer] == null) {
-                    GlooLink link = new GlooLink(watcher, meshes.size(), SocketOutput.bufferBytes(venue.size()));
+                    GlooLink link = new GlooLink(watcher, meshes.size(), SocketOutput.bufferBytes(venue.size()), audit, peer);
                     toPyTorch.put(peer, link);
                     links[peer] = link;
                 }
@@ -285,7 +287,7 @@ public final class Gathering {
                 Watcher.hangUp(call.connected.socket());
             }
         }
-        return new Connector(venue, world, book, addresses, greeting, toPyTorch, environment).finish(meshes);
+        return new Connector(venue, world, book, addresses, greeting, toPyTorch, environment).finish(meshes, audit);
     }
 
     /** Ranks of one host may publish different addresses of it. */

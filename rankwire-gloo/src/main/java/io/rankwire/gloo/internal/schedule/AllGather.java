@@ -1,5 +1,6 @@
 package io.rankwire.gloo.internal.schedule;
 
+import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.collective.Parts;
 import io.rankwire.internal.engine.Buffer;
 import io.rankwire.internal.engine.Operands;
@@ -31,7 +32,7 @@ final class AllGather extends Schedule {
     }
 
     @Override
-    protected boolean nextRound() {
+    boolean run() {
         if (blockBytes == 0) {
             return false;
         }
@@ -69,8 +70,8 @@ final class AllGather extends Schedule {
     private void pass(Buffer from, long offset, Buffer blocks) {
         long half = blockBytes / 2;
         long target = neighbour(- ++step) * blockBytes;
-        rounds.receive(neighbour(-1), blocks, target, half);
-        rounds.receive(neighbour(-1), blocks, target + half, blockBytes - half);
+        receive(neighbour(-1), blocks, target, half);
+        receive(neighbour(-1), blocks, target + half, blockBytes - half);
         send(neighbour(1), from, offset, half);
         send(neighbour(1), from, offset + half, blockBytes - half);
     }

@@ -1,5 +1,6 @@
 package io.rankwire.gloo.internal.schedule;
 
+import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.engine.Operands;
 
 /**
@@ -16,12 +17,12 @@ final class Broadcast extends Schedule {
     }
 
     @Override
-    protected boolean nextRound() {
+    boolean run() {
         int place = Math.floorMod(rank() - call.root(), size());
         int highest = Integer.highestOneBit(place);
         if (place > 0 && !received) {
             received = true;
-            rounds.receive(neighbour(-highest), output(), 0, bytes);
+            receive(neighbour(-highest), output(), 0, bytes);
             return place + 2 * highest < size();
         }
         for (int distance = Math.max(1, 2 * highest); place + distance < size(); distance *= 2) {

@@ -1,6 +1,7 @@
 package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.gloo.internal.wire.Slots;
+import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.collective.Parts;
 import io.rankwire.internal.engine.Operands;
 
@@ -18,7 +19,7 @@ final class Exchange extends Schedule {
     }
 
     private boolean travels(int src, int dst) {
-        return switch (call.slotKind()) {
+        return switch (slotKind) {
             case Slots.GATHER -> dst == call.root();
             case Slots.SCATTER -> src == call.root();
             default -> true;
@@ -26,12 +27,12 @@ final class Exchange extends Schedule {
     }
 
     @Override
-    protected boolean nextRound() {
+    boolean run() {
         int own = rank();
         for (int step = 1; step < size(); step++) {
             int src = neighbour(-step);
             if (travels(src, own)) {
-                rounds.receive(src, output(), receives.offsets[src], receives.bytes[src]);
+                receive(src, output(), receives.offsets[src], receives.bytes[src]);
             }
             int dst = neighbour(step);
             if (travels(own, dst)) {

@@ -2,6 +2,7 @@ package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.ReduceOp;
 import io.rankwire.gloo.internal.wire.Slots;
+import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.engine.Buffer;
 import io.rankwire.internal.engine.Operands;
 import java.util.Objects;
@@ -58,7 +59,7 @@ final class RingReduction extends Schedule {
         this.segments = segments;
         this.arithmetic = shared.arithmetic;
         this.op = Objects.requireNonNull(call.op());
-        this.toAll = call.slotKind() == Slots.ALL_REDUCE;
+        this.toAll = slotKind == Slots.ALL_REDUCE;
         this.steps = segments.count() - segments.perChunk();
         this.keptOffset = keptOffset;
         this.keptBytes = keptBytes;
@@ -83,7 +84,7 @@ final class RingReduction extends Schedule {
     }
 
     @Override
-    protected boolean nextRound() {
+    boolean run() {
         if (segments.totalBytes() == 0) {
             return false;
         }
@@ -99,6 +100,9 @@ final class RingReduction extends Schedule {
                 case CIRCULATE -> circulate();
                 default -> gather();
             };
+        }
+        if (posted && phase == Phase.FINISH) {
+            onAllPosted();
         }
         return posted ? phase != Phase.FINISH || needsFinishing() : finishPiece();
     }
@@ -150,7 +154,7 @@ final class RingReduction extends Schedule {
     private boolean receiveSegment(long offset, Buffer target, long targetOffset) {
         long bytes = segments.bytesAt(offset);
         if (bytes > 0) {
-            rounds.receive(neighbour(1), target, targetOffset, bytes);
+            receive(neighbour(1), target, targetOffset, bytes);
         }
         return bytes > 0;
     }
@@ -167,7 +171,7 @@ final class RingReduction extends Schedule {
         for (int member = 0; member < size(); member++) {
             long bytes = member == call.root() ? 0 : segments.chunkBytes(member);
             if (bytes > 0 && rank() == call.root()) {
-                rounds.receive(member, results(), segments.offset(member, 0), bytes);
+                receive(member, results(), segments.offset(member, 0), bytes);
             } else if (bytes > 0 && rank() == member) {
                 send(call.root(), results(), segments.offset(member, 0), bytes);
             }

@@ -1,44 +1,99 @@
 package io.rankwire.gloo.internal.schedule;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
+import io.rankwire.MismatchException;
+import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.Slots;
+import io.rankwire.internal.collective.Agreement;
+import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.engine.Buffer;
-import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.ForeignCollective;
 import io.rankwire.internal.engine.Operands;
-import io.rankwire.internal.memory.Region;
-import io.rankwire.internal.memory.Shapes;
-import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
-/** A collective whose messages are, in size and order, those that a PyTorch rank in its place would exchange. */
-public abstract class Schedule extends Collective {
-    static final int NO_ROOT = -1;
-
-    /**
-     * The call as a report shows it.
-     *
-     * @param slotKind one of the kinds in {@link Slots}
-     */
-    record Call(
-            String method,
-            int slotKind,
-            @Nullable DType dtype,
-            long count,
-            @Nullable ReduceOp op,
-            int root) {
-        static Call of(String method, int slotKind, Region tensor, @Nullable ReduceOp op, int root) {
-            return new Call(method, slotKind, tensor.dtype(), tensor.count(), op, root);
-        }
-    }
-
+/**
+ * A collective whose messages are, in size and order, those that a PyTorch rank in its place would exchange. Before it
+ * sends any, the Java ranks reach an {@link Agreement} among themselves. PyTorch's ranks are checked by an {@link Audit}.
+ */
+public abstract class Schedule extends ForeignCollective {
     final Call call;
+    final int slotKind;
+
     private final GlooSchedules shared;
+    private @Nullable Agreement agreement;
+    private Audit.@Nullable Account account;
+    private boolean agreed;
+    private boolean allRun;
+    private boolean refuted;
 
     Schedule(GlooSchedules shared, Call call, Operands operands, boolean blocking) {
         super(shared.group, operands, blocking);
         this.shared = shared;
         this.call = call;
+        this.slotKind = switch (call.kind()) {
+            case BARRIER -> Slots.BARRIER;
+            case BROADCAST -> Slots.BROADCAST;
+            case ALL_REDUCE, REDUCE_SCATTER -> Slots.ALL_REDUCE;
+            case REDUCE -> Slots.REDUCE;
+            case ALL_GATHER, UNEVEN_ALL_GATHER -> Slots.ALL_GATHER;
+            case GATHER, UNEVEN_GATHER -> Slots.GATHER;
+            case SCATTER, UNEVEN_SCATTER -> Slots.SCATTER;
+            case ALL_TO_ALL, UNEVEN_ALL_TO_ALL -> Slots.ALL_TO_ALL;
+            case SPLIT -> throw new IllegalArgumentException("Gloo has no split");
+        };
+    }
+
+    /** Does local work and posts the next of Gloo's rounds. Returns false if none follows it. */
+    abstract boolean run();
+
+    @Override
+    protected final boolean nextRound() {
+        if (!agreed) {
+            if (nextRoundOfAgreement()) {
+                return true;
+            }
+            agreed = true;
+            account = shared.audit == null ? null : shared.audit.open(sequence(), slotKind, this::onRefuted);
+        }
+        if (account == null) {
+            return run();
+        }
+        if (allRun) {
+            account.close();
+            return false;
+        }
+        if (!refuted && !run()) {
+            allRun = true;
+            account.onAllPosted();
+        }
+        return true;
+    }
+
+    private boolean nextRoundOfAgreement() {
+        if (shared.javaMembers.length == 1) {
+            return false;
+        }
+        if (agreement == null) {
+            agreement = Agreement.among(shared.javaMembers, shared.group, this, rounds, call);
+        }
+        try {
+            return agreement.nextRound();
+        } catch (MismatchException e) {
+            if (isMixed()) {
+                failLaterOnes("found the Java ranks to disagree, and PyTorch's ranks still wait in it");
+            }
+            throw e;
+        }
+    }
+
+    private void onRefuted(String how) {
+        refuted = true;
+        breakOff(new MismatchException(subject() + " failed, because the ranks disagree: " + how
+                + ". Every rank of a group must make matching collective calls, in the same order"));
+    }
+
+    /** Returns whether the group has a PyTorch member. */
+    final boolean isMixed() {
+        return shared.audit != null;
     }
 
     /** Returns the number that PyTorch gives it within the group, which counts from 0. */
@@ -52,17 +107,30 @@ public abstract class Schedule extends Collective {
     }
 
     final void send(int dst, Buffer buffer, long offset, long bytes) {
-        if (mayOutliveMembers() && shared.isFarAhead(dst, bytes)) {
-            rounds.sendInStep(dst, buffer, offset, bytes);
-        } else {
-            rounds.send(dst, buffer, offset, bytes);
+        if (account != null) {
+            account.onSend(dst);
+        }
+        rounds.send(dst, buffer, offset, bytes);
+    }
+
+    final void receive(int src, Buffer buffer, long offset, long bytes) {
+        if (account != null) {
+            account.onReceive(src);
+        }
+        rounds.receive(src, buffer, offset, bytes);
+    }
+
+    /** Says that the rounds which follow are local work, so that a peer which expects more is noticed now. */
+    final void onAllPosted() {
+        if (account != null) {
+            account.onAllPosted();
         }
     }
 
-    /** Without a root, every rank's result needs every rank's part, unless there is nothing to send. */
+    /** A PyTorch rank needs nothing from some ranks if there is a root, and from none if there is nothing to send. */
     @Override
     protected final boolean mayOutliveMembers() {
-        return call.root != NO_ROOT || (call.count == 0 && call.slotKind != Slots.BARRIER);
+        return isMixed() && (call.root() != Call.NO_ROOT || (call.count() == 0 && slotKind != Slots.BARRIER));
     }
 
     @Override
@@ -70,28 +138,19 @@ public abstract class Schedule extends Collective {
         return "The group's later collectives fail too; make another with newGroup";
     }
 
+    /** The agreement's messages have to meet even if the ranks are in collectives of different kinds. */
     @Override
     protected final int tag() {
-        return Slots.tag(call.slotKind, sequence());
+        return Slots.tag(agreed ? slotKind : Slots.BARRIER, sequence());
     }
 
     @Override
     protected final String kind() {
-        return call.method;
+        return call.kind().method;
     }
 
     @Override
     protected final String arguments() {
-        StringJoiner text = new StringJoiner(", ");
-        if (call.dtype != null) {
-            text.add(Shapes.describe(call.dtype, new long[] {call.count}));
-        }
-        if (call.op != null) {
-            text.add(call.op.toString());
-        }
-        if (call.root != NO_ROOT) {
-            text.add("root=" + call.root);
-        }
-        return text.toString();
+        return call.arguments();
     }
 }

@@ -29,6 +29,8 @@ final class Connection implements Link.Receiver {
     final Uplink uplink;
     final Downlink downlink;
 
+    private final Audit audit;
+    private final int member;
     private final ArrayDeque<Header> backlog = new ArrayDeque<>();
     private @Nullable Socket socket;
     private @Nullable String end;
@@ -39,8 +41,11 @@ final class Connection implements Link.Receiver {
     /** When it was connected, or else shut. */
     private long sinceNanos;
 
-    Connection(ForeignLink engine, long group, Map<Long, Uplink.Outgoing> sends, Map<Long, Downlink.Incoming> offers) {
+    /** The member is the peer's rank in the group. */
+    Connection(ForeignLink engine, long group, Audit audit, int member, Map<Long, Uplink.Outgoing> sends, Map<Long, Downlink.Incoming> offers) {
         this.group = group;
+        this.audit = audit;
+        this.member = member;
         this.uplink = new Uplink(engine, this, sends);
         this.downlink = new Downlink(engine, this, offers);
     }
@@ -171,6 +176,9 @@ final class Connection implements Link.Receiver {
     @Override
     public void onFrame(long opcode, long slot, long bytes, MemorySegment buffer, long offset, int length) {
         heard = true;
+        if (opcode != Header.DATA) {
+            audit.onAnnounced(member, slot, opcode == Header.SEND_READY);
+        }
         switch ((int) opcode) {
             case Header.SEND_READY -> downlink.onSendReady(slot, bytes);
             case Header.RECV_READY -> uplink.onReceiveReady(slot, bytes);

@@ -44,28 +44,28 @@ public final class GlooLink extends ForeignLink {
     private boolean closed;
 
     /** Creates a link whose connections in the world are still to be {@linkplain #connect connected}. */
-    public GlooLink(Watcher watcher, int devices, int bufferBytes) {
+    public GlooLink(Watcher watcher, int devices, int bufferBytes, Audit audit, int peer) {
         this.watcher = watcher;
         this.devices = devices;
         this.bufferBytes = bufferBytes;
-        add(WORLD);
+        add(WORLD, audit, peer);
     }
 
-    private void add(long group) {
+    private void add(long group, Audit audit, int member) {
         List<Connection> added = new ArrayList<>();
         for (int device = 0; device < devices; device++) {
-            added.add(new Connection(this, group, sends, offers));
+            added.add(new Connection(this, group, audit, member, sends, offers));
             awaited.add(new Route(group, device));
         }
         groups.put(group, added);
         connections.addAll(added);
     }
 
-    /** Makes room for a subgroup's messages, which wait until it is connected. */
-    public void open(long group) {
+    /** Makes room for a subgroup's messages, which wait until it is connected. The member is the peer's rank there. */
+    public void open(long group, Audit audit, int member) {
         underLock(() -> {
             if (!closed) {
-                add(group);
+                add(group, audit, member);
                 if (!groups.containsKey(WORLD)) {
                     endPending(connections, lastEnd);
                 }

@@ -43,14 +43,20 @@ public final class Slots {
     }
 
     static Label label(long group, long slot) {
-        if (isTag(slot)) {
-            return new Label(group, false, (int) slot);
-        }
-        long kind = slot >>> KIND_SHIFT;
-        if (kind < GATHER || kind > ALL_TO_ALL || Long.numberOfTrailingZeros(slot) < NUMBER_SHIFT) {
+        return isTag(slot) ? new Label(group, false, (int) slot) : new Label(group, true, tag(kind(slot), number(slot)));
+    }
+
+    /** Returns the kind of a collective's slot, or 0 for a program's tag. */
+    static int kind(long slot) {
+        int kind = (int) (slot >>> KIND_SHIFT);
+        if (!isTag(slot) && (kind < GATHER || kind > ALL_TO_ALL || Long.numberOfTrailingZeros(slot) < NUMBER_SHIFT)) {
             throw new ProtocolViolation("a message in the unknown slot 0x" + Long.toHexString(slot));
         }
-        return new Label(group, true, tag((int) kind, slot >>> NUMBER_SHIFT));
+        return kind;
+    }
+
+    static int number(long slot) {
+        return (int) (slot >>> NUMBER_SHIFT);
     }
 
     /** Returns which of a pair's connections in one group carries a slot. */
