@@ -45,7 +45,8 @@ class GlooNetworkTest {
     }
 
     private void awaitListeners(int count) {
-        Poll.until("host 0 has " + count + " listeners", () -> listeners().lines().count() == count);
+        Poll.until(
+                "host 0 has " + count + " listeners", () -> listeners().lines().count() == count);
     }
 
     private String listeners() {

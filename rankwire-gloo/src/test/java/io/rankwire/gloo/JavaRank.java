@@ -128,7 +128,8 @@ final class JavaRank {
 
     /** Ranks 0 and 2 are Java's. */
     void strings() {
-        List<String> texts = List.of("", "8 bytes.", "ż\\u0041\n\0$1é\uD83D\uDE00", "é".repeat(200), "世".repeat(70_000));
+        List<String> texts =
+                List.of("", "8 bytes.", "ż\\u0041\n\0$1é\uD83D\uDE00", "é".repeat(200), "世".repeat(70_000));
         for (int protocol = 0; protocol <= 5; protocol++) {
             for (String text : texts) {
                 assertThat(world.allGatherStrings(text + rank)).containsExactly(text + 0, text + 1, text + 2);
@@ -263,7 +264,8 @@ final class JavaRank {
         Map<String, Consumer<ProcessGroup>> calls = Map.of(
                 "rank 3 called allReduce(int32[6], MAX)", g -> g.allReduce(t, odd ? ReduceOp.MAX : ReduceOp.SUM),
                 "float32", g -> g.allReduce(odd ? Tensor.zeros(DType.FLOAT32, 6) : t, ReduceOp.SUM),
-                "rank 3 called allReduce(int32[3,2]", g -> g.allReduce(odd ? t.reshape(3, 2) : t.reshape(2, 3), ReduceOp.SUM),
+                "rank 3 called allReduce(int32[3,2]",
+                        g -> g.allReduce(odd ? t.reshape(3, 2) : t.reshape(2, 3), ReduceOp.SUM),
                 "root=3", g -> g.broadcast(t, odd ? 3 : 0),
                 "ranks 0 and 2 called allGather", odd ? ProcessGroup::barrier : g -> g.allGather(all, t),
                 "rank 0 expects 6 elements from rank 1, and rank 3 expects 5", g -> g.allGather(uneven, t, counts));
@@ -292,7 +294,9 @@ final class JavaRank {
                 assertThatThrownBy(() -> call.accept(group))
                         .isInstanceOf(MismatchException.class)
                         .hasMessageContaining(
-                                call.equals(calls.getFirst()) ? "is in PyTorch's broadcast" : "another root or a larger");
+                                call.equals(calls.getFirst())
+                                        ? "is in PyTorch's broadcast"
+                                        : "another root or a larger");
                 world.barrier();
             }
         }

@@ -39,9 +39,10 @@ public class Strings {
         for (int index = 0; index < text.length(); ) {
             int codePoint = text.codePointAt(index);
             if (codePoint >= Character.MIN_SURROGATE && codePoint <= Character.MAX_SURROGATE) {
-                throw new IllegalArgumentException(group.who() + ": " + call + ": the string has half a surrogate pair, "
-                        + "U+%04X".formatted(codePoint) + ", at index " + index
-                        + ", which UTF-8 cannot hold; cut strings between code points, and send other data as bytes");
+                throw new IllegalArgumentException(
+                        group.who() + ": " + call + ": the string has half a surrogate pair, "
+                                + "U+%04X".formatted(codePoint) + ", at index " + index
+                                + ", which UTF-8 cannot hold; cut strings between code points, and send other data as bytes");
             }
             index += Character.charCount(codePoint);
         }
@@ -60,7 +61,8 @@ public class Strings {
     }
 
     protected final MismatchException notAString(String call, int source, String how) {
-        return new MismatchException(group.who() + ": " + call + group.suffix() + ": what rank " + source + " sent " + how
-                + ". Send a string, or take the bytes as they are with " + call.replaceFirst("Strings?$", "Bytes"));
+        return new MismatchException(group.who() + ": " + call + group.suffix() + ": what rank " + source + " sent "
+                + how + ". Send a string, or take the bytes as they are with "
+                + call.replaceFirst("Strings?$", "Bytes"));
     }
 }

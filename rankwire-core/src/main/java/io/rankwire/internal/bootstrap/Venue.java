@@ -135,7 +135,10 @@ public final class Venue {
 
     /** Returns whether this rank hosts the store for its own host alone, at an address that others might be given too. */
     public boolean hidesStore() {
-        return hostsStore() && !trustsNetwork() && method instanceof InitMethod.Tcp tcp && !Addresses.isLoopback(tcp.host());
+        return hostsStore()
+                && !trustsNetwork()
+                && method instanceof InitMethod.Tcp tcp
+                && !Addresses.isLoopback(tcp.host());
     }
 
     /** Hosts the store, or tries to reach it until the next reminder is due. It is closed when the world ends. */

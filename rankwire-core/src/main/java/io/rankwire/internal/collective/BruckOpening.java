@@ -37,7 +37,13 @@ final class BruckOpening extends Opening {
     private int known = 1;
 
     /** Those that take part are numbered from 0, and the function gives their ranks in the group. */
-    BruckOpening(Rounds rounds, int rank, int size, IntUnaryOperator groupRank, Call call, @Nullable MemorySegment attachment) {
+    BruckOpening(
+            Rounds rounds,
+            int rank,
+            int size,
+            IntUnaryOperator groupRank,
+            Call call,
+            @Nullable MemorySegment attachment) {
         super(size);
         this.rounds = rounds;
         this.rank = rank;

@@ -50,14 +50,13 @@ final class Pickle {
     static Optional<ByteBuffer> stringIn(byte[] pickle) {
         ByteBuffer in = ByteBuffer.wrap(pickle).order(LITTLE_ENDIAN);
         try {
-            ByteBuffer text =
-                    switch (nextOpcode(in)) {
-                        case UNICODE -> unescape(line(in));
-                        case SHORT_BINUNICODE -> take(in, Byte.toUnsignedLong(in.get()));
-                        case BINUNICODE -> take(in, Integer.toUnsignedLong(in.getInt()));
-                        case BINUNICODE8 -> take(in, in.getLong());
-                        default -> throw new IllegalArgumentException("another type");
-                    };
+            ByteBuffer text = switch (nextOpcode(in)) {
+                case UNICODE -> unescape(line(in));
+                case SHORT_BINUNICODE -> take(in, Byte.toUnsignedLong(in.get()));
+                case BINUNICODE -> take(in, Integer.toUnsignedLong(in.getInt()));
+                case BINUNICODE8 -> take(in, in.getLong());
+                default -> throw new IllegalArgumentException("another type");
+            };
             return nextOpcode(in) == STOP && !in.hasRemaining() ? Optional.of(text) : Optional.empty();
         } catch (BufferUnderflowException | IllegalArgumentException malformed) {
             return Optional.empty();

@@ -37,9 +37,10 @@ final class PickledStrings extends Strings {
         try {
             via.send(Tensor.wrap(new long[] {pickle.length}), dst, tag);
         } catch (MismatchException e) {
-            throw new MismatchException(group.who() + ": sendString" + group.suffix() + ": rank " + dst + " is not in"
-                    + " recv_object_list with a list of one, which is how PyTorch receives a string with tag 0. Nothing"
-                    + " was sent, and its receive still waits. To fill a tensor with UTF-8, use sendBytes or another tag");
+            throw new MismatchException(
+                    group.who() + ": sendString" + group.suffix() + ": rank " + dst + " is not in"
+                            + " recv_object_list with a list of one, which is how PyTorch receives a string with tag 0. Nothing"
+                            + " was sent, and its receive still waits. To fill a tensor with UTF-8, use sendBytes or another tag");
         }
         via.sendBytes(pickle, dst, tag);
     }

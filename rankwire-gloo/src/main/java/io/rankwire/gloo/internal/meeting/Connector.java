@@ -138,7 +138,8 @@ public final class Connector {
             Audit audit = new Audit(parent.who() + ": in " + group.get().label());
             audits.put(id, audit);
             pyTorchMembers(group.get()).stream()
-                    .forEach(member -> Objects.requireNonNull(link(plan, member)).open(id, audit, member));
+                    .forEach(
+                            member -> Objects.requireNonNull(link(plan, member)).open(id, audit, member));
             for (int device = 0; device < addresses.size(); device++) {
                 Route route = new Route(id, device);
                 inBackground(route, () -> connect(plan, route));

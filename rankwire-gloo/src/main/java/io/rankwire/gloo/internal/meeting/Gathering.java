@@ -107,7 +107,8 @@ public final class Gathering {
         for (InetAddress address : chosen) {
             if (!venue.trustsNetwork() && !address.isLoopbackAddress()) {
                 throw refuse((names.isEmpty() ? "RANKWIRE_NETWORK_INTERFACE" : INTERFACES) + " has it listen on "
-                        + address.getHostAddress() + NEEDS_TRUST + ". On one host, name the loopback interface or none");
+                        + address.getHostAddress() + NEEDS_TRUST
+                        + ". On one host, name the loopback interface or none");
             }
         }
         Store store = openStore();
@@ -174,7 +175,9 @@ public final class Gathering {
 
     /** PyTorch's own default is nearly always IPv4, and all ranks need the same family. */
     private InetAddress addressTowards(Store store) {
-        return venue.trustsNetwork() && store instanceof TcpStore tcp && !tcp.localAddress().isLoopbackAddress()
+        return venue.trustsNetwork()
+                        && store instanceof TcpStore tcp
+                        && !tcp.localAddress().isLoopbackAddress()
                 ? tcp.localAddress()
                 : InetAddress.ofLiteral("127.0.0.1");
     }
@@ -208,7 +211,8 @@ public final class Gathering {
     }
 
     private void settle(Mesh mesh, Refusals others) throws Mesh.Obstacle, InterruptedException, Refused {
-        long intervalNanos = Math.min(Refusals.INTERVAL.toNanos(), venue.limits().timeoutNanos() / 4);
+        long intervalNanos =
+                Math.min(Refusals.INTERVAL.toNanos(), venue.limits().timeoutNanos() / 4);
         long lookedNanos = System.nanoTime();
         String late = "the other ranks";
         for (int looks = 0; ; ) {
@@ -220,7 +224,9 @@ public final class Gathering {
                 lookedNanos = System.nanoTime();
                 checkRefusals(others);
                 if (looks++ % LOOKS_PER_ROLL_CALL == 0) {
-                    late = Words.ranks(mesh.late()) + mesh.remark(rank -> rank) + others.remark()
+                    late = Words.ranks(mesh.late())
+                            + mesh.remark(rank -> rank)
+                            + others.remark()
                             + (venue.hidesStore() ? HIDDEN_STORE : "");
                 }
             }
@@ -265,7 +271,8 @@ public final class Gathering {
             }
             for (int peer = 0; peer < links.length; peer++) {
                 if (links[peer] == null) {
-                    GlooLink link = new GlooLink(watcher, meshes.size(), SocketOutput.bufferBytes(venue.size()), audit, peer);
+                    GlooLink link =
+                            new GlooLink(watcher, meshes.size(), SocketOutput.bufferBytes(venue.size()), audit, peer);
                     toPyTorch.put(peer, link);
                     links[peer] = link;
                 }

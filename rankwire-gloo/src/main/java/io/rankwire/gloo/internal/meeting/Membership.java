@@ -48,8 +48,8 @@ final class Membership {
     static void checkJob(Venue venue, Card card) {
         String job = claimOf(card).job;
         if (!job.equals(venue.job())) {
-            throw new IllegalArgumentException("it is of " + JobName.describe(job) + ", and this rank of " + JobName.describe(venue.job())
-                    + "; give each job a port or a file of its own");
+            throw new IllegalArgumentException("it is of " + JobName.describe(job) + ", and this rank of "
+                    + JobName.describe(venue.job()) + "; give each job a port or a file of its own");
         }
     }
 

@@ -42,7 +42,13 @@ final class Connection implements Link.Receiver {
     private long sinceNanos;
 
     /** The member is the peer's rank in the group. */
-    Connection(ForeignLink engine, long group, Audit audit, int member, Map<Long, Uplink.Outgoing> sends, Map<Long, Downlink.Incoming> offers) {
+    Connection(
+            ForeignLink engine,
+            long group,
+            Audit audit,
+            int member,
+            Map<Long, Uplink.Outgoing> sends,
+            Map<Long, Downlink.Incoming> offers) {
         this.group = group;
         this.audit = audit;
         this.member = member;

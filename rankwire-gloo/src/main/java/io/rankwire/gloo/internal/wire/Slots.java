@@ -43,7 +43,9 @@ public final class Slots {
     }
 
     static Label label(long group, long slot) {
-        return isTag(slot) ? new Label(group, false, (int) slot) : new Label(group, true, tag(kind(slot), number(slot)));
+        return isTag(slot)
+                ? new Label(group, false, (int) slot)
+                : new Label(group, true, tag(kind(slot), number(slot)));
     }
 
     /** Returns the kind of a collective's slot, or 0 for a program's tag. */

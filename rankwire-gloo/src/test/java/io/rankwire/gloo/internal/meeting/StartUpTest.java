@@ -153,7 +153,9 @@ class StartUpTest {
         try (TcpStore store = TcpStore.builder("127.0.0.1", port).host()) {
             store.set(key(0), new Card("python", CALLER, List.of(0L, 1L, 2L, 3L)).encode());
             Threads.runAll(Thread.ofPlatform(), 3, index -> {
-                Options options = options(index + 1, 4).token(index == 2 ? "theirs" : "ours").build();
+                Options options = options(index + 1, 4)
+                        .token(index == 2 ? "theirs" : "ours")
+                        .build();
                 assertThatThrownBy(() -> Rankwire.init(options))
                         .isExactlyInstanceOf(RankwireException.class)
                         .hasMessageContainingAll("has another token", "RANKWIRE_TOKEN");
