@@ -59,7 +59,7 @@ class EncryptionTest {
     }
 
     private static InetSocketAddress onHost0(int port) {
-        return new InetSocketAddress(FRONT.addressOf(0), port);
+        return new InetSocketAddress(InetAddress.ofLiteral(FRONT.addressOf(0)), port);
     }
 
     private static boolean hasSeen(Relay relay, String text) {

@@ -83,7 +83,7 @@ class FloodTest {
 
     @Test
     void theTimeLimitIsForTheWholeHandshake() throws IOException {
-        Socket toStore = call(new InetSocketAddress("127.0.0.1", job.port()));
+        Socket toStore = call(new InetSocketAddress(listeners.getFirst().getAddress(), job.port()));
         Socket toRank = call(listeners.get(listeners.getFirst().getPort() == job.port() ? 1 : 0));
         Duration limit = Duration.ofNanos(PendingConnections.LIMIT_NANOS);
 

@@ -119,7 +119,7 @@ class TokenTest {
     @CsvSource({"false, RWTOKEN+", "true, RWTOKEN!"})
     void aProofFitsOnlyItsOwnTlsSession(boolean ofAnotherSession, String verdict) throws IOException {
         try (TcpStore host = builder(0, "apple").host();
-                SocketChannel socket = SocketChannel.open(new InetSocketAddress("127.0.0.1", host.port()))) {
+                SocketChannel socket = SocketChannel.open(new InetSocketAddress(host.serverAddress(), host.port()))) {
             RawSocket plain = new RawSocket(socket.socket()).send(VALIDATE + " f0 " + DEMAND);
             Transcript transcript =
                     new Transcript(Bytes.wire(DEMAND), plain.expect("'RWTOKEN+").read(17));
