@@ -90,10 +90,13 @@ class FloodTest {
         Proc.pause(limit.minusSeconds(3));
         toStore.getOutputStream().write(new byte[] {0, (byte) 0xCE, (byte) 0xF7, (byte) 0x85, 0x3C, (byte) 0xF0});
         toStore.getOutputStream().write(new byte[17]);
-        toRank.getOutputStream().write(new Encoder().putBytes(StrangerTest.opening(17)).toBytes());
+        toRank.getOutputStream()
+                .write(new Encoder().putBytes(StrangerTest.opening(17)).toBytes());
         for (Socket stray : strays) {
             stray.setSoTimeout(7000);
-            assertThat(stray.getInputStream().readAllBytes()).as("the challenge").isNotEmpty();
+            assertThat(stray.getInputStream().readAllBytes())
+                    .as("the challenge")
+                    .isNotEmpty();
         }
         assertTalked(List.of(leader, job.start(1, Hello.class)));
     }

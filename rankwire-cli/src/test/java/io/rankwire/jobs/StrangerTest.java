@@ -84,7 +84,11 @@ class StrangerTest {
 
     /** Returns a caller's first message to a rank, with a greeting of zeros. */
     static byte[] opening(int greetingBytes) {
-        return new Encoder().putLong(MAGIC).putLong(0).putBytes(new byte[greetingBytes]).toBytes();
+        return new Encoder()
+                .putLong(MAGIC)
+                .putLong(0)
+                .putBytes(new byte[greetingBytes])
+                .toBytes();
     }
 
     private static List<byte[]> garbage() {

@@ -86,7 +86,8 @@ class TwoHostsTest {
 
     @Test
     void aStoreWithoutATokenSpansHostsOnATrustedNetwork() throws Exception {
-        try (TcpStore host = hosts.call(0, TcpStore.builder(FRONT.addressOf(0), 0).trustedNetwork(true)::host);
+        try (TcpStore host =
+                        hosts.call(0, TcpStore.builder(FRONT.addressOf(0), 0).trustedNetwork(true)::host);
                 TcpStore guest = hosts.call(1, TcpStore.builder(FRONT.addressOf(0), host.port())::connect)) {
             guest.set("key", "value");
             assertThat(host.getString("key")).isEqualTo("value");
