@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
@@ -23,12 +24,6 @@ import org.jspecify.annotations.Nullable;
  * exclusive lock. It has a file of its own because NFS makes all locks on one file conflict.
  */
 final class FileBackend extends TableBackend {
-    private static final Key OPEN = Key.of("refcount/");
-    private static final Key CLOSED = Key.of("cleanup/");
-
-    /** How many of {@link #OPEN} hold the companion's lock while they live. PyTorch's users do not. */
-    private static final Key OPEN_WITH_LOCK = Key.of("rankwire/refcount/");
-
     private static final long FIRST_POLL_NANOS = 100_000;
     private static final long LONGEST_POLL_NANOS = 10_000_000;
 
@@ -47,10 +42,11 @@ final class FileBackend extends TableBackend {
         this.timeout = timeout;
     }
 
-    static FileBackend open(Path path, int worldSize, Duration timeout) {
+    /** Without a test for ephemeral keys, the opener may belong to the same run as those who have left. */
+    static FileBackend open(Path path, int worldSize, Duration timeout, @Nullable Predicate<String> ephemeral) {
         try {
             FileBackend backend = new FileBackend(locate(path.toAbsolutePath()), worldSize, timeout);
-            backend.join();
+            backend.join(ephemeral);
             return backend;
         } catch (IOException e) {
             throw new RankwireException("cannot open the file store " + path + ": " + e.getMessage(), e);
@@ -73,20 +69,26 @@ final class FileBackend extends TableBackend {
         }
     }
 
-    private void join() throws IOException {
+    private void join(@Nullable Predicate<String> ephemeral) throws IOException {
         try (FileLocks.Lock lock = lock(false, true, Deadline.after(timeout))) {
             Table table = log.catchUp(lock.file());
-            long open = table.counter(OPEN);
-            if (open > 0 && open == table.counter(OPEN_WITH_LOCK) && nobodyLives()) {
-                log.erase(lock.file());
+            FileUsers users = new FileUsers(table, worldSize);
+            if (nobodyLives()) {
+                users.countTheDead();
+            }
+            if (ephemeral != null && users.wasAbandoned()) {
+                keysOf(table, ephemeral).forEach(table::delete);
+                users.forgetTheDeparted();
+            } else if (users.outlivedItsWorld() && !keysOf(table, _ -> true).isEmpty()) {
+                Log.warn(this + " still has the keys of an earlier run, which ended without closing it; to start"
+                        + " without them, remove the file first or open it with ephemeral keys");
             }
             FileLocks.Lock sign = FileLocks.tryLock(companion, true, true);
             if (sign == null) {
                 throw new IOException("another program has locked " + companion);
             }
             try {
-                table.add(OPEN, 1);
-                table.add(OPEN_WITH_LOCK, 1);
+                users.enter();
                 log.commit(lock.file());
             } catch (IOException | RuntimeException e) {
                 sign.close();
@@ -94,6 +96,14 @@ final class FileBackend extends TableBackend {
             }
             signOfLife = sign;
         }
+    }
+
+    /** Returns the users' keys that pass a test, which sees them as the users wrote them. */
+    private static List<Key> keysOf(Table table, Predicate<String> test) {
+        return table.keys().stream()
+                .filter(key -> key.toString().startsWith("/")
+                        && test.test(key.toString().substring(1)))
+                .toList();
     }
 
     private boolean nobodyLives() throws IOException {
@@ -199,12 +209,9 @@ final class FileBackend extends TableBackend {
                 Files.deleteIfExists(companion);
             }
             synchronized (log) {
-                Table table = log.catchUp(lock.file());
-                long finished = table.add(CLOSED, 1);
-                long open = table.add(OPEN, -1);
-                table.add(OPEN_WITH_LOCK, -1);
+                boolean last = new FileUsers(log.catchUp(lock.file()), worldSize).leave();
                 log.commit(lock.file());
-                if (open == 0 && finished >= worldSize) {
+                if (last) {
                     // Emptied first for systems that do not remove an open file.
                     log.erase(lock.file());
                     Files.deleteIfExists(path);

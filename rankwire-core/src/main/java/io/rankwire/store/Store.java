@@ -10,6 +10,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A small map from strings to bytes that several processes share, and in which a reader can wait for a key. It lives
@@ -39,18 +41,34 @@ public interface Store extends AutoCloseable {
     }
 
     /**
-     * Opens a store kept in a file, in the format of PyTorch's {@code FileStore}. If all who had the file open have
-     * died without closing it, the store starts out empty again.
+     * Opens a store kept in a file, in the format of PyTorch's {@code FileStore}. As there, a process that ends
+     * without closing the store loses no key: the file stays, for whoever opens it next.
      *
      * @param path the file, which is created if need be; its folder must exist
      * @param worldSize how many will open the store; the file is removed when they have all closed it
      * @param timeout the limit of waits that are not given one
      */
     static Store file(Path path, int worldSize, Duration timeout) {
+        return openFile(path, worldSize, timeout, null);
+    }
+
+    /**
+     * Like {@link #file(Path, int, Duration)}, with keys that last only while somebody has the store open. If all its users
+     * have closed it or died, those keys are deleted before this returns. So {@code key -> true} gives each run an empty
+     * store, provided that a writer keeps it open until the readers have come. A PyTorch process that has died cannot be
+     * told from a live one, and keeps all keys.
+     *
+     * @param ephemeral is given whole keys, with their prefixes, and must not use the store
+     */
+    static Store file(Path path, int worldSize, Duration timeout, Predicate<String> ephemeral) {
+        return openFile(path, worldSize, timeout, Arguments.present(ephemeral, "ephemeral"));
+    }
+
+    private static Store openFile(Path path, int worldSize, Duration timeout, @Nullable Predicate<String> ephemeral) {
         Arguments.present(path, "path");
         Arguments.positive(worldSize, "worldSize");
         Arguments.timeout(timeout);
-        return new StoreView(FileBackend.open(path, worldSize, timeout), timeout);
+        return new StoreView(FileBackend.open(path, worldSize, timeout, ephemeral), timeout);
     }
 
     /** Returns the limit of waits that are not given one. */

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -41,6 +43,12 @@ class FileStoreTest {
             02000000 '/n 02000000 '10
             02000000 '/b 00000000
             03000000 '-/b 00000000
+            """;
+
+    /** The counters that two Java users leave behind. */
+    private static final String ONE_CLOSED_AND_ONE_DIED = """
+            08000000 'cleanup/ 01000000 '1
+            09000000 'refcount/ 01000000 '1   12000000 'rankwire/refcount/ 01000000 '1
             """;
 
     @TempDir
@@ -216,12 +224,94 @@ class FileStoreTest {
         assertThat(folder).isEmptyDirectory();
     }
 
+    /** Has one user of two set the key "old" and end without closing the store. */
+    private void abandon(String flag, boolean killed) throws Exception {
+        Process user = startUser(flag, "linger", 1);
+        assertThat(user.inputReader(UTF_8).readLine()).isEqualTo("open");
+        if (killed) {
+            user.destroyForcibly();
+        } else {
+            user.getOutputStream().close();
+        }
+        user.waitFor();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void keysOutliveAProcessThatEndsWithoutClosing(boolean killed) throws Exception {
+        abandon(NATIVE, killed);
+        for (int reader = 0; reader < 3; reader++) {
+            try (Store store = Store.file(path, 2)) {
+                assertThat(store.tryGet("old")).hasValue(utf8("address"));
+            }
+        }
+    }
+
+    @Test
+    void aFileWhoseUsersAllDiedOpensWholeWithAWarningAndGoesWithTheNextWholeWorld() throws IOException {
+        Files.write(path, wire(PYTORCH_LOG + ONE_CLOSED_AND_ONE_DIED));
+        try (Warnings warnings = new Warnings();
+                Store first = Store.file(path, 2)) {
+            Store.file(path, 2).close();
+            assertThat(first.keys()).containsExactly("a", "n");
+            assertThat(warnings.messages).singleElement().asString().contains(path.toString(), "earlier run");
+        }
+        assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void closesOfAnEarlierRunDoNotRemoveTheKeysOfAnEarlyLeaver() throws IOException {
+        Files.write(path, wire(ONE_CLOSED_AND_ONE_DIED));
+        try (Store early = Store.file(path, 2)) {
+            early.set("k", "v");
+        }
+        try (Store late = Store.file(path, 2)) {
+            assertThat(late.keys()).containsExactly("k");
+        }
+    }
+
+    @Test
+    void ephemeralKeysLastWhileSomebodyHasTheStoreOpen() {
+        try (Store first = openWithEphemeralKeys()) {
+            first.multiSet(Map.of("n", utf8("1"), "a", utf8("2")));
+            try (Store second = openWithEphemeralKeys()) {
+                assertThat(second.keys()).containsExactly("a", "n");
+            }
+        }
+        try (Store third = openWithEphemeralKeys()) {
+            assertThat(third.keys()).containsExactly("a");
+        }
+    }
+
+    @Test
+    void aDeadUsersEphemeralKeysGoOnceEvenIfAPlainUserCameFirst() throws IOException {
+        Files.write(path, wire(PYTORCH_LOG + ONE_CLOSED_AND_ONE_DIED));
+        try (Store plain = Store.file(path, 3);
+                Store first = openWithEphemeralKeys()) {
+            assertThat(plain.keys()).containsExactly("a");
+            first.add("n", 1);
+            try (Store second = openWithEphemeralKeys()) {
+                assertThat(second.getString("n")).isEqualTo("1");
+            }
+        }
+    }
+
+    @Test
+    void ephemeralKeysStayWhilePyTorchMayHaveTheFileOpen() throws IOException {
+        Files.write(path, wire(PYTORCH_LOG));
+        try (Store store = openWithEphemeralKeys()) {
+            assertThat(store.keys()).containsExactly("a", "n");
+        }
+    }
+
+    private Store openWithEphemeralKeys() {
+        return Store.file(path, 3, ofSeconds(10), "n"::equals);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {NATIVE, NOT_NATIVE})
-    void aKilledJobsCountersDoNotReachTheNextJob(String flag) throws Exception {
-        Process victim = startUser(flag, "linger", 1);
-        assertThat(victim.inputReader(UTF_8).readLine()).isEqualTo("open");
-        victim.destroyForcibly().waitFor();
+    void aKilledJobsEphemeralCountersDoNotReachTheNextJob(String flag) throws Exception {
+        abandon(flag, true);
         Files.write(path, wire("02000000 '/n 01000000 '7  05000000 '/to"), APPEND);
 
         String total = "" + FileStoreUser.STORES * FileStoreUser.ADDS;

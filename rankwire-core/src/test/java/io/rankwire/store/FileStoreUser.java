@@ -2,6 +2,7 @@ package io.rankwire.store;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,7 +28,7 @@ final class FileStoreUser {
         List<Thread> threads = new ArrayList<>();
         for (int i = 0; i < STORES; i++) {
             threads.add(Thread.ofPlatform().start(() -> {
-                try (Store store = Store.file(path, worldSize)) {
+                try (Store store = Store.file(path, worldSize, Duration.ofMinutes(1), _ -> true)) {
                     meet(store, "start", worldSize);
                     for (int add = 0; add < ADDS; add++) {
                         store.add("n", 1);
