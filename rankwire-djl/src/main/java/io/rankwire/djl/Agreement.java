@@ -1,8 +1,13 @@
 package io.rankwire.djl;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.rankwire.MismatchException;
 import io.rankwire.ProcessGroup;
+import io.rankwire.ReduceOp;
+import io.rankwire.Tensor;
 import java.util.List;
+import java.util.zip.CRC32C;
 
 /** Finds differences between ranks that would otherwise let them train on, each with a model of its own. */
 final class Agreement {
@@ -22,6 +27,17 @@ final class Agreement {
                 throw new MismatchException("rank " + rank + " has " + fact(found, line) + " where rank 0 has "
                         + fact(expected, line) + "; " + advice);
             }
+        }
+    }
+
+    /** Like {@link #require}, for use in every step: while the ranks agree, only a hash of the facts travels. */
+    static void check(ProcessGroup group, List<String> facts, String advice) {
+        CRC32C hash = new CRC32C();
+        hash.update(String.join("\n", facts).getBytes(UTF_8));
+        long[] extremes = {hash.getValue(), -hash.getValue()};
+        group.allReduce(Tensor.wrap(extremes), ReduceOp.MAX);
+        if (extremes[0] != -extremes[1]) {
+            require(group, facts, advice);
         }
     }
 

@@ -9,6 +9,7 @@ import io.rankwire.DType;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.Optional;
+import java.util.zip.CRC32C;
 
 /** Reaches the bytes of an array, in row-major order. Whatever arrays that takes are freed before a method returns. */
 final class ArrayBytes {
@@ -68,10 +69,26 @@ final class ArrayBytes {
         }
         try (var _ = new NDScope()) {
             MemorySegment all = bytes(array);
-            int dimensions = array.getShape().dimension();
-            MemorySegment first = bytes(dimensions == 0 ? array : array.get(new long[dimensions]));
-            return all.isNative() && all.address() == first.address() ? Optional.of(all) : Optional.empty();
+            return all.isNative() && all.address() == firstAddress(array) ? Optional.of(all) : Optional.empty();
         }
+    }
+
+    /** Returns where the first element of an array on the CPU lies, whatever its layout. */
+    static long firstAddress(NDArray array) {
+        try (var _ = new NDScope()) {
+            int dimensions = array.getShape().dimension();
+            return bytes(dimensions == 0 ? array : array.get(new long[dimensions])).address();
+        }
+    }
+
+    static int checksum(NDArray array) {
+        CRC32C checksum = new CRC32C();
+        if (!array.isEmpty()) {
+            try (var _ = new NDScope()) {
+                checksum.update(array.toByteBuffer(true));
+            }
+        }
+        return (int) checksum.getValue();
     }
 
     /** Copies an array into memory of its size. */

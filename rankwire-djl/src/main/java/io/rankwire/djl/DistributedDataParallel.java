@@ -14,14 +14,17 @@ import ai.djl.training.dataset.RandomAccessDataset;
 import ai.djl.translate.TranslateException;
 import ai.djl.util.Pair;
 import io.rankwire.MismatchException;
+import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.ReduceOp;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 
 /**
  * Trains one model on all the ranks of a group, each on its own part of every batch. Their parameters stay bit-identical.
@@ -50,11 +53,15 @@ public final class DistributedDataParallel implements AutoCloseable {
     private final Trainer trainer;
     private final long bucketBytes;
 
-    /** With their names, in the block's order. The order in which an optimizer sees them differs between processes. */
+    /** With their names, in the block's order. */
     private final Map<Parameter, String> parameters = new LinkedHashMap<>();
+
+    private final TrainerParameters updated;
+    private final BatchWeights weights = new BatchWeights(parameters.keySet());
 
     private List<Parameter> trained;
     private Buckets buckets;
+    private boolean rankLost;
     private boolean closed;
 
     private DistributedDataParallel(ProcessGroup group, Trainer trainer, long bucketBytes) {
@@ -67,16 +74,23 @@ public final class DistributedDataParallel implements AutoCloseable {
             parameters.putIfAbsent(named.getValue(), named.getKey());
         }
         this.trained = trainable();
+        this.updated = new TrainerParameters(trainer);
+        updated.updateInOrder(parameters.keySet());
+        requireOwnArrays();
         requireSameModel();
         broadcastParameters();
+        updated.optimizer()
+                .map(optimizer -> new OptimizerState(optimizer, List.copyOf(parameters.keySet())))
+                .ifPresent(state -> state.broadcast(group, trainer.getManager()));
         this.buckets = bucketsFor(trained);
     }
 
     /**
-     * Gives every rank's model the parameters of rank 0's, frozen ones too. The trainer must be initialized, and have
-     * one device.
+     * Gives every rank the parameters of rank 0, frozen ones too, and the state of its optimizer. From then on the trainer
+     * updates the parameters in the block's order. It must be initialized, and have one device.
      *
-     * @throws MismatchException on all ranks, if their models differ in a parameter's name, type or shape
+     * @throws MismatchException on all ranks, if their models differ in a parameter's name, type or shape, or their
+     *     optimizers in class
      */
     public static DistributedDataParallel of(ProcessGroup group, Trainer trainer) {
         return of(group, trainer, DEFAULT_BUCKET_BYTES);
@@ -90,62 +104,90 @@ public final class DistributedDataParallel implements AutoCloseable {
     /**
      * Returns this rank's batches for one epoch, in the dataset's order. The dataset's own sampler is not used.
      *
-     * <p>All ranks get as many batches, of equal sizes. The last may be smaller than {@code batchSize}, and the fewer than
-     * {@code group.size()} records that cannot be shared out evenly are left out.
+     * <p>All ranks get as many batches, and each record is in one of them. In the last steps the batches may be smaller than
+     * {@code batchSize}, and differ by one record between ranks. What such a batch adds to the gradients is scaled so that
+     * all records of the step count alike, given a loss that is a mean over the batch. With a batch size of 1, a rank for
+     * which no record is left repeats one, which counts for nothing.
      *
      * @param dataset all the records, the same on every rank
      * @param batchSize the records per step on each rank
      * @throws MismatchException on all ranks, if they differ in the number of records or in an argument
      */
     public Iterable<Batch> shard(RandomAccessDataset dataset, int batchSize) throws IOException, TranslateException {
-        return shard(dataset, batchSize, OptionalLong.empty());
+        return shard(dataset, batchSize, Remainder.USE);
     }
 
     /** Like {@link #shard(RandomAccessDataset, int)}, but shuffled. Pass a new seed for each epoch, such as its number. */
     public Iterable<Batch> shard(RandomAccessDataset dataset, int batchSize, long seed)
             throws IOException, TranslateException {
-        return shard(dataset, batchSize, OptionalLong.of(seed));
+        return shard(dataset, batchSize, seed, Remainder.USE);
     }
 
-    private Iterable<Batch> shard(RandomAccessDataset dataset, int batchSize, OptionalLong seed)
+    /** Like {@link #shard(RandomAccessDataset, int)}, but can leave out the records that do not divide among the ranks. */
+    public Iterable<Batch> shard(RandomAccessDataset dataset, int batchSize, Remainder remainder)
+            throws IOException, TranslateException {
+        return shard(dataset, batchSize, OptionalLong.empty(), remainder);
+    }
+
+    /** Like {@link #shard(RandomAccessDataset, int, Remainder)}, but shuffled. */
+    public Iterable<Batch> shard(RandomAccessDataset dataset, int batchSize, long seed, Remainder remainder)
+            throws IOException, TranslateException {
+        return shard(dataset, batchSize, OptionalLong.of(seed), remainder);
+    }
+
+    private Iterable<Batch> shard(RandomAccessDataset dataset, int batchSize, OptionalLong seed, Remainder remainder)
             throws IOException, TranslateException {
         checkOpen();
         positive(batchSize, "the batch size");
+        present(remainder, "the remainder");
         present(dataset, "the dataset").prepare();
         Agreement.require(
                 group,
                 List.of(
                         dataset.size() + " records",
                         "the batch size " + batchSize,
-                        seed.isPresent() ? "the seed " + seed.getAsLong() : "no seed"),
+                        seed.isPresent() ? "the seed " + seed.getAsLong() : "no seed",
+ "Remainder." + remainder),
                 "give every rank the whole dataset and the same arguments");
         if (dataset.size() < group.size()) {
             throw new IllegalArgumentException(
                     "the dataset needs a record for each of " + group.size() + " ranks, but has " + dataset.size());
         }
-        return dataset.getData(
-                trainer.getManager(),
-                new ShardSampler(group.rank(), group.size(), batchSize, seed),
-                trainer.getExecutorService().orElse(null));
+        int records = Math.toIntExact(dataset.size());
+        int used = remainder == Remainder.DROP ? records - records % group.size() : records;
+        ShardSampler sampler = new ShardSampler(group.rank(), group.size(), batchSize, seed, used);
+        Iterable<Batch> batches = dataset.getData(
+                trainer.getManager(), sampler, trainer.getExecutorService().orElse(null));
+        return new Shard(batches.iterator(), sampler);
     }
 
     /**
      * Replaces each gradient by its mean over the ranks, and likewise the running statistics of batch normalization. Call
      * it between the backward pass and {@link Trainer#step}. A parameter that a rank did not use counts as zero there. If
-     * this throws, nothing has changed on this rank.
+     * this throws, the gradients are still this rank's own.
+     *
+     * @throws MismatchException on all ranks, if they have frozen different parameters, or the last step has left them with
+     *     different values
      */
     public void averageGradients() {
         checkOpen();
-        List<Parameter> now = trainable();
-        if (!now.equals(trained)) {
-            requireSameModel();
-            Buckets next = bucketsFor(now);
-            buckets.close();
-            buckets = next;
-            trained = now;
-        }
-        try (var _ = new NDScope()) {
-            buckets.exchange(averaged(trained), bucket -> group.allReduceAsync(bucket, ReduceOp.AVG));
+        requireOwnArrays();
+        weights.finishStep();
+        try {
+            requireNoDrift();
+            List<Parameter> now = trainable();
+            if (!now.equals(trained)) {
+                Buckets next = bucketsFor(now);
+                buckets.close();
+                buckets = next;
+                trained = now;
+            }
+            try (var _ = new NDScope()) {
+                buckets.exchange(averaged(trained), bucket -> group.allReduceAsync(bucket, ReduceOp.AVG));
+            }
+        } catch (PeerLostException e) {
+            rankLost = true;
+            throw e;
         }
     }
 
@@ -153,6 +195,7 @@ public final class DistributedDataParallel implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
+        weights.close();
         buckets.close();
     }
 
@@ -176,10 +219,42 @@ public final class DistributedDataParallel implements AutoCloseable {
         }
     }
 
+    /** A trainer that works on other arrays than those averaged here would follow this rank's gradients alone. */
+    private void requireOwnArrays() {
+        parameters.forEach((parameter, name) -> {
+            if (!updated.usesArrayOf(parameter)) {
+                throw new IllegalStateException("rank " + group.rank() + ": the parameter " + name
+                        + " has got a new array, which the trainer does not use; load a model before making its trainer");
+            }
+        });
+        if (updated.count() != parameters.size()) {
+            throw new IllegalStateException("rank " + group.rank() + ": the trainer has " + updated.count()
+                    + " parameters, but its block had " + parameters.size()
+                    + "; after changing the block, make a new trainer and call DistributedDataParallel.of again");
+        }
+    }
+
+    /** Compares what is frozen, and the values that the last step could change or the next can. */
+    private void requireNoDrift() {
+        Set<Parameter> stepped = Set.copyOf(trained);
+        List<String> facts = new ArrayList<>();
+        parameters.forEach((parameter, name) -> {
+            boolean changes = (parameter.requiresGradient() || stepped.contains(parameter)) && !isStatistic(parameter);
+            facts.add((parameter.requiresGradient() ? "" : "frozen ") + name
+                    + (changes ? " with the checksum " + Integer.toHexString(ArrayBytes.checksum(parameter.getArray())) : ""));
+        });
+        Agreement.check(
+                group,
+                facts,
+                "on every rank freeze the same parameters, use the same optimizer settings and kind of processor, and"
+                        + " call averageGradients before each step");
+    }
+
     private void requireSameModel() {
         List<String> facts = new ArrayList<>(List.of("buckets of " + bucketBytes + " bytes"));
         parameters.forEach((parameter, name) -> facts.add((parameter.requiresGradient() ? "" : "frozen ") + name + " "
                 + parameter.getArray().getDataType() + parameter.getArray().getShape()));
+        updated.optimizer().ifPresent(optimizer -> facts.add("the optimizer " + optimizer.getClass().getName()));
         Agreement.require(group, facts, "build the same model on every rank");
     }
 
@@ -213,11 +288,46 @@ public final class DistributedDataParallel implements AutoCloseable {
         List<NDArray> arrays = new ArrayList<>();
         chosen.forEach(parameter -> arrays.add(parameter.getArray().getGradient()));
         for (Parameter parameter : parameters.keySet()) {
-            Parameter.Type type = parameter.getType();
-            if (type == Parameter.Type.RUNNING_MEAN || type == Parameter.Type.RUNNING_VAR) {
+            if (isStatistic(parameter)) {
                 arrays.add(parameter.getArray());
             }
         }
         return arrays;
+    }
+
+    private static boolean isStatistic(Parameter parameter) {
+        return parameter.getType() == Parameter.Type.RUNNING_MEAN || parameter.getType() == Parameter.Type.RUNNING_VAR;
+    }
+
+    /** One pass over this rank's batches. Like DJL's own, it does not start again. */
+    private final class Shard implements Iterable<Batch> {
+        private final Iterator<Batch> batches;
+        private final ShardSampler sampler;
+        private int step;
+
+        Shard(Iterator<Batch> batches, ShardSampler sampler) {
+            this.batches = batches;
+            this.sampler = sampler;
+        }
+
+        @Override
+        public Iterator<Batch> iterator() {
+            return new Iterator<>() {
+                @Override
+                public boolean hasNext() {
+                    return batches.hasNext();
+                }
+
+                @Override
+                public Batch next() {
+                    if (rankLost || closed) {
+                        throw new IllegalStateException("rank " + group.rank() + ": these batches are for "
+                                + (rankLost ? "a group that has lost a rank" : "a DistributedDataParallel that is closed")
+                                + "; call shard on a new DistributedDataParallel, so that no record is left out");
+                    }
+                    return weights.attach(batches.next(), sampler.weight(step++));
+                }
+            };
+        }
     }
 }

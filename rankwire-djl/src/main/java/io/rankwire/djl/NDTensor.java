@@ -11,7 +11,9 @@ import io.rankwire.DType;
 import io.rankwire.Tensor;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -24,7 +26,8 @@ import java.util.Optional;
  * }
  *
  * <p>The tensor is the array's own memory if that is contiguous and on the CPU. Otherwise, as for a transposed array or
- * one on a GPU, it is a copy, which {@link #close} writes back if it has changed. So leave the array open and alone until then.
+ * one on a GPU, it is a copy, which {@link #close} writes back if it has changed. So leave the array alone until then. Its
+ * memory lasts as long as the loan, even if the array or its manager is closed first.
  */
 public final class NDTensor implements AutoCloseable {
     /** Fences the memory, so that a transfer or a segment that outlives the loan fails and does not touch it. */
@@ -43,6 +46,9 @@ public final class NDTensor implements AutoCloseable {
     @SuppressWarnings("restricted")
     private NDTensor(NDArray array) {
         DType dtype = ArrayBytes.check(present(array, "the array"), "the array");
+        List<ByteBuffer> backing = BackingBuffers.of(array);
+        // The arena keeps its clean-up actions, and every segment keeps its arena, even if this object is dropped.
+        var _ = MemorySegment.NULL.reinterpret(arena, _ -> Reference.reachabilityFence(backing));
         Optional<MemorySegment> own = ArrayBytes.own(array);
         this.shared = own.isPresent();
         MemorySegment memory;

@@ -17,7 +17,11 @@ import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
 import java.util.Random;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -139,6 +143,44 @@ class NDTensorTest extends OnPyTorch {
         lent.close();
 
         assertThatIllegalStateException().isThrownBy(() -> memory.get(ValueLayout.JAVA_FLOAT, 0));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"itself", "a view", "a view in another manager", "a strided view"})
+    void anArrayMadeFromJavaDataOutlivesItsManagerToo(String form) {
+        float[] ones = new float[1 << 24];
+        Arrays.fill(ones, 1);
+        long bytes = (long) ones.length * Float.BYTES;
+        long before = directBytesAfterCollecting();
+        NDTensor lent;
+        try (NDManager brief = manager.newSubManager();
+                NDManager other = NDManager.newBaseManager()) {
+            NDArray array = brief.create(ones, new Shape(2, ones.length / 2));
+            lent = NDTensor.of(
+                    switch (form) {
+                        case "itself" -> array;
+                        case "a view" -> array.get(1);
+                        case "a view in another manager" -> array.get(other, 1);
+                        default -> array.get(":, 1::4096");
+                    });
+        }
+        // Checked first, since touching the memory would end the JVM if it were gone.
+        assertThat(directBytesAfterCollecting()).isGreaterThan(before + bytes / 2);
+        assertThat(lent.tensor().getDouble(lent.tensor().count() - 1)).isEqualTo(1);
+        lent.tensor().fill(2);
+        lent.close();
+    }
+
+    private static long directBytesAfterCollecting() {
+        // Buffers are freed by a thread of the JDK's, some time after the collection.
+        for (int round = 0; round < 3; round++) {
+            System.gc();
+            LockSupport.parkNanos(30_000_000);
+        }
+        return ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+                .filter(pool -> pool.getName().equals("direct"))
+                .mapToLong(BufferPoolMXBean::getMemoryUsed)
+                .sum();
     }
 
     @Test

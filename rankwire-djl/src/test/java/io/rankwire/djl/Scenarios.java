@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import ai.djl.Device;
 import ai.djl.Model;
@@ -27,13 +28,25 @@ import ai.djl.training.Trainer;
 import ai.djl.training.dataset.ArrayDataset;
 import ai.djl.training.dataset.Batch;
 import ai.djl.training.loss.Loss;
+import ai.djl.training.optimizer.Optimizer;
+import ai.djl.training.tracker.Tracker;
 import ai.djl.util.PairList;
 import io.rankwire.MismatchException;
 import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** What each of the three ranks of {@link DistributedDataParallelTest} runs. */
 record Scenarios(ProcessGroup world, NDManager manager) {
@@ -47,6 +60,19 @@ record Scenarios(ProcessGroup world, NDManager manager) {
             }
             scenarios.averagesWhatOnlyOneRankUsedOrWasFrozenAtFirst();
             scenarios.batchNormalizationAndAdamStayIdentical();
+            for (Optimizer optimizer : optimizers()) {
+                scenarios.freezingAndUnfreezingLeaveTheRanksIdentical(optimizer);
+            }
+            for (Optimizer optimizer : optimizers()) {
+                scenarios.ranksThatAreStepsApartTakeRankZerosOptimizerState(optimizer);
+            }
+            scenarios.aParameterThatOneRankNeverUsedIsUpdatedThereToo();
+            scenarios.everyRecordCountsAlike(23, 4);
+            scenarios.everyRecordCountsAlike(13, 4);
+            scenarios.everyRecordCountsAlike(7, 1);
+            scenarios.accumulatedBatchesKeepTheirOwnWeights();
+            scenarios.theRemainderIsDroppedOnRequest();
+            scenarios.driftIsAnErrorOnAllRanks();
             scenarios.allRanksNameADifference();
             scenarios.mistakesAreRefused();
             scenarios.survivorsKeepTheirGradientsAndCarryOn();
@@ -120,6 +146,159 @@ record Scenarios(ProcessGroup world, NDManager manager) {
         }
     }
 
+    /** All that DJL's PyTorch engine has, with a learning rate that changes at every step. */
+    private static List<Optimizer> optimizers() {
+        Tracker rate = Tracker.factor().setBaseValue(0.05f).setFactor(0.8f).build();
+        return List.of(
+                Optimizer.adam().optLearningRateTracker(rate).build(),
+                Optimizer.adamW().optLearningRateTracker(rate).build(),
+                Optimizer.sgd().setLearningRateTracker(rate).optMomentum(0.9f).build());
+    }
+
+    private void freezingAndUnfreezingLeaveTheRanksIdentical(Optimizer optimizer) {
+        List<Block> layers = layers(12);
+        Block block = new SequentialBlock().addAll(layers);
+        Random choice = new Random(1);
+        try (Trainer trainer = trainer(block, optimizer);
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            for (int step = 0; step < 12; step++) {
+                layers.subList(1, 12).forEach(layer -> layer.freezeParameters(choice.nextBoolean()));
+                step(trainer, parallel);
+                assertIdentical(block);
+            }
+        }
+    }
+
+    /** As survivors can be. Rank 1 has no state yet, and rank 2 has some that rank 0 lacks. */
+    private void ranksThatAreStepsApartTakeRankZerosOptimizerState(Optimizer optimizer) {
+        List<Block> layers = layers(2);
+        Block block = new SequentialBlock().addAll(layers);
+        try (Trainer trainer = trainer(block, optimizer)) {
+            layers.getFirst().freezeParameters(world.rank() == 0);
+            for (int step = 0; step < new int[] {2, 0, 3}[world.rank()]; step++) {
+                backward(trainer);
+                trainer.step();
+            }
+            block.freezeParameters(false);
+            try (DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+                step(trainer, parallel);
+                step(trainer, parallel);
+                assertIdentical(block);
+            }
+        }
+    }
+
+    /** Without {@code initialize}, a trainer learns of a parameter only from a forward pass. */
+    private void aParameterThatOneRankNeverUsedIsUpdatedThereToo() {
+        Block block = layers(1).getFirst();
+        block.initialize(manager, DataType.FLOAT32, new Shape(1, 2));
+        try (Trainer trainer = trainer(block, Device.cpu());
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            for (int step = 0; step < 2; step++) {
+                if (world.rank() == 0) {
+                    backward(trainer);
+                }
+                parallel.averageGradients();
+                trainer.step();
+            }
+            assertIdentical(block);
+        }
+    }
+
+    private void everyRecordCountsAlike(int records, int batchSize) throws Exception {
+        Block block = layers(1).getFirst();
+        ArrayDataset dataset = dataset(records, 2);
+        List<Long> counted = new ArrayList<>();
+        try (Trainer trainer = trainer(block);
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            for (Batch batch : parallel.shard(dataset, batchSize, 5)) {
+                List<Long> step = recordsOfAllRanks(batch);
+                counted.addAll(batchSize == 1 ? step.stream().distinct().toList() : step);
+                float[] expected = gradientInOneProcess(trainer, dataset, List.of(step));
+                EasyTrain.trainBatch(trainer, batch);
+                parallel.averageGradients();
+                assertThat(weightGradient(trainer).toFloatArray()).containsExactly(expected, within(1e-5f));
+                trainer.step();
+                batch.close();
+            }
+        }
+        assertThat(counted.stream().sorted()).isEqualTo(LongStream.range(0, records).boxed().toList());
+    }
+
+    /** The steps have 12, 7 and 7 records, and all are fetched before the first is used. */
+    private void accumulatedBatchesKeepTheirOwnWeights() throws Exception {
+        ArrayDataset dataset = dataset(26, 2);
+        try (Trainer trainer = trainer(layers(1).getFirst());
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            Iterator<Batch> shard = parallel.shard(dataset, 4).iterator();
+            List<Batch> batches = List.of(shard.next(), shard.next(), shard.next());
+            float[] expected = gradientInOneProcess(
+                    trainer, dataset, batches.stream().map(this::recordsOfAllRanks).toList());
+            for (Batch batch : batches) {
+                backward(trainer, batch.getData(), batch.getLabels());
+            }
+            batches.forEach(Batch::close);
+            parallel.averageGradients();
+            assertThat(weightGradient(trainer).toFloatArray()).containsExactly(expected, within(1e-5f));
+        }
+    }
+
+    private void theRemainderIsDroppedOnRequest() throws Exception {
+        try (Trainer trainer = trainer(layers(1).getFirst());
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            List<List<Long>> steps = new ArrayList<>();
+            parallel.shard(dataset(11), 2, Remainder.DROP).forEach(batch -> steps.add(recordsOfAllRanks(batch)));
+            assertThat(steps).containsExactly(List.of(0L, 1L, 2L, 3L, 4L, 5L), List.of(6L, 7L, 8L));
+        }
+    }
+
+    private List<Long> recordsOfAllRanks(Batch batch) {
+        String own = batch.getIndices().stream().map(String::valueOf).collect(Collectors.joining(" "));
+        return world.allGatherStrings(own).stream()
+                .flatMap(indices -> Stream.of(indices.split(" ", -1)))
+                .map(Long::valueOf)
+                .toList();
+    }
+
+    /** Returns the weight's gradient summed over some batches, and leaves all gradients zero. */
+    private float[] gradientInOneProcess(Trainer trainer, ArrayDataset dataset, List<List<Long>> batches) {
+        for (List<Long> records : batches) {
+            Batch whole = dataset.getByIndices(
+                    manager.newSubManager(),
+                    records.stream().distinct().mapToLong(Long::longValue).toArray());
+            backward(trainer, whole.getData(), whole.getLabels());
+        }
+        float[] gradient = weightGradient(trainer).toFloatArray();
+        trainer.getModel().getBlock().getParameters().values().forEach(p -> p.getArray().getGradient().muli(0));
+        return gradient;
+    }
+
+    private static NDArray weightGradient(Trainer trainer) {
+        return trainer.getModel().getBlock().getParameters().get("weight").getArray().getGradient();
+    }
+
+    private void driftIsAnErrorOnAllRanks() {
+        Block block = layers(1).getFirst();
+        Tracker rate = Tracker.fixed(world.rank() == 2 ? 0.2f : 0.1f);
+        try (Trainer trainer = trainer(block, Optimizer.sgd().setLearningRateTracker(rate).build());
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            block.getParameters().get("bias").freeze(world.rank() == 1);
+            assertThatThrownBy(parallel::averageGradients)
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContaining("rank 1 has frozen bias");
+            block.freezeParameters(false);
+            step(trainer, parallel);
+            assertThatThrownBy(parallel::averageGradients)
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContainingAll("rank 2 has weight with the checksum", "same optimizer settings");
+        }
+        try (Trainer odd = trainer(block, optimizers().get(world.rank()))) {
+            assertThatThrownBy(() -> DistributedDataParallel.of(world, odd))
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContaining("rank 1 has the optimizer ai.djl.training.optimizer.AdamW");
+        }
+    }
+
     private void allRanksNameADifference() {
         NDArray array = ramp(DataType.FLOAT32);
         try (Trainer odd = trainer(new Bag(List.of(world.rank() == 2 ? array.reshape(3, 2) : array)))) {
@@ -136,7 +315,7 @@ record Scenarios(ProcessGroup world, NDManager manager) {
         }
     }
 
-    private void mistakesAreRefused() {
+    private void mistakesAreRefused() throws Exception {
         try (Trainer bare = trainer(Linear.builder().setUnits(1).build(), Device.cpu())) {
             assertThatIllegalArgumentException()
                     .isThrownBy(() -> DistributedDataParallel.of(world, bare))
@@ -157,17 +336,38 @@ record Scenarios(ProcessGroup world, NDManager manager) {
             parallel.close();
             assertThatIllegalStateException().isThrownBy(parallel::averageGradients);
         }
+        SequentialBlock growing = new SequentialBlock().addAll(layers(1));
+        try (Trainer trainer = trainer(growing);
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            Block added = layers(1).getFirst();
+            added.initialize(manager, DataType.FLOAT32, new Shape(1, 2));
+            growing.add(added);
+            backward(trainer);
+            assertThatIllegalStateException()
+                    .isThrownBy(parallel::averageGradients)
+                    .withMessageContaining("has 4 parameters, but its block had 2");
+
+            Parameter loaded = growing.getParameters().valueAt(0);
+            ByteArrayOutputStream saved = new ByteArrayOutputStream();
+            loaded.save(new DataOutputStream(saved));
+            loaded.load(manager, new DataInputStream(new ByteArrayInputStream(saved.toByteArray())));
+            assertThatIllegalStateException()
+                    .isThrownBy(parallel::averageGradients)
+                    .withMessageContainingAll("weight has got a new array", "load a model before");
+        }
     }
 
-    private void survivorsKeepTheirGradientsAndCarryOn() {
+    private void survivorsKeepTheirGradientsAndCarryOn() throws Exception {
         NDArray array = ramp(DataType.FLOAT32);
         try (Trainer trainer = trainer(new Bag(List.of(array)))) {
             try (DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+                Iterator<Batch> shard = parallel.shard(dataset(9), 1).iterator();
                 if (world.rank() == 2) {
                     return;
                 }
                 backward(array, 1 + world.rank());
                 assertThatThrownBy(parallel::averageGradients).isInstanceOf(PeerLostException.class);
+                assertThatIllegalStateException().isThrownBy(shard::next).withMessageContaining("has lost a rank");
             }
             try (DistributedDataParallel parallel = DistributedDataParallel.of(world.shrink(), trainer)) {
                 parallel.averageGradients();
@@ -187,11 +387,42 @@ record Scenarios(ProcessGroup world, NDManager manager) {
         }
     }
 
+    private static List<Block> layers(int count) {
+        return Stream.<Block>generate(() -> Linear.builder().setUnits(2).build()).limit(count).toList();
+    }
+
+    private void step(Trainer trainer, DistributedDataParallel parallel) {
+        backward(trainer);
+        parallel.averageGradients();
+        trainer.step();
+    }
+
+    /** Runs on data that is this rank's own. */
+    private void backward(Trainer trainer) {
+        NDList x = new NDList(manager.randomNormal(new Shape(4, 2)));
+        backward(trainer, x, x);
+    }
+
+    private static void backward(Trainer trainer, NDList data, NDList labels) {
+        try (GradientCollector collector = trainer.newGradientCollector()) {
+            collector.backward(trainer.getLoss().evaluate(labels, trainer.forward(data)));
+        }
+    }
+
+    private void assertIdentical(Block block) {
+        assertThat(world.allGatherStrings(values(block))).containsOnly(values(block));
+        assertThat(values(block)).doesNotContain("NaN");
+    }
+
     private ArrayDataset dataset(int records) {
+        return dataset(records, 1);
+    }
+
+    private ArrayDataset dataset(int records, int labels) {
         NDArray x = manager.arange(2f * records).reshape(records, 2).sin();
         return new ArrayDataset.Builder()
                 .setData(x)
-                .optLabels(x.sum(new int[] {1}))
+                .optLabels(x.sum(new int[] {1}, true).repeat(1, labels))
                 .setSampling(1, true)
                 .build();
     }
@@ -204,15 +435,23 @@ record Scenarios(ProcessGroup world, NDManager manager) {
     }
 
     private static Trainer trainer(Block block) {
-        Trainer trainer = trainer(block, Device.cpu());
+        return trainer(block, Optimizer.adam().build());
+    }
+
+    private static Trainer trainer(Block block, Optimizer optimizer) {
+        Trainer trainer = trainer(block, new DefaultTrainingConfig(Loss.l2Loss()).optOptimizer(optimizer));
         trainer.initialize(new Shape(1, 2));
         return trainer;
     }
 
     private static Trainer trainer(Block block, Device... devices) {
+        return trainer(block, new DefaultTrainingConfig(Loss.l2Loss()).optDevices(devices));
+    }
+
+    private static Trainer trainer(Block block, DefaultTrainingConfig config) {
         Model model = Model.newInstance("test");
         model.setBlock(block);
-        return model.newTrainer(new DefaultTrainingConfig(Loss.l2Loss()).optDevices(devices));
+        return model.newTrainer(config);
     }
 
     /** A block that only holds parameters. */

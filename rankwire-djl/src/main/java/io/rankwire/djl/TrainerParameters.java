@@ -1,0 +1,68 @@
+package io.rankwire.djl;
+
+import static io.rankwire.djl.PrivateFields.get;
+import static io.rankwire.djl.PrivateFields.named;
+import static java.util.Objects.requireNonNull;
+
+import ai.djl.Device;
+import ai.djl.nn.Parameter;
+import ai.djl.training.LocalParameterServer;
+import ai.djl.training.ParameterStore;
+import ai.djl.training.Trainer;
+import ai.djl.training.optimizer.Optimizer;
+import java.lang.reflect.Field;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The parameters that {@link Trainer#step} updates, and their order.
+ *
+ * <p>DJL keeps them in a hash map under ids made from the clock, so each process has its own order. That order matters: an
+ * optimizer's step number is the highest count of updates that it has seen so far, and a parameter that was frozen has a low
+ * count. It gets the last step's learning rate if it comes before all the others, and this step's if not.
+ */
+final class TrainerParameters {
+    private final ParameterStore store;
+    private final Device device;
+    private final Field updated = named(ParameterStore.class, "parameterMap");
+
+    TrainerParameters(Trainer trainer) {
+        this.store = (ParameterStore) requireNonNull(get(named(Trainer.class, "parameterStore"), trainer));
+        this.device = trainer.getDevices()[0];
+    }
+
+    /** Has every step update these first and in this order, even those that no forward pass has used on this rank. */
+    void updateInOrder(Collection<Parameter> parameters) {
+        Map<Object, Object> ordered = new LinkedHashMap<>();
+        for (Parameter parameter : parameters) {
+            store.getValue(parameter, device, true);
+            ordered.put(parameter.getId(), requireNonNull(entries().get(parameter.getId())));
+        }
+        ordered.putAll(entries());
+        PrivateFields.set(updated, store, Collections.synchronizedMap(ordered));
+    }
+
+    int count() {
+        return entries().size();
+    }
+
+    /** Returns whether the trainer works on the array that the parameter has now. */
+    @SuppressWarnings("ReferenceEquality") // Arrays are equal if their elements are.
+    boolean usesArrayOf(Parameter parameter) {
+        return store.getValue(parameter, device, true) == parameter.getArray();
+    }
+
+    /** Returns nothing if the engine has a parameter server of its own. */
+    Optional<Optimizer> optimizer() {
+        return get(named(ParameterStore.class, "parameterServer"), store) instanceof LocalParameterServer server
+                ? Optional.ofNullable((Optimizer) get(named(LocalParameterServer.class, "optimizer"), server))
+                : Optional.empty();
+    }
+
+    private Map<?, ?> entries() {
+        return (Map<?, ?>) requireNonNull(get(updated, store));
+    }
+}
