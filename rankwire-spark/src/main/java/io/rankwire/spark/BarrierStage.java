@@ -41,7 +41,8 @@ final class BarrierStage {
      * and {@code union}, and keeps a second action from running the function again.
      */
     static <R> JavaRDD<R> finish(JavaRDD<R> results) {
-        return results.mapToPair(result -> new Tuple2<>(TaskContext.getPartitionId(), result))
+        return IndeterminateRdd.of(results)
+                .mapToPair(result -> new Tuple2<>(TaskContext.getPartitionId(), result))
                 .partitionBy(new HashPartitioner(results.getNumPartitions()))
                 .values();
     }

@@ -23,7 +23,8 @@ import org.apache.spark.sql.Encoder;
  *
  * <p>The function runs when an action needs the result. Its world stays open until the iterator that it returns has been
  * read, and is closed for it. When a task fails or is killed its world is aborted, so its peers fail too, and Spark runs
- * all the partitions again in a new world.
+ * all the partitions again in a new world. The results may then differ, so an action that has already taken some from the
+ * earlier attempt fails.
  *
  * <p>The results keep their partition and their order. They pass through a shuffle, so Spark must be able to serialize
  * those of an RDD. Those of a dataset need only their encoder.

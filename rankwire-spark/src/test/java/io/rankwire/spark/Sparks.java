@@ -24,6 +24,7 @@ final class Sparks {
                 .set("spark.driver.host", "127.0.0.1")
                 .set("spark.driver.bindAddress", "127.0.0.1")
                 .set("spark.ui.enabled", "false")
+                .set("spark.ui.liveUpdate.period", "0")
                 .set("spark.sql.warehouse.dir", home.resolve("warehouse").toString())
                 .set("spark.stage.maxConsecutiveAttempts", "2")
                 .set("spark.scheduler.maxRegisteredResourcesWaitingTime", "100s")
