@@ -77,7 +77,8 @@ final class ArrayBytes {
     static long firstAddress(NDArray array) {
         try (var _ = new NDScope()) {
             int dimensions = array.getShape().dimension();
-            return bytes(dimensions == 0 ? array : array.get(new long[dimensions])).address();
+            return bytes(dimensions == 0 ? array : array.get(new long[dimensions]))
+                    .address();
         }
     }
 

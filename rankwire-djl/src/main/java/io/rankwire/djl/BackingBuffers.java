@@ -48,8 +48,11 @@ final class BackingBuffers {
                         .map(field -> (ByteBuffer) PrivateFields.get(field, array)))
                 .filter(Objects::nonNull)
                 .filter(buffer -> {
-                    MemorySegment memory = MemorySegment.ofBuffer(buffer.duplicate().clear());
-                    return memory.isNative() && address >= memory.address() && address - memory.address() < memory.byteSize();
+                    MemorySegment memory =
+                            MemorySegment.ofBuffer(buffer.duplicate().clear());
+                    return memory.isNative()
+                            && address >= memory.address()
+                            && address - memory.address() < memory.byteSize();
                 })
                 .toList();
     }

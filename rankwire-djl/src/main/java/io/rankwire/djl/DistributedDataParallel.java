@@ -147,7 +147,7 @@ public final class DistributedDataParallel implements AutoCloseable {
                         dataset.size() + " records",
                         "the batch size " + batchSize,
                         seed.isPresent() ? "the seed " + seed.getAsLong() : "no seed",
- "Remainder." + remainder),
+                        "Remainder." + remainder),
                 "give every rank the whole dataset and the same arguments");
         if (dataset.size() < group.size()) {
             throw new IllegalArgumentException(
@@ -223,8 +223,9 @@ public final class DistributedDataParallel implements AutoCloseable {
     private void requireOwnArrays() {
         parameters.forEach((parameter, name) -> {
             if (!updated.usesArrayOf(parameter)) {
-                throw new IllegalStateException("rank " + group.rank() + ": the parameter " + name
-                        + " has got a new array, which the trainer does not use; load a model before making its trainer");
+                throw new IllegalStateException(
+                        "rank " + group.rank() + ": the parameter " + name
+                                + " has got a new array, which the trainer does not use; load a model before making its trainer");
             }
         });
         if (updated.count() != parameters.size()) {
@@ -240,8 +241,11 @@ public final class DistributedDataParallel implements AutoCloseable {
         List<String> facts = new ArrayList<>();
         parameters.forEach((parameter, name) -> {
             boolean changes = (parameter.requiresGradient() || stepped.contains(parameter)) && !isStatistic(parameter);
-            facts.add((parameter.requiresGradient() ? "" : "frozen ") + name
-                    + (changes ? " with the checksum " + Integer.toHexString(ArrayBytes.checksum(parameter.getArray())) : ""));
+            facts.add((parameter.requiresGradient() ? "" : "frozen ")
+                    + name
+                    + (changes
+                            ? " with the checksum " + Integer.toHexString(ArrayBytes.checksum(parameter.getArray()))
+                            : ""));
         });
         Agreement.check(
                 group,
@@ -254,7 +258,9 @@ public final class DistributedDataParallel implements AutoCloseable {
         List<String> facts = new ArrayList<>(List.of("buckets of " + bucketBytes + " bytes"));
         parameters.forEach((parameter, name) -> facts.add((parameter.requiresGradient() ? "" : "frozen ") + name + " "
                 + parameter.getArray().getDataType() + parameter.getArray().getShape()));
-        updated.optimizer().ifPresent(optimizer -> facts.add("the optimizer " + optimizer.getClass().getName()));
+        updated.optimizer()
+                .ifPresent(optimizer ->
+                        facts.add("the optimizer " + optimizer.getClass().getName()));
         Agreement.require(group, facts, "build the same model on every rank");
     }
 
@@ -322,7 +328,9 @@ public final class DistributedDataParallel implements AutoCloseable {
                 public Batch next() {
                     if (rankLost || closed) {
                         throw new IllegalStateException("rank " + group.rank() + ": these batches are for "
-                                + (rankLost ? "a group that has lost a rank" : "a DistributedDataParallel that is closed")
+                                + (rankLost
+                                        ? "a group that has lost a rank"
+                                        : "a DistributedDataParallel that is closed")
                                 + "; call shard on a new DistributedDataParallel, so that no record is left out");
                     }
                     return weights.attach(batches.next(), sampler.weight(step++));

@@ -43,7 +43,7 @@ public final class NDTensor implements AutoCloseable {
 
     private final boolean shared;
 
-    @SuppressWarnings("restricted")
+    @SuppressWarnings({"restricted", "ReachabilityFenceUsage"})
     private NDTensor(NDArray array) {
         DType dtype = ArrayBytes.check(present(array, "the array"), "the array");
         List<ByteBuffer> backing = BackingBuffers.of(array);

@@ -42,7 +42,8 @@ final class OptimizerState {
         this.parameters = parameters;
         this.counts = (Map<String, Integer>) requireNonNull(get(named(Optimizer.class, "updateCounts"), optimizer));
         for (Field field : PrivateFields.all(optimizer.getClass())) {
-            if (field.getGenericType().getTypeName().equals(TABLE) && get(field, optimizer) instanceof Map<?, ?> table) {
+            if (field.getGenericType().getTypeName().equals(TABLE)
+                    && get(field, optimizer) instanceof Map<?, ?> table) {
                 tables.add((Map<String, Map<Device, NDArray>>) table);
             }
         }

@@ -222,7 +222,8 @@ record Scenarios(ProcessGroup world, NDManager manager) {
                 batch.close();
             }
         }
-        assertThat(counted.stream().sorted()).isEqualTo(LongStream.range(0, records).boxed().toList());
+        assertThat(counted.stream().sorted())
+                .isEqualTo(LongStream.range(0, records).boxed().toList());
     }
 
     /** The steps have 12, 7 and 7 records, and all are fetched before the first is used. */
@@ -233,7 +234,9 @@ record Scenarios(ProcessGroup world, NDManager manager) {
             Iterator<Batch> shard = parallel.shard(dataset, 4).iterator();
             List<Batch> batches = List.of(shard.next(), shard.next(), shard.next());
             float[] expected = gradientInOneProcess(
-                    trainer, dataset, batches.stream().map(this::recordsOfAllRanks).toList());
+                    trainer,
+                    dataset,
+                    batches.stream().map(this::recordsOfAllRanks).toList());
             for (Batch batch : batches) {
                 backward(trainer, batch.getData(), batch.getLabels());
             }
@@ -269,18 +272,28 @@ record Scenarios(ProcessGroup world, NDManager manager) {
             backward(trainer, whole.getData(), whole.getLabels());
         }
         float[] gradient = weightGradient(trainer).toFloatArray();
-        trainer.getModel().getBlock().getParameters().values().forEach(p -> p.getArray().getGradient().muli(0));
+        trainer.getModel()
+                .getBlock()
+                .getParameters()
+                .values()
+                .forEach(p -> p.getArray().getGradient().muli(0));
         return gradient;
     }
 
     private static NDArray weightGradient(Trainer trainer) {
-        return trainer.getModel().getBlock().getParameters().get("weight").getArray().getGradient();
+        return trainer.getModel()
+                .getBlock()
+                .getParameters()
+                .get("weight")
+                .getArray()
+                .getGradient();
     }
 
     private void driftIsAnErrorOnAllRanks() {
         Block block = layers(1).getFirst();
         Tracker rate = Tracker.fixed(world.rank() == 2 ? 0.2f : 0.1f);
-        try (Trainer trainer = trainer(block, Optimizer.sgd().setLearningRateTracker(rate).build());
+        try (Trainer trainer = trainer(
+                        block, Optimizer.sgd().setLearningRateTracker(rate).build());
                 DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
             block.getParameters().get("bias").freeze(world.rank() == 1);
             assertThatThrownBy(parallel::averageGradients)
@@ -388,7 +401,9 @@ record Scenarios(ProcessGroup world, NDManager manager) {
     }
 
     private static List<Block> layers(int count) {
-        return Stream.<Block>generate(() -> Linear.builder().setUnits(2).build()).limit(count).toList();
+        return Stream.<Block>generate(() -> Linear.builder().setUnits(2).build())
+                .limit(count)
+                .toList();
     }
 
     private void step(Trainer trainer, DistributedDataParallel parallel) {

@@ -64,14 +64,17 @@ final class IndeterminateRdd<T> extends RDD<T> {
      */
     private void discardDerivedData() {
         SparkEnv env = context().env();
-        for (RDD<?> cached : CollectionConverters.asJava(context().getPersistentRDDs().values())) {
+        for (RDD<?> cached :
+                CollectionConverters.asJava(context().getPersistentRDDs().values())) {
             if (isAncestorOf(cached)) {
                 env.blockManager().master().removeRdd(cached.id(), false);
             }
         }
-        for (ShuffleMapStage stage : CollectionConverters.asJava(context().dagScheduler().shuffleIdToMapStage().values())) {
+        for (ShuffleMapStage stage : CollectionConverters.asJava(
+                context().dagScheduler().shuffleIdToMapStage().values())) {
             if (stage.numAvailableOutputs() > 0 && isAncestorOf(stage.rdd())) {
-                ((MapOutputTrackerMaster) env.mapOutputTracker()).unregisterAllMapAndMergeOutput(stage.shuffleDep().shuffleId());
+                ((MapOutputTrackerMaster) env.mapOutputTracker())
+                        .unregisterAllMapAndMergeOutput(stage.shuffleDep().shuffleId());
             }
         }
     }

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.rankwire.ProcessGroup;
 import io.rankwire.testing.Poll;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -135,7 +134,9 @@ class AttemptsTest {
     }
 
     private static Iterator<Long> numberOfAttempt(ProcessGroup world, Iterator<Long> rows) {
-        return Sparks.sum(world, List.of(world.rank() == 0 ? ATTEMPTS.incrementAndGet() : 0L).iterator());
+        return Sparks.sum(
+                world,
+                List.of(world.rank() == 0 ? ATTEMPTS.incrementAndGet() : 0L).iterator());
     }
 
     /** Unlike {@code repartition}, this does not itself declare its output indeterminate. */
@@ -165,8 +166,10 @@ class AttemptsTest {
     private static Long loseOnce(int shuffle, Long result) throws FetchFailedException {
         if (TaskContext.getPartitionId() == 1 && !LOST.getAndSet(true)) {
             int stage = TaskContext.get().stageId();
-            Poll.until("the first task has finished", () -> spark.statusTracker().getStageInfo(stage) instanceof SparkStageInfo info
-                                    && info.numCompletedTasks() == 1);
+            Poll.until("the first task to finish", () -> {
+                SparkStageInfo info = spark.statusTracker().getStageInfo(stage);
+                return info != null && info.numCompletedTasks() == 1;
+            });
             // The only real executor must stay, with the first task's output.
             BlockManagerId gone = BlockManagerId.apply("gone", "127.0.0.1", 1, Option.empty());
             throw new FetchFailedException(gone, shuffle, 1, 1, 1, "lost", null);
