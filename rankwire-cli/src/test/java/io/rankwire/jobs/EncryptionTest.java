@@ -196,7 +196,7 @@ class EncryptionTest {
                     assertThat(call.get()).isPositive();
                 }
             }
-            assertThat(host.add("ranks", 0)).isEqualTo(2 * callers);
+            assertThat(host.add("ranks", 0)).isEqualTo(2L * callers);
         }
     }
 }
