@@ -77,7 +77,7 @@ final class Download implements Task {
             matched.loan.inPlace = this;
             matched.succeed();
         } else if (matched != null && matched.block.isOnDevice() && pushed) {
-            buffer(Allocator.allocate(bytes));
+            buffer(Allocator.allocateAnywhere((int) bytes));
         } else if (matched != null && matched.block.isOnDevice()) {
             stage = Stage.STREAMING;
             peer.inbox.activeDownloads++;

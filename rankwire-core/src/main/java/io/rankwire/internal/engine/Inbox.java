@@ -163,7 +163,7 @@ final class Inbox {
         } else {
             if (pushed) {
                 checkCredit();
-                download.buffer(Allocator.allocate(bytes));
+                download.buffer(Allocator.allocateAnywhere((int) bytes));
             }
             engine.unmatched.hold(arrival);
         }

@@ -81,7 +81,7 @@ public final class Notes {
 
     private void makeRoom(int member, int length) {
         freeRoom(member);
-        Block block = Allocator.allocate(Math.max(length, MIN_ROOM_BYTES));
+        Block block = Allocator.allocateAnywhere(Math.max(length, MIN_ROOM_BYTES));
         blocks[member] = block;
         payloads[member] = block.memory();
     }

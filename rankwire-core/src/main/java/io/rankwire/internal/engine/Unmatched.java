@@ -67,7 +67,7 @@ final class Unmatched {
         Arrival arrival = new Arrival(envelope);
         Block payload = bytes <= MIN_COST_BYTES
                 ? Block.wrap(MemorySegment.ofArray(new byte[(int) bytes]))
-                : Allocator.allocate(bytes);
+                : Allocator.allocateAnywhere((int) bytes);
         Bytes.copy(buffer, offset, payload.memory(), 0, bytes);
         arrival.payload = payload;
         hold(arrival);
@@ -214,10 +214,12 @@ final class Unmatched {
         while (hasOfferThatFits() && nowNanos - offers.first().ripeNanos >= 0) {
             Arrival arrival = offers.removeFirst();
             if (arrival.download != null) {
-                Block payload;
-                try {
-                    payload = Allocator.allocate(arrival.envelope.bytes());
-                } catch (OutOfMemoryError e) {
+                // A small send must not wait for its receive just because the program's tensors have filled the memory.
+                long bytes = arrival.envelope.bytes();
+                Block payload = arrival.envelope.peer().outbox.fitsFrame(bytes)
+                        ? Allocator.allocateAnywhere((int) bytes)
+                        : Allocator.allocateIfPlentiful(bytes);
+                if (payload == null) {
                     // The message stays on offer, like one that is over the budget.
                     continue;
                 }
@@ -229,7 +231,9 @@ final class Unmatched {
 
     /** Buffers an offer even beyond the budget. */
     void pullNow(Arrival arrival) {
-        Block payload = Allocator.allocate(arrival.envelope.bytes());
+        long bytes = arrival.envelope.bytes();
+        Block payload =
+                bytes < Integer.MAX_VALUE / 2 ? Allocator.allocateAnywhere((int) bytes) : Allocator.allocate(bytes);
         offers.remove(arrival);
         charge(arrival);
         Objects.requireNonNull(arrival.download).buffer(payload);

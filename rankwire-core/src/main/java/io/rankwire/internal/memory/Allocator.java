@@ -1,9 +1,11 @@
 package io.rankwire.internal.memory;
 
+import io.rankwire.internal.os.MemoryLimit;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Hands out blocks of the {@link SharedHeap}, aligned to a cache line. Small ones come from a pool per power of two.
@@ -13,6 +15,9 @@ public final class Allocator {
     private static final int MIN_SHIFT = 6;
     private static final int MAX_SHIFT = 15;
     private static final long SLAB_BYTES = 256 << 10;
+    /** What the JVMs in a container may need to go on. Garbage is collected before tensors take it. */
+    private static final long RESERVE_BYTES = MemoryLimit.fit(512L << 20, 8);
+
     private static final Pool[] POOLS = new Pool[MAX_SHIFT + 1];
 
     static {
@@ -51,6 +56,22 @@ public final class Allocator {
         }
     }
 
+    /** Returns a block for bytes that could stay where they are instead, or null if memory is short. It never collects. */
+    public static @Nullable Block allocateIfPlentiful(long bytes) {
+        SharedHeap heap = SharedHeap.instance();
+        try {
+            return heap == null ? allocate(bytes) : allocate(heap, bytes, false, 2 * RESERVE_BYTES);
+        } catch (IOException | OutOfMemoryError scarce) {
+            return null;
+        }
+    }
+
+    /** Returns a block for bytes that are already on their way. If memory is short, it is on the Java heap. */
+    public static Block allocateAnywhere(int bytes) {
+        Block block = allocateIfPlentiful(bytes);
+        return block != null ? block : Block.wrap(MemorySegment.ofArray(new byte[bytes]));
+    }
+
     public static Block allocateZeros(long bytes) {
         return allocate(bytes, true);
     }
@@ -66,24 +87,24 @@ public final class Allocator {
             return Block.wrap(Arena.ofAuto().allocate(bytes, 1 << MIN_SHIFT));
         }
         try {
-            return allocate(heap, bytes, zeroed);
+            return allocate(heap, bytes, zeroed, RESERVE_BYTES);
         } catch (IOException first) {
             Collector.collect();
             heap.trim(0);
             try {
-                return allocate(heap, bytes, zeroed);
+                return allocate(heap, bytes, zeroed, 0);
             } catch (IOException e) {
                 throw new OutOfMemoryError("cannot allocate " + bytes + " bytes for a tensor: " + e.getMessage());
             }
         }
     }
 
-    private static Block allocate(SharedHeap heap, long bytes, boolean zeroed) throws IOException {
+    private static Block allocate(SharedHeap heap, long bytes, boolean zeroed, long reserveBytes) throws IOException {
         if (bytes > 1 << MAX_SHIFT) {
-            return heap.allocate(bytes, zeroed);
+            return heap.allocate(bytes, zeroed, reserveBytes);
         }
         Pool pool = POOLS[shift(bytes)];
-        long offset = pool.take(heap);
+        long offset = pool.take(heap, reserveBytes);
         MemorySegment memory = heap.memory().asSlice(offset, bytes);
         return new Block(zeroed ? memory.fill((byte) 0) : memory, offset, pool.blockBytes);
     }
@@ -94,6 +115,14 @@ public final class Allocator {
             POOLS[shift(capacity)].give(offset);
         } else if (heap != null) {
             heap.free(offset, capacity);
+        }
+    }
+
+    /** Frees a block whose place must not be used again. A small one shares its pages, so those stay. */
+    static void retire(long offset, long capacity) {
+        SharedHeap heap = SharedHeap.instance();
+        if (capacity > 1 << MAX_SHIFT && heap != null) {
+            heap.retire(offset, capacity);
         }
     }
 
@@ -111,11 +140,11 @@ public final class Allocator {
             this.blockBytes = blockBytes;
         }
 
-        long take(SharedHeap heap) throws IOException {
+        long take(SharedHeap heap, long reserveBytes) throws IOException {
             lock();
             try {
                 if (size == 0) {
-                    long slab = heap.allocate(SLAB_BYTES, false).sharedOffset(0);
+                    long slab = heap.allocate(SLAB_BYTES, false, reserveBytes).sharedOffset(0);
                     for (long offset = SLAB_BYTES - blockBytes; offset >= 0; offset -= blockBytes) {
                         push(slab + offset);
                     }

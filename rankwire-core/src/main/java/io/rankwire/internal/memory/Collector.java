@@ -1,5 +1,6 @@
 package io.rankwire.internal.memory;
 
+import io.rankwire.internal.os.MemoryLimit;
 import java.lang.ref.Cleaner;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -12,7 +13,7 @@ import java.util.concurrent.locks.ReentrantLock;
  * keeps both the waste and the number of collections in proportion to what the program really holds.
  */
 final class Collector {
-    private static final long FLOOR_BYTES = 512L << 20;
+    private static final long FLOOR_BYTES = MemoryLimit.fit(512L << 20, 8);
     private static final long CLEANER_WAIT_MILLIS = 100;
 
     private static final Cleaner CLEANER = Cleaner.create();

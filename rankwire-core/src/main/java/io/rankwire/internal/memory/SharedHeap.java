@@ -1,6 +1,7 @@
 package io.rankwire.internal.memory;
 
 import io.rankwire.internal.os.Host;
+import io.rankwire.internal.os.MemoryLimit;
 import io.rankwire.internal.os.SharedFile;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -25,7 +26,7 @@ public final class SharedHeap {
     /** A rank maps the heaps of all the ranks on its host, and a process has room for about 250 of this size. */
     private static final long MAX_BYTES = 512L << 30;
 
-    private static final long CACHE_BYTES = 256L << 20;
+    private static final long CACHE_BYTES = MemoryLimit.fit(256L << 20, 16);
 
     private static final @Nullable SharedHeap INSTANCE;
     private static final @Nullable String OBSTACLE;
@@ -92,7 +93,8 @@ public final class SharedHeap {
         return file.address();
     }
 
-    Block allocate(long bytes, boolean zeroed) throws IOException {
+    /** Returns a block, unless fresh pages for it would leave less than a reserve of the container's memory. */
+    Block allocate(long bytes, boolean zeroed, long reserveBytes) throws IOException {
         if (bytes > Math.min(MAX_BYTES, machineBytes)) {
             throw new IOException(
                     "that is more memory than this machine has, or than the 512 GiB of a process's tensors");
@@ -101,12 +103,17 @@ public final class SharedHeap {
         long step = Math.max(GRAIN_BYTES, Long.highestOneBit(bytes) / 16);
         long capacity = Math.ceilDiv(bytes, step) * step;
         Idle idle = takeIdle(capacity);
-        long offset = idle != null ? idle.offset : commit(capacity);
+        long offset = idle != null ? idle.offset : commit(capacity, reserveBytes);
         MemorySegment memory = memory().asSlice(offset, bytes);
         return new Block(zeroed && idle != null ? memory.fill((byte) 0) : memory, offset, capacity);
     }
 
-    private long commit(long capacity) throws IOException {
+    private long commit(long capacity, long reserveBytes) throws IOException {
+        MemoryLimit limit = MemoryLimit.OF_PROCESS.orElse(null);
+        if (limit != null && !limit.hasRoomFor(capacity + reserveBytes)) {
+            throw new IOException("that would pass the container's memory limit of " + (limit.bytes() >> 20)
+                    + " MiB; close tensors that are no longer needed, or raise the limit");
+        }
         long offset;
         synchronized (this) {
             offset = unused.take(capacity);
@@ -160,6 +167,15 @@ public final class SharedHeap {
                 idleBytes -= oldest.capacity;
             }
             discard(oldest);
+        }
+    }
+
+    /** Returns a block's pages to the system, and never hands its place out again. */
+    void retire(long offset, long capacity) {
+        try {
+            file.discard(offset, capacity);
+        } catch (IOException e) {
+            // Then they stay until the process ends.
         }
     }
 
