@@ -2,10 +2,12 @@ package io.rankwire;
 
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Collective;
+import io.rankwire.internal.engine.CollectiveCaller;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.memory.Region;
 import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A group's collectives, each for both its blocking and its asynchronous form: checks the arguments and runs it. */
@@ -14,17 +16,19 @@ final class CollectiveCalls {
 
     private final int rank;
     private final Checks check;
+    private final CollectiveCaller caller;
 
     CollectiveCalls(Communicator group, Schedules algorithms, Checks check) {
         this.algorithms = algorithms;
         this.rank = group.rank();
         this.check = check;
+        this.caller = new CollectiveCaller(group);
     }
 
     void barrier() {
         DirectCollective direct = algorithms.directBarrier();
         if (direct != null) {
-            direct.run();
+            run(direct);
         } else {
             run(algorithms.barrier(true), true);
         }
@@ -45,7 +49,7 @@ final class CollectiveCalls {
         Region tensor = reducible("allReduce", t, op);
         DirectCollective direct = algorithms.directAllReduce(tensor, op);
         if (direct != null) {
-            direct.run();
+            run(direct);
         } else {
             allReduce("allReduce", tensor, op, true);
         }
@@ -238,11 +242,35 @@ final class CollectiveCalls {
         }
     }
 
-    private static Request run(Collective collective, boolean blocking) {
-        collective.begin();
-        if (blocking) {
-            collective.finish();
+    private Request run(Collective collective, boolean blocking) {
+        boolean entered = caller.enter();
+        try {
+            collective.begin();
+            if (blocking) {
+                collective.finish();
+            }
+            return collective;
+        } finally {
+            caller.leave(entered);
         }
-        return collective;
+    }
+
+    private void run(DirectCollective collective) {
+        boolean entered = caller.enter();
+        try {
+            collective.run();
+        } finally {
+            caller.leave(entered);
+        }
+    }
+
+    /** Makes a call that consists of several collectives, or of more than its collective. */
+    <T> T asOneCall(Supplier<T> call) {
+        boolean entered = caller.enter();
+        try {
+            return call.get();
+        } finally {
+            caller.leave(entered);
+        }
     }
 }

@@ -318,8 +318,18 @@ final class Group implements ProcessGroup {
     }
 
     @Override
+    public byte[] broadcastBytes(byte @Nullable [] bytes, int root) {
+        return collectives.asOneCall(() -> Blobs.broadcast(this, bytes, root));
+    }
+
+    @Override
+    public List<byte[]> allGatherBytes(byte[] bytes) {
+        return collectives.asOneCall(() -> Blobs.allGather(this, bytes));
+    }
+
+    @Override
     public ProcessGroup split(int color, int key) {
-        return new Group(session, collectives.algorithms.split(color, key));
+        return new Group(session, collectives.asOneCall(() -> collectives.algorithms.split(color, key)));
     }
 
     @Override

@@ -266,9 +266,7 @@ public interface ProcessGroup extends AutoCloseable {
     String recvString(int src, int tag);
 
     /** Returns the root's bytes on every rank. Off the root, the argument is ignored and may be null. */
-    default byte[] broadcastBytes(byte @Nullable [] bytes, int root) {
-        return Blobs.broadcast(this, bytes, root);
-    }
+    byte[] broadcastBytes(byte @Nullable [] bytes, int root);
 
     /**
      * Returns the root's string on every rank. Off the root, the argument is ignored and may be null. A PyTorch member calls
@@ -277,9 +275,7 @@ public interface ProcessGroup extends AutoCloseable {
     String broadcastString(@Nullable String text, int root);
 
     /** Returns every rank's bytes, in rank order. Their numbers may differ. */
-    default List<byte[]> allGatherBytes(byte[] bytes) {
-        return Blobs.allGather(this, bytes);
-    }
+    List<byte[]> allGatherBytes(byte[] bytes);
 
     /** Returns every rank's string, in rank order. A PyTorch member calls {@code all_gather_object} with a {@code str}. */
     List<String> allGatherStrings(String text);

@@ -2,6 +2,7 @@ package io.rankwire.contract;
 
 import static io.rankwire.ProcessGroup.ANY_SOURCE;
 import static io.rankwire.ProcessGroup.ANY_TAG;
+import static io.rankwire.ReduceOp.SUM;
 import static io.rankwire.contract.Steps.LARGE;
 import static io.rankwire.contract.Steps.awaitNudge;
 import static io.rankwire.contract.Steps.next;
@@ -12,9 +13,11 @@ import static io.rankwire.contract.Steps.slot;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.rankwire.DType;
 import io.rankwire.Message;
 import io.rankwire.MismatchException;
 import io.rankwire.ProcessGroup;
+import io.rankwire.RankwireException;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.testing.Cue;
@@ -22,13 +25,16 @@ import io.rankwire.testing.Noise;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Poll;
 import io.rankwire.testing.Threads;
+import io.rankwire.testing.Threads.Helper;
 import io.rankwire.testing.Transport;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** Clause 8: many threads, sleeping waits and futures. */
 class ThreadingTest {
@@ -170,6 +176,62 @@ class ThreadingTest {
             world.send(number(7), next(world), 4);
             assertThat(request.toFuture().join().tag()).isEqualTo(4);
             assertThat(slot.getLong(0)).isEqualTo(7);
+        });
+    }
+
+    @OnEveryTransport
+    void collectivesFromTwoThreadsAtOnceFailOnEveryRank(Transport transport) {
+        for (int count : new int[] {4, 100_000}) {
+            transport.run(2, world -> {
+                Tensor loss = Tensor.full(DType.FLOAT32, 1, count);
+                Tensor gradients = Tensor.full(DType.FLOAT32, 100, count);
+                if (world.rank() == 0) {
+                    Helper first = Threads.start(
+                            Thread.ofPlatform().name("metrics"), () -> assertClash(() -> world.allReduce(loss, SUM)));
+                    Poll.until("the first call", () -> loss.toString().contains("pending"));
+                    Threads.start(
+                                    Thread.ofVirtual().name("trainer"),
+                                    () -> assertClash(() -> world.allReduceAsync(gradients, SUM)))
+                            .join();
+                    first.join();
+                    nudge(world, 1);
+                } else {
+                    awaitNudge(world, 0);
+                    assertClash(() -> world.allReduce(gradients, SUM));
+                    assertClash(() -> world.allReduce(loss, SUM));
+                }
+                assertThat(world.shrink().allGatherStrings("mended")).hasSize(2);
+            });
+        }
+    }
+
+    private static void assertClash(ThrowingCallable call) {
+        assertThatThrownBy(call)
+                .isInstanceOf(RankwireException.class)
+                .hasMessageContainingAll("\"metrics\" and \"trainer\" of rank 0", "a group of its own");
+    }
+
+    @OnEveryTransport
+    void aGroupMayPassFromThreadToThreadAndEachThreadMayHaveItsOwn(Transport transport) {
+        transport.run(2, world -> {
+            Tensor first = number(1);
+            Request pending = world.allReduceAsync(first, SUM);
+            for (int turn = 0; turn < 20; turn++) {
+                Threads.start(() -> assertThat(world.allGatherStrings("x")).hasSize(2))
+                        .join();
+            }
+            pending.await();
+            assertThat(first.getLong(0)).isEqualTo(2);
+
+            List<ProcessGroup> groups = List.of(
+                    world.newGroup(0, 1).orElseThrow(), world.newGroup(0, 1).orElseThrow());
+            Threads.runAll(Thread.ofPlatform(), 2, thread -> {
+                for (int step = 0; step < 200; step++) {
+                    Tensor value = number(thread + 1);
+                    groups.get(thread).allReduce(value, SUM);
+                    assertThat(value.getLong(0)).isEqualTo(2L * (thread + 1));
+                }
+            });
         });
     }
 }

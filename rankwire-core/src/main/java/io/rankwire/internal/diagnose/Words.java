@@ -49,6 +49,10 @@ public final class Words {
                 + List.of("B", "KiB", "MiB", "GiB", "TiB").get(power);
     }
 
+    public static String thread(Thread thread) {
+        return thread.getName().isEmpty() ? "#" + thread.threadId() : thread.getName();
+    }
+
     public static String count(long count, String noun) {
         return count + " " + noun + (count == 1 ? "" : "s");
     }

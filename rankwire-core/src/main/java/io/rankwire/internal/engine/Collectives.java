@@ -132,6 +132,14 @@ final class Collectives {
         }
     }
 
+    /** Fails collectives from some number on, on every rank, for a reason that no one of them gave. */
+    void revokeEverywhere(Context.Revocation revocation) {
+        if (record(revocation)) {
+            tellMembers(revocation);
+            abandonRevoked(revocation);
+        }
+    }
+
     void revoke(Context.Revocation revocation) {
         if (record(revocation)) {
             // A peer may see this rank take its transfers back before it hears from the rank that is the cause.

@@ -4,6 +4,7 @@ import io.rankwire.internal.diagnose.CallSites;
 import io.rankwire.internal.diagnose.Investigator;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.Snapshot.State;
+import io.rankwire.internal.diagnose.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -134,12 +135,8 @@ final class Introspection implements Investigator.Host {
         }
         engine.census.others(blocked).stream()
                 .limit(MAX_OTHERS)
-                .forEach(thread -> reasons.add("thread \"" + name(thread) + "\" is running"));
+                .forEach(thread -> reasons.add("thread \"" + Words.thread(thread) + "\" is running"));
         return reasons;
-    }
-
-    private static String name(Thread thread) {
-        return thread.getName().isEmpty() ? "#" + thread.threadId() : thread.getName();
     }
 
     private Snapshot.Call call(Wait wait) {
@@ -149,7 +146,7 @@ final class Introspection implements Investigator.Host {
         return new Snapshot.Call(
                 wait.describe(),
                 wait.site,
-                name(wait.thread),
+                Words.thread(wait.thread),
                 TimeUnit.NANOSECONDS.toMillis(nowNanos() - wait.startNanos),
                 wait.operations[0] instanceof Collective collective ? collective.name() : "");
     }

@@ -1,0 +1,74 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.RankwireException;
+import io.rankwire.internal.diagnose.Words;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The thread that is inside a collective call on a group. Collectives match by their order, and two threads that call at
+ * once have none, so each could get the other's result. A second thread therefore fails both calls, on every rank.
+ */
+public final class CollectiveCaller {
+    private final Communicator group;
+
+    /** Null, the thread that is inside, or the text of the error once another has come in beside it. */
+    private final AtomicReference<@Nullable Object> inside = new AtomicReference<>();
+
+    /** The number of the present call's first collective. Guarded by {@link #inside}. */
+    private long firstNumber = 1;
+
+    public CollectiveCaller(Communicator group) {
+        this.group = group;
+    }
+
+    /** Begins a call. Returns false if it is part of one that this thread is in already. */
+    public boolean enter() {
+        Thread thread = Thread.currentThread();
+        return group.size() > 1 && (inside.compareAndSet(null, thread) || enterBeside(thread));
+    }
+
+    private boolean enterBeside(Thread thread) {
+        while (!inside.compareAndSet(null, thread)) {
+            Object other = inside.get();
+            if (thread.equals(other)) {
+                return false;
+            }
+            long from = firstNumber;
+            String reason = other instanceof Thread first ? conflict(first, thread) : (String) other;
+            if (reason != null && inside.compareAndSet(other, reason)) {
+                throw fail(from, reason);
+            }
+        }
+        return true;
+    }
+
+    private String conflict(Thread first, Thread second) {
+        return "the threads \"" + Words.thread(first) + "\" and \"" + Words.thread(second) + "\" of rank "
+                + group.rank()
+                + " called collectives on " + group.label()
+                + " at the same time, so their order may differ between ranks;"
+                + " call them from one thread at a time, or give each thread a group of its own with newGroup";
+    }
+
+    /** Ends a call, given what {@link #enter} returned. Throws if another thread came in during it. */
+    public void leave(boolean entered) {
+        if (entered) {
+            long from = firstNumber;
+            firstNumber = group.collectives.calls + 1;
+            if (inside.getAndSet(null) instanceof String reason) {
+                throw fail(from, reason);
+            }
+        }
+    }
+
+    private RankwireException fail(long from, String reason) {
+        group.engine.enter();
+        try {
+            group.collectives.revokeEverywhere(new Context.Revocation(from, -1, reason));
+        } finally {
+            group.engine.unlock();
+        }
+        return new RankwireException(group.who() + ": a collective failed, because " + reason);
+    }
+}
