@@ -100,12 +100,12 @@ class LossTest {
         try (Job job = job(2, transport, signal)) {
             Result receiver =
                     job.startAll(HalfTensor.class, activity, signal).get(1).await();
-            boolean senderMayStillWrite = signal.equals("STOP") && transport.equals("shm");
+
             assertThat(receiver.assertSuccess().out())
                     .startsWith("lost rank 0")
                     .contains(fate(0, signal))
                     .contains("the read threw\nthe read threw\n")
-                    .endsWith(senderMayStillWrite ? "cannot be used; allocate another\n" : "read -1\n");
+                    .endsWith("read -1\n");
         }
     }
 

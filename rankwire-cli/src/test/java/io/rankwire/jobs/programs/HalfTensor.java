@@ -64,11 +64,14 @@ public final class HalfTensor {
             }
             read(tensor);
             read(tensor);
-            try {
-                read(tensor.fill(-1));
-            } catch (RankwireException refused) {
-                System.out.println(refused.getMessage());
+            tensor.fill(-1);
+            if (args[1].equals("STOP")) {
+                // The sender finishes the write that it was in, and then finds itself given up.
+                KILL.invokeExact(sender, SIGCONT);
+                Thread.sleep(500);
             }
+            Checked.expect(tensor, -1);
+            read(tensor);
         }
     }
 

@@ -199,6 +199,7 @@ public abstract class Collective extends Operation implements Task {
         boolean inPlace = operands.isInPlace();
         if (read != null && !(inPlace && written != null && read.bytes() == written.bytes())) {
             inputClaim = read.storage().claim(this, read.offset(), read.end(), true, false, blocking);
+            input.block = read.storage().block();
             if (inPlace) {
                 releaseInput();
             }
@@ -207,6 +208,10 @@ public abstract class Collective extends Operation implements Task {
             if (written != null) {
                 boolean reads = inPlace && read != null && read.bytes() == written.bytes();
                 claim = written.storage().claim(this, written.offset(), written.end(), reads, true, blocking);
+                output.block = written.storage().block();
+                if (inPlace) {
+                    input.block = output.block;
+                }
             }
         } catch (RuntimeException | Error e) {
             engine.lock();

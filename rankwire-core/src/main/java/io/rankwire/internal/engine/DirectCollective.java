@@ -43,8 +43,9 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
 
     /** Runs it with notes that carry a steady tensor, which then takes the result. */
     protected final void runOn(Region tensor) {
+        Claim claim = tensor.storage().claim(this, tensor.offset(), tensor.end(), true, true, true);
         payload = tensor.memory();
-        run(tensor.storage().claim(this, tensor.offset(), tensor.end(), true, true, true));
+        run(claim);
     }
 
     private void run(@Nullable Claim claim) {

@@ -121,6 +121,7 @@ public final class PointToPoint {
     public Operation prepareSend(Region region, int dst, int tag, boolean blocking) {
         Send send = new Send(group, blocking, context, group.worldRank(dst), tag, Span.of(region));
         send.claim = region.storage().claim(send, region.offset(), region.end(), true, false, blocking);
+        send.block = region.storage().block();
         return send;
     }
 
@@ -128,6 +129,7 @@ public final class PointToPoint {
     public Operation prepareReceive(Region region, int src, int tag, boolean blocking) {
         Receive receive = new Receive(group, blocking, Receive.Mode.INTO, context, source(src), tag, Span.of(region));
         receive.claim = region.storage().claim(receive, region.offset(), region.end(), false, true, blocking);
+        receive.block = region.storage().block();
         return receive;
     }
 

@@ -148,7 +148,7 @@ public final class Window {
         VarHandle.fullFence();
     }
 
-    /** Returns whether all visitors have left a window that is shut. One that is frozen costs the tensor. */
+    /** Returns whether all visitors have left a window that is shut. One that is frozen makes the tensor move. */
     boolean isVacated() {
         for (int member = 0; member < slots.length; member++) {
             int visitor = member;

@@ -63,6 +63,11 @@ public final class Block {
         return device == null || device.isReady(mark);
     }
 
+    /** Returns the address of native memory, or of memory on a GPU. */
+    long address() {
+        return device == null ? memory.address() : place(0).address();
+    }
+
     public boolean isShared() {
         return sharedOffset != NOT_SHARED;
     }
@@ -76,7 +81,7 @@ public final class Block {
         return capacity;
     }
 
-    /** Gives the block up for good, because a peer that cannot be reached may still write to it. */
+    /** Keeps the block from being used again, because a peer that cannot be reached may still write to it. */
     public void forfeit() {
         forfeited = true;
     }
@@ -87,7 +92,9 @@ public final class Block {
 
     /** Frees the block. Its one owner calls this once. */
     public void free() {
-        if (isShared() && !forfeited) {
+        if (isShared() && forfeited) {
+            Allocator.retire(sharedOffset, capacity);
+        } else if (isShared()) {
             Allocator.free(sharedOffset, capacity);
         } else if (device != null) {
             device.free();

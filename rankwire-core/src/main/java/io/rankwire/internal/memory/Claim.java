@@ -22,6 +22,8 @@ public final class Claim extends Range<Claim> {
 
     final Storage storage;
     final boolean writes;
+    /** Whether the call that made it waits for the operation, and so sees its end. */
+    final boolean blocking;
 
     /** Null once the operation has ended. Guarded by the storage's lock. */
     @Nullable
@@ -31,10 +33,18 @@ public final class Claim extends Range<Claim> {
     boolean seen;
     boolean reported;
 
-    Claim(Storage storage, long from, long to, boolean writes, @Nullable Owner owner) {
+    /** The error of a receive that has failed. */
+    @Nullable
+    RankwireException error;
+
+    /** Its place among the {@link Aliases}, if its storage has any. */
+    Aliases.@Nullable Entry alias;
+
+    Claim(Storage storage, long from, long to, boolean writes, boolean blocking, @Nullable Owner owner) {
         super(from, to);
         this.storage = storage;
         this.writes = writes;
+        this.blocking = blocking;
         this.owner = owner;
     }
 
@@ -62,6 +72,14 @@ public final class Claim extends Range<Claim> {
     /** Records that the program knows that the operation has ended. */
     public void markSeen() {
         seen = true;
+        if (alias != null) {
+            Aliases.onSeen(this);
+        }
+    }
+
+    /** Returns whether the program knows that the operation has ended, and how. */
+    boolean isSettled() {
+        return seen && (error == null || reported);
     }
 
     /** Records that the program has been given the operation's error. */

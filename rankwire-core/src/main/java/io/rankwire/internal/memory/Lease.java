@@ -11,6 +11,7 @@ final class Lease {
     private static final class Return implements Runnable {
         private final Block block;
         private volatile boolean byCollector = true;
+        private volatile boolean exported;
 
         Return(Block block) {
             this.block = block;
@@ -18,6 +19,9 @@ final class Lease {
 
         @Override
         public void run() {
+            if (exported) {
+                Aliases.unexport(block);
+            }
             Collector.released(block.capacity(), byCollector);
             block.free();
         }
@@ -30,6 +34,14 @@ final class Lease {
     Lease(Object storage, Block block) {
         action = new Return(block);
         cleanable = Collector.watch(storage, block.capacity(), action);
+    }
+
+    /** Notes that the program has the block's address, and so may wrap it. Called under the storage's lock. */
+    void exportAddress(Storage storage) {
+        if (!action.exported) {
+            action.exported = true;
+            Aliases.export(storage);
+        }
     }
 
     /** Returns the block as a segment through which the storage stays reachable. Called under the storage's lock. */

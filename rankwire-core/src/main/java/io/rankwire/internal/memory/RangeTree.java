@@ -2,6 +2,7 @@ package io.rankwire.internal.memory;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +38,23 @@ final class RangeTree<T extends Range<T>> {
             node = node.left != null && node.left.reach > from ? node.left : node.right;
         }
         return node;
+    }
+
+    /** Returns any range that shares a byte with the given one, and passes a test. */
+    @Nullable
+    T overlap(long from, long to, Predicate<T> test) {
+        return search(root, from, to, test);
+    }
+
+    private @Nullable T search(@Nullable T node, long from, long to, Predicate<T> test) {
+        if (node == null || node.reach <= from) {
+            return null;
+        }
+        if (node.from < to && from < node.to && test.test(node)) {
+            return node;
+        }
+        T found = search(node.left, from, to, test);
+        return found != null || node.from >= to ? found : search(node.right, from, to, test);
     }
 
     List<T> overlaps(long from, long to) {

@@ -144,7 +144,7 @@ public record Region(Storage storage, long offset, long bytes, DType dtype, long
 
     /** Returns the address of a region on a GPU, through which the program may write. */
     public long exportAddress() {
-        return handOut(true, () -> storage.block().place(offset).address());
+        return handOut(true, () -> storage.exportedAddress() + offset);
     }
 
     private <T> T handOut(boolean writes, Supplier<T> handle) {

@@ -17,8 +17,12 @@ public final class Storage extends SpinLock {
     /** Never started, so it owns no confined arena. */
     private static final Thread STRANGER = new Thread(null, () -> {}, "rankwire-unstarted", 0, false);
 
-    private final Block block;
-    private final @Nullable Lease lease;
+    private static final long UNKNOWN = -1;
+
+    /** It changes only in {@link #relocate}, while nothing uses it. So read it after claiming or pinning. */
+    private Block block;
+
+    private @Nullable Lease lease;
     private final boolean confined;
     private final boolean readOnly;
     private final boolean steady;
@@ -31,6 +35,11 @@ public final class Storage extends SpinLock {
     private int users;
 
     private volatile boolean closed;
+
+    /** Whether another storage may cover the same memory, so that claims are filed among the {@link Aliases} too. */
+    private boolean aliased;
+
+    private long origin = UNKNOWN;
 
     private Storage(Block block, boolean owned) {
         this.block = block;
@@ -51,7 +60,36 @@ public final class Storage extends SpinLock {
     }
 
     public static Storage wrap(MemorySegment memory) {
-        return new Storage(Block.wrap(memory), false);
+        return wrap(Block.wrap(memory));
+    }
+
+    private static Storage wrap(Block block) {
+        Storage exporter = block.memory().isNative() ? Aliases.exporterOf(block.address()) : null;
+        if (exporter != null) {
+            exporter.becomeAliased();
+        }
+        Storage storage = new Storage(block, false);
+        storage.aliased = true;
+        return storage;
+    }
+
+    private void becomeAliased() {
+        lock();
+        try {
+            if (!aliased) {
+                aliased = true;
+                readers.overlaps(0, Long.MAX_VALUE).forEach(Aliases::add);
+                writers.overlaps(0, Long.MAX_VALUE).forEach(Aliases::add);
+            }
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Returns where its first byte is filed among the {@link Aliases}. */
+    long origin() {
+        origin = origin == UNKNOWN ? Aliases.origin(block) : origin;
+        return origin;
     }
 
     /** Allocates on a GPU. The bytes are not initialised. */
@@ -61,7 +99,7 @@ public final class Storage extends SpinLock {
     }
 
     public static Storage wrap(DeviceMemory memory) {
-        return new Storage(new Block(memory, 0), false);
+        return wrap(new Block(memory, 0));
     }
 
     public Block block() {
@@ -88,7 +126,12 @@ public final class Storage extends SpinLock {
      */
     public boolean lockIfReadable(long from, long to) {
         lock();
-        if (isUsable() && faults == null && !block.isOnDevice() && pendingWriter(from, to, false) == null) {
+        if (isUsable()
+                && !block.isForfeited()
+                && !block.isOnDevice()
+                && faults == null
+                && pendingWriter(from, to, false) == null
+                && !(aliased && Aliases.unreportedFailure(this, from, to) != null)) {
             return true;
         }
         unlock();
@@ -100,7 +143,7 @@ public final class Storage extends SpinLock {
         if (!lockIfReadable(from, to)) {
             return false;
         }
-        if (readers.overlap(from, to) == null) {
+        if (pendingReader(from, to) == null) {
             return true;
         }
         unlock();
@@ -109,9 +152,12 @@ public final class Storage extends SpinLock {
 
     /** Returns the claim of a receive that has ended under {@link #lockIfWritable}, and that the program has yet to see end. */
     public Claim noteWritten(long from, long to) {
-        Claim claim = new Claim(this, from, to, true, null);
+        Claim claim = new Claim(this, from, to, true, false, null);
         if (from < to) {
             writers.add(claim);
+            if (aliased) {
+                Aliases.add(claim);
+            }
         }
         return claim;
     }
@@ -123,51 +169,108 @@ public final class Storage extends SpinLock {
      * @param mayWait whether to wait for a pending receive, rather than refuse
      */
     public Claim claim(Claim.Owner owner, long from, long to, boolean reads, boolean writes, boolean mayWait) {
-        Claim claim = new Claim(this, from, to, writes, owner);
-        boolean beingSent;
+        Claim claim = new Claim(this, from, to, writes, mayWait, owner);
         while (true) {
-            Claim.Owner blocker;
+            Claim writer;
+            boolean beingSent = false;
+            boolean claimed;
             lock();
             try {
                 checkUsable();
-                Claim writer = pendingWriter(from, to, mayWait);
-                if (writer == null) {
-                    if (reads && faults != null) {
-                        throwFault(from, to, true);
-                    }
-                    if (from < to) {
-                        (writes ? writers : readers).add(claim);
-                    }
-                    users++;
-                    beingSent = writes && readers.overlap(from, to) != null;
-                    break;
+                writer = ownWriter(from, to, mayWait);
+                if (writer == null && !block.isForfeited()) {
+                    writer = admit(claim, reads);
+                    claimed = writer == null;
+                    beingSent = claimed && writes && pendingReader(from, to) != null;
+                } else {
+                    claimed = false;
                 }
-                blocker = writer.owner;
             } finally {
                 unlock();
             }
-            if (!mayWait || blocker == null) {
-                throw inUse(owner, blocker);
+            if (claimed) {
+                if (beingSent) {
+                    detachReaders(claim);
+                }
+                return claim;
             }
-            blocker.awaitRelease();
+            if (writer != null && !mayWait) {
+                throw inUse(owner, writer.owner);
+            }
+            awaitOrRelocate(writer);
         }
-        if (beingSent) {
-            detachReaders(claim);
+    }
+
+    /** Adds a claim, unless an alias has a pending receive there, which it then returns. */
+    private @Nullable Claim admit(Claim claim, boolean reads) {
+        if (reads) {
+            throwFault(claim.from, claim.to, true);
         }
-        return claim;
+        if (claim.from < claim.to) {
+            Claim writer = aliased ? Aliases.admit(claim, claim.blocking) : null;
+            if (writer != null) {
+                return writer;
+            }
+            (claim.writes ? writers : readers).add(claim);
+        }
+        users++;
+        return null;
+    }
+
+    /** Removes what kept the program from the memory: another claim or, with none, a forfeited block. */
+    private void awaitOrRelocate(@Nullable Claim obstacle) {
+        Claim.Owner owner = obstacle == null ? null : obstacle.owner;
+        if (owner != null) {
+            owner.awaitRelease();
+        } else if (obstacle == null) {
+            relocate();
+        }
+    }
+
+    /** Moves to new memory, out of the reach of a peer that froze while it wrote here. */
+    private synchronized void relocate() {
+        lock();
+        Block old = block;
+        boolean idle = users == 0;
+        unlock();
+        if (!old.isForfeited()) {
+            return;
+        }
+        if (!idle) {
+            throw new TensorInUseException(
+                    "a rank that stopped responding while it wrote to this tensor may write to it "
+                            + "again if it wakes, so the tensor has to move to other memory; await its other requests first");
+        }
+        Block fresh = Allocator.copyOnHost(old, 0, old.memory().byteSize());
+        lock();
+        Lease ended = closed ? null : lease;
+        if (ended != null) {
+            block = fresh;
+            lease = new Lease(this, fresh);
+            aliased = false;
+            origin = UNKNOWN;
+        }
+        unlock();
+        if (ended == null) {
+            fresh.free();
+        } else {
+            ended.end();
+        }
     }
 
     private void detachReaders(Claim writer) {
         try {
             while (true) {
                 lock();
-                Claim reader = readers.overlap(writer.from, writer.to);
+                Claim reader = pendingReader(writer.from, writer.to);
                 Claim.Owner owner = reader == null ? null : reader.owner;
                 unlock();
-                if (owner == null) {
+                if (reader == null) {
                     return;
                 }
-                owner.detach();
+                if (owner != null) {
+                    owner.detach();
+                }
             }
         } catch (RuntimeException | Error e) {
             writer.markSeen();
@@ -184,6 +287,10 @@ public final class Storage extends SpinLock {
 
     void end(Claim claim, @Nullable RankwireException error, boolean wrote) {
         lock();
+        claim.error = error;
+        if (claim.alias != null) {
+            Aliases.end(claim);
+        }
         claim.owner = null;
         if (claim.from < claim.to) {
             if (!claim.writes) {
@@ -201,15 +308,14 @@ public final class Storage extends SpinLock {
     /** Waits until the program may touch a range, and keeps the memory until {@link #unpin}. */
     void pin(long from, long to, boolean writes) {
         while (true) {
-            Claim.Owner blocker;
+            Claim obstacle;
             lock();
             try {
                 checkUsable();
-                Claim claim = pendingWriter(from, to, true);
-                claim = claim == null && writes ? readers.overlap(from, to) : claim;
-                blocker = claim == null ? null : claim.owner;
-                if (blocker == null) {
-                    if (!writes && faults != null) {
+                obstacle = pendingWriter(from, to, true);
+                obstacle = obstacle == null && writes ? pendingReader(from, to) : obstacle;
+                if (obstacle == null && !block.isForfeited()) {
+                    if (!writes) {
                         throwFault(from, to, true);
                     }
                     users++;
@@ -218,7 +324,7 @@ public final class Storage extends SpinLock {
             } finally {
                 unlock();
             }
-            blocker.awaitRelease();
+            awaitOrRelocate(obstacle);
         }
     }
 
@@ -227,11 +333,22 @@ public final class Storage extends SpinLock {
         leaveAndUnlock();
     }
 
-    /** Drops the ended receives that the program has seen, or is seeing now, and returns one that remains. */
+    private @Nullable Claim pendingReader(long from, long to) {
+        Claim reader = readers.overlap(from, to);
+        return reader == null && aliased ? Aliases.reader(this, from, to) : reader;
+    }
+
     private @Nullable Claim pendingWriter(long from, long to, boolean seeing) {
+        Claim writer = ownWriter(from, to, seeing);
+        return writer == null && aliased ? Aliases.writer(this, from, to, seeing) : writer;
+    }
+
+    /** Drops the ended receives that the program has seen, or is seeing now, and returns one that remains. */
+    private @Nullable Claim ownWriter(long from, long to, boolean seeing) {
         Claim writer = writers.overlap(from, to);
         while (writer != null && writer.owner == null && (seeing || writer.seen)) {
             writers.remove(writer);
+            writer.markSeen();
             writer = writers.overlap(from, to);
         }
         return writer;
@@ -273,10 +390,13 @@ public final class Storage extends SpinLock {
                 throw error;
             }
         }
+        if (aliased) {
+            Aliases.throwUnreported(this, from, to);
+        }
     }
 
-    private boolean isUsable() {
-        return !closed && !block.isForfeited() && block.memory().scope().isAlive();
+    boolean isUsable() {
+        return !closed && block.memory().scope().isAlive();
     }
 
     public void checkUsable() {
@@ -289,10 +409,7 @@ public final class Storage extends SpinLock {
         if (closed) {
             return new IllegalStateException("the tensor is closed, or is a view of one that is");
         }
-        if (block.isForfeited()) {
-            return new RankwireException("a rank that stopped responding while it wrote to this tensor may write to it "
-                    + "again if it wakes, so the tensor cannot be used; allocate another");
-        }
+
         return new IllegalStateException("the arena of the memory that this tensor wraps is closed");
     }
 
@@ -300,7 +417,25 @@ public final class Storage extends SpinLock {
     MemorySegment exported() {
         lock();
         try {
-            return lease == null ? block.memory() : lease.export(this);
+            if (lease == null) {
+                aliased = true;
+                return block.memory();
+            }
+            lease.exportAddress(this);
+            return lease.export(this);
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Returns the address of memory on a GPU. */
+    long exportedAddress() {
+        lock();
+        try {
+            if (lease != null) {
+                lease.exportAddress(this);
+            }
+            return block.address();
         } finally {
             unlock();
         }
@@ -309,7 +444,7 @@ public final class Storage extends SpinLock {
     String state(long from, long to) {
         lock();
         Claim writer = pendingWriter(from, to, false);
-        Claim claim = writer != null ? writer : readers.overlap(from, to);
+        Claim claim = writer != null ? writer : pendingReader(from, to);
         Claim.Owner owner = claim == null ? null : claim.owner;
         RankwireException error = faults == null ? null : faults.peek(from, to);
         unlock();
@@ -337,10 +472,10 @@ public final class Storage extends SpinLock {
     }
 
     private void leaveAndUnlock() {
-        boolean last = --users == 0 && closed;
+        Lease ended = --users == 0 && closed ? lease : null;
         unlock();
-        if (last && lease != null) {
-            lease.end();
+        if (ended != null) {
+            ended.end();
         }
     }
 }

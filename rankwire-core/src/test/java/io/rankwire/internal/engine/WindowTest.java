@@ -10,6 +10,7 @@ import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -74,21 +75,29 @@ class WindowTest {
     }
 
     @Test
-    void aVisitorThatFreezesInsideCostsTheTensor() {
+    void aVisitorThatFreezesInsideMakesTheTensorMove() {
+        MemorySegment reachable = tensor.memory();
         visit(() -> loseVisitor(true));
+        assertOutOfReach(reachable);
+    }
 
-        assertThatThrownBy(() -> tensor.write(0, 1)).hasMessageContaining("stopped responding");
+    private void assertOutOfReach(MemorySegment reachable) {
+        assertThatThrownBy(() -> tensor.read(0, 1)).isSameAs(owners.error);
+        tensor.fill(0, 1024, 7);
+        reachable.fill((byte) 9);
+        assertThat(tensor.export(false).toArray(ValueLayout.JAVA_BYTE)).containsOnly(7);
     }
 
     @Test
     void soDoesOneThatIsStillInsideWhenTheOwnerHasClosed() {
+        MemorySegment reachable = tensor.memory();
         visit(() -> {
             Closing closing = Closing.begin(owner, "closed its world");
             settle(owner);
             assertThat(closing.hasEnded()).isTrue();
         });
 
-        assertThatThrownBy(() -> tensor.write(0, 1)).hasMessageContaining("stopped responding");
+        assertOutOfReach(reachable);
     }
 
     private void loseVisitor(boolean mayStillRun) {

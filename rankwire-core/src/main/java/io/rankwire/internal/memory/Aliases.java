@@ -1,0 +1,289 @@
+package io.rankwire.internal.memory;
+
+import io.rankwire.RankwireException;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.WeakReference;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The claims on memory that more than one {@link Storage} may cover, filed by where that memory lies. That is all wrapped
+ * memory, and an allocated tensor once the program has wrapped its segment or its device pointer.
+ *
+ * <p>Native and device memory go by their addresses. An array has none, so it gets a stretch of numbers above all
+ * addresses, picked by its identity hash. A read-only segment hides its array, so those share one stretch, and are
+ * compared with all arrays. Each candidate is then checked for a real overlap.
+ *
+ * <p>A storage may hold its own lock when it calls this class, which takes no other.
+ */
+final class Aliases {
+    private static final long HIDDEN_ARRAYS = 1L << 62;
+    /** The largest array is a {@code long[]} of 16 GiB. */
+    private static final int ARRAY_BITS = 34;
+
+    private static final int ARRAY_STRETCHES = 1 << 27;
+    private static final int MIN_SWEEP_SIZE = 64;
+
+    /** A claim's place in the index. */
+    static final class Entry extends Range<Entry> {
+        private @Nullable Claim pending;
+        /** A receive that the program has dropped must not keep its memory from being collected. */
+        private @Nullable WeakReference<Claim> ended;
+
+        private Entry(long from, long to) {
+            super(from, to);
+        }
+
+        private @Nullable Claim claim() {
+            return ended == null ? pending : ended.get();
+        }
+    }
+
+    private static final SpinLock LOCK = new SpinLock();
+    private static final RangeTree<Entry> READERS = new RangeTree<>();
+    private static final RangeTree<Entry> WRITERS = new RangeTree<>();
+    /** The allocated storages whose addresses the program has been given. */
+    private static final TreeMap<Long, WeakReference<Storage>> EXPORTED = new TreeMap<>();
+
+    /** Read without the lock too: a program orders its own calls, so it never misses a claim that matters to it. */
+    private static int size;
+
+    private static int sweepSize = MIN_SWEEP_SIZE;
+
+    private Aliases() {}
+
+    /** Returns where a block's first byte is filed. */
+    static long origin(Block block) {
+        MemorySegment memory = block.memory();
+        if (block.isOnDevice() || memory.isNative()) {
+            return block.address();
+        }
+        Object array = memory.heapBase().orElse(null);
+        long stretch = array == null ? 0 : 1 + System.identityHashCode(array) % ARRAY_STRETCHES;
+        return HIDDEN_ARRAYS + (stretch << ARRAY_BITS) + memory.address();
+    }
+
+    static void export(Storage storage) {
+        LOCK.lock();
+        try {
+            EXPORTED.put(storage.block().address(), new WeakReference<>(storage));
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
+    static void unexport(Block block) {
+        LOCK.lock();
+        EXPORTED.remove(block.address());
+        LOCK.unlock();
+    }
+
+    /** Returns the allocated storage that holds an address, if the program can know that address. */
+    static @Nullable Storage exporterOf(long address) {
+        LOCK.lock();
+        try {
+            Map.Entry<Long, WeakReference<Storage>> below = EXPORTED.floorEntry(address);
+            Storage storage = below == null ? null : below.getValue().get();
+            return storage != null
+                            && address - storage.block().address()
+                                    < storage.block().capacity()
+                    ? storage
+                    : null;
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
+    /** Files a claim, unless another storage has a pending receive there, which it then returns. */
+    static @Nullable Claim admit(Claim claim, boolean seeing) {
+        LOCK.lock();
+        try {
+            Claim writer = findWriter(claim.storage, claim.from, claim.to, seeing);
+            if (writer == null) {
+                file(claim);
+            }
+            return writer;
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
+    /** Files a claim that holds already. */
+    static void add(Claim claim) {
+        LOCK.lock();
+        try {
+            file(claim);
+            if (claim.owner == null) {
+                onEnded(claim);
+            }
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
+    private static void file(Claim claim) {
+        if (size >= sweepSize) {
+            sweep();
+        }
+        long origin = claim.storage.origin();
+        Entry entry = new Entry(origin + claim.from, origin + claim.to);
+        entry.pending = claim;
+        claim.alias = entry;
+        (claim.writes ? WRITERS : READERS).add(entry);
+        size++;
+    }
+
+    private static void sweep() {
+        for (Entry entry : WRITERS.overlaps(Long.MIN_VALUE, Long.MAX_VALUE)) {
+            Claim claim = entry.claim();
+            if (claim == null) {
+                WRITERS.remove(entry);
+                size--;
+            } else if (entry.pending == null && (claim.isSettled() || !claim.storage.isUsable())) {
+                remove(claim);
+            }
+        }
+        sweepSize = Math.max(MIN_SWEEP_SIZE, 2 * size);
+    }
+
+    private static void remove(Claim claim) {
+        Entry entry = claim.alias;
+        if (entry != null) {
+            (claim.writes ? WRITERS : READERS).remove(entry);
+            claim.alias = null;
+            size--;
+        }
+    }
+
+    /** Notes the end of a claim's operation, before the claim lets go of its owner. */
+    static void end(Claim claim) {
+        LOCK.lock();
+        try {
+            onEnded(claim);
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
+    private static void onEnded(Claim claim) {
+        Entry entry = claim.alias;
+        if (!claim.writes || claim.blocking || claim.isSettled()) {
+            remove(claim);
+        } else if (entry != null) {
+            entry.pending = null;
+            entry.ended = new WeakReference<>(claim);
+        }
+    }
+
+    /** Drops a receive's claim if the program now knows all about its end. */
+    static void onSeen(Claim claim) {
+        LOCK.lock();
+        if (claim.alias != null && claim.alias.pending == null && claim.isSettled()) {
+            remove(claim);
+        }
+        LOCK.unlock();
+    }
+
+    /** Returns a receive into a range by way of another storage, which is pending or which the program has not seen end. */
+    static @Nullable Claim writer(Storage storage, long from, long to, boolean seeing) {
+        if (size == 0) {
+            return null;
+        }
+        LOCK.lock();
+        try {
+            return findWriter(storage, from, to, seeing);
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
+    private static @Nullable Claim findWriter(Storage storage, long from, long to, boolean seeing) {
+        while (true) {
+            Claim writer = find(WRITERS, storage, from, to, claim -> !claim.seen || isPending(claim));
+            if (writer == null || isPending(writer) || !seeing) {
+                return writer;
+            }
+            writer.seen = true;
+            if (writer.isSettled()) {
+                remove(writer);
+            }
+        }
+    }
+
+    private static boolean isPending(Claim claim) {
+        return claim.alias != null && claim.alias.pending != null;
+    }
+
+    /** Returns a pending send of a range by way of another storage. */
+    static @Nullable Claim reader(Storage storage, long from, long to) {
+        return findLocked(READERS, storage, from, to, _ -> true);
+    }
+
+    /** Returns a failed receive into a range by way of another storage, whose error the program has not been given. */
+    static @Nullable Claim unreportedFailure(Storage storage, long from, long to) {
+        return findLocked(WRITERS, storage, from, to, claim -> claim.error != null && !claim.reported);
+    }
+
+    /** Throws the error of an {@link #unreportedFailure}. */
+    static void throwUnreported(Storage storage, long from, long to) {
+        Claim failed = unreportedFailure(storage, from, to);
+        RankwireException error = failed == null ? null : failed.error;
+        if (failed != null && error != null) {
+            failed.markReported();
+            failed.markSeen();
+            error.fillInStackTrace();
+            throw error;
+        }
+    }
+
+    private static @Nullable Claim findLocked(
+            RangeTree<Entry> tree, Storage storage, long from, long to, Predicate<Claim> test) {
+        if (size == 0) {
+            return null;
+        }
+        LOCK.lock();
+        try {
+            return find(tree, storage, from, to, test);
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
+    private static @Nullable Claim find(
+            RangeTree<Entry> tree, Storage storage, long from, long to, Predicate<Claim> test) {
+        if (tree.isEmpty() || from >= to) {
+            return null;
+        }
+        Predicate<Entry> wanted = entry -> {
+            Claim claim = entry.claim();
+            return claim != null && overlaps(claim, storage, from, to) && test.test(claim);
+        };
+        long origin = storage.origin();
+        Entry found;
+        if (origin < HIDDEN_ARRAYS) {
+            found = tree.overlap(origin + from, origin + to, wanted);
+        } else if (storage.isReadOnly()) {
+            found = tree.overlap(HIDDEN_ARRAYS, Long.MAX_VALUE, wanted);
+        } else {
+            long hidden = HIDDEN_ARRAYS + storage.block().memory().address();
+            found = tree.overlap(origin + from, origin + to, wanted);
+            found = found != null ? found : tree.overlap(hidden + from, hidden + to, wanted);
+        }
+        return found == null ? null : found.claim();
+    }
+
+    /** Memory that has been freed is not the same as what has its address now. */
+    private static boolean overlaps(Claim claim, Storage storage, long from, long to) {
+        MemorySegment theirs = claim.storage.block().memory();
+        if (claim.storage.equals(storage)
+                || !(isPending(claim) ? theirs.scope().isAlive() : claim.storage.isUsable())) {
+            return false;
+        }
+        return theirs.isNative()
+                || theirs.asSlice(claim.from, claim.to - claim.from)
+                        .asOverlappingSlice(storage.block().memory().asSlice(from, to - from))
+                        .isPresent();
+    }
+}
