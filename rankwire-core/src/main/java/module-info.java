@@ -6,6 +6,7 @@ import org.jspecify.annotations.NullMarked;
 module io.rankwire {
     requires static transitive org.jspecify;
     requires static jdk.jfr;
+    requires static jdk.management;
     requires static jdk.incubator.vector;
 
     exports io.rankwire;

@@ -36,7 +36,12 @@ final class LocalJob {
         try {
             for (int rank = 0; rank < sessions.size(); rank++) {
                 int own = rank;
-                threads.add(Thread.ofPlatform().name("rank-" + rank).daemon().start(() -> runRank(own)));
+                // The threads that a rank starts join its group, by which deadlock detection knows them.
+                threads.add(Thread.ofPlatform()
+                        .group(new ThreadGroup("rank-" + rank))
+                        .name("rank-" + rank)
+                        .daemon()
+                        .start(() -> runRank(own)));
             }
             overOrFailed.await();
             if (!running.await(GRACE.toMillis(), TimeUnit.MILLISECONDS)) {

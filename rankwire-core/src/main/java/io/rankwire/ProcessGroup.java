@@ -13,9 +13,10 @@ import org.jspecify.annotations.Nullable;
  * fails, with a {@link MismatchException}.
  *
  * <p>Collectives match by the order of their calls within a group, may overlap, and never meet other messages. If the ranks
- * disagree on the call, root, operator, dtype or count, all throw {@link MismatchException}, no tensor changes, and the
+ * disagree on the call, root, operator, dtype, count or shape, all throw {@link MismatchException}, no tensor changes, and the
  * group works on. A death, a timeout or an interrupt fails a collective on every rank that has not finished it, and the
- * group's later ones, until {@link #shrink}. Only element counts matter to a collective, not shapes.
+ * group's later ones, until {@link #shrink}. So does a call from a second thread while another is inside one. Parts are stacked or joined along the
+ * first dimension; a one-dimensional tensor fits any shape.
  *
  * <p>A call that waits may throw {@link PeerLostException}, {@link DeadlockException}, {@link WaitTimeoutException} or
  * {@link WaitInterruptedException}. A call whose name starts with {@code i} or ends in {@code Async} never waits for a
@@ -298,6 +299,9 @@ public interface ProcessGroup extends AutoCloseable {
      * Returns a new group of the ranks that are left, in their present order, whose collectives work. Every one of them
      * calls this after a {@link PeerLostException} or another failed collective, and all get the same group. A rank that
      * dies at the last moment may still be in it; then its first collective fails, and it can be shrunk in turn.
+     *
+     * @throws RankwireException if this rank was given up, or the ranks that are out of reach may be the larger side of a
+     *     split network
      */
     ProcessGroup shrink();
 
@@ -305,7 +309,11 @@ public interface ProcessGroup extends AutoCloseable {
      * Leaves the group. Peers' receives that can no longer match fail, and this rank's unmatched receives are cancelled.
      *
      * <p>Closing the world closes its subgroups too, and waits, up to the timeout, until what this rank sent has been
-     * delivered. A JVM that exits does that by itself. Closing a subgroup does not wait and affects no other group.
+     * delivered. It waits for running callbacks too. A JVM that exits does all that by itself. Closing a subgroup does not
+     * wait and affects no other group.
+     *
+     * @throws RankwireException if a send was never delivered, and the program has been given no error about its receiver.
+     *     The world is closed all the same.
      */
     @Override
     void close();

@@ -39,7 +39,8 @@ public interface Request {
 
     /**
      * Returns a future that completes on a virtual thread once the tensor is free, so a callback may block or call
-     * Rankwire. Cancelling the future leaves the request alone.
+     * Rankwire. Cancelling the future leaves the request alone. Its {@code join} and {@code get}, and those of the stages
+     * made from it, throw at the timeout and in a deadlock as {@link #await()} does.
      */
     CompletableFuture<Status> toFuture();
 

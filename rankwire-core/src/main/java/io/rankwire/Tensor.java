@@ -18,8 +18,8 @@ import java.util.function.UnaryOperator;
  *
  * <p>A tensor guards itself against operations in flight: reading waits for a pending receive into the same bytes, and
  * writing waits for pending sends too. Disjoint slices are independent. If a receive failed midway, reading its bytes
- * throws its error until they are overwritten. What is done through a segment already handed out, a wrapped array or a
- * second {@code wrap} of the same memory cannot be guarded.
+ * throws its error until they are overwritten. Tensors over the same memory guard each other. What the program does directly to a segment or
+ * a wrapped array cannot be guarded.
  *
  * <p>Tensors from {@link #zeros} and {@link #full} live outside the Java heap, where ranks on the same host can copy
  * them directly, so they travel fastest. {@link #close} frees one early; otherwise the garbage collector does.
@@ -427,13 +427,14 @@ public final class Tensor implements AutoCloseable {
         return (int) count();
     }
 
-    /** Returns the tensor's memory, after waiting like a read. It stays valid until the tensor is closed. */
+    /** Returns the tensor's memory, after waiting like a read. It stays valid as that of {@link #segment} does. */
     public MemorySegment readOnlySegment() {
         return region().export(false).asReadOnly();
     }
 
     /**
-     * Returns the tensor's memory, after waiting like a write. It stays valid until the tensor is closed. Bytes that a
+     * Returns the tensor's memory, after waiting like a write. It stays valid until the tensor is closed, or has to move
+     * because a peer froze while writing to it. Bytes that a
      * failed receive left count as overwritten from here on, once that error has been thrown.
      */
     public MemorySegment segment() {

@@ -66,7 +66,12 @@ class LayeringTest {
                 .callMethod(System.class, "exit", int.class)
                 .orShould()
                 .callMethod(Runtime.class, "exit", int.class)
-                .orShould()
+                .check(MAIN);
+        // An exit that has begun and loses data can be given another code in no other way.
+        noClasses()
+                .that()
+                .doNotHaveSimpleName("ExitHook")
+                .should()
                 .callMethod(Runtime.class, "halt", int.class)
                 .check(MAIN);
     }

@@ -4,6 +4,7 @@ import static io.rankwire.jobs.Outcomes.SLACK;
 import static io.rankwire.jobs.Outcomes.assertLost;
 import static io.rankwire.jobs.Outcomes.assertSurvived;
 import static io.rankwire.jobs.Outcomes.awaitAll;
+import static io.rankwire.jobs.Outcomes.errorOf;
 import static io.rankwire.jobs.Outcomes.open;
 import static io.rankwire.jobs.Outcomes.strike;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -73,13 +74,12 @@ class ExitTest {
 
     @ParameterizedTest
     @CsvSource({"KILL, shm", "STOP, tcp"})
-    void closingEndsWhenTheReceiverIsLost(String signal, String transport) {
+    void closingFailsWhenTheReceiverIsLost(String signal, String transport) {
         try (Job job = Job.tcp(3).env("RANKWIRE_HEARTBEAT_TIMEOUT", HEARTBEAT_TIMEOUT)) {
             List<Running> ranks = startLeaving(job, transport, Leaver.Way.CLOSE);
             strike(signal, ranks.get(1));
             ranks.get(0).assertAllEndWithin(limit(signal).plus(SLACK));
-            assertThat(ranks.get(0).await().assertSuccess().err())
-                    .contains("rank 0 closed with 2 sent messages never received");
+            assertThat(errorOf(ranks.get(0))).contains("rank 0 closed with 2 sent messages never received");
         }
     }
 

@@ -17,6 +17,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.rankwire.DType;
 import io.rankwire.P2POp;
 import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
@@ -29,14 +30,19 @@ import io.rankwire.testing.Cue;
 import io.rankwire.testing.Job;
 import io.rankwire.testing.Noise;
 import io.rankwire.testing.OnEveryTransport;
+import io.rankwire.testing.Poll;
 import io.rankwire.testing.Threads;
 import io.rankwire.testing.Threads.Helper;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Clause 12: what a rank's close, exit or abort does. */
 class ClosingTest {
@@ -107,7 +113,9 @@ class ClosingTest {
         transport.run(3, options -> options.unmatchedBudget(0).timeout(Duration.ofDays(1)), world -> {
             Request send = world.isend(Noise.blank(LARGE), next(world));
             world.barrier();
-            world.close();
+            assertThatThrownBy(world::close)
+                    .isInstanceOf(PeerLostException.class)
+                    .hasMessageContaining("1 sent message never received");
             assertThatThrownBy(send::await).isInstanceOf(RankwireException.class);
         });
     }
@@ -259,6 +267,76 @@ class ClosingTest {
                 assertThatThrownBy(() -> group.recv(slot(), 0)).isInstanceOf(PeerLostException.class);
             }
             world.barrier();
+        });
+    }
+
+    @OnEveryTransport
+    void aSendThatFailedUnnoticedFailsTheCloseButOneThatThrewDoesNot(Transport transport) {
+        Cue posted = new Cue(2);
+        transport.run(3, Tuning.NO_BUDGET, world -> {
+            if (world.rank() == 2) {
+                posted.await();
+                return;
+            }
+            Request send = world.isend(number(1), 2, 7);
+            posted.give();
+            Poll.until("the send to fail", send::isDone);
+            if (world.rank() == 0) {
+                assertThatThrownBy(world::close)
+                        .isInstanceOf(PeerLostException.class)
+                        .hasMessageContainingAll("dst=2, tag=7", "Rank 2");
+            } else {
+                assertThatThrownBy(send::await).isInstanceOf(PeerLostException.class);
+            }
+        });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, 1", "true, 0"})
+    void anExitThatLosesDataFailsUnlessTheProcessIsAFrameworks(boolean embedded, int exitCode) {
+        Cue exiting = new Cue();
+        Cue otherHookFinished = new Cue();
+        try (Job job = Job.start(
+                Transport.SHM, 2, options -> options.unmatchedBudget(0).embedded(embedded), world -> {
+                    if (world.rank() == 1) {
+                        exiting.await();
+                        return;
+                    }
+                    Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+                        exiting.give();
+                        LockSupport.parkNanos(Duration.ofMillis(700).toNanos());
+                        otherHookFinished.give();
+                    }));
+                    world.isend(Noise.blank(LARGE), 1, 7);
+                    System.exit(0);
+                })) {
+            assertThat(job.awaitExit(0)).isEqualTo(exitCode);
+            assertThat(job.output(0)).contains("1 sent message never received");
+            assertThat(otherHookFinished.isGiven()).isTrue();
+        }
+    }
+
+    @BetweenProcesses
+    void anAbortInTheMiddleOfALongMessageStillGivesItsCause(Transport transport) {
+        transport.run(2, world -> {
+            Tensor tensor = Tensor.wrap(ByteBuffer.allocateDirect(128 * MIB), DType.INT8, 128 * MIB);
+            Tensor other = Tensor.wrap(new byte[32 * MIB]);
+            if (world.rank() == 0) {
+                world.irecv(other, 1);
+                Request send = world.isend(tensor, 1);
+                awaitNudge(world, 1);
+                send.await(Duration.ofMillis(3));
+                world.abort(new ArithmeticException("the loss is NaN"));
+                return;
+            }
+            Request back = world.isend(other, 0);
+            world.probe(0);
+            world.irecv(tensor, 0);
+            nudge(world, 0);
+            assertThatThrownBy(() -> world.recv(slot(), 0, 1))
+                    .isInstanceOf(PeerLostException.class)
+                    .hasMessageContaining("the loss is NaN");
+            Poll.until("the other send to end", back::isDone);
         });
     }
 }

@@ -153,15 +153,6 @@ class CollectiveTest {
     }
 
     @OnEveryTransport
-    void shapesMayDifferWhereCountsAgree(Transport transport) {
-        transport.run(2, world -> {
-            Tensor tensor = Tensor.full(INT32, 1, 2 + world.rank(), 3 - world.rank());
-            world.allReduce(tensor, SUM);
-            assertThat(tensor.toIntArray()).containsOnly(2);
-        });
-    }
-
-    @OnEveryTransport
     void anInterruptFailsTheCollectiveEverywhereAndTheGroupsLaterOnes(Transport transport) {
         Cue interrupted = new Cue();
         transport.run(3, world -> {

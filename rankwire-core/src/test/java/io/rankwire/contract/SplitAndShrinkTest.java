@@ -21,6 +21,7 @@ import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
@@ -187,6 +188,60 @@ class SplitAndShrinkTest {
             job.thaw(1);
             thawed.give();
             job.awaitSuccess(1);
+        }
+    }
+
+    /** The others have finished and gone by the time it wakes, with its sockets too full for their farewells. */
+    @BetweenProcesses
+    void aRankThatFrozeInALargeCollectiveFindsThatOutAndTheOthersKeepTheirTensors(Transport transport) {
+        Cue running = new Cue(3);
+        try (Job job = Job.start(transport, 3, options -> options.heartbeatTimeout(Duration.ofSeconds(2)), world -> {
+            Tensor gradients = Tensor.zeros(INT32, 16 << 20);
+            world.allReduce(gradients, SUM);
+            running.give();
+            assertThatThrownBy(() -> {
+                        while (true) {
+                            world.allReduce(gradients, SUM);
+                        }
+                    })
+                    .isInstanceOf(PeerLostException.class);
+            if (world.rank() == 0) {
+                for (int attempt = 0; attempt < 2; attempt++) {
+                    assertThatThrownBy(world::shrink).hasMessageContaining("the others go on without it");
+                }
+                return;
+            }
+            ProcessGroup survivors = world.shrink();
+            survivors.allReduce(gradients.fill(1), SUM);
+            assertThat(Arrays.stream(gradients.toIntArray()).allMatch(sum -> sum == 2))
+                    .isTrue();
+        })) {
+            running.await();
+            LockSupport.parkNanos(Steps.A_WHILE.toNanos());
+            job.freeze(0);
+            job.awaitSuccess(1, 2);
+            job.kill(1);
+            job.kill(2);
+            job.thaw(0);
+            job.awaitSuccess(0);
+        }
+    }
+
+    @BetweenProcesses
+    void aLoneSurvivorGoesOnIfTheOthersAreSeenToHaveDied(Transport transport) {
+        Cue started = new Cue(3);
+        try (Job job = Job.start(transport, 3, Tuning.DEFAULTS, world -> {
+            world.barrier();
+            started.give();
+            if (world.rank() < 2) {
+                Thread.sleep(Transport.DEADLINE);
+            }
+            assertThat(worldRanks(world.shrink())).containsExactly(2);
+        })) {
+            started.await();
+            job.kill(0);
+            job.kill(1);
+            job.awaitSuccess(2);
         }
     }
 

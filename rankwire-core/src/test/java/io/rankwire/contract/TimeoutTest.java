@@ -21,7 +21,6 @@ import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Threads;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
-import io.rankwire.testing.Warnings;
 import java.time.Duration;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -87,6 +86,7 @@ class TimeoutTest {
                     .isInstanceOf(WaitTimeoutException.class)
                     .hasMessageContainingAll(
                             "recv(", "float32[2,3]", "src=0", "tag=14", "TimeoutTest.java:", "0 -> 1", "41", "Hint");
+            world.recvNew(0, 41);
             timedOut.give();
         });
     }
@@ -107,15 +107,15 @@ class TimeoutTest {
 
     @OnEveryTransport
     @Execution(CONCURRENT)
-    void closingGivesUpOnAReceiverThatNeverAsks(Transport transport) {
+    void closingGivesUpOnAReceiverThatNeverAsksAndThrows(Transport transport) {
         Cue closed = new Cue();
         transport.run(2, IMPATIENT, world -> {
             if (world.rank() == 0) {
-                Warnings warnings = Warnings.fromNow();
                 world.isend(Noise.blank(LARGE), 1, 4713);
-                world.close();
+                assertThatThrownBy(world::close)
+                        .isInstanceOf(WaitTimeoutException.class)
+                        .hasMessageContainingAll("rank 0", "never received", "dst=1, tag=4713", "RANKWIRE_TIMEOUT");
                 closed.give();
-                assertThat(warnings.containing("4713")).isNotEmpty();
                 return;
             }
             closed.await();

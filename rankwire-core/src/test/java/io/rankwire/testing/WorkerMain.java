@@ -12,8 +12,8 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
 /**
- * The program of a worker JVM. It runs the assignments that arrive on its standard input, on its only non-daemon thread,
- * since deadlock detection counts every such thread as one that might still send.
+ * The program of a worker JVM. It runs the assignments that arrive on its standard input. The thread that reads them is in the JVM's own thread group, since
+ * deadlock detection counts any other as one that might still send.
  */
 final class WorkerMain {
     static final String DUMP = "dump";
@@ -26,7 +26,11 @@ final class WorkerMain {
 
     public static void main(String[] args) throws InterruptedException {
         BlockingQueue<String> assignments = new LinkedBlockingQueue<>();
-        Thread.ofPlatform().daemon().name("worker-input").start(() -> listen(assignments));
+        Thread.ofPlatform()
+                .group(Thread.currentThread().getThreadGroup().getParent())
+                .daemon()
+                .name("worker-input")
+                .start(() -> listen(assignments));
         System.out.println(READY);
         while (run(assignments.take())) {
             System.out.println(PASSED);

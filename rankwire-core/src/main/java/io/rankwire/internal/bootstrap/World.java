@@ -12,7 +12,6 @@ import io.rankwire.internal.engine.Tracer;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.Watcher;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -21,13 +20,14 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** A rank's running engine, with the threads and sockets that serve it. */
 public final class World {
-    private static final Duration SIGNAL_CHECK = Duration.ofMillis(250);
 
     private final Engine engine;
     private final ProgressThread progress;
     private final Resources resources;
     private final int localRank;
     private volatile Runnable beforeClosing = () -> {};
+    private volatile boolean aborted;
+    private volatile boolean ownsExitCode;
 
     /** The identity is the same on all ranks of this world, and differs between worlds. */
     World(
@@ -50,14 +50,16 @@ public final class World {
     /** Joins the world that the settings describe. The JVM's exit closes it. */
     public static World join(Settings settings) {
         World world = settings.worldSize() == 1
-                ? local(1, settings.limits(), settings.ownsAllThreads()).getFirst()
+                ? local(1, settings.limits(), true).getFirst()
                 : new Startup(settings, null).run();
+        world.ownsExitCode = settings.ownsAllThreads();
         return world.ownJvm();
     }
 
     World ownJvm() {
         engine.adoptCurrentThread();
-        closeAtExit();
+        ExitHook.add(this);
+        resources.add(() -> engine.callbacks().whenIdle(() -> ExitHook.remove(this)));
         return this;
     }
 
@@ -122,56 +124,29 @@ public final class World {
         close("closed its world");
     }
 
-    private void close(String how) {
-        beforeClosing.run();
-        Closing.run(engine, how);
-        progress.join();
+    void close(String how) {
+        RankwireException lost = engine.callbacks()
+                .around(() -> {
+                    beforeClosing.run();
+                    RankwireException undelivered = Closing.run(engine, how);
+                    progress.join();
+                    return Optional.ofNullable(undelivered);
+                })
+                .orElse(null);
+        // A program that aborts knows that nothing more is delivered.
+        if (lost != null && !aborted) {
+            throw lost;
+        }
+    }
+
+    /** Returns whether the process is the program's own, and not that of a framework in which the rank is embedded. */
+    boolean ownsExitCode() {
+        return ownsExitCode;
     }
 
     public void abort(Throwable cause) {
+        aborted = true;
         engine.abort(cause);
         progress.join();
-    }
-
-    private void closeAtExit() {
-        Thread hook = new Thread(this::onExit, "rankwire-exit");
-        try {
-            Runtime.getRuntime().addShutdownHook(hook);
-        } catch (IllegalStateException exitingAlready) {
-            return;
-        }
-        resources.add(() -> {
-            try {
-                Runtime.getRuntime().removeShutdownHook(hook);
-            } catch (IllegalStateException exiting) {
-                // The hook is running, or finds nothing left to do.
-            }
-        });
-    }
-
-    /** Whoever sends a signal wants the process to stop, not to wait for its peers, even if the exit had begun before. */
-    private void onExit() {
-        Thread closer = Thread.ofPlatform().name("rankwire-closing").daemon().unstarted(() -> close("exited"));
-        Optional<String> signal = signal();
-        if (signal.isEmpty()) {
-            closer.start();
-        }
-        try {
-            while (signal.isEmpty() && !closer.join(SIGNAL_CHECK)) {
-                signal = signal();
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
-        signal.ifPresent(name -> abort(new RankwireException("its JVM got " + name)));
-    }
-
-    /** The JVM handles a signal on a thread that is named after it, and that lives until the exit. */
-    private static Optional<String> signal() {
-        return Thread.getAllStackTraces().keySet().stream()
-                .map(Thread::getName)
-                .filter(name -> name.matches("SIG[A-Z]+ handler"))
-                .map(name -> name.replace(" handler", ""))
-                .findAny();
     }
 }

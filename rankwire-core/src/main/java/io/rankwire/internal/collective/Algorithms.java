@@ -2,6 +2,7 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
+import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.DirectCollective;
@@ -10,7 +11,6 @@ import io.rankwire.internal.engine.Rounds;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Region;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
@@ -36,7 +36,10 @@ public final class Algorithms implements Schedules {
     private final boolean direct;
     private final boolean mapped;
     private final Map<Level, int[]> ownTeams = new HashMap<>();
-    private final AtomicReference<@Nullable Shrink> unfinishedShrink = new AtomicReference<>();
+    private final AtomicReference<@Nullable Thread> shrinker = new AtomicReference<>();
+    /** One whose wait was cut short, or that refused this rank. Guarded by {@link #shrinker}. */
+    private @Nullable Shrink lastShrink;
+
     private @Nullable Level levels;
     private @Nullable Hosts hosts;
 
@@ -177,23 +180,32 @@ public final class Algorithms implements Schedules {
 
     @Override
     public Communicator shrink() {
-        Shrink shrink = unfinishedShrink.getAndSet(null);
+        Thread other = shrinker.compareAndExchange(null, Thread.currentThread());
+        if (other != null) {
+            throw new RankwireException(group.who() + ": the thread \"" + Words.thread(other) + "\" is in shrink()"
+                    + group.suffix() + " already; call it from one thread, and share the group that it returns");
+        }
+        try {
+            return shrinkAlone();
+        } finally {
+            shrinker.set(null);
+        }
+    }
+
+    /** The peers cannot tell that this rank's wait was cut short, so the shrink runs on, and a retry waits for it. */
+    private Communicator shrinkAlone() {
+        Shrink shrink = lastShrink;
         if (shrink == null) {
             shrink = new Shrink(group);
             shrink.begin();
+            lastShrink = shrink;
         }
-        try {
-            shrink.await();
-        } catch (RankwireException e) {
-            // The peers cannot tell that this rank's wait was cut short, so it runs on, and a retry waits for it.
-            unfinishedShrink.set(shrink);
-            throw e;
+        shrink.await();
+        String refusal = shrink.refusal();
+        if (refusal != null) {
+            throw new RankwireException(shrink.subject() + " failed, because " + refusal);
         }
-        int[] survivors = shrink.survivors();
-        if (group.isEvicted() || Arrays.binarySearch(survivors, rank) < 0) {
-            throw new RankwireException(shrink.subject()
-                    + " failed, because a peer gave this rank up for lost, so the others go on without it");
-        }
-        return group.subgroup(survivors, shrink);
+        lastShrink = null;
+        return group.subgroup(shrink.survivors(), shrink);
     }
 }

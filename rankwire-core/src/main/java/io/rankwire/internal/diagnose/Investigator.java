@@ -7,6 +7,7 @@ import io.rankwire.internal.net.Encoder;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -15,6 +16,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
  * One rank's part in finding deadlocks. It costs nothing until a wait has lasted.
@@ -31,7 +33,8 @@ public final class Investigator {
     private static final long INTERVAL_NANOS = 500_000_000;
     private static final long ANSWER_NANOS = 500_000_000;
     private static final long DEFER_NANOS = INTERVAL_NANOS + 2 * ANSWER_NANOS;
-    private static final long WARN_AFTER_MILLIS = 10_000;
+    /** A correct program may pass through the same waits at every step, and hears of them again only if they last this long. */
+    private static final long WARN_AGAIN_AFTER_MILLIS = 10_000;
 
     /** What the investigator needs of its rank. */
     public interface Host {
@@ -44,7 +47,8 @@ public final class Investigator {
 
         void send(int peer, byte[] message);
 
-        Snapshot snapshot();
+        /** Describes the rank. For a verdict, it makes sure that no thread could act, which may take until a later round. */
+        Snapshot snapshot(boolean forVerdict);
 
         long epoch();
 
@@ -60,6 +64,8 @@ public final class Investigator {
     private enum Kind {
         /** Asked by an investigator. */
         ROUTINE_QUERY,
+        /** Asked of the ranks that seem stuck. */
+        VERDICT_QUERY,
         /** Asked once, for a timeout's report. */
         QUERY,
         ANSWER,
@@ -78,6 +84,7 @@ public final class Investigator {
     private final Map<Long, Round> rounds = new HashMap<>();
     private final List<Consumer<String>> awaitingSurvey = new ArrayList<>();
     private final Map<Integer, Long> warnedEpochs = new HashMap<>();
+    private final Set<Set<String>> warnedSites = new HashSet<>();
     private long lastRound;
     private long nextNanos;
     private boolean investigating;
@@ -118,13 +125,16 @@ public final class Investigator {
         Decoder in = new Decoder(message);
         Kind kind = in.getEnum(Kind.class);
         switch (kind) {
-            case ROUTINE_QUERY, QUERY -> {
+            case ROUTINE_QUERY, VERDICT_QUERY, QUERY -> {
                 Encoder answer = new Encoder().putEnum(Kind.ANSWER).putLong(in.getLong());
                 // A rank that has lost links which this one still has might miss a deadlock that this one can see.
-                if (in.getLong() == view() && kind == Kind.ROUTINE_QUERY && peer < host.rank()) {
+                if (in.getLong() == view() && kind != Kind.QUERY && peer < host.rank()) {
                     nextNanos = host.nowNanos() + DEFER_NANOS;
                 }
-                host.send(peer, SnapshotCodec.write(answer, host.snapshot()).toBytes());
+                host.send(
+                        peer,
+                        SnapshotCodec.write(answer, host.snapshot(kind == Kind.VERDICT_QUERY))
+                                .toBytes());
             }
             case ANSWER -> onAnswer(peer, in.getLong(), SnapshotCodec.read(in));
             case VERDICT -> onVerdict(readEpochs(in), in.getText(), message);
@@ -140,7 +150,7 @@ public final class Investigator {
         rounds.put(id, round);
         byte[] query = new Encoder().putEnum(kind).putLong(id).putLong(view()).toBytes();
         round.awaited.forEach(peer -> host.send(peer, query));
-        onAnswer(host.rank(), id, host.snapshot());
+        onAnswer(host.rank(), id, host.snapshot(kind == Kind.VERDICT_QUERY));
     }
 
     /** Returns a hash of the ranks that this one can ask, itself included. */
@@ -180,11 +190,16 @@ public final class Investigator {
             warnOnce(first.values());
             rest();
         } else {
-            ask(Kind.ROUTINE_QUERY, stuck.keySet(), (second, _) -> confirm(stuck, second));
+            ask(Kind.VERDICT_QUERY, stuck.keySet(), (second, _) -> confirm(stuck, second));
         }
     }
 
     private void confirm(NavigableMap<Integer, Snapshot> suspects, NavigableMap<Integer, Snapshot> second) {
+        if (second.values().stream().anyMatch(Snapshot::isUndecided)) {
+            // A verdict without that rank would leave it to find its peers gone.
+            rest();
+            return;
+        }
         var stuck = WaitGraph.closedSet(second.values(), snapshot -> {
             Snapshot before = suspects.get(snapshot.rank());
             return before != null && snapshot.state() == State.STUCK && snapshot.epoch() == before.epoch();
@@ -196,6 +211,8 @@ public final class Investigator {
             if (isCurrent(epochs)) {
                 host.convict(report);
             }
+        } else {
+            warnOnce(second.values());
         }
         rest();
     }
@@ -208,13 +225,28 @@ public final class Investigator {
     }
 
     private void warnOnce(Collection<Snapshot> snapshots) {
-        var waiting = WaitGraph.closedSet(snapshots, snapshot -> snapshot.quietMillis() >= WARN_AFTER_MILLIS);
+        var waiting =
+                WaitGraph.closedSet(snapshots, snapshot -> snapshot.quietMillis() >= SUSPECT_AFTER_NANOS / 1_000_000);
+        // Ranks that are stuck get a verdict soon enough.
+        if (waiting.values().stream().allMatch(snapshot -> snapshot.state() == State.STUCK)) {
+            return;
+        }
+        if (!warnedSites.add(sites(waiting.values()))) {
+            waiting = WaitGraph.closedSet(snapshots, snapshot -> snapshot.quietMillis() >= WARN_AGAIN_AFTER_MILLIS);
+        }
         Map<Integer, Long> epochs = epochs(waiting);
         if (!warnedEpochs.entrySet().containsAll(epochs.entrySet())) {
             warnedEpochs.putAll(epochs);
             tell(epochs, message(Kind.WARNED, epochs).toBytes());
             host.warn(Report.deadlock("Possible deadlock", waiting));
         }
+    }
+
+    private static Set<String> sites(Collection<Snapshot> snapshots) {
+        return snapshots.stream()
+                .flatMap(snapshot -> snapshot.calls().stream())
+                .map(Snapshot.Call::site)
+                .collect(Collectors.toSet());
     }
 
     private void rest() {

@@ -8,7 +8,8 @@ import java.util.List;
  * @param epoch changes whenever an untimed wait starts or ends
  * @param quietMillis how long the epoch has lasted
  * @param blockers the ranks that could end one of its waits
- * @param others why a {@link State#WAITING} rank may still act, such as the names of running threads
+ * @param others why a {@link State#WAITING} rank may still act, such as the names of running threads, or why a rank
+ *     cannot tell yet
  * @param heldCount how many messages it holds that no receive has matched; {@code held} has the oldest
  * @param peers the peers with which it has exchanged anything, or all of them for an inspection
  * @param recent its last operations, oldest first
@@ -26,6 +27,11 @@ public record Snapshot(
         List<String> hints,
         List<Traffic> peers,
         List<String> recent) {
+
+    /** Returns whether it may turn out to be stuck, once it has looked at its threads. */
+    boolean isUndecided() {
+        return state == State.RUNNING && !others.isEmpty();
+    }
 
     /** Whether a rank can act by itself. */
     public enum State {

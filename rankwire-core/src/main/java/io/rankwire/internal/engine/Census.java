@@ -1,24 +1,40 @@
 package io.rankwire.internal.engine;
 
-import java.util.ArrayList;
-import java.util.Arrays;
+import io.rankwire.internal.diagnose.PlatformThreads;
+import io.rankwire.internal.diagnose.VirtualThreads;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Knows a rank's application threads: those that have used its world, and perhaps all non-daemon threads too. */
+/**
+ * Knows the threads that might use a rank's world. For a rank that is a process, that is every thread of the program. A
+ * rank that shares its JVM with others has the threads that it has started or that have used its world, and the common
+ * pool's.
+ */
 public class Census {
     private static final int MIN_PRUNE_SIZE = 64;
+    private static final int MAX_OTHERS = 3;
 
     private final boolean countsWholeJvm;
     private final Set<Thread> users = new HashSet<>();
     private int pruneSize = MIN_PRUNE_SIZE;
     private @Nullable Thread lastUser;
+    private @Nullable ThreadGroup started;
+    private @Nullable VirtualThreads virtual;
 
     /** Creates a census for a rank that has the JVM to itself, or for one that shares it with other ranks. */
     public Census(boolean countsWholeJvm) {
         this.countsWholeJvm = countsWholeJvm;
+    }
+
+    /** Takes the current thread for the rank's first. */
+    final void adoptCurrentThread() {
+        Thread first = Thread.currentThread();
+        started = first.getThreadGroup();
+        virtual = countsWholeJvm ? VirtualThreads.all() : VirtualThreads.startedAfter(first);
     }
 
     @SuppressWarnings("ReferenceEquality")
@@ -36,30 +52,26 @@ public class Census {
         }
     }
 
-    /** Returns the live application threads other than the given ones. */
-    protected List<Thread> others(Set<Thread> waiting) {
-        Set<Thread> all = new HashSet<>(users);
-        if (countsWholeJvm) {
-            // Once main has returned, its thread waits in native code under this name for the others to end.
-            platformThreads().stream()
-                    .filter(thread -> !thread.isDaemon() && !thread.getName().equals("DestroyJavaVM"))
-                    .forEach(all::add);
-        }
-        all.removeIf(thread -> !thread.isAlive() || waiting.contains(thread));
-        return new ArrayList<>(all);
+    final boolean countsWholeJvm() {
+        return countsWholeJvm;
     }
 
-    private static List<Thread> platformThreads() {
-        ThreadGroup root = Thread.currentThread().getThreadGroup();
-        while (root.getParent() != null) {
-            root = root.getParent();
-        }
-        for (int room = 2 * root.activeCount() + 8; ; room *= 2) {
-            Thread[] threads = new Thread[room];
-            int count = root.enumerate(threads);
-            if (count < room) {
-                return Arrays.asList(threads).subList(0, count);
-            }
-        }
+    /** Returns a few threads, other than the given ones, that might act. It misses virtual ones that have made no call. */
+    protected List<Thread> others(Set<Thread> waiting) {
+        Stream<Thread> own = PlatformThreads.ofProgram()
+                .filter(thread -> countsWholeJvm
+                        || PlatformThreads.isInCommonPool(thread)
+                        || (started != null && started.parentOf(thread.getThreadGroup())));
+        return Stream.concat(users.stream(), started == null ? Stream.empty() : own)
+                .filter(thread ->
+                        thread.isAlive() && !waiting.contains(thread) && !PlatformThreads.isIdleInPool(thread))
+                .distinct()
+                .limit(MAX_OTHERS)
+                .toList();
+    }
+
+    /** Does what {@link VirtualThreads#others} says. */
+    final Optional<List<String>> virtualOthers(Set<Thread> waiting, long version, boolean mayLook) {
+        return virtual == null ? Optional.of(List.of()) : virtual.others(waiting, version, mayLook);
     }
 }

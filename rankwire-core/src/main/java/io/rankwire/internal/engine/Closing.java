@@ -3,10 +3,12 @@ package io.rankwire.internal.engine;
 import io.rankwire.DType;
 import io.rankwire.RankwireException;
 import io.rankwire.Status;
+import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A rank's orderly end. After its last message is announced, each link stays open until all that was sent on it has been
@@ -19,7 +21,6 @@ public final class Closing extends Operation {
     private static final long REMINDER_NANOS = 30_000_000_000L;
 
     private final BitSet saidBye = new BitSet();
-    private final Tally undelivered = new Tally();
 
     private Closing(Engine engine) {
         super(engine.world(), true);
@@ -29,18 +30,29 @@ public final class Closing extends Operation {
      * Closes the world and waits for that, or for the timeout or an interrupt.
      *
      * @param how what peers are told, as the end of a sentence that starts with this rank's name
+     * @return the error, if something that this rank sent was lost without the program's knowing
      */
-    public static void run(Engine engine, String how) {
+    public static @Nullable RankwireException run(Engine engine, String how) {
         Closing closing = begin(engine, how);
         long timeoutNanos = engine.limits.timeoutNanos();
         long firstNanos = Math.min(timeoutNanos, UNINTERRUPTIBLE_NANOS);
+        RankwireException cutShort = null;
         try {
             if (!Wait.uninterruptibly(closing, firstNanos) && !closing.awaitAndRemind(timeoutNanos - firstNanos)) {
-                engine.abort(new RankwireException(
-                        "it closed, and its messages were not received within " + Words.duration(timeoutNanos)));
+                cutShort = new WaitTimeoutException(
+                        "it closed, and its messages were not received within " + Words.duration(timeoutNanos));
             }
         } catch (RankwireException interrupted) {
-            engine.abort(interrupted);
+            cutShort = interrupted;
+        }
+        if (cutShort != null) {
+            engine.abort(cutShort);
+        }
+        engine.lock();
+        try {
+            return engine.undelivered.drain(cutShort);
+        } finally {
+            engine.unlock();
         }
     }
 
@@ -113,16 +125,9 @@ public final class Closing extends Operation {
         return worked;
     }
 
-    void noteUndelivered(Send send) {
-        undelivered.add(send::describe);
-    }
-
     void succeed() {
         engine.groups.warnOfNeverReceived();
-        if (undelivered.count() > 0) {
-            engine.warn(group.who() + " closed with " + Words.count(undelivered.count(), "sent message")
-                    + " never received: " + undelivered.drain());
-        }
+
         engine.stirred = true;
         end(null);
     }

@@ -139,6 +139,26 @@ public abstract class Collective extends Operation implements Task {
         return group.hasLeft(engine.peers[group.worldRank(member)]);
     }
 
+    /** Returns whether a member is known to take no further part in this group, or in one that shrinks from it. */
+    protected final boolean hasRetired(int member) {
+        Peer peer = engine.peers[group.worldRank(member)];
+        return group.hasLeft(peer) && (!peer.mayGoOn || group.context.leavers.get(peer.rank));
+    }
+
+    /** Returns whether a member has given this rank up, and counts on it to stop. */
+    protected final boolean wasEvictedBy(int member) {
+        return engine.peers[group.worldRank(member)].evictedUs;
+    }
+
+    protected final void noteEvictionBy(int member) {
+        engine.peers[group.worldRank(member)].evictedUs = true;
+    }
+
+    /** Notes that the program is told of a member's loss, and so knows that messages to it may be lost too. */
+    protected final void noteLossReported(int member) {
+        engine.undelivered.onReported(group.worldRank(member));
+    }
+
     /** Returns whether the world's backend can hand collectives to the GPUs. */
     protected final boolean offloads() {
         return engine.devices.offloadsCollectives();

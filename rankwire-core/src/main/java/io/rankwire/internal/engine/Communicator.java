@@ -152,16 +152,6 @@ public final class Communicator {
         return engine.hosts[worldRanks[groupRank]];
     }
 
-    /** Returns whether a member has given this rank up for lost. */
-    public boolean isEvicted() {
-        engine.lock();
-        try {
-            return Arrays.stream(worldRanks).anyMatch(member -> engine.peers[member].evictedUs);
-        } finally {
-            engine.unlock();
-        }
-    }
-
     /** Returns whether this rank reaches any member through a socket. */
     public boolean usesSockets() {
         return Arrays.stream(worldRanks).anyMatch(member -> engine.peers[member].link.isBuffered());

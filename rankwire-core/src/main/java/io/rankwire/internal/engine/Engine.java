@@ -36,6 +36,8 @@ public final class Engine {
     final NoteBoard notes = new NoteBoard(this);
     final Groups groups;
     final Waits waits;
+    final Callbacks callbacks = new Callbacks(this);
+    final Undelivered undelivered = new Undelivered(this);
     final Spin spin = new Spin();
     final History history = new History();
     final Investigator investigator;
@@ -132,6 +134,10 @@ public final class Engine {
                 Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
         crowded = neighbours > Runtime.getRuntime().availableProcessors();
         spin.plan(crowded, peers.length, sockets);
+    }
+
+    public Callbacks callbacks() {
+        return callbacks;
     }
 
     public Communicator world() {
@@ -311,7 +317,7 @@ public final class Engine {
             if (elapsedNanos >= TICK_NANOS) {
                 lastTickNanos = nowNanos;
                 for (Peer peer : peers) {
-                    peer.checkPulse(elapsedNanos);
+                    peer.checkHeartbeat(nowNanos, elapsedNanos);
                 }
                 groups.tick(nowNanos);
                 investigator.tick(nowNanos);
@@ -334,6 +340,11 @@ public final class Engine {
         return !woken.isEmpty() || !tasks.isEmpty();
     }
 
+    /** An abort keeps its thread, so it can wait only for peers that have threads of their own. */
+    boolean mayWaitForPeers(long endNanos) {
+        return clock.getAsLong() - endNanos < 0 && (abortCause == null || background != null);
+    }
+
     boolean isStopped() {
         return abortCause != null || (closing != null && closing.hasEnded());
     }
@@ -348,6 +359,7 @@ public final class Engine {
         }
     }
 
+    @SuppressWarnings("ThreadPriorityCheck")
     private void stop(Throwable cause) {
         if (isStopped()) {
             return;
@@ -360,9 +372,11 @@ public final class Engine {
         }
         unmatched.discardAll(_ -> true);
         notes.discardAll(_ -> true);
-        // What is left are local copies, and collectives that only have to notice their end.
+        // What is left are local copies, farewells, and collectives that only have to notice their end.
         while (hasTasks()) {
-            stepTasks();
+            if (!stepTasks()) {
+                Thread.yield();
+            }
         }
         if (closing != null) {
             closing.succeed();
@@ -379,6 +393,7 @@ public final class Engine {
     /** Counts the current thread as one of the rank's own, although it has made no call yet. */
     public void adoptCurrentThread() {
         enter();
+        census.adoptCurrentThread();
         unlock();
     }
 
@@ -396,7 +411,7 @@ public final class Engine {
     public Snapshot inspect() {
         lock();
         try {
-            return new Introspection(this).snapshot(true);
+            return new Introspection(this).snapshot(false, true);
         } finally {
             unlock();
         }

@@ -12,6 +12,7 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -20,7 +21,6 @@ import java.util.stream.Stream;
 final class Introspection implements Investigator.Host {
     private static final int MAX_CALLS = 4;
     private static final int MAX_HELD = 16;
-    private static final int MAX_OTHERS = 3;
 
     private final Engine engine;
 
@@ -74,16 +74,22 @@ final class Introspection implements Investigator.Host {
     }
 
     @Override
-    public Snapshot snapshot() {
-        return snapshot(false);
+    public Snapshot snapshot(boolean forVerdict) {
+        return snapshot(forVerdict, false);
     }
 
-    Snapshot snapshot(boolean forInspection) {
+    Snapshot snapshot(boolean forVerdict, boolean forInspection) {
         BitSet blockers = new BitSet();
         Set<Thread> blocked = new HashSet<>();
         boolean moving = findBlocked(blocked, blockers);
         boolean waiting = !blocked.isEmpty() && !moving && engine.closing == null;
         List<String> others = waiting ? reasonsItMayAct(blocked) : List.of();
+        if (waiting && others.isEmpty()) {
+            long version = engine.waits.epoch + engine.callbacks.started();
+            Optional<List<String>> virtual = engine.census.virtualOthers(blocked, version, forVerdict);
+            waiting = virtual.isPresent();
+            others = virtual.orElse(List.of("it is listing its virtual threads"));
+        }
         State state = engine.closing != null
                 ? State.CLOSING
                 : !waiting ? State.RUNNING : others.isEmpty() ? State.STUCK : State.WAITING;
@@ -122,6 +128,10 @@ final class Introspection implements Investigator.Host {
                 moving |= !collective.addBlockers(blockers);
             }
         }
+        // The end of any request that has a future may run a callback.
+        for (Operation operation : engine.callbacks.awaited()) {
+            moving |= !operation.addBlockers(blockers);
+        }
         return moving;
     }
 
@@ -130,11 +140,14 @@ final class Introspection implements Investigator.Host {
         if (!engine.limits.throwsOnDeadlock()) {
             reasons.add("deadlock detection is set to WARN");
         }
-        if (engine.waits.callbacks.get() > 0) {
-            reasons.add("a future's callback is pending");
+        if (engine.callbacks.isAnyRunningBut(blocked)) {
+            reasons.add("a future's callback is running");
         }
-        engine.census.others(blocked).stream()
-                .limit(MAX_OTHERS)
+        if (engine.census.countsWholeJvm() && engine.callbacks.areAwaitedInAnotherWorld()) {
+            reasons.add("a future of another world is pending");
+        }
+        engine.census
+                .others(blocked)
                 .forEach(thread -> reasons.add("thread \"" + Words.thread(thread) + "\" is running"));
         return reasons;
     }

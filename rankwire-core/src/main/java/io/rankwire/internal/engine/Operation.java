@@ -1,5 +1,6 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.PeerLostException;
 import io.rankwire.RankwireException;
 import io.rankwire.Request;
 import io.rankwire.Status;
@@ -202,11 +203,27 @@ public abstract class Operation implements Request, Claim.Owner {
         markReported();
         RankwireException failure = error;
         if (failure != null) {
+            noteReported(failure);
             // It was made on whichever thread drove the engine; the program wants to know its own line.
             failure.fillInStackTrace();
             throw failure;
         }
         return status();
+    }
+
+    /** Notes that the program is given an error, if that tells it that messages to a peer are lost. */
+    private void noteReported(RankwireException failure) {
+        int peer = this instanceof Send send
+                ? send.peer
+                : failure instanceof PeerLostException lost ? group.worldRank(lost.rank()) : -1;
+        if (peer >= 0) {
+            engine.lock();
+            try {
+                engine.undelivered.onReported(peer);
+            } finally {
+                engine.unlock();
+            }
+        }
     }
 
     private void markReported() {
@@ -252,7 +269,10 @@ public abstract class Operation implements Request, Claim.Owner {
             Operation operation = operationOf.apply(request);
             waitedNanos += Wait.untimed(operation, Wait.Purpose.CALL, waitedNanos);
             operation.markSeen();
-            failed = failed == null && operation.error != null ? operation : failed;
+            if (operation.error != null) {
+                operation.noteReported(operation.error);
+                failed = failed == null ? operation : failed;
+            }
         }
         if (failed != null) {
             failed.outcome();
@@ -294,25 +314,7 @@ public abstract class Operation implements Request, Claim.Owner {
 
     /** Returns a future of what the supplier returns or throws once the operation has ended. */
     public final CompletableFuture<Status> toFuture(Supplier<Status> outcome) {
-        CompletableFuture<Status> future = new CompletableFuture<>();
-        engine.enter();
-        try {
-            engine.waits.callbacks.incrementAndGet();
-            watch(() -> Thread.ofVirtual().name("rankwire-callback").start(() -> complete(future, outcome)));
-        } finally {
-            engine.unlock();
-        }
-        return future;
-    }
-
-    private void complete(CompletableFuture<Status> future, Supplier<Status> outcome) {
-        try {
-            future.complete(outcome.get());
-        } catch (RuntimeException e) {
-            future.completeExceptionally(e);
-        } finally {
-            engine.waits.callbacks.decrementAndGet();
-        }
+        return engine.callbacks.futureOf(this, outcome);
     }
 
     @Override

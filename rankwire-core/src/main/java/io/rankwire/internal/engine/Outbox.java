@@ -254,7 +254,7 @@ final class Outbox {
         control(Frame.head(Frame.MOVE, step), 0, transfer, ticket);
     }
 
-    private MemorySegment encode(String text) {
+    MemorySegment encode(String text) {
         int characters = Math.min(Frame.MAX_TEXT_CHARACTERS, payloadLimit / MAX_BYTES_PER_CHARACTER);
         return MemorySegment.ofArray(
                 text.substring(0, Math.min(text.length(), characters)).getBytes(UTF_8));
@@ -297,11 +297,6 @@ final class Outbox {
         if (write(Frame.HEARTBEAT, 0, 0, Frame.EMPTY)) {
             flush();
         }
-    }
-
-    void farewell(String why, boolean evicts) {
-        write(Frame.FAREWELL, 0, evicts ? 1 : 0, encode(why));
-        flushNow();
     }
 
     /** Moves what is waiting into the link. Frames go before bulk bytes. Returns whether anything moved. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.net.Decoder;
+import io.rankwire.internal.os.ProcessId;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.io.ByteArrayOutputStream;
@@ -11,14 +12,11 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Another rank, or this one, as seen over one link: routes its frames, watches its pulse and handles its end. */
+/** Another rank, or this one, as seen over one link: routes its frames, watches its heartbeats and handles its end. */
 final class Peer implements Link.Receiver {
-    private static final int HEARTBEATS_PER_TIMEOUT = 8;
-
-    /** A longer gap between ticks means that this process was paused, which says nothing about the peer. */
-    private static final long MAX_SILENCE_PER_TICK_NANOS = 4 * Engine.TICK_NANOS;
 
     final Engine engine;
     final int rank;
@@ -37,7 +35,10 @@ final class Peer implements Link.Receiver {
     /** Whether it left without announcing its last message. */
     boolean died;
 
-    /** Whether it has given this rank up for lost, and goes on without it. */
+    /** Whether it is lost, but not known to have ended, and so may be going on as the job without this rank. */
+    boolean mayGoOn;
+
+    /** Whether it goes on without this rank, or may, and counts on this rank not to do the same. */
     boolean evictedUs;
 
     /** Whether the link is closed. */
@@ -48,10 +49,14 @@ final class Peer implements Link.Receiver {
 
     long framesReceived;
 
-    final long heartbeatNanos;
-    private long sinceHeartbeatNanos;
-    private long silenceNanos;
-    private boolean heard;
+    final Heartbeat heartbeat;
+
+    private final BooleanSupplier hasProcessEnded;
+    /** How many messages had been sent when the peer was last heard, and at the tick before that. */
+    private long sentWhenHeard;
+
+    private long sentBeforeHeard;
+    private boolean farewellEvicts;
 
     /** Set by a frame, and acted on once the link has returned from its poll. */
     private @Nullable String farewell;
@@ -62,7 +67,9 @@ final class Peer implements Link.Receiver {
         this.engine = engine;
         this.rank = rank;
         this.link = link;
-        this.heartbeatNanos = terms.heartbeatTimeoutNanos() / HEARTBEATS_PER_TIMEOUT;
+        this.heartbeat = new Heartbeat(
+                engine.limits.heartbeatTimeoutNanos(), terms.heartbeatTimeoutNanos(), engine.clock.getAsLong());
+        this.hasProcessEnded = ProcessId.watch(link.isBuffered() ? terms.process() : ProcessId.UNKNOWN);
         this.outbox = new Outbox(this, terms.creditBytes());
         this.inbox = new Inbox(this);
         this.foreign = link instanceof ForeignLink adapter ? adapter : null;
@@ -86,13 +93,35 @@ final class Peer implements Link.Receiver {
             return true;
         }
         if (arrived != 0) {
-            heard = true;
+            heartbeat.heard = true;
             if (arrived == Link.ENDED || farewell != null) {
-                end(farewell != null ? farewell : "died: its process ended or its connection broke", false, null);
+                end(judgeEnd(), false, null);
                 return true;
             }
         }
         return outbox.pump() || arrived > 0;
+    }
+
+    /**
+     * Works out what the end of the link means, and returns that in words. Shared memory cannot be cut, so there a link ends
+     * only by the peer's end or by this rank's silence. A socket can break with both ends running.
+     */
+    private String judgeEnd() {
+        long pauseNanos = heartbeat.fatalPauseNanos(engine.clock.getAsLong());
+        if (farewell != null) {
+            mayGoOn = farewellEvicts;
+            evictedUs |= farewellEvicts && (pauseNanos > 0 || !link.isBuffered());
+            return farewell;
+        }
+        if (departure == null && foreign == null && pauseNanos > 0) {
+            mayGoOn = true;
+            evictedUs = true;
+            return "died, or gave up on this rank, which was paused and sent no heartbeat for "
+                    + Words.duration(pauseNanos);
+        }
+        mayGoOn =
+                departure == null && link.isBuffered() && !(heartbeat.isPeerFresh() && hasProcessEnded.getAsBoolean());
+        return "died: its process ended or its connection broke";
     }
 
     void violated(RuntimeException violation) {
@@ -123,7 +152,7 @@ final class Peer implements Link.Receiver {
     void take(MemorySegment target, long offset, int length) {
         link.take(target, offset, length);
         framesReceived++;
-        heard = true;
+        heartbeat.heard = true;
     }
 
     private void onControl(long head, long context, long value, MemorySegment buffer, long offset, int length) {
@@ -144,7 +173,7 @@ final class Peer implements Link.Receiver {
             case Frame.BYE -> farewell = departure != null ? departure : "left without a last message";
             case Frame.FAREWELL -> {
                 farewell = text(buffer, offset, length);
-                evictedUs = value != 0;
+                farewellEvicts = value != 0;
             }
             case Frame.HEARTBEAT -> {}
             case Frame.MOVE -> onMove(Frame.tag(head), value, ByteBuffer.wrap(bytes(buffer, offset, length)));
@@ -224,21 +253,19 @@ final class Peer implements Link.Receiver {
         return inbox.streaming(transfer).read(length, reader);
     }
 
-    void checkPulse(long elapsedNanos) {
+    void checkHeartbeat(long nowNanos, long elapsedNanos) {
         if (gone || rank == engine.rank || foreign != null) {
             return;
         }
-        sinceHeartbeatNanos += elapsedNanos;
-        if (sinceHeartbeatNanos >= heartbeatNanos) {
-            sinceHeartbeatNanos = 0;
+        if (heartbeat.heard) {
+            sentBeforeHeard = sentWhenHeard;
+            sentWhenHeard = outbox.messagesSent;
+        }
+        if (heartbeat.tick(nowNanos, elapsedNanos)) {
             outbox.heartbeat();
         }
-        silenceNanos = heard ? 0 : silenceNanos + Math.min(elapsedNanos, MAX_SILENCE_PER_TICK_NANOS);
-        heard = false;
-        long timeoutNanos = engine.limits.heartbeatTimeoutNanos();
-        // The silence began up to a tick before it was noticed, and the next check is a tick away.
-        if (silenceNanos >= Math.max(timeoutNanos / 2, timeoutNanos - 2 * Engine.TICK_NANOS)) {
-            String limit = Words.duration(timeoutNanos);
+        if (heartbeat.hasPeerTimedOut()) {
+            String limit = Words.duration(engine.limits.heartbeatTimeoutNanos());
             drop(
                     "gave up on this rank, which sent no heartbeat for " + limit,
                     "sent no heartbeat for " + limit + ": it is frozen, or the link to it is cut",
@@ -246,12 +273,18 @@ final class Peer implements Link.Receiver {
         }
     }
 
-    /** Closes the link to a peer that may still be running, and tells it why if there is room. */
+    /** Closes the link to a peer that may still be running, and tells it why. */
     void drop(String toldToPeer, String how, @Nullable Failure failure) {
-        if (!gone) {
-            // Only an abort brings its own error. Otherwise this rank goes on without the peer.
-            end(how, true, failure, () -> outbox.farewell(toldToPeer, failure == null));
+        if (gone) {
+            return;
         }
+        // Over shared memory it is sure to find out that it was given up.
+        mayGoOn = departure == null && link.isBuffered();
+        if (link.isBuffered() && foreign == null && outbox.messagesSent > sentBeforeHeard) {
+            engine.undelivered.addUnconfirmed(this);
+        }
+        // Only an abort brings its own error. Otherwise this rank goes on without the peer.
+        end(how, true, failure, foreign != null ? link::close : () -> Farewell.say(this, toldToPeer, failure == null));
     }
 
     /**
@@ -261,10 +294,10 @@ final class Peer implements Link.Receiver {
      * @param failure the error, or null for the one that names this peer
      */
     void end(String how, boolean mayStillRun, @Nullable Failure failure) {
-        end(how, mayStillRun, failure, () -> {});
+        end(how, mayStillRun, failure, link::close);
     }
 
-    private void end(String how, boolean mayStillRun, @Nullable Failure failure, Runnable lastWord) {
+    private void end(String how, boolean mayStillRun, @Nullable Failure failure, Runnable closeLink) {
         gone = true;
         this.mayStillRun = mayStillRun;
         died = departure == null;
@@ -274,8 +307,7 @@ final class Peer implements Link.Receiver {
         inbox.failAll(lost, mayStillRun);
         engine.devices.onGone(this);
         // Once the peer hears of the end it reuses its memory, so this comes after the last touch of that.
-        lastWord.run();
-        link.close();
+        closeLink.run();
         if (died) {
             engine.groups.onDeparted(this);
         }

@@ -32,7 +32,7 @@ public final class ProgressThread {
         this.watcher = watcher;
         // Waking up is most of what an idle rank costs, so it ticks less often where the heartbeats allow.
         long heartbeatNanos = Arrays.stream(engine.peers)
-                .mapToLong(peer -> peer.heartbeatNanos)
+                .mapToLong(peer -> peer.heartbeat.intervalNanos)
                 .min()
                 .orElseThrow();
         this.idleMillis = Math.clamp(heartbeatNanos / 8, Engine.TICK_NANOS, MAX_SLEEP_NANOS) / 1_000_000;

@@ -78,8 +78,9 @@ final class Send extends Transfer implements Outbox.Queued {
     }
 
     void fail(RankwireException failure) {
-        if (engine.closing != null && parent == null) {
-            engine.closing.noteUndelivered(this);
+        // A blocking send throws its own error, unless the JVM exits first.
+        if (parent == null && (!blocking || engine.closing != null)) {
+            engine.undelivered.add(this);
         }
         failed = true;
         if (device == null) {

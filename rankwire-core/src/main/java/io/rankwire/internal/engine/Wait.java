@@ -5,6 +5,7 @@ import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
 import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +49,9 @@ final class Wait implements Runnable {
     private final Purpose purpose;
     private final Limit limit;
 
+    /** A future whose completion ends the wait too. */
+    private @Nullable CompletableFuture<?> alternative;
+
     private volatile @Nullable String verdict;
     private volatile @Nullable String survey;
 
@@ -82,6 +86,13 @@ final class Wait implements Runnable {
         Wait wait = new Wait(new Operation[] {operation}, purpose, Limit.TIMEOUT);
         wait.await(operation.engine.limits.timeoutNanos() - spentNanos);
         return wait.elapsedNanos();
+    }
+
+    /** Waits until an operation has ended or a future is done, within what is left of the timeout. */
+    static void untilEither(Operation operation, CompletableFuture<?> future, long spentNanos) {
+        Wait wait = new Wait(new Operation[] {operation}, Purpose.CALL, Limit.TIMEOUT);
+        wait.alternative = future;
+        wait.await(operation.engine.limits.timeoutNanos() - spentNanos);
     }
 
     static void any(Operation[] operations) {
@@ -129,7 +140,7 @@ final class Wait implements Runnable {
                 return true;
             }
         }
-        return false;
+        return alternative != null && alternative.isDone();
     }
 
     /** Returns false if the caller's own limit passed. */
@@ -139,6 +150,9 @@ final class Wait implements Runnable {
         }
         if (limit != Limit.TIMEOUT && elapsedNanos() >= limitNanos) {
             return false;
+        }
+        if (alternative != null) {
+            var _ = alternative.whenComplete((_, _) -> run());
         }
         register();
         try {

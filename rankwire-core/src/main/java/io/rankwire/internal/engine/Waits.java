@@ -2,15 +2,11 @@ package io.rankwire.internal.engine;
 
 import java.util.LinkedHashSet;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongSupplier;
 
 /** The waits on one engine that have lasted long enough to sleep. */
 final class Waits {
     final Set<Wait> sleeping = new LinkedHashSet<>();
-
-    /** Futures that have been handed out and whose callbacks have not finished. */
-    final AtomicInteger callbacks = new AtomicInteger();
 
     private final LongSupplier clock;
     private int untimed;

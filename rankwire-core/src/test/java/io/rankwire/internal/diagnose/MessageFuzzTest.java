@@ -99,7 +99,7 @@ class MessageFuzzTest {
         }
 
         @Override
-        public Snapshot snapshot() {
+        public Snapshot snapshot(boolean forVerdict) {
             return messages.snapshot(0);
         }
 

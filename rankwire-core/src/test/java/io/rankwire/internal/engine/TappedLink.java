@@ -56,6 +56,9 @@ final class TappedLink implements Link, Link.Receiver {
 
     @Override
     public int poll(Receiver receiver) {
+        if (closed) {
+            return link.poll(receiver);
+        }
         this.receiver = receiver;
         return sim.now < heldUntilNanos || sim.skipsPoll() ? 0 : link.poll(this);
     }
@@ -89,9 +92,16 @@ final class TappedLink implements Link, Link.Receiver {
 
     @Override
     public void close() {
-        closed = true;
         link.close();
-        rank.onLinkClosed(peer);
+        sim.moved = true;
+        noteClosed();
+    }
+
+    private void noteClosed() {
+        if (!closed) {
+            closed = true;
+            rank.onLinkClosed(peer);
+        }
     }
 
     @Override
@@ -161,6 +171,10 @@ final class TappedLink implements Link, Link.Receiver {
     @Override
     public void abandonBulk() {
         link.abandonBulk();
+        // A link that stays open only for a farewell delivers nothing more.
+        if (rank.engine.peers[peer].gone) {
+            noteClosed();
+        }
     }
 
     @Override

@@ -1,0 +1,139 @@
+package io.rankwire.internal.diagnose;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.management.HotSpotDiagnosticMXBean;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the virtual threads that might act. The JDK lists them only in a thread dump, which is slow. So one is taken only
+ * when nothing else stands in the way of a verdict, and on a thread of its own. One thread at a time may call this.
+ */
+public final class VirtualThreads {
+    private static final Pattern HEADING = Pattern.compile("#(\\d+) \"(.*)\" virtual \\w+ \\S+");
+    private static final int MAX_FOUND = 3;
+    private static final long MIN_PAUSE_NANOS = 1_000_000_000;
+    private static final int PAUSE_PER_DUMP_TIME = 10;
+
+    private record Finding(long version, List<String> threads, long staleAtNanos) {}
+
+    /** In a JVM of several ranks, the older threads are not this rank's, and nor is one that waits in another world. */
+    private final long afterId;
+
+    private volatile @Nullable Finding last;
+    private volatile boolean looking;
+
+    private VirtualThreads(long afterId) {
+        this.afterId = afterId;
+    }
+
+    public static VirtualThreads all() {
+        return new VirtualThreads(0);
+    }
+
+    public static VirtualThreads startedAfter(Thread first) {
+        return new VirtualThreads(first.threadId());
+    }
+
+    /**
+     * Describes a few virtual threads other than the given ones, or returns nothing if it has still to find out.
+     *
+     * @param version changes whenever the program may have run, and so may have started a thread
+     * @param mayLook whether to find out, rather than assume that there are none
+     */
+    public Optional<List<String>> others(Set<Thread> waiting, long version, boolean mayLook) {
+        Finding known = last;
+        if (known != null && known.version == version) {
+            if (!known.threads.isEmpty() && System.nanoTime() - known.staleAtNanos > 0) {
+                look(waiting, version);
+            }
+            return Optional.of(known.threads);
+        }
+        if (!mayLook || PlatformThreads.all().stream().noneMatch(PlatformThreads::servesVirtualThreads)) {
+            return Optional.of(List.of());
+        }
+        look(waiting, version);
+        return Optional.empty();
+    }
+
+    private void look(Set<Thread> waiting, long version) {
+        if (looking) {
+            return;
+        }
+        looking = true;
+        Set<Long> skipped = waiting.stream().map(Thread::threadId).collect(Collectors.toSet());
+        Thread.ofPlatform()
+                .name("rankwire-thread-dump")
+                .daemon()
+                .inheritInheritableThreadLocals(false)
+                .start(() -> {
+                    long startNanos = System.nanoTime();
+                    List<String> threads = find(skipped);
+                    long endNanos = System.nanoTime();
+                    last = new Finding(
+                            version,
+                            threads,
+                            endNanos + Math.max(MIN_PAUSE_NANOS, PAUSE_PER_DUMP_TIME * (endNanos - startNanos)));
+                    looking = false;
+                });
+    }
+
+    private List<String> find(Set<Long> skipped) {
+        if ("false".equals(System.getProperty("jdk.trackAllThreads"))) {
+            return List.of("virtual threads may be running, which jdk.trackAllThreads=false hides");
+        }
+        try {
+            Path dump = Files.createTempDirectory("rankwire-threads-")
+                    .resolve("dump")
+                    .toAbsolutePath();
+            try {
+                ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+                        .dumpThreads(dump.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
+                return read(dump, skipped);
+            } finally {
+                Files.deleteIfExists(dump);
+                Files.delete(Objects.requireNonNull(dump.getParent()));
+            }
+        } catch (IOException | RuntimeException | LinkageError e) {
+            return List.of("virtual threads may be running, which cannot be listed (" + e + ")");
+        }
+    }
+
+    private List<String> read(Path dump, Set<Long> skipped) throws IOException {
+        List<String> found = new ArrayList<>();
+        try (BufferedReader lines = Files.newBufferedReader(dump, UTF_8)) {
+            for (String line = lines.readLine(); line != null && found.size() < MAX_FOUND; line = lines.readLine()) {
+                Matcher heading = HEADING.matcher(line);
+                long id = heading.matches() ? Long.parseLong(heading.group(1)) : 0;
+                if (id > afterId
+                        && !skipped.contains(id)
+                        && !heading.group(2).startsWith("rankwire-")
+                        && !(afterId > 0 && isInAWait(lines))) {
+                    found.add("virtual thread \"" + (heading.group(2).isEmpty() ? "#" + id : heading.group(2))
+                            + "\" is running");
+                }
+            }
+        }
+        return found;
+    }
+
+    /** Reads a thread's frames, which end with an empty line. */
+    private static boolean isInAWait(BufferedReader lines) {
+        return lines.lines()
+                .takeWhile(frame -> !frame.isEmpty())
+                .anyMatch(frame -> frame.contains("io.rankwire.internal.engine.Wait."));
+    }
+}

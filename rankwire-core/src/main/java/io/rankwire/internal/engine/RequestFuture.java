@@ -1,0 +1,110 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.WaitInterruptedException;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.diagnose.Words;
+import java.lang.ref.WeakReference;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** A request's future, or a stage that depends on it. Waiting for one is a {@link Wait}, with its timeout and its reports. */
+final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+    private static final long LOOK_MILLIS = 50;
+
+    private final Callbacks callbacks;
+    /** A stage that the program keeps must not keep a received tensor. */
+    private final WeakReference<Operation> source;
+
+    RequestFuture(Operation source) {
+        this(source.engine.callbacks, new WeakReference<>(source));
+    }
+
+    private RequestFuture(Callbacks callbacks, WeakReference<Operation> source) {
+        this.callbacks = callbacks;
+        this.source = source;
+    }
+
+    @Override
+    public <U extends @Nullable Object> CompletableFuture<U> newIncompleteFuture() {
+        return new RequestFuture<>(callbacks, source);
+    }
+
+    @Override
+    public Executor defaultExecutor() {
+        return callbacks;
+    }
+
+    @Override
+    public T get() throws InterruptedException, ExecutionException {
+        await(callbacks.engine.clock.getAsLong());
+        return super.get();
+    }
+
+    /** As with any future, an interrupt is left for later. */
+    @Override
+    public T join() {
+        long startNanos = callbacks.engine.clock.getAsLong();
+        boolean interrupted = false;
+        try {
+            while (!isDone()) {
+                try {
+                    await(startNanos);
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+            }
+            return super.join();
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    /** A pool may need another thread to run what this one waits for. */
+    private void await(long startNanos) throws InterruptedException {
+        ForkJoinPool.managedBlock(new ForkJoinPool.ManagedBlocker() {
+            @Override
+            public boolean block() throws InterruptedException {
+                step(callbacks.engine.clock.getAsLong() - startNanos);
+                return isDone();
+            }
+
+            @Override
+            public boolean isReleasable() {
+                return isDone();
+            }
+        });
+    }
+
+    /** Once its own request has ended, a stage may wait for one that a callback has made, as in {@code thenCompose}. */
+    private void step(long spentNanos) throws InterruptedException {
+        Operation own = source.get();
+        Operation pending = own != null && !own.hasEnded() ? own : callbacks.lastAwaited();
+        if (pending != null) {
+            try {
+                Wait.untilEither(pending, this, spentNanos);
+            } catch (WaitInterruptedException e) {
+                Thread.interrupted();
+                throw new InterruptedException(e.getMessage());
+            }
+        }
+        long timeoutNanos = callbacks.engine.limits.timeoutNanos();
+        if (spentNanos >= timeoutNanos && !isDone()) {
+            throw new WaitTimeoutException(callbacks.engine.world().who()
+                    + ": the wait for a future's callbacks timed out after " + Words.duration(timeoutNanos)
+                    + "; if they are only slow, raise the timeout (RANKWIRE_TIMEOUT)");
+        }
+        try {
+            super.get(LOOK_MILLIS, TimeUnit.MILLISECONDS);
+        } catch (TimeoutException | ExecutionException | CancellationException e) {
+            // The caller looks again.
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package io.rankwire.internal.engine;
+
+import io.rankwire.PeerLostException;
+import io.rankwire.RankwireException;
+import io.rankwire.WaitInterruptedException;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.diagnose.Words;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sends that have failed without the program's knowing, which make its close fail. A program that has been given an
+ * error about a peer knows of that peer's.
+ */
+final class Undelivered {
+    private static final int MAX_PEERS_NAMED = 3;
+
+    private final Engine engine;
+    private final NavigableMap<Integer, Tally> byPeer = new TreeMap<>();
+    /** The peers that have left, as the program has been told. */
+    private final BitSet knownLost = new BitSet(0);
+
+    private final BitSet unconfirmed = new BitSet(0);
+    /** How each receiver had left when a send to it failed. */
+    private final Map<Integer, String> departures = new HashMap<>(0);
+
+    Undelivered(Engine engine) {
+        this.engine = engine;
+    }
+
+    void add(Send send) {
+        if (!knownLost.get(send.peer)) {
+            byPeer.computeIfAbsent(send.peer, _ -> new Tally()).add(send::describe);
+            departures.computeIfAbsent(send.peer, peer -> engine.peers[peer].departure);
+        }
+    }
+
+    /** Notes that a socket is given up with messages in it, whose sends have succeeded, and which may not have arrived. */
+    void addUnconfirmed(Peer peer) {
+        if (!knownLost.get(peer.rank)) {
+            unconfirmed.set(peer.rank);
+        }
+    }
+
+    void onReported(int peer) {
+        byPeer.remove(peer);
+        unconfirmed.clear(peer);
+        knownLost.set(peer, engine.peers[peer].departure != null);
+    }
+
+    /** Returns the error for all that is noted, if anything is, and forgets it. */
+    @Nullable
+    RankwireException drain(@Nullable RankwireException cause) {
+        if (byPeer.isEmpty() && unconfirmed.isEmpty()) {
+            return null;
+        }
+        int first = byPeer.isEmpty() ? unconfirmed.nextSetBit(0) : byPeer.firstKey();
+        String what = byPeer.isEmpty()
+                ? "its last messages to "
+                        + Words.ranks(unconfirmed.stream().boxed().toList()) + " unconfirmed"
+                : Words.count(byPeer.values().stream().mapToLong(Tally::count).sum(), "sent message")
+                        + " never received: "
+                        + byPeer.values().stream()
+                                .limit(MAX_PEERS_NAMED)
+                                .map(Tally::drain)
+                                .collect(Collectors.joining("; "));
+        byPeer.clear();
+        unconfirmed.clear();
+        String message = engine.world().who() + " closed with " + what + ". ";
+        if (cause != null) {
+            message += cause instanceof WaitTimeoutException
+                    ? "It waited " + Words.duration(engine.limits.timeoutNanos())
+                            + "; receive every message, or if the receiver is only slow, raise the timeout (RANKWIRE_TIMEOUT)"
+                    : "It was interrupted while it waited";
+            return cause instanceof WaitTimeoutException
+                    ? new WaitTimeoutException(message)
+                    : new WaitInterruptedException(message);
+        }
+        String departure = departures.getOrDefault(first, engine.peers[first].departure);
+        return new PeerLostException(
+                first,
+                message + (departure == null ? "" : "Rank " + first + " " + departure + ". ")
+                        + "Receive every message, or await its request to handle the error");
+    }
+}

@@ -1,0 +1,65 @@
+package io.rankwire.internal.os;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.BooleanSupplier;
+
+/** Names a process so that another one, which can see it in {@code /proc}, can later tell for certain that it has ended. */
+public final class ProcessId {
+    /** Stands for a process that nobody can see. */
+    public static final String UNKNOWN = "";
+
+    // Fields of /proc/PID/stat, counted from the one after the command's name.
+    private static final int FLAGS = 6;
+    private static final int START_TIME = 19;
+
+    /** Linux sets it before it closes a process's sockets, and a zombie keeps it. */
+    private static final long PF_EXITING = 4;
+
+    private static final String PID_SPACE = pidSpace();
+
+    /** This process: the kernel and the namespace that know its number, that number, and when it started. */
+    public static final String SELF =
+            identify(Long.toString(ProcessHandle.current().pid()));
+
+    private ProcessId() {}
+
+    private static String pidSpace() {
+        try {
+            return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip()
+                    + Files.readSymbolicLink(Path.of("/proc/self/ns/pid"));
+        } catch (IOException notLinux) {
+            return UNKNOWN;
+        }
+    }
+
+    /** Returns a test for the end of a process that is running now. It stays false for one that is out of sight. */
+    public static BooleanSupplier watch(String process) {
+        String[] words = process.split(" ", -1);
+        boolean visible = words.length == 3
+                && words[0].equals(PID_SPACE)
+                && words[1].matches("[0-9]+")
+                && identify(words[1]).equals(process);
+        return visible ? () -> hasEnded(words[1], process) : () -> false;
+    }
+
+    private static boolean hasEnded(String pid, String process) {
+        String now = identify(pid);
+        // A failure to read, as for lack of descriptors, proves nothing.
+        return now.equals(UNKNOWN) ? Files.notExists(Path.of("/proc", pid)) : !now.equals(process);
+    }
+
+    private static String identify(String pid) {
+        try {
+            String stat = new String(Files.readAllBytes(Path.of("/proc", pid, "stat")), ISO_8859_1);
+            String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1);
+            boolean exiting = (Long.parseLong(fields[FLAGS]) & PF_EXITING) != 0;
+            return exiting ? "exiting" : PID_SPACE + " " + pid + " " + fields[START_TIME];
+        } catch (IOException gone) {
+            return UNKNOWN;
+        }
+    }
+}

@@ -1,0 +1,172 @@
+package io.rankwire.contract;
+
+import static io.rankwire.contract.Steps.next;
+import static io.rankwire.contract.Steps.number;
+import static io.rankwire.contract.Steps.recvNumber;
+import static io.rankwire.contract.Steps.slot;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+
+import io.rankwire.DeadlockException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Request;
+import io.rankwire.Status;
+import io.rankwire.WaitTimeoutException;
+import io.rankwire.testing.Cue;
+import io.rankwire.testing.Job;
+import io.rankwire.testing.OnEveryTransport;
+import io.rankwire.testing.Threads;
+import io.rankwire.testing.Threads.Helper;
+import io.rankwire.testing.Transport;
+import io.rankwire.testing.Tuning;
+import io.rankwire.testing.Warnings;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+
+/** Clauses 8, 12 and 14: joining a future is a wait like any other, and no ending cuts its callbacks off. */
+class FutureTest {
+    @OnEveryTransport
+    @Execution(CONCURRENT)
+    void joiningAFutureOrALaterStageFindsADeadlock(Transport transport) {
+        transport.run(2, world -> {
+            CompletableFuture<Status> future =
+                    world.irecv(slot(), next(world), 1).toFuture();
+            CompletableFuture<Integer> tag = future.thenApply(Status::tag);
+            assertThatThrownBy(world.rank() == 0 ? () -> future.join() : () -> tag.get())
+                    .isInstanceOf(DeadlockException.class)
+                    .hasMessageContainingAll("src=0, tag=1", "src=1, tag=1", "FutureTest.java:");
+
+            CompletableFuture<Status> second =
+                    future.thenCompose(_ -> world.irecv(slot(), next(world), 2).toFuture());
+            world.send(number(1), next(world), 1);
+            assertThatThrownBy(second::join)
+                    .isInstanceOf(DeadlockException.class)
+                    .hasMessageContaining("tag=2");
+            world.send(number(1), next(world), 2);
+            assertThat(second.join().tag()).isEqualTo(2);
+        });
+    }
+
+    @Test
+    @Execution(CONCURRENT)
+    void joiningEndsAtTheTimeout() {
+        Cue timedOut = new Cue();
+        Transport.LOCAL.run(2, options -> options.timeout(Duration.ofMillis(500)), world -> {
+            if (world.rank() == 1) {
+                timedOut.await();
+                return;
+            }
+            assertThatThrownBy(world.irecv(slot(), 1, 5).toFuture()::join)
+                    .isInstanceOf(WaitTimeoutException.class)
+                    .hasMessageContainingAll("tag=5", "RANKWIRE_TIMEOUT");
+            timedOut.give();
+        });
+    }
+
+    @Test
+    @Execution(CONCURRENT)
+    void aStageThatSomethingElseCompletesEndsItsJoin() {
+        Transport.LOCAL.run(1, world -> {
+            Request never = world.irecv(slot(), 0);
+            assertThatThrownBy(never.toFuture().orTimeout(1500, TimeUnit.MILLISECONDS)::join)
+                    .hasCauseInstanceOf(TimeoutException.class);
+
+            Helper interrupted = Threads.start(
+                    () -> assertThatThrownBy(never.toFuture()::get).isInstanceOf(InterruptedException.class));
+            interrupted.awaitAsleep().interrupt();
+            interrupted.join();
+            never.cancel();
+        });
+    }
+
+    /** Returns once a slow callback has become due, which replies and then gives the cue. */
+    private static void startSlowCallback(ProcessGroup world, Cue finished) {
+        Request received = world.irecv(slot(), 0, 1);
+        var _ = received.toFuture().thenRun(() -> {
+            LockSupport.parkNanos(Duration.ofMillis(300).toNanos());
+            world.send(number(7), 0, 2);
+            finished.give();
+        });
+        world.send(number(0), 0, 0);
+        received.await();
+    }
+
+    private static void promptAndAwaitReply(ProcessGroup world) {
+        world.recvNew(1, 0);
+        world.send(number(1), 1, 1);
+        assertThat(recvNumber(world, 1, 2)).isEqualTo(7);
+    }
+
+    @OnEveryTransport
+    void closingLetsACallbackFinishAndUseTheWorld(Transport transport) {
+        Cue finished = new Cue();
+        transport.run(2, world -> {
+            if (world.rank() == 0) {
+                promptAndAwaitReply(world);
+                return;
+            }
+            startSlowCallback(world, finished);
+            CompletableFuture<Boolean> cancelled = world.irecv(slot(), 1)
+                    .toFuture()
+                    .handleAsync((_, error) -> {
+                        LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+                        return error != null;
+                    });
+            world.close();
+            assertThat(finished.isGiven()).isTrue();
+            assertThat(cancelled.getNow(false)).isTrue();
+        });
+    }
+
+    @Test
+    void soDoesAnExit() {
+        Cue finished = new Cue();
+        try (Job job = Job.start(Transport.SHM, 2, Tuning.DEFAULTS, world -> {
+            if (world.rank() == 1) {
+                startSlowCallback(world, finished);
+                System.exit(0);
+            }
+            promptAndAwaitReply(world);
+        })) {
+            job.awaitSuccess(0);
+            assertThat(job.awaitExit(1)).isZero();
+            assertThat(finished.isGiven()).isTrue();
+        }
+    }
+
+    @Test
+    void aCallbackMayCloseTheWorldOrEndTheJvm() {
+        try (Job job = Job.start(Transport.SHM, 2, options -> options.timeout(Duration.ofDays(1)), world -> {
+            Request received = world.irecv(slot(), world.rank());
+            CompletableFuture<Void> ended =
+                    received.toFuture().thenRun(world.rank() == 0 ? world::close : () -> System.exit(3));
+            world.send(number(1), world.rank());
+            ended.get(1, TimeUnit.MINUTES);
+        })) {
+            job.awaitSuccess(0);
+            assertThat(job.awaitExit(1)).isEqualTo(3);
+        }
+    }
+
+    @Test
+    void aCallbackThatOutlastsTheTimeoutIsWarnedOf() {
+        Cue closed = new Cue();
+        Transport.LOCAL.run(1, options -> options.timeout(Duration.ofMillis(300)), world -> {
+            Warnings warnings = Warnings.fromNow();
+            Request received = world.irecv(slot(), 0);
+            CompletableFuture<Void> slow = received.toFuture().thenRun(closed::await);
+            world.send(number(1), 0);
+            received.await();
+            world.close();
+            closed.give();
+            assertThat(warnings.containing("stopped waiting for 1 callback")).hasSize(1);
+            slow.get(1, TimeUnit.MINUTES);
+        });
+    }
+}
