@@ -25,14 +25,9 @@ final class CollectiveCalls {
         this.caller = new CollectiveCaller(group);
     }
 
-    void barrier() {
-        DirectCollective direct = algorithms.directBarrier();
-        if (direct != null) {
-            run(direct);
-        } else {
-            run(algorithms.barrier(true), true);
-        }
-    }
+    void barrier() { boolean entered = caller.enter(); try {
+DirectCollective direct = algorithms.directBarrier();
+if (direct != null) { direct.run(); } else { run(algorithms.barrier(true), true); } } finally { caller.leave(entered); } }
 
     Request barrierAsync() {
         return run(algorithms.barrier(false), false);
@@ -47,12 +42,9 @@ final class CollectiveCalls {
 
     void allReduce(Tensor t, ReduceOp op) {
         Region tensor = reducible("allReduce", t, op);
-        DirectCollective direct = algorithms.directAllReduce(tensor, op);
-        if (direct != null) {
-            run(direct);
-        } else {
-            allReduce("allReduce", tensor, op, true);
-        }
+        boolean entered = caller.enter(); try {
+DirectCollective direct = algorithms.directAllReduce(tensor, op);
+if (direct != null) { direct.run(); } else { allReduce("allReduce", tensor, op, true); } } finally { caller.leave(entered); }
     }
 
     Request allReduceAsync(Tensor t, ReduceOp op) {
@@ -255,14 +247,7 @@ final class CollectiveCalls {
         }
     }
 
-    private void run(DirectCollective collective) {
-        boolean entered = caller.enter();
-        try {
-            collective.run();
-        } finally {
-            caller.leave(entered);
-        }
-    }
+    
 
     /** Makes a call that consists of several collectives, or of more than its collective. */
     <T> T asOneCall(Supplier<T> call) {

@@ -88,7 +88,7 @@ class CollectiveShapeTest {
 
                 Tensor all = world.rank() == 0 ? ones(2 * columns * ranks) : ones(ranks, 2, columns);
                 world.allGather(all, part.fill(world.rank()), each(world, 2 * columns));
-                assertThat(IntStream.range(0, ranks).mapToLong(rank -> all.getLong(rank * 2 * columns)))
+                assertThat(IntStream.range(0, ranks).mapToLong(rank -> all.getLong(rank * 2L * columns)))
                         .containsExactlyElementsOf(
                                 IntStream.range(0, ranks).asLongStream().boxed().toList());
             }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class BruckOpening extends Opening {
-    private static final int MAX_ATTACHMENT_BYTES = (1 << 20) + 1024;
+    private static final int MAX_ATTACHMENT_BYTES = (1 << 20) + 2048;
 
     private static final int HEADER_BYTES = 16;
     private static final MemorySegment PADDING = MemorySegment.ofArray(new byte[Long.BYTES]);
@@ -54,7 +54,7 @@ final class BruckOpening extends Opening {
         long bytes = recordBytes(attachedBytes);
         Buffer own = rounds.scratch(bytes);
         headers[0] = call.code() | (attachment == null ? 0 : attachedBytes + 1) << Call.CODE_BITS;
-        headers[1] = call.digest();
+        headers[1] = call.digest(rounds.callersRole());
         records[0] = own.slice(0, bytes);
         MemorySegment.copy(headers, 0, records[0], JAVA_LONG_UNALIGNED, 0, 2);
         if (attachment != null) {

@@ -1,5 +1,6 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.internal.engine.ThreadRole;
 import io.rankwire.DType;
 import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Hashing;
@@ -112,9 +113,8 @@ public record Call(
                 | (root + 1L) << 14;
     }
 
-    /** Returns one word for the count and the shape. Ranks agree if theirs are equal or, with counts, add up to zero. */
-    long digest() {
-        long digest = count;
+    /** Returns one word for the count, the shape and the caller's role. Ranks agree if theirs are equal or, with counts, add up to zero. */
+    long digest(ThreadRole role) { long digest = count ^ Hashing.mix(role.digest());
         if (shape.length != 1) {
             digest = Hashing.mix(~digest);
             for (long length : shape) {

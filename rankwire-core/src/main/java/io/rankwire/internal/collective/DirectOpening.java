@@ -32,7 +32,7 @@ final class DirectOpening extends Opening {
         super(size);
         notes = rounds.dealNotes(
                 noteCode(call, ATTACHMENT),
-                call.digest(),
+                call.digest(rounds.callersRole()),
                 member -> attachment.asSlice(shares.offsets[member], shares.bytes[member]));
     }
 
@@ -43,7 +43,7 @@ final class DirectOpening extends Opening {
     private DirectOpening(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
         super(size);
         notes = rounds.exchangeNotes(
-                noteCode(call, form), call.digest(), payload == null ? MemorySegment.NULL : payload);
+                noteCode(call, form), call.digest(rounds.callersRole()), payload == null ? MemorySegment.NULL : payload);
     }
 
     static int noteCode(Call call, int form) {

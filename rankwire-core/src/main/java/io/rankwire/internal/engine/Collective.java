@@ -32,7 +32,9 @@ public abstract class Collective extends Operation implements Task {
     /** Its number among the group's collectives, from 1. */
     long number;
 
-    // Its place in PendingCollectives.
+    ThreadRole role = ThreadRole.NONE;
+
+// Its place in PendingCollectives.
     @Nullable
     Collective older;
 
@@ -295,7 +297,7 @@ public abstract class Collective extends Operation implements Task {
 
     @Override
     final void start() {
-        failure = group.collectives.admit(this);
+        role = group.collectives.role; failure = group.collectives.admit(this);
         if (touchesDevice()) {
             scheduled = true;
             rounds.awaitDevice(() -> failure != null || (isUsable(input) && isUsable(output)));

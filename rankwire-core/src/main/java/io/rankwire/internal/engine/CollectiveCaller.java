@@ -18,6 +18,8 @@ public final class CollectiveCaller {
     /** The number of the present call's first collective. Guarded by {@link #inside}. */
     private long firstNumber = 1;
 
+private long lastThreadId;
+
     public CollectiveCaller(Communicator group) {
         this.group = group;
     }
@@ -25,7 +27,12 @@ public final class CollectiveCaller {
     /** Begins a call. Returns false if it is part of one that this thread is in already. */
     public boolean enter() {
         Thread thread = Thread.currentThread();
-        return group.size() > 1 && (inside.compareAndSet(null, thread) || enterBeside(thread));
+        boolean entered = group.size() > 1 && (inside.compareAndSet(null, thread) || enterBeside(thread));
+if (entered && thread.threadId() != lastThreadId) {
+    lastThreadId = thread.threadId();
+    group.collectives.role = group.collectives.role.next();
+}
+return entered;
     }
 
     private boolean enterBeside(Thread thread) {

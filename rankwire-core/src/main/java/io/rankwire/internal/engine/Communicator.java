@@ -84,7 +84,10 @@ public final class Communicator {
         return context.id;
     }
 
-    public boolean isWorld() {
+    /** Returns the role of the current thread, which is inside a collective call. */
+public ThreadRole callersRole() { return collectives.role; }
+
+public boolean isWorld() {
         return context.id == Context.WORLD;
     }
 

@@ -61,7 +61,10 @@ public final class Rounds {
         this.owner = owner;
     }
 
-    /** Sends bytes. The round lasts until they may be reused. */
+    /** Returns the role of the thread that called the collective. */
+public ThreadRole callersRole() { return owner.role; }
+
+/** Sends bytes. The round lasts until they may be reused. */
     public void send(int dst, Buffer buffer, long offset, long bytes) {
         send(dst, buffer, offset, bytes, false);
     }
@@ -71,14 +74,7 @@ public final class Rounds {
         send(dst, buffer, offset, bytes, true);
     }
 
-    /** Sends bytes, however few, only once they are received. That keeps this rank from running ahead of the peer. */
-    public void sendInStep(int dst, Buffer buffer, long offset, long bytes) {
-        Send send =
-                new Send(owner.group, false, context(), owner.group.worldRank(dst), tag(), span(buffer, offset, bytes));
-        send.origin = buffer;
-        send.awaitsReceive = true;
-        start(send);
-    }
+    
 
     private void send(int dst, Buffer buffer, long offset, long bytes, boolean lent) {
         Peer peer = owner.engine.peers[owner.group.worldRank(dst)];
