@@ -58,7 +58,7 @@ final class Directory implements AutoCloseable {
             TcpStore.Builder builder = builder(tcp, settings, token, limit);
             return host ? builder.host() : builder.allowPyTorchServer(true).connect();
         }
-        return Store.file(((InitMethod.File) method).path(), settings.worldSize(), limit);
+        return JobFile.open(((InitMethod.File) method).path(), settings.worldSize(), limit);
     }
 
     private static TcpStore.Builder builder(
