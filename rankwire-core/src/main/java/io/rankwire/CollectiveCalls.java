@@ -25,9 +25,19 @@ final class CollectiveCalls {
         this.caller = new CollectiveCaller(group);
     }
 
-    void barrier() { boolean entered = caller.enter(); try {
-DirectCollective direct = algorithms.directBarrier();
-if (direct != null) { direct.run(); } else { run(algorithms.barrier(true), true); } } finally { caller.leave(entered); } }
+    void barrier() {
+        boolean entered = caller.enter();
+        try {
+            DirectCollective direct = algorithms.directBarrier();
+            if (direct != null) {
+                direct.run();
+            } else {
+                run(algorithms.barrier(true), true);
+            }
+        } finally {
+            caller.leave(entered);
+        }
+    }
 
     Request barrierAsync() {
         return run(algorithms.barrier(false), false);
@@ -42,9 +52,17 @@ if (direct != null) { direct.run(); } else { run(algorithms.barrier(true), true)
 
     void allReduce(Tensor t, ReduceOp op) {
         Region tensor = reducible("allReduce", t, op);
-        boolean entered = caller.enter(); try {
-DirectCollective direct = algorithms.directAllReduce(tensor, op);
-if (direct != null) { direct.run(); } else { allReduce("allReduce", tensor, op, true); } } finally { caller.leave(entered); }
+        boolean entered = caller.enter();
+        try {
+            DirectCollective direct = algorithms.directAllReduce(tensor, op);
+            if (direct != null) {
+                direct.run();
+            } else {
+                allReduce("allReduce", tensor, op, true);
+            }
+        } finally {
+            caller.leave(entered);
+        }
     }
 
     Request allReduceAsync(Tensor t, ReduceOp op) {
@@ -246,8 +264,6 @@ if (direct != null) { direct.run(); } else { allReduce("allReduce", tensor, op, 
             caller.leave(entered);
         }
     }
-
-    
 
     /** Makes a call that consists of several collectives, or of more than its collective. */
     <T> T asOneCall(Supplier<T> call) {

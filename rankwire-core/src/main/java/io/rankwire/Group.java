@@ -109,14 +109,18 @@ final class Group implements ProcessGroup {
     @Override
     public void sendString(String text, int dst, int tag) {
         check.destination("sendString", dst, tag);
-        strings.send(this, Arguments.present(text, "the string"), dst, tag);
+        strings.send(bytes -> sendBytes(bytes, dst, tag), Arguments.present(text, "the string"), dst, tag);
     }
 
     @Override
     public String recvString(int src, int tag) {
         check.source("recvString", src, tag);
         Message message = new NewTensorRequest(calls.receiveNew(src, tag, true)).finish();
-        return strings.receive(this, Blobs.unpack(message, rank()), message.source(), message.tag());
+        return strings.receive(
+                () -> recvBytes(message.source(), message.tag()),
+                Blobs.unpack(message, rank()),
+                message.source(),
+                message.tag());
     }
 
     @Override

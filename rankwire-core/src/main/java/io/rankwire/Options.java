@@ -87,9 +87,8 @@ public final class Options {
         }
 
         /**
-         * Sets whether this rank runs inside a framework or a server whose own threads never use the world
-         * ({@code RANKWIRE_EMBEDDED}). If so, deadlock detection counts only the threads that have used it. By default any
-         * non-daemon thread might still send, so such threads turn a {@link DeadlockException} into a warning.
+         * Sets whether this rank runs inside a framework or a server, whose process is not the program's own
+         * ({@code RANKWIRE_EMBEDDED}). If so, an exit that loses a message reports that, but leaves the exit code alone.
          */
         public Builder embedded(boolean embedded) {
             return set(Setting.EMBEDDED, embedded);
@@ -97,7 +96,8 @@ public final class Options {
 
         /**
          * Sets how many bytes this rank holds for messages that it has not asked for yet
-         * ({@code RANKWIRE_UNMATCHED_BUDGET}). The default is 256 MiB, and a message counts as at least 256 bytes. A send
+         * ({@code RANKWIRE_UNMATCHED_BUDGET}). The default is 256 MiB, or an eighth of a container's memory limit if that is
+         * less, and a message counts as at least 256 bytes. A send
          * that does not fit waits for its receive.
          */
         public Builder unmatchedBudget(long bytes) {

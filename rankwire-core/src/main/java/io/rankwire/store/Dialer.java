@@ -254,4 +254,8 @@ final class Dialer {
             this.hungUpAtOnce = hungUpAtOnce;
         }
     }
+
+    boolean hasToken() {
+        return security.token() != null;
+    }
 }

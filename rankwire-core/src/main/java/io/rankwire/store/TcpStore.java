@@ -28,6 +28,7 @@ public final class TcpStore extends StoreView implements Store {
     private final int port;
     private final InetAddress localAddress;
     private final InetAddress serverAddress;
+    private final boolean authenticated;
 
     private TcpStore(Dialer.Contact contact, Duration timeout, @Nullable StoreServer server) {
         TcpBackend client = new TcpBackend(new ConnectionPool(contact.dialer(), contact.connection()), timeout);
@@ -37,6 +38,7 @@ public final class TcpStore extends StoreView implements Store {
         this.port = contact.dialer().endpoint().port();
         this.localAddress = contact.localAddress();
         this.serverAddress = contact.dialer().serverAddress();
+        this.authenticated = contact.dialer().hasToken();
     }
 
     /**
@@ -68,6 +70,11 @@ public final class TcpStore extends StoreView implements Store {
     /** Returns the address at which the server was reached. */
     public InetAddress serverAddress() {
         return serverAddress;
+    }
+
+    /** Returns whether the server has proved that it knows the token. One that {@link Builder#allowPyTorchServer} lets through has not. */
+    public boolean isAuthenticated() {
+        return authenticated;
     }
 
     /** Adds a value to the end of a queue. Queues are apart from the values, so give each a key of its own. */

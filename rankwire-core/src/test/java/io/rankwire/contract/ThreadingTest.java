@@ -1,7 +1,5 @@
 package io.rankwire.contract;
 
-import java.util.concurrent.Executors;
-import java.util.concurrent.ExecutorService;
 import static io.rankwire.ProcessGroup.ANY_SOURCE;
 import static io.rankwire.ProcessGroup.ANY_TAG;
 import static io.rankwire.ReduceOp.SUM;
@@ -36,6 +34,8 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** Clause 8: many threads, sleeping waits and futures. */
@@ -208,35 +208,44 @@ class ThreadingTest {
     }
 
     @OnEveryTransport
-void soDoThreadsThatTakeTurnsInOppositeOrders(Transport transport) {
-    transport.run(2, world -> {
-        List<String> names = world.rank() == 0 ? List.of("metrics-1", "trainer") : List.of("trainer", "metrics-2");
-        for (String name : List.of("trainer", "metrics-0")) {
-            Threads.start(Thread.ofPlatform().name(name), world::barrier).join();
-        }
-        for (String name : names) {
-            Tensor value = number(1);
-            Threads.start(Thread.ofPlatform().name(name), () -> assertThatThrownBy(() -> world.allReduce(value, SUM))
-                    .isInstanceOf(MismatchException.class)
-                    .hasMessageContainingAll("\"metrics-\"", "\"trainer\"", "a group of its own")).join();
-            assertThat(value.getLong(0)).isEqualTo(1);
-        }
-    });
-}
-
-@OnEveryTransport
-void ranksMayUseDifferentThreadsAndChanceMayPickThoseOfAPool(Transport transport) {
-    transport.run(2, world -> {
-        try (ExecutorService pool = Executors.newSingleThreadExecutor(Thread.ofPlatform().name("loader").factory())) {
-            for (int step = 0; step < 4; step++) {
-                if (step % 2 == world.rank()) { pool.submit(world::barrier).get(); } else { world.barrier(); }
+    void soDoThreadsThatTakeTurnsInOppositeOrders(Transport transport) {
+        transport.run(2, world -> {
+            List<String> names = world.rank() == 0 ? List.of("metrics-1", "trainer") : List.of("trainer", "metrics-2");
+            for (String name : List.of("trainer", "metrics-0")) {
+                Threads.start(Thread.ofPlatform().name(name), world::barrier).join();
             }
-        }
-        Threads.start(Thread.ofPlatform().name(world.rank() == 0 ? "coordinator" : "worker"), world::barrier).join();
-    });
-}
+            for (String name : names) {
+                Tensor value = number(1);
+                Threads.start(
+                                Thread.ofPlatform().name(name),
+                                () -> assertThatThrownBy(() -> world.allReduce(value, SUM))
+                                        .isInstanceOf(MismatchException.class)
+                                        .hasMessageContainingAll("\"metrics-\"", "\"trainer\"", "a group of its own"))
+                        .join();
+                assertThat(value.getLong(0)).isEqualTo(1);
+            }
+        });
+    }
 
-private static void assertClash(ThrowingCallable call) {
+    @OnEveryTransport
+    void ranksMayUseDifferentThreadsAndChanceMayPickThoseOfAPool(Transport transport) {
+        transport.run(2, world -> {
+            try (ExecutorService pool = Executors.newSingleThreadExecutor(
+                    Thread.ofPlatform().name("loader").factory())) {
+                for (int step = 0; step < 4; step++) {
+                    if (step % 2 == world.rank()) {
+                        pool.submit(world::barrier).get();
+                    } else {
+                        world.barrier();
+                    }
+                }
+            }
+            Threads.start(Thread.ofPlatform().name(world.rank() == 0 ? "coordinator" : "worker"), world::barrier)
+                    .join();
+        });
+    }
+
+    private static void assertClash(ThrowingCallable call) {
         assertThatThrownBy(call)
                 .isInstanceOf(RankwireException.class)
                 .hasMessageContainingAll("\"metrics\" and \"trainer\" of rank 0", "a group of its own");

@@ -1,5 +1,6 @@
 package io.rankwire.spark;
 
+import io.rankwire.testing.Warnings;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -194,13 +195,12 @@ public class LocalTest {
     }
 
     @Test
-    void aDeadlockIsThrownAlthoughSparkHasThreadsOfItsOwn() {
-        JavaRDD<Long> results = RankwireSpark.mapPartitions(numbers, LocalTest::waitForEachOther);
+    void aDeadlockIsReportedAndEndsAtTheTimeoutSinceSparkHasThreadsOfItsOwn() {
+Warnings warnings = Warnings.fromNow();
+JavaRDD<Long> results = RankwireSpark.mapPartitions(numbers, LocalTest::waitForEachOther, options -> options.timeout(Duration.ofSeconds(3)));
 
-        assertThatThrownBy(results::collect)
-                .isInstanceOf(SparkException.class)
-                .hasMessageContainingAll(DeadlockException.class.getName(), "ranks 0 and 1 wait on each other");
-    }
+assertThatThrownBy(results::collect).isInstanceOf(SparkException.class).hasMessageContainingAll(WaitTimeoutException.class.getName(), "Cycle of waits: 0 -> 1 -> 0");
+assertThat(warnings.containing("Possible deadlock: ranks 0 and 1 wait on each other")).isNotEmpty(); }
 
     @Test
     void optionsApplyAndALastingFailureEndsTheJob() {

@@ -38,7 +38,9 @@ public record Job(
         return hasValue(environment, "RANKWIRE_BACKEND", "gloo");
     }
 
-    static boolean usesOnlySockets(Map<String, String> environment) {
+    boolean usesNccl() { return hasValue(environment, "RANKWIRE_BACKEND", "nccl"); }
+
+static boolean usesOnlySockets(Map<String, String> environment) {
         return hasValue(environment, "RANKWIRE_BACKEND", "gloo") || hasValue(environment, "RANKWIRE_TRANSPORT", "tcp");
     }
 

@@ -3,10 +3,11 @@ package io.rankwire.internal.backend;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.MismatchException;
-import io.rankwire.ProcessGroup;
 import io.rankwire.internal.engine.Communicator;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** How one group's strings travel. Here it is as UTF-8, and what would not arrive as the same text is refused. */
 public class Strings {
@@ -16,12 +17,13 @@ public class Strings {
         this.group = group;
     }
 
-    public void send(ProcessGroup via, String text, int dst, int tag) {
-        via.sendBytes(toUtf8("sendString", text), dst, tag);
+    /** Sends a string as one message of bytes, or more. */
+    public void send(Consumer<byte[]> sendBytes, String text, int dst, int tag) {
+        sendBytes.accept(toUtf8("sendString", text));
     }
 
     /** Returns the string whose first message has been received. */
-    public String receive(ProcessGroup via, byte[] message, int source, int tag) {
+    public String receive(Supplier<byte[]> nextMessage, byte[] message, int source, int tag) {
         return fromUtf8("recvString", ByteBuffer.wrap(message), source);
     }
 

@@ -88,6 +88,14 @@ final class Directory implements AutoCloseable {
         return byName && onStoresHost ? null : tcp.localAddress();
     }
 
+    /** Returns whether rank 0 is to host the store, and yet this one knows no token. It is then PyTorch's, or a stranger's. */
+    boolean isForeign() {
+        return store instanceof TcpStore tcp
+                && !tcp.isAuthenticated()
+                && method instanceof InitMethod.Tcp at
+                && !at.hostedByLauncher();
+    }
+
     /** Returns the entry's bytes, which are empty if there is none. */
     byte[] entry() {
         return store.tryGet(key).orElse(new byte[0]);

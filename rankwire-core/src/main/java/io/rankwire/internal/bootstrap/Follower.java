@@ -86,6 +86,12 @@ final class Follower {
             try {
                 Duration limit = Collections.min(List.of(startup.patience.slice(), GlooLookout.INTERVAL));
                 byte[] entry = open.awaitEntry(limit);
+                if (open.isForeign()) {
+                    // It is looked at only for signs of PyTorch.
+                    missing = "rank 0 (what listens there does not know the token)";
+                    closeDirectory();
+                    return Optional.empty();
+                }
                 Optional<Member> leader = open.verify(entry);
                 if (leader.isEmpty() && entry.length > 0) {
                     missing = "rank 0 (the address in the store is not signed with this rank's token)";

@@ -184,7 +184,7 @@ final class Mesh {
                 links,
                 terms,
                 startup.limits,
-                new Census(startup.settings.ownsAllThreads()),
+                new Census(true),
                 watcher,
                 startup.resources);
         List<String> hosts = members.stream().map(Member::host).distinct().toList();

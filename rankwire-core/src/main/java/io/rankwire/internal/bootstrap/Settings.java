@@ -3,6 +3,7 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.engine.Limits;
+import io.rankwire.internal.os.MemoryLimit;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -186,9 +187,9 @@ public final class Settings {
         return get(Setting.TRUSTED_NETWORK, Boolean.class, false);
     }
 
-    /** Returns whether the JVM's non-daemon threads belong to this rank, even those that have not used its world. */
-    boolean ownsAllThreads() {
-        return !get(Setting.EMBEDDED, Boolean.class, false);
+    /** Returns whether the process is a framework's, and not the program's own. */
+    boolean isEmbedded() {
+        return get(Setting.EMBEDDED, Boolean.class, false);
     }
 
     Limits limits() {
@@ -196,7 +197,7 @@ public final class Settings {
                 get(Setting.TIMEOUT, Duration.class, Duration.ofMinutes(10)).toNanos(),
                 get(Setting.HEARTBEAT_TIMEOUT, Duration.class, Duration.ofSeconds(60))
                         .toNanos(),
-                get(Setting.UNMATCHED_BUDGET, Long.class, 256L << 20),
+                get(Setting.UNMATCHED_BUDGET, Long.class, MemoryLimit.fit(256L << 20, 8)),
                 get(Setting.DEADLOCK_DETECTION, String.class, "throw").equals("throw"));
     }
 }

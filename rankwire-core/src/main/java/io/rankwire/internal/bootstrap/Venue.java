@@ -220,9 +220,9 @@ public final class Venue {
         int localRank = settings.localRank().orElse((int) IntStream.range(0, rank)
                 .filter(other -> hosts[other] == hosts[rank])
                 .count());
-        Census census = new Census(settings.ownsAllThreads());
+        Census census = new Census(true);
         World world = new World(identity, rank, localRank, links, terms, limits(), census, watcher, resources);
         world.engine().placeOnHosts(hosts);
-        return world.ownJvm();
+        return world.ownJvm(settings);
     }
 }

@@ -52,11 +52,11 @@ public final class World {
         World world = settings.worldSize() == 1
                 ? local(1, settings.limits(), true).getFirst()
                 : new Startup(settings, null).run();
-        world.ownsExitCode = settings.ownsAllThreads();
-        return world.ownJvm();
+        return world.ownJvm(settings);
     }
 
-    World ownJvm() {
+    World ownJvm(Settings settings) {
+        ownsExitCode = !settings.isEmbedded();
         engine.adoptCurrentThread();
         ExitHook.add(this);
         resources.add(() -> engine.callbacks().whenIdle(() -> ExitHook.remove(this)));

@@ -1,6 +1,5 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.internal.engine.ThreadRole;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
@@ -9,6 +8,7 @@ import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Rounds;
+import io.rankwire.internal.engine.ThreadRole;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -39,7 +39,8 @@ public final class Agreement {
     private static final int SHAPE = 2;
 
     private final Collective owner;
-    private final Call call; private final ThreadRole role;
+    private final Call call;
+    private final ThreadRole role;
     private final Opening opening;
 
     /** Makes an opening among the same ranks, with an attachment. */
@@ -53,18 +54,25 @@ public final class Agreement {
 
     /** Takes over an opening that has just been made. */
     Agreement(Collective owner, Rounds rounds, int rank, Call call, Opening opening) {
-        this(owner, rounds, call,
+        this(
+                owner,
+                rounds,
+                call,
                 opening,
                 attachment -> Opening.of(rounds, rank, opening.size, call, attachment),
                 IntUnaryOperator.identity());
     }
 
     private Agreement(
-            Collective owner, Rounds rounds, Call call, Opening opening,
+            Collective owner,
+            Rounds rounds,
+            Call call,
+            Opening opening,
             Function<MemorySegment, Opening> reopen,
             IntUnaryOperator groupRank) {
         this.owner = owner;
-        this.call = call; this.role = rounds.callersRole();
+        this.call = call;
+        this.role = rounds.callersRole();
         this.opening = opening;
         this.reopen = reopen;
         this.groupRank = groupRank;
@@ -81,7 +89,10 @@ public final class Agreement {
         }
         int own = Arrays.binarySearch(ranks, group.rank());
         IntUnaryOperator groupRank = member -> ranks[member];
-        return new Agreement(owner, rounds, call,
+        return new Agreement(
+                owner,
+                rounds,
+                call,
                 new BruckOpening(rounds, own, ranks.length, groupRank, call, null),
                 attachment -> new BruckOpening(rounds, own, ranks.length, groupRank, call, attachment),
                 groupRank);
@@ -126,7 +137,8 @@ public final class Agreement {
         if (inquiry.nextRound()) {
             return true;
         }
-        checkCalls(inquiry); checkRoles(inquiry);
+        checkCalls(inquiry);
+        checkRoles(inquiry);
         if (call.kind().uneven) {
             checkCounts(inquiry);
         }
@@ -142,10 +154,11 @@ public final class Agreement {
             Arrays.stream(counts.receives().bytes).forEach(words);
         }
         MemorySegment numbers = MemorySegment.ofArray(words.build().toArray());
-MemorySegment text = MemorySegment.ofArray(role.toBytes());
-MemorySegment all = MemorySegment.ofArray(new byte[(int) (numbers.byteSize() + text.byteSize())]).copyFrom(numbers);
-all.asSlice(numbers.byteSize()).copyFrom(text);
-return all;
+        MemorySegment text = MemorySegment.ofArray(role.toBytes());
+        MemorySegment all = MemorySegment.ofArray(new byte[(int) (numbers.byteSize() + text.byteSize())])
+                .copyFrom(numbers);
+        all.asSlice(numbers.byteSize()).copyFrom(text);
+        return all;
     }
 
     private void checkCalls(Opening full) {
@@ -163,22 +176,26 @@ return all;
     }
 
     private void checkRoles(Opening full) {
-    Call.Counts counts = call.counts();
-    Map<ThreadRole, Integer> firstRanks = new LinkedHashMap<>();
-    for (int member = 0; member < full.size; member++) {
-        long at = Long.BYTES * (SHAPE + word(full, member, 1) + (counts == null ? 0 : 2L * counts.sends().bytes.length));
-        byte[] bytes = full.attachment(member, at, full.attachmentBytes(member) - at).toArray(JAVA_BYTE);
-        firstRanks.putIfAbsent(ThreadRole.of(bytes), groupRank.applyAsInt(member));
-    }
-    firstRanks.forEach((one, oneRank) -> firstRanks.forEach((other, otherRank) -> {
-        if (one.swapsWith(other)) {
-            throw disagreement("the thread \"" + one.name() + "\" called it on rank " + oneRank + ", and \"" + other.name() + "\" on rank " + otherRank
-                + ". Both threads use the group on both ranks, so earlier results may be each other's too; give each thread a group of its own with newGroup");
+        Call.Counts counts = call.counts();
+        Map<ThreadRole, Integer> firstRanks = new LinkedHashMap<>();
+        for (int member = 0; member < full.size; member++) {
+            long at = Long.BYTES
+                    * (SHAPE + word(full, member, 1) + (counts == null ? 0 : 2L * counts.sends().bytes.length));
+            byte[] bytes = full.attachment(member, at, full.attachmentBytes(member) - at)
+                    .toArray(JAVA_BYTE);
+            firstRanks.putIfAbsent(ThreadRole.of(bytes), groupRank.applyAsInt(member));
         }
-    }));
-}
+        firstRanks.forEach((one, oneRank) -> firstRanks.forEach((other, otherRank) -> {
+            if (one.swapsWith(other)) {
+                throw disagreement(
+                        "the thread \"" + one.name() + "\" called it on rank " + oneRank + ", and \"" + other.name()
+                                + "\" on rank " + otherRank
+                                + ". Both threads use the group on both ranks, so earlier results may be each other's too; give each thread a group of its own with newGroup");
+            }
+        }));
+    }
 
-private void checkCounts(Opening full) {
+    private void checkCounts(Opening full) {
         int elementBytes = Objects.requireNonNull(call.dtype()).byteSize();
         int groupSize = Objects.requireNonNull(call.counts()).sends().bytes.length;
         for (int from = 0; from < full.size; from++) {

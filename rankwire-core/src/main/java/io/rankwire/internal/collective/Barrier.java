@@ -30,7 +30,10 @@ final class Barrier extends Algorithm {
         private final Algorithms shared;
 
         Direct(Algorithms shared) {
-            super(shared.group, DirectOpening.noteCode(Call.BARRIER, DirectOpening.BARE), Call.BARRIER.digest(shared.group.callersRole()));
+            super(
+                    shared.group,
+                    DirectOpening.noteCode(Call.BARRIER, DirectOpening.BARE),
+                    Call.BARRIER.digest(shared.group.callersRole()));
             this.shared = shared;
         }
 

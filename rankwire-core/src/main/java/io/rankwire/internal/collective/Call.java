@@ -1,8 +1,8 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.internal.engine.ThreadRole;
 import io.rankwire.DType;
 import io.rankwire.ReduceOp;
+import io.rankwire.internal.engine.ThreadRole;
 import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
@@ -114,7 +114,8 @@ public record Call(
     }
 
     /** Returns one word for the count, the shape and the caller's role. Ranks agree if theirs are equal or, with counts, add up to zero. */
-    long digest(ThreadRole role) { long digest = count ^ Hashing.mix(role.digest());
+    long digest(ThreadRole role) {
+        long digest = count ^ Hashing.mix(role.digest());
         if (shape.length != 1) {
             digest = Hashing.mix(~digest);
             for (long length : shape) {

@@ -43,7 +43,9 @@ final class DirectOpening extends Opening {
     private DirectOpening(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
         super(size);
         notes = rounds.exchangeNotes(
-                noteCode(call, form), call.digest(rounds.callersRole()), payload == null ? MemorySegment.NULL : payload);
+                noteCode(call, form),
+                call.digest(rounds.callersRole()),
+                payload == null ? MemorySegment.NULL : payload);
     }
 
     static int noteCode(Call call, int form) {

@@ -14,7 +14,10 @@ final class SmallAllReduce extends DirectCollective {
     private final ReduceOp op;
 
     SmallAllReduce(Algorithms shared, Call call, Region tensor, ReduceOp op) {
-        super(shared.group, DirectOpening.noteCode(call, DirectOpening.ATTACHMENT), call.digest(shared.group.callersRole()));
+        super(
+                shared.group,
+                DirectOpening.noteCode(call, DirectOpening.ATTACHMENT),
+                call.digest(shared.group.callersRole()));
         this.shared = shared;
         this.tensor = tensor;
         this.op = op;

@@ -34,7 +34,7 @@ public abstract class Collective extends Operation implements Task {
 
     ThreadRole role = ThreadRole.NONE;
 
-// Its place in PendingCollectives.
+    // Its place in PendingCollectives.
     @Nullable
     Collective older;
 
@@ -297,7 +297,8 @@ public abstract class Collective extends Operation implements Task {
 
     @Override
     final void start() {
-        role = group.collectives.role; failure = group.collectives.admit(this);
+        role = group.collectives.role;
+        failure = group.collectives.admit(this);
         if (touchesDevice()) {
             scheduled = true;
             rounds.awaitDevice(() -> failure != null || (isUsable(input) && isUsable(output)));

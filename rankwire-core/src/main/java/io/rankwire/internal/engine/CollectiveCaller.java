@@ -18,7 +18,7 @@ public final class CollectiveCaller {
     /** The number of the present call's first collective. Guarded by {@link #inside}. */
     private long firstNumber = 1;
 
-private long lastThreadId;
+    private long lastThreadId;
 
     public CollectiveCaller(Communicator group) {
         this.group = group;
@@ -28,11 +28,11 @@ private long lastThreadId;
     public boolean enter() {
         Thread thread = Thread.currentThread();
         boolean entered = group.size() > 1 && (inside.compareAndSet(null, thread) || enterBeside(thread));
-if (entered && thread.threadId() != lastThreadId) {
-    lastThreadId = thread.threadId();
-    group.collectives.role = group.collectives.role.next();
-}
-return entered;
+        if (entered && thread.threadId() != lastThreadId) {
+            lastThreadId = thread.threadId();
+            group.collectives.role = group.collectives.role.next();
+        }
+        return entered;
     }
 
     private boolean enterBeside(Thread thread) {

@@ -13,8 +13,8 @@ final class Collectives {
 
     private final Communicator group;
     long calls;
-/** That of the thread which is inside a call. */
-ThreadRole role = ThreadRole.NONE;
+    /** That of the thread which is inside a call. */
+    ThreadRole role = ThreadRole.NONE;
 
     private long shrinks;
     private @Nullable Peer dead;

@@ -85,9 +85,11 @@ public final class Communicator {
     }
 
     /** Returns the role of the current thread, which is inside a collective call. */
-public ThreadRole callersRole() { return collectives.role; }
+    public ThreadRole callersRole() {
+        return collectives.role;
+    }
 
-public boolean isWorld() {
+    public boolean isWorld() {
         return context.id == Context.WORLD;
     }
 

@@ -62,9 +62,11 @@ public final class Rounds {
     }
 
     /** Returns the role of the thread that called the collective. */
-public ThreadRole callersRole() { return owner.role; }
+    public ThreadRole callersRole() {
+        return owner.role;
+    }
 
-/** Sends bytes. The round lasts until they may be reused. */
+    /** Sends bytes. The round lasts until they may be reused. */
     public void send(int dst, Buffer buffer, long offset, long bytes) {
         send(dst, buffer, offset, bytes, false);
     }
@@ -73,8 +75,6 @@ public ThreadRole callersRole() { return owner.role; }
     public void lend(int dst, Buffer buffer, long offset, long bytes) {
         send(dst, buffer, offset, bytes, true);
     }
-
-    
 
     private void send(int dst, Buffer buffer, long offset, long bytes, boolean lent) {
         Peer peer = owner.engine.peers[owner.group.worldRank(dst)];

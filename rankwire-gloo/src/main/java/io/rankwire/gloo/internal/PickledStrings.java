@@ -1,5 +1,7 @@
 package io.rankwire.gloo.internal;
 
+import java.util.function.Supplier;
+import java.util.function.Consumer;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.rankwire.MismatchException;
@@ -28,30 +30,30 @@ final class PickledStrings extends Strings {
     }
 
     @Override
-    public void send(ProcessGroup via, String text, int dst, int tag) {
+    public void send(Consumer<byte[]> sendBytes, String text, int dst, int tag) {
         if (tag != OBJECT_TAG || !pyTorchMembers.get(dst)) {
-            super.send(via, text, dst, tag);
+            super.send(sendBytes, text, dst, tag);
             return;
         }
         byte[] pickle = encode("sendString", text);
         try {
-            via.send(Tensor.wrap(new long[] {pickle.length}), dst, tag);
+            sendBytes.accept(ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(pickle.length).array());
         } catch (MismatchException e) {
             throw new MismatchException(
                     group.who() + ": sendString" + group.suffix() + ": rank " + dst + " is not in"
                             + " recv_object_list with a list of one, which is how PyTorch receives a string with tag 0. Nothing"
                             + " was sent, and its receive still waits. To fill a tensor with UTF-8, use sendBytes or another tag");
         }
-        via.sendBytes(pickle, dst, tag);
+        sendBytes.accept(pickle);
     }
 
     @Override
-    public String receive(ProcessGroup via, byte[] message, int source, int tag) {
+    public String receive(Supplier<byte[]> nextMessage, byte[] message, int source, int tag) {
         long[] sizes = tag == OBJECT_TAG && pyTorchMembers.get(source) ? sizesIn(message) : new long[0];
         if (sizes.length == 0) {
-            return super.receive(via, message, source, tag);
+            return super.receive(nextMessage, message, source, tag);
         }
-        byte[] pickles = via.recvBytes(source, tag);
+        byte[] pickles = nextMessage.get();
         if (sizes.length > 1 || sizes[0] != pickles.length) {
             throw notAString(
                     "recvString",
