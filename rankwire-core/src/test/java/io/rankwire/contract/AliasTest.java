@@ -94,15 +94,15 @@ class AliasTest {
         transport.run(2, world -> {
             int half = LARGE / 2;
             for (Pair pair : pairs(2 * half)) {
-                Noise.fill(pair.second.slice(0, half), 10 * world.rank());
-                Noise.fill(pair.second.slice(half, 2 * half), 10 * world.rank() + 1);
+                Noise.fill(pair.second.slice(0, half), 10L * world.rank());
+                Noise.fill(pair.second.slice(half, 2L * half), 10L * world.rank() + 1);
                 world.allToAll(pair.second, pair.first);
                 Noise.check(pair.second.slice(0, half), world.rank());
-                Noise.check(pair.second.slice(half, 2 * half), 10 + world.rank());
+                Noise.check(pair.second.slice(half, 2L * half), 10 + world.rank());
 
                 world.allGather(pair.second, pair.first.slice(0, half));
                 Noise.check(pair.second.slice(0, half), 0);
-                Noise.check(pair.second.slice(half, 2 * half), 1);
+                Noise.check(pair.second.slice(half, 2L * half), 1);
             }
         });
     }
