@@ -1,18 +1,17 @@
 package io.rankwire.spark;
 
-import io.rankwire.testing.Warnings;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.DType;
-import io.rankwire.DeadlockException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
 import io.rankwire.WaitTimeoutException;
+import io.rankwire.testing.Warnings;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -196,11 +195,16 @@ public class LocalTest {
 
     @Test
     void aDeadlockIsReportedAndEndsAtTheTimeoutSinceSparkHasThreadsOfItsOwn() {
-Warnings warnings = Warnings.fromNow();
-JavaRDD<Long> results = RankwireSpark.mapPartitions(numbers, LocalTest::waitForEachOther, options -> options.timeout(Duration.ofSeconds(3)));
+        Warnings warnings = Warnings.fromNow();
+        JavaRDD<Long> results = RankwireSpark.mapPartitions(
+                numbers, LocalTest::waitForEachOther, options -> options.timeout(Duration.ofSeconds(3)));
 
-assertThatThrownBy(results::collect).isInstanceOf(SparkException.class).hasMessageContainingAll(WaitTimeoutException.class.getName(), "Cycle of waits: 0 -> 1 -> 0");
-assertThat(warnings.containing("Possible deadlock: ranks 0 and 1 wait on each other")).isNotEmpty(); }
+        assertThatThrownBy(results::collect)
+                .isInstanceOf(SparkException.class)
+                .hasMessageContainingAll(WaitTimeoutException.class.getName(), "Cycle of waits: 0 -> 1 -> 0");
+        assertThat(warnings.containing("Possible deadlock: ranks 0 and 1 wait on each other"))
+                .isNotEmpty();
+    }
 
     @Test
     void optionsApplyAndALastingFailureEndsTheJob() {

@@ -38,9 +38,11 @@ public record Job(
         return hasValue(environment, "RANKWIRE_BACKEND", "gloo");
     }
 
-    boolean usesNccl() { return hasValue(environment, "RANKWIRE_BACKEND", "nccl"); }
+    boolean usesNccl() {
+        return hasValue(environment, "RANKWIRE_BACKEND", "nccl");
+    }
 
-static boolean usesOnlySockets(Map<String, String> environment) {
+    static boolean usesOnlySockets(Map<String, String> environment) {
         return hasValue(environment, "RANKWIRE_BACKEND", "gloo") || hasValue(environment, "RANKWIRE_TRANSPORT", "tcp");
     }
 

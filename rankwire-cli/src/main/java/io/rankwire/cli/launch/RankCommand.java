@@ -123,9 +123,13 @@ public final class RankCommand {
     /** Sets what the user has not. */
     private void suitPyTorch(Map<String, String> environment, Segment segment) throws IOException {
         if (job.topology().nodes() == 1 && (job.hasCommands() || job.usesGloo() || job.usesNccl())) {
-// Gloo would listen on whatever the host's name stands for, and NCCL on the host's network.
-NetworkInterface loopback = NetworkInterface.getByInetAddress(InetAddress.getLoopbackAddress());
-if (loopback != null) { environment.putIfAbsent(job.usesNccl() ? "NCCL_SOCKET_IFNAME" : "GLOO_SOCKET_IFNAME", loopback.getName()); } }
+            // Gloo would listen on whatever the host's name stands for, and NCCL on the host's network.
+            NetworkInterface loopback = NetworkInterface.getByInetAddress(InetAddress.getLoopbackAddress());
+            if (loopback != null) {
+                environment.putIfAbsent(
+                        job.usesNccl() ? "NCCL_SOCKET_IFNAME" : "GLOO_SOCKET_IFNAME", loopback.getName());
+            }
+        }
         if (!segment.isJava()) {
             // Python holds back what it writes to a pipe, and each PyTorch rank would start a thread for every core.
             int cores =

@@ -1,17 +1,15 @@
 package io.rankwire.gloo.internal;
 
-import java.util.function.Supplier;
-import java.util.function.Consumer;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.rankwire.MismatchException;
-import io.rankwire.ProcessGroup;
-import io.rankwire.Tensor;
 import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.engine.Communicator;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * The strings of a group with a PyTorch member, as that member's object calls pass a {@code str}.
@@ -37,7 +35,10 @@ final class PickledStrings extends Strings {
         }
         byte[] pickle = encode("sendString", text);
         try {
-            sendBytes.accept(ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(pickle.length).array());
+            sendBytes.accept(ByteBuffer.allocate(Long.BYTES)
+                    .order(LITTLE_ENDIAN)
+                    .putLong(pickle.length)
+                    .array());
         } catch (MismatchException e) {
             throw new MismatchException(
                     group.who() + ": sendString" + group.suffix() + ": rank " + dst + " is not in"
