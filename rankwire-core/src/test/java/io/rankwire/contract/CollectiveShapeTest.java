@@ -139,4 +139,15 @@ class CollectiveShapeTest {
             world.barrier();
         });
     }
+
+    @Test
+    void theRootsWholeIsComparedWithTheOthersPartsEvenIfItsOwnIsFlat() {
+        Transport.LOCAL.run(2, world -> {
+            Tensor wrong = world.rank() == 0 ? ones(6) : ones(3, 2);
+            assertThatThrownBy(() -> world.scatter(wrong, ones(4, 3), 0)).isInstanceOf(MismatchException.class);
+            assertThatThrownBy(() -> world.gather(ones(4, 3), wrong, 0)).isInstanceOf(MismatchException.class);
+            world.scatter(wrong, ones(2, 3, 2), 0);
+            world.scatter(wrong, ones(2, 6), 0);
+        });
+    }
 }

@@ -9,13 +9,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.rankwire.DeadlockException;
+import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
+import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Status;
+import io.rankwire.Tensor;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.testing.Cue;
 import io.rankwire.testing.Job;
 import io.rankwire.testing.OnEveryTransport;
+import io.rankwire.testing.Poll;
 import io.rankwire.testing.Threads;
 import io.rankwire.testing.Threads.Helper;
 import io.rankwire.testing.Transport;
@@ -167,6 +171,57 @@ class FutureTest {
             closed.give();
             assertThat(warnings.containing("stopped waiting for 1 callback")).hasSize(1);
             slow.get(1, TimeUnit.MINUTES);
+        });
+    }
+
+    @Test
+    void aFutureExcusesALostSendOnlyIfTheProgramLooksAtItsError() {
+        Cue posted = new Cue(3);
+        Transport.LOCAL.run(4, Tuning.NO_BUDGET, world -> {
+            if (world.rank() == 3) {
+                posted.await();
+                return;
+            }
+            CompletableFuture<Status> sent = world.isend(number(1), 3).toFuture();
+            CompletableFuture<?> stage = world.rank() == 1 ? sent.exceptionally(_ -> null) : sent.thenRun(() -> {});
+            posted.give();
+            Poll.until("the send to fail", stage::isDone);
+            if (world.rank() == 0) {
+                assertThatThrownBy(world::close).hasMessageContaining("never received");
+            } else if (world.rank() == 2) {
+                assertThatThrownBy(stage::join).hasCauseInstanceOf(PeerLostException.class);
+            }
+        });
+    }
+
+    @OnEveryTransport
+    void closingWaitsForLaterStagesAndForTheirCollectives(Transport transport) {
+        transport.run(2, world -> {
+            Tensor sum = number(1);
+            Request received = world.irecv(slot(), world.rank());
+            CompletableFuture<Void> last = received.toFuture()
+                    .thenRun(() -> LockSupport.parkNanos(
+                            Duration.ofMillis(50 + 200L * world.rank()).toNanos()))
+                    .thenRunAsync(() -> world.allReduce(sum, ReduceOp.SUM));
+            world.send(number(1), world.rank());
+            received.await();
+            world.close();
+            assertThat(last).isCompleted();
+            assertThat(sum.getLong(0)).isEqualTo(2);
+        });
+    }
+
+    @Test
+    void aRequestWhoseFutureOutlastsTheTimeoutIsReported() {
+        Transport.LOCAL.run(1, options -> options.timeout(Duration.ofMillis(200)), world -> {
+            Warnings warnings = Warnings.fromNow();
+            Request never = world.irecv(slot(), 0, 4714);
+            CompletableFuture<Void> all = CompletableFuture.allOf(never.toFuture());
+            Poll.until(
+                    "the report",
+                    () -> !warnings.containing("tag=4714) has a future").isEmpty());
+            assertThat(all).isNotDone();
+            never.cancel();
         });
     }
 }

@@ -37,8 +37,10 @@ class SuspicionTest {
 
         void start(Runnable task) {
             switch (this) {
-                case PLATFORM -> Thread.ofPlatform().daemon(false).start(task);
-                case DAEMON -> Thread.ofPlatform().daemon().start(task);
+                case PLATFORM ->
+                    Thread.ofPlatform().daemon(false).name("QueuePoller").start(task);
+                case DAEMON ->
+                    Thread.ofPlatform().daemon().name("rankwire-loader").start(task);
                 case VIRTUAL -> Thread.ofVirtual().start(task);
                 case COMMON_POOL ->
                     CompletableFuture.delayedExecutor(0, TimeUnit.SECONDS).execute(task);

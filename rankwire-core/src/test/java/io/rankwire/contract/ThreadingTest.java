@@ -240,6 +240,14 @@ class ThreadingTest {
                     }
                 }
             }
+            for (int root = 0; root < 4; root++) {
+                if (root % 2 == world.rank()) {
+                    Threads.start(Thread.ofPlatform().name("reader"), world::barrier)
+                            .join();
+                } else {
+                    world.barrier();
+                }
+            }
             Threads.start(Thread.ofPlatform().name(world.rank() == 0 ? "coordinator" : "worker"), world::barrier)
                     .join();
         });

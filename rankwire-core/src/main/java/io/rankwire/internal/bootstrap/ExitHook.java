@@ -1,6 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
 import io.rankwire.RankwireException;
+import io.rankwire.internal.diagnose.PlatformThreads;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** Closes the worlds that are still open when the JVM exits, and turns the exit into a failure if that loses data. */
 final class ExitHook {
     private static final Duration SIGNAL_CHECK = Duration.ofMillis(250);
-    private static final long OTHER_HOOKS_NANOS = 5_000_000_000L;
+    private static final long OTHER_HOOKS_NANOS = 30_000_000_000L;
 
     private static final Set<World> OPEN = new LinkedHashSet<>();
     private static @Nullable Thread hook;
@@ -83,7 +84,8 @@ final class ExitHook {
         });
     }
 
-    /** Only a halt can change the code of an exit that has begun. It cuts other hooks off, so they get time first. */
+    /** Only a halt can change the code of an exit that has begun. It cuts other hooks off, and those look like any
+     * thread, so all of the program's that are not daemons get time first. */
     private static void fail() throws InterruptedException {
         long startNanos = System.nanoTime();
         for (var entry : Thread.getAllStackTraces().entrySet()) {
@@ -91,7 +93,7 @@ final class ExitHook {
             boolean exiting = thread.equals(Thread.currentThread())
                     || Arrays.stream(entry.getValue())
                             .anyMatch(frame -> frame.getClassName().equals("java.lang.Shutdown"));
-            if (!thread.isDaemon() && !exiting) {
+            if (!thread.isDaemon() && !exiting && !PlatformThreads.isIdleInPool(thread)) {
                 thread.join(Duration.ofNanos(OTHER_HOOKS_NANOS - (System.nanoTime() - startNanos)));
             }
         }

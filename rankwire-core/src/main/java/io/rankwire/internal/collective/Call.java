@@ -6,6 +6,7 @@ import io.rankwire.internal.engine.ThreadRole;
 import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
+import java.util.Objects;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -77,13 +78,13 @@ public record Call(
 
     public static Call gather(@Nullable Region out, Region in, int root, @Nullable Counts counts) {
         return counts == null
-                ? of(Kind.GATHER, in, null, root)
+                ? rooted(Kind.GATHER, in, out, root)
                 : uneven(Kind.UNEVEN_GATHER, in.bytes() > 0 || out == null ? in : out, root, counts);
     }
 
     public static Call scatter(Region out, @Nullable Region in, int root, @Nullable Counts counts) {
         return counts == null
-                ? of(Kind.SCATTER, out, null, root)
+                ? rooted(Kind.SCATTER, out, in, root)
                 : uneven(Kind.UNEVEN_SCATTER, out.bytes() > 0 || in == null ? out : in, root, counts);
     }
 
@@ -99,6 +100,19 @@ public record Call(
 
     private static Call of(Kind kind, Region tensor, @Nullable ReduceOp op, int root) {
         return new Call(kind, tensor.dtype(), op, root, tensor.count(), tensor.shape(), null);
+    }
+
+    /** The other ranks' parts go into, or come out of, the root's whole, so that speaks for a root whose own part is flat. */
+    private static Call rooted(Kind kind, Region part, @Nullable Region whole, int root) {
+        long[] shape = part.shape();
+        if (Shapes.hasRows(shape)) {
+            shape = Objects.requireNonNull(Shapes.cut(shape, 1));
+        } else if (whole != null && Shapes.hasRows(whole.shape())) {
+            long[] cut = Shapes.cut(whole.shape(), (int) (whole.count() / part.count()));
+            // A single row is as good as flat.
+            shape = cut != null && cut[0] > 1 ? cut : shape;
+        }
+        return new Call(kind, part.dtype(), null, root, part.count(), shape, null);
     }
 
     private static Call uneven(Kind kind, Region tensor, int root, Counts counts) {

@@ -2,15 +2,28 @@ package io.rankwire.internal.diagnose;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.ForkJoinPool;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Tells the platform threads that can run the program's code from those that cannot. In doubt, a thread can. */
 public final class PlatformThreads {
-    /** Rankwire's own, and those of the JDK and of an IDE that lie outside the system's thread group. */
-    private static final Pattern SERVICES = Pattern.compile("rankwire-.*|DestroyJavaVM|Common-Cleaner|Cleaner-\\d+"
-            + "|process reaper.*|\\w*-?Poller|Keep-Alive-Timer|JFR .*|Monitor Ctrl-Break");
+    /** The JDK's that run no code of the program's, by their names. */
+    private static final Pattern JDK_SERVICES =
+            Pattern.compile("Common-Cleaner|Cleaner-\\d+|\\w*-?Poller|Keep-Alive-Timer");
+
+    /** Those that are ordinary threads in the program's group. The last is IntelliJ's. */
+    private static final Set<String> TOOLS = Set.of(
+            "DestroyJavaVM",
+            "JFR Recorder Thread",
+            "JFR Periodic Tasks",
+            "JFR Recording Scheduler",
+            "JFR Shutdown Hook",
+            "Monitor Ctrl-Break");
+
+    private static final Pattern OWN_FRAME = Pattern.compile("io\\.rankwire\\.(internal|store|gloo|cuda|cli)\\.");
 
     private static final String COMMON_POOL = "ForkJoinPool.commonPool-";
 
@@ -39,7 +52,23 @@ public final class PlatformThreads {
         return group == null
                 || group.getParent() == null
                 || servesVirtualThreads(thread)
-                || SERVICES.matcher(thread.getName()).matches();
+                || TOOLS.contains(thread.getName())
+                || (group.getName().equals("InnocuousThreadGroup")
+                        && JDK_SERVICES.matcher(thread.getName()).matches())
+                || isOwn(
+                        thread.getName(),
+                        () -> Stream.of(thread.getStackTrace())
+                                .map(StackTraceElement::toString)
+                                .toList());
+    }
+
+    /** Returns whether a thread is Rankwire's, and does not merely have such a name. Its frames come innermost first. */
+    static boolean isOwn(String name, Supplier<List<String>> frames) {
+        return name.startsWith("rankwire-")
+                && frames.get().reversed().stream()
+                        .filter(frame -> frame.contains("(") && !frame.contains("java.base/"))
+                        .limit(1)
+                        .allMatch(frame -> OWN_FRAME.matcher(frame).find());
     }
 
     /** One such thread lives from the first virtual thread on. */

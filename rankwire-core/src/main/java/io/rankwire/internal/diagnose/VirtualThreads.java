@@ -118,10 +118,7 @@ public final class VirtualThreads {
             for (String line = lines.readLine(); line != null && found.size() < MAX_FOUND; line = lines.readLine()) {
                 Matcher heading = HEADING.matcher(line);
                 long id = heading.matches() ? Long.parseLong(heading.group(1)) : 0;
-                if (id > afterId
-                        && !skipped.contains(id)
-                        && !heading.group(2).startsWith("rankwire-")
-                        && !(afterId > 0 && isInAWait(lines))) {
+                if (id > afterId && !skipped.contains(id) && mightAct(heading.group(2), lines)) {
                     found.add("virtual thread \"" + (heading.group(2).isEmpty() ? "#" + id : heading.group(2))
                             + "\" is running");
                 }
@@ -131,9 +128,10 @@ public final class VirtualThreads {
     }
 
     /** Reads a thread's frames, which end with an empty line. */
-    private static boolean isInAWait(BufferedReader lines) {
-        return lines.lines()
-                .takeWhile(frame -> !frame.isEmpty())
-                .anyMatch(frame -> frame.contains("io.rankwire.internal.engine.Wait."));
+    private boolean mightAct(String name, BufferedReader lines) {
+        List<String> frames = lines.lines().takeWhile(frame -> !frame.isEmpty()).toList();
+        return !PlatformThreads.isOwn(name, () -> frames)
+                && !(afterId > 0
+                        && frames.stream().anyMatch(frame -> frame.contains("io.rankwire.internal.engine.Wait.")));
     }
 }

@@ -29,6 +29,7 @@ final class Arrival {
     long order;
     long ripeNanos;
     long chargedBytes;
+    boolean spilled;
 
     private long copiedBytes;
 

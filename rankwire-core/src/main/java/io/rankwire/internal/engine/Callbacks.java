@@ -1,5 +1,6 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.RankwireException;
 import io.rankwire.Status;
 import io.rankwire.internal.diagnose.CallSites;
 import io.rankwire.internal.diagnose.Warnings;
@@ -7,9 +8,10 @@ import io.rankwire.internal.diagnose.Words;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.SequencedSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SequencedMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -28,34 +30,80 @@ public final class Callbacks implements Executor {
 
     final Engine engine;
 
-    /** The operations that have futures and have not ended. Guarded by the engine's lock. */
-    private final SequencedSet<Operation> awaited = new LinkedHashSet<>();
+    /** The operations that have futures and have not ended, and since when. Guarded by the engine's lock. */
+    private final SequencedMap<Operation, Long> awaited = new LinkedHashMap<>();
+
+    private boolean warnedOfOverdue;
 
     private final Set<Thread> running = ConcurrentHashMap.newKeySet();
     private final Set<Thread> closers = ConcurrentHashMap.newKeySet();
     private final AtomicLong started = new AtomicLong();
     private volatile Runnable onIdle = () -> {};
 
+    /** What a future and its stages know of their request. It must not keep a received tensor. Guarded by the engine's lock. */
+    final class Source {
+        private volatile @Nullable Operation pending;
+        private int lostPeer = -1;
+        private boolean handled;
+
+        private Source(Operation operation) {
+            pending = operation;
+        }
+
+        @Nullable
+        Operation pending() {
+            return pending;
+        }
+
+        private void onEnded() {
+            lostPeer = Objects.requireNonNull(pending).lostPeer();
+            pending = null;
+            excuse();
+        }
+
+        /** Notes that the program looks at the error, should there be one. Merely having a future tells it nothing. */
+        void onHandled() {
+            engine.lock();
+            try {
+                handled = true;
+                excuse();
+            } finally {
+                engine.unlock();
+            }
+        }
+
+        private void excuse() {
+            if (handled && lostPeer >= 0) {
+                engine.undelivered.onReported(lostPeer);
+                lostPeer = -1;
+            }
+        }
+    }
+
     Callbacks(Engine engine) {
         this.engine = engine;
     }
 
     CompletableFuture<Status> futureOf(Operation operation, Supplier<Status> outcome) {
-        RequestFuture<Status> future = new RequestFuture<>(operation);
+        Source source = new Source(operation);
+        RequestFuture<Status> future = new RequestFuture<>(this, source);
         Runnable completion = () -> {
-            try {
+            RankwireException error = operation.error;
+            if (error == null) {
                 future.complete(outcome.get());
-            } catch (RuntimeException e) {
-                future.completeExceptionally(e);
+            } else {
+                operation.markReported();
+                future.completeExceptionally(error);
             }
         };
         engine.enter();
         try {
+            operation.watch(source::onEnded);
             if (!engine.isStopped() || !operation.hasEnded()) {
-                AWAITED_IN_JVM.addAndGet(awaited.add(operation) ? 1 : 0);
+                AWAITED_IN_JVM.addAndGet(awaited.putIfAbsent(operation, engine.clock.getAsLong()) == null ? 1 : 0);
                 operation.watch(() -> {
                     execute(completion);
-                    AWAITED_IN_JVM.addAndGet(awaited.remove(operation) ? -1 : 0);
+                    AWAITED_IN_JVM.addAndGet(awaited.remove(operation) != null ? -1 : 0);
                 });
                 return future;
             }
@@ -95,14 +143,28 @@ public final class Callbacks implements Executor {
     }
 
     Collection<Operation> awaited() {
-        return awaited;
+        return awaited.keySet();
+    }
+
+    /** A wait for a future of the JDK's own, as from {@code allOf}, cannot be seen or ended. So it gets a report, once. */
+    void tick(long nowNanos) {
+        Map.Entry<Operation, Long> oldest = warnedOfOverdue ? null : awaited.firstEntry();
+        if (oldest != null
+                && engine.waits.sleeping.isEmpty()
+                && nowNanos - oldest.getValue() > engine.limits.timeoutNanos()) {
+            warnedOfOverdue = true;
+            String start = oldest.getKey().subject() + " has a future, and is still pending after "
+                    + Words.duration(engine.limits.timeoutNanos())
+                    + "; for a wait that ends at the timeout, use Request.awaitAll in place of CompletableFuture.allOf\n";
+            engine.investigator.survey(report -> engine.warn(start + report));
+        }
     }
 
     @Nullable
     Operation lastAwaited() {
         engine.lock();
         try {
-            return awaited.isEmpty() ? null : awaited.getLast();
+            return awaited.isEmpty() ? null : awaited.lastEntry().getKey();
         } finally {
             engine.unlock();
         }
@@ -122,15 +184,15 @@ public final class Callbacks implements Executor {
 
     /**
      * Runs a close, and waits for callbacks before and after it: before, so that they can still use the world, unless they
-     * are waiting for it; after, because the close ends requests too. Both waits together end at the timeout.
+     * wait for a message, which a close cancels; after, because the close ends requests too. Both waits together end at the timeout.
      */
     public <T> T around(Supplier<T> close) {
         Thread closer = Thread.currentThread();
         closers.add(closer);
         try {
-            long spentNanos = await(List.copyOf(running), true, 0);
+            long spentNanos = await(true, 0);
             T result = close.get();
-            await(running, false, spentNanos);
+            await(false, spentNanos);
             long left = running.stream().filter(thread -> !isLeaving(thread)).count();
             if (left > 0) {
                 Warnings.log(
@@ -143,13 +205,15 @@ public final class Callbacks implements Executor {
         }
     }
 
-    private long await(Collection<Thread> threads, boolean skipsWaiters, long spentNanos) {
+    private long await(boolean skipsReceivers, long spentNanos) {
         long startNanos = System.nanoTime() - spentNanos;
         boolean reminded = spentNanos > REMINDER_NANOS;
         while (System.nanoTime() - startNanos < engine.limits.timeoutNanos()) {
-            Thread busy = threads.stream()
-                    .filter(thread -> running.contains(thread) && !isLeaving(thread))
-                    .filter(thread -> !(skipsWaiters && LockSupport.getBlocker(thread) instanceof Wait))
+            Thread busy = running.stream()
+                    .filter(thread -> !isLeaving(thread))
+                    .filter(thread -> !(skipsReceivers
+                            && LockSupport.getBlocker(thread) instanceof Wait wait
+                            && wait.operations[0] instanceof Receive))
                     .findAny()
                     .orElse(null);
             if (busy == null || !join(busy)) {

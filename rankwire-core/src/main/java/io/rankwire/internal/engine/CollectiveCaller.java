@@ -18,7 +18,8 @@ public final class CollectiveCaller {
     /** The number of the present call's first collective. Guarded by {@link #inside}. */
     private long firstNumber = 1;
 
-    private long lastThreadId;
+    private final long makerId = Thread.currentThread().threadId();
+    private long lastThreadId = makerId;
 
     public CollectiveCaller(Communicator group) {
         this.group = group;
@@ -30,7 +31,9 @@ public final class CollectiveCaller {
         boolean entered = group.size() > 1 && (inside.compareAndSet(null, thread) || enterBeside(thread));
         if (entered && thread.threadId() != lastThreadId) {
             lastThreadId = thread.threadId();
-            group.collectives.role = group.collectives.role.next();
+            group.collectives.role = group.collectives.role.next(lastThreadId == makerId);
+        } else if (entered && group.collectives.role.isNew()) {
+            group.collectives.role = group.collectives.role.again();
         }
         return entered;
     }

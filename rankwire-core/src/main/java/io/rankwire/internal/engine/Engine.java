@@ -321,6 +321,7 @@ public final class Engine {
                 }
                 groups.tick(nowNanos);
                 investigator.tick(nowNanos);
+                callbacks.tick(nowNanos);
                 if (tracing != null) {
                     tracing.tick();
                 }

@@ -48,6 +48,15 @@ final class Hints {
                 + " and the receive is in " + receive.group.label() + ". Did you mean the other group?";
     }
 
+    static Optional<String> outOfMemory(Engine engine) {
+        return engine.unmatched
+                .unbufferedOffer()
+                .map(
+                        envelope -> "rank " + envelope.peer().rank + "'s send of " + Words.bytes(envelope.bytes())
+                                + " waits for its receive, because rank " + engine.rank
+                                + " has no memory left to buffer it. Post the receive first, close tensors, or raise the memory limit.");
+    }
+
     /** Explains the oldest offer that this rank cannot buffer. */
     static Optional<String> overBudget(Engine engine) {
         return engine.unmatched

@@ -178,6 +178,7 @@ final class Introspection implements Investigator.Host {
         if (!engine.unmatched.hasOfferThatFits()) {
             Hints.overBudget(engine).ifPresent(hints::add);
         }
+        Hints.outOfMemory(engine).ifPresent(hints::add);
         return hints;
     }
 

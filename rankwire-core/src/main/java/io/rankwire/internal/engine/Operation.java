@@ -203,7 +203,7 @@ public abstract class Operation implements Request, Claim.Owner {
         markReported();
         RankwireException failure = error;
         if (failure != null) {
-            noteReported(failure);
+            noteReported();
             // It was made on whichever thread drove the engine; the program wants to know its own line.
             failure.fillInStackTrace();
             throw failure;
@@ -211,11 +211,16 @@ public abstract class Operation implements Request, Claim.Owner {
         return status();
     }
 
-    /** Notes that the program is given an error, if that tells it that messages to a peer are lost. */
-    private void noteReported(RankwireException failure) {
-        int peer = this instanceof Send send
-                ? send.peer
-                : failure instanceof PeerLostException lost ? group.worldRank(lost.rank()) : -1;
+    /** Returns the world rank to which, as its error tells the program, messages are lost; or -1. */
+    final int lostPeer() {
+        if (error instanceof PeerLostException lost) {
+            return group.worldRank(lost.rank());
+        }
+        return error != null && this instanceof Send send ? send.peer : -1;
+    }
+
+    private void noteReported() {
+        int peer = lostPeer();
         if (peer >= 0) {
             engine.lock();
             try {
@@ -226,7 +231,7 @@ public abstract class Operation implements Request, Claim.Owner {
         }
     }
 
-    private void markReported() {
+    final void markReported() {
         Claim held = claim;
         if (held != null) {
             held.markReported();
@@ -270,7 +275,7 @@ public abstract class Operation implements Request, Claim.Owner {
             waitedNanos += Wait.untimed(operation, Wait.Purpose.CALL, waitedNanos);
             operation.markSeen();
             if (operation.error != null) {
-                operation.noteReported(operation.error);
+                operation.noteReported();
                 failed = failed == null ? operation : failed;
             }
         }

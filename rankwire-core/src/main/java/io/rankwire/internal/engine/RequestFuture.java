@@ -3,7 +3,6 @@ package io.rankwire.internal.engine;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
-import java.lang.ref.WeakReference;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -11,6 +10,9 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A request's future, or a stage that depends on it. Waiting for one is a {@link Wait}, with its timeout and its reports. */
@@ -18,14 +20,9 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     private static final long LOOK_MILLIS = 50;
 
     private final Callbacks callbacks;
-    /** A stage that the program keeps must not keep a received tensor. */
-    private final WeakReference<Operation> source;
+    private final Callbacks.Source source;
 
-    RequestFuture(Operation source) {
-        this(source.engine.callbacks, new WeakReference<>(source));
-    }
-
-    private RequestFuture(Callbacks callbacks, WeakReference<Operation> source) {
+    RequestFuture(Callbacks callbacks, Callbacks.Source source) {
         this.callbacks = callbacks;
         this.source = source;
     }
@@ -41,7 +38,33 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     }
 
     @Override
+    public <U extends @Nullable Object> CompletableFuture<U> handle(
+            BiFunction<? super T, Throwable, ? extends U> handler) {
+        source.onHandled();
+        return super.handle(handler);
+    }
+
+    @Override
+    public CompletableFuture<T> whenComplete(BiConsumer<? super T, ? super Throwable> action) {
+        source.onHandled();
+        return super.whenComplete(action);
+    }
+
+    @Override
+    public CompletableFuture<T> exceptionally(Function<Throwable, ? extends T> handler) {
+        source.onHandled();
+        return super.exceptionally(handler);
+    }
+
+    @Override
+    public T get(long limit, TimeUnit unit) throws InterruptedException, ExecutionException, TimeoutException {
+        source.onHandled();
+        return super.get(limit, unit);
+    }
+
+    @Override
     public T get() throws InterruptedException, ExecutionException {
+        source.onHandled();
         await(callbacks.engine.clock.getAsLong());
         return super.get();
     }
@@ -49,6 +72,7 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     /** As with any future, an interrupt is left for later. */
     @Override
     public T join() {
+        source.onHandled();
         long startNanos = callbacks.engine.clock.getAsLong();
         boolean interrupted = false;
         try {
@@ -85,7 +109,7 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
 
     /** Once its own request has ended, a stage may wait for one that a callback has made, as in {@code thenCompose}. */
     private void step(long spentNanos) throws InterruptedException {
-        Operation own = source.get();
+        Operation own = source.pending();
         Operation pending = own != null && !own.hasEnded() ? own : callbacks.lastAwaited();
         if (pending != null) {
             try {

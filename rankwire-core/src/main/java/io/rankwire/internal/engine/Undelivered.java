@@ -26,6 +26,9 @@ final class Undelivered {
     private final BitSet knownLost = new BitSet(0);
 
     private final BitSet unconfirmed = new BitSet(0);
+    /** One cut link loses several peers, and an error names one. So any death that is reported covers what is only in doubt. */
+    private boolean knowsOfADeath;
+
     /** How each receiver had left when a send to it failed. */
     private final Map<Integer, String> departures = new HashMap<>(0);
 
@@ -42,7 +45,7 @@ final class Undelivered {
 
     /** Notes that a socket is given up with messages in it, whose sends have succeeded, and which may not have arrived. */
     void addUnconfirmed(Peer peer) {
-        if (!knownLost.get(peer.rank)) {
+        if (!knowsOfADeath && !knownLost.get(peer.rank)) {
             unconfirmed.set(peer.rank);
         }
     }
@@ -50,6 +53,10 @@ final class Undelivered {
     void onReported(int peer) {
         byPeer.remove(peer);
         unconfirmed.clear(peer);
+        if (engine.peers[peer].died) {
+            knowsOfADeath = true;
+            unconfirmed.clear();
+        }
         knownLost.set(peer, engine.peers[peer].departure != null);
     }
 
@@ -69,6 +76,9 @@ final class Undelivered {
                                 .limit(MAX_PEERS_NAMED)
                                 .map(Tally::drain)
                                 .collect(Collectors.joining("; "));
+        String advice = byPeer.isEmpty()
+                ? "Check whether that rank has finished its work"
+                : "Receive every message, or await its request to handle the error";
         byPeer.clear();
         unconfirmed.clear();
         String message = engine.world().who() + " closed with " + what + ". ";
@@ -83,8 +93,6 @@ final class Undelivered {
         }
         String departure = departures.getOrDefault(first, engine.peers[first].departure);
         return new PeerLostException(
-                first,
-                message + (departure == null ? "" : "Rank " + first + " " + departure + ". ")
-                        + "Receive every message, or await its request to handle the error");
+                first, message + (departure == null ? "" : "Rank " + first + " " + departure + ". ") + advice);
     }
 }

@@ -45,6 +45,10 @@ final class Unmatched {
     private int wildcardPatterns;
 
     private boolean creditRecalled;
+    /** How many payloads are on the Java heap for lack of other memory. While any is, senders get no credit. */
+    private int spilled;
+
+    private @Nullable Arrival unbuffered;
 
     long arrivals;
     long heldBytes;
@@ -150,10 +154,12 @@ final class Unmatched {
             offers.remove(arrival);
         }
         heldBytes -= arrival.chargedBytes;
+        spilled -= arrival.spilled ? 1 : 0;
+        unbuffered = arrival.equals(unbuffered) ? null : unbuffered;
         if (!offers.isEmpty()) {
             engine.stirred = true;
         }
-        if (creditRecalled && freeBytes() >= 2 * allCreditBytes()) {
+        if (creditRecalled && spilled == 0 && freeBytes() >= 2 * allCreditBytes()) {
             creditRecalled = false;
             grantAll(engine.terms.creditBytes());
         }
@@ -179,7 +185,12 @@ final class Unmatched {
     private void charge(Arrival arrival) {
         arrival.chargedBytes = cost(arrival.envelope.context(), arrival.envelope.bytes());
         heldBytes += arrival.chargedBytes;
-        if (!creditRecalled && freeBytes() < allCreditBytes()) {
+        Block payload = arrival.payload;
+        arrival.spilled = payload != null
+                && !payload.memory().isNative()
+                && payload.memory().byteSize() > MIN_COST_BYTES;
+        spilled += arrival.spilled ? 1 : 0;
+        if (!creditRecalled && (spilled > 0 || freeBytes() < allCreditBytes())) {
             creditRecalled = true;
             grantAll(-engine.terms.creditBytes());
         }
@@ -214,11 +225,7 @@ final class Unmatched {
         while (hasOfferThatFits() && nowNanos - offers.first().ripeNanos >= 0) {
             Arrival arrival = offers.removeFirst();
             if (arrival.download != null) {
-                // A small send must not wait for its receive just because the program's tensors have filled the memory.
-                long bytes = arrival.envelope.bytes();
-                Block payload = arrival.envelope.peer().outbox.fitsFrame(bytes)
-                        ? Allocator.allocateAnywhere((int) bytes)
-                        : Allocator.allocateIfPlentiful(bytes);
+                Block payload = makeRoomFor(arrival);
                 if (payload == null) {
                     // The message stays on offer, like one that is over the budget.
                     continue;
@@ -227,6 +234,21 @@ final class Unmatched {
                 arrival.download.buffer(payload);
             }
         }
+    }
+
+    /** Each failure costs a collection, so after one there is no other attempt until that message has been received. */
+    private @Nullable Block makeRoomFor(Arrival arrival) {
+        try {
+            return unbuffered == null ? Allocator.allocate(arrival.envelope.bytes()) : null;
+        } catch (OutOfMemoryError e) {
+            unbuffered = arrival;
+            return null;
+        }
+    }
+
+    /** Returns an offer that fits the budget, but for which there was no memory. */
+    Optional<Envelope> unbufferedOffer() {
+        return Optional.ofNullable(unbuffered).map(arrival -> arrival.envelope);
     }
 
     /** Buffers an offer even beyond the budget. */

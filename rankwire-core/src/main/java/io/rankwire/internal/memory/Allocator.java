@@ -5,7 +5,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Hands out blocks of the {@link SharedHeap}, aligned to a cache line. Small ones come from a pool per power of two.
@@ -17,6 +17,9 @@ public final class Allocator {
     private static final long SLAB_BYTES = 256 << 10;
     /** What the JVMs in a container may need to go on. Garbage is collected before tensors take it. */
     private static final long RESERVE_BYTES = MemoryLimit.fit(512L << 20, 8);
+
+    /** How much has been allocated within the reserve since the last collection, which is too slow to repeat for little. */
+    private static final AtomicLong FROM_RESERVE = new AtomicLong(RESERVE_BYTES);
 
     private static final Pool[] POOLS = new Pool[MAX_SHIFT + 1];
 
@@ -56,20 +59,14 @@ public final class Allocator {
         }
     }
 
-    /** Returns a block for bytes that could stay where they are instead, or null if memory is short. It never collects. */
-    public static @Nullable Block allocateIfPlentiful(long bytes) {
+    /** Returns a block for bytes that are already on their way. If memory has run out, it is on the Java heap. */
+    public static Block allocateAnywhere(int bytes) {
         SharedHeap heap = SharedHeap.instance();
         try {
-            return heap == null ? allocate(bytes) : allocate(heap, bytes, false, 2 * RESERVE_BYTES);
-        } catch (IOException | OutOfMemoryError scarce) {
-            return null;
+            return heap == null ? allocate(bytes) : allocate(heap, bytes, false, 0);
+        } catch (IOException | OutOfMemoryError exhausted) {
+            return Block.wrap(MemorySegment.ofArray(new byte[bytes]));
         }
-    }
-
-    /** Returns a block for bytes that are already on their way. If memory is short, it is on the Java heap. */
-    public static Block allocateAnywhere(int bytes) {
-        Block block = allocateIfPlentiful(bytes);
-        return block != null ? block : Block.wrap(MemorySegment.ofArray(new byte[bytes]));
     }
 
     public static Block allocateZeros(long bytes) {
@@ -88,13 +85,26 @@ public final class Allocator {
         }
         try {
             return allocate(heap, bytes, zeroed, RESERVE_BYTES);
-        } catch (IOException first) {
-            Collector.collect();
-            heap.trim(0);
+        } catch (IOException scarce) {
+            return allocateFromReserve(heap, bytes, zeroed);
+        }
+    }
+
+    private static Block allocateFromReserve(SharedHeap heap, long bytes, boolean zeroed) {
+        boolean collects = FROM_RESERVE.addAndGet(bytes) > RESERVE_BYTES / 4;
+        while (true) {
+            if (collects) {
+                FROM_RESERVE.set(0);
+                Collector.collect();
+                heap.trim(0);
+            }
             try {
                 return allocate(heap, bytes, zeroed, 0);
             } catch (IOException e) {
-                throw new OutOfMemoryError("cannot allocate " + bytes + " bytes for a tensor: " + e.getMessage());
+                if (collects) {
+                    throw new OutOfMemoryError("cannot allocate " + bytes + " bytes for a tensor: " + e.getMessage());
+                }
+                collects = true;
             }
         }
     }
