@@ -40,8 +40,8 @@ final class BarrierStage {
      * is not the job's last. The shuffle also frees later steps of the limits on such a stage, which refuses {@code first}
      * and {@code union}, and keeps a second action from running the function again.
      */
-    static <R> JavaRDD<R> finish(JavaRDD<R> results) {
-        return IndeterminateRdd.of(results)
+    static <R> JavaRDD<R> finish(JavaRDD<R> results, boolean ofDataset) {
+        return IndeterminateRdd.of(results, ofDataset)
                 .mapToPair(result -> new Tuple2<>(TaskContext.getPartitionId(), result))
                 .partitionBy(new HashPartitioner(results.getNumPartitions()))
                 .values();

@@ -24,7 +24,8 @@ final class EncodedResults {
         JavaRDD<InternalRow> rows =
                 results.map(result -> serializer.apply(result).copy());
         return ((org.apache.spark.sql.classic.SparkSession) session)
-                .internalCreateDataFrame(BarrierStage.finish(rows).rdd(), expressions.schema(), false)
+                .internalCreateDataFrame(
+                        BarrierStage.finish(rows, /* ofDataset= */ true).rdd(), expressions.schema(), false)
                 .as(encoder);
     }
 }

@@ -24,7 +24,8 @@ import org.apache.spark.sql.Encoder;
  * <p>The function runs when an action needs the result. Its world stays open until the iterator that it returns has been
  * read, and is closed for it. When a task fails or is killed its world is aborted, so its peers fail too, and Spark runs
  * all the partitions again in a new world. The results may then differ, so an action that has already taken some from the
- * earlier attempt fails.
+ * earlier attempt fails. For a dataset the ranks do not run again once all have succeeded: an action that needs lost
+ * results fails.
  *
  * <p>The results keep their partition and their order. They pass through a shuffle, so Spark must be able to serialize
  * those of an RDD. Those of a dataset need only their encoder.
@@ -53,7 +54,7 @@ public final class RankwireSpark {
             JavaRDD<T> input,
             FlatMapFunction2<ProcessGroup, Iterator<T>, R> function,
             VoidFunction<Options.Builder> options) {
-        return BarrierStage.finish(BarrierStage.begin(input, function, options));
+        return BarrierStage.finish(BarrierStage.begin(input, function, options), /* ofDataset= */ false);
     }
 
     /**

@@ -26,6 +26,7 @@ import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.RDDBlockId;
 import org.junit.jupiter.api.AfterAll;
@@ -77,14 +78,37 @@ class AttemptsTest {
     }
 
     @Test
-    void aLaterStageOfADatasetIsRepeatedInFull() {
-        Dataset<Long> results = dataset();
-        int shuffle = shuffleOf(results.rdd());
+    void aBroadcastIsNotJoinedWithAnotherAttempt() {
+        assertRefused(joinedWithItsBroadcast(dataset()));
+    }
 
-        assertThat(results.map((MapFunction<Long, Long>) result -> loseOnce(shuffle, result), Encoders.LONG())
-                        .repartition(3)
-                        .collectAsList())
-                .containsExactly(2L, 2L);
+    @Test
+    void norIsThatOfADatasetMadeFromAnRdd() {
+        assertRefused(joinedWithItsBroadcast(
+                SparkSession.builder().getOrCreate().createDataset(rdd().rdd(), Encoders.LONG())));
+    }
+
+    @Test
+    void twoAdaptiveShufflesDoNotComeFromTwoAttempts() {
+        Dataset<Long> results = dataset();
+
+        assertRefused(results.repartition(3).union(losingOnce(results).repartition(2)));
+    }
+
+    @Test
+    void theRanksOfADatasetRunAgainIfOneHasFailed() {
+        Dataset<Long> results = RankwireSpark.mapPartitions(
+                SparkSession.builder().getOrCreate().range(0, 2, 1, 2),
+                (world, rows) -> {
+                    Iterator<Long> result = numberOfAttempt(world, rows);
+                    if (world.rank() == 1 && !LOST.getAndSet(true)) {
+                        throw new IllegalStateException("the first attempt fails");
+                    }
+                    return result;
+                },
+                Encoders.LONG());
+
+        assertThat(results.collectAsList()).containsExactly(2L, 2L);
     }
 
     @Test
@@ -113,7 +137,7 @@ class AttemptsTest {
     }
 
     @Test
-    void cachedPartitionsOfADatasetAreDroppedToo() {
+    void cachedPartitionsOfADatasetAreNotCompletedFromAnotherAttempt() {
         Dataset<Long> results = dataset();
         int shuffle = shuffleOf(results.rdd());
         Dataset<Long> cached = results.select("value").as(Encoders.LONG()).cache();
@@ -121,7 +145,29 @@ class AttemptsTest {
 
         loseSecondPartition(Collections.max(spark.getPersistentRDDs().keySet()), shuffle);
 
-        assertThat(cached.collectAsList()).containsExactly(2L, 2L);
+        assertRefused(cached);
+    }
+
+    private static void assertRefused(Dataset<?> plan) {
+        assertThatThrownBy(plan::collectAsList).hasMessageContainingAll("were lost", "call mapPartitions again");
+        assertThat(ATTEMPTS).hasValue(1);
+    }
+
+    /** No task of the join gets the first attempt's results, so Spark itself sees no reason to fail. */
+    private static Dataset<?> joinedWithItsBroadcast(Dataset<Long> results) {
+        int shuffle = shuffleOf(results.rdd());
+        MapFunction<Long, Long> losing = result -> {
+            if (result == 1) {
+                throw fetchFailure(shuffle);
+            }
+            return result;
+        };
+        return results.map(losing, Encoders.LONG()).toDF("a").crossJoin(functions.broadcast(results.toDF("b")));
+    }
+
+    private static Dataset<Long> losingOnce(Dataset<Long> results) {
+        int shuffle = shuffleOf(results.rdd());
+        return results.map((MapFunction<Long, Long>) result -> loseOnce(shuffle, result), Encoders.LONG());
     }
 
     private static JavaRDD<Long> rdd() {
@@ -170,10 +216,14 @@ class AttemptsTest {
                 SparkStageInfo info = spark.statusTracker().getStageInfo(stage);
                 return info != null && info.numCompletedTasks() == 1;
             });
-            // The only real executor must stay, with the first task's output.
-            BlockManagerId gone = BlockManagerId.apply("gone", "127.0.0.1", 1, Option.empty());
-            throw new FetchFailedException(gone, shuffle, 1, 1, 1, "lost", null);
+            throw fetchFailure(shuffle);
         }
         return result;
+    }
+
+    private static FetchFailedException fetchFailure(int shuffle) {
+        // The only real executor must stay, with the first task's output.
+        BlockManagerId gone = BlockManagerId.apply("gone", "127.0.0.1", 1, Option.empty());
+        return new FetchFailedException(gone, shuffle, 1, 1, 1, "lost", null);
     }
 }
