@@ -4,9 +4,12 @@ import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.os.FileLocks;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -26,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class FileBackend extends TableBackend {
     private static final long FIRST_POLL_NANOS = 100_000;
     private static final long LONGEST_POLL_NANOS = 10_000_000;
+    private static final int COPY_BYTES = 64 << 10;
 
     private final Path path;
     private final Path companion;
@@ -76,12 +80,15 @@ final class FileBackend extends TableBackend {
             if (nobodyLives()) {
                 users.countTheDead();
             }
-            if (ephemeral != null && users.wasAbandoned()) {
+            if (ephemeral != null && users.areAllGone()) {
                 keysOf(table, ephemeral).forEach(table::delete);
                 users.forgetTheDeparted();
-            } else if (users.outlivedItsWorld() && !keysOf(table, _ -> true).isEmpty()) {
-                Log.warn(this + " still has the keys of an earlier run, which ended without closing it; to start"
-                        + " without them, remove the file first or open it with ephemeral keys");
+            } else if (users.outlivedItsWorld()) {
+                if (!keysOf(table, _ -> true).isEmpty()) {
+                    Log.warn(this + " starts empty, since all users of an earlier run have gone, and not all closed it;"
+                            + " that run's keys are now in " + setAside(lock.file()));
+                }
+                log.erase(lock.file());
             }
             FileLocks.Lock sign = FileLocks.tryLock(companion, true, true);
             if (sign == null) {
@@ -95,6 +102,26 @@ final class FileBackend extends TableBackend {
                 throw e;
             }
             signOfLife = sign;
+        }
+    }
+
+    /**
+     * Copies the file for its owner alone, and returns the copy's path. It reads the open file, since closing another
+     * descriptor would drop a lock of the JDK's.
+     */
+    private Path setAside(RandomAccessFile file) throws IOException {
+        Path draft = Files.createTempFile(path.getParent(), "rankwire", ".old");
+        try {
+            try (OutputStream copy = Files.newOutputStream(draft)) {
+                byte[] chunk = new byte[COPY_BYTES];
+                file.seek(0);
+                for (int count = file.read(chunk); count >= 0; count = file.read(chunk)) {
+                    copy.write(chunk, 0, count);
+                }
+            }
+            return Files.move(draft, Path.of(path + ".old"), StandardCopyOption.ATOMIC_MOVE);
+        } finally {
+            Files.deleteIfExists(draft);
         }
     }
 

@@ -25,15 +25,14 @@ record FileUsers(Table table, int worldSize) {
         }
     }
 
-    /** Returns whether the file has been without a user since its keys of a past run were set. */
-    boolean wasAbandoned() {
-        long withLock = table.counter(OPEN_WITH_LOCK);
-        return present() == withLock && (withLock == 0 || table.counter(DEAD) > 0);
+    /** Returns whether every user so far has closed the file or died. */
+    boolean areAllGone() {
+        return present() == 0;
     }
 
     /** Returns whether a whole world has come and gone, so that the file would have been removed had all closed it. */
     boolean outlivedItsWorld() {
-        return present() == 0 && table.counter(DEAD) + table.counter(CLOSED) >= worldSize;
+        return areAllGone() && table.counter(DEAD) + table.counter(CLOSED) >= worldSize;
     }
 
     /** Forgets the users that have closed the file or died. */

@@ -18,7 +18,7 @@ final class Key implements Comparable<Key> {
     }
 
     static Key of(String text) {
-        return new Key(text.getBytes(UTF_8));
+        return new Key(Text.encode(text, "the key"));
     }
 
     /** Returns the bytes, which the caller must not change. */

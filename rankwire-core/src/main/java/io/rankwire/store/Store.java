@@ -1,7 +1,6 @@
 package io.rankwire.store;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import io.rankwire.MismatchException;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
@@ -25,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  * is a {@link RankwireException}. Use after {@link #close} is an {@link IllegalStateException}.
  *
  * <p>A key takes at most 8,191 bytes of UTF-8, prefixes included, and a value at most 8 MiB. One call takes at most
- * 131,072 keys and 64 MiB. More than that, or {@code null}, is an {@link IllegalArgumentException}.
+ * 131,072 keys and 64 MiB. More than that, or {@code null}, is an {@link IllegalArgumentException}. So is a string
+ * with half a surrogate pair, which UTF-8 cannot hold.
  *
  * <p>Methods may be added, so this interface is not for others to implement.
  */
@@ -42,7 +42,9 @@ public interface Store extends AutoCloseable {
 
     /**
      * Opens a store kept in a file, in the format of PyTorch's {@code FileStore}. As there, a process that ends
-     * without closing the store loses no key: the file stays, for whoever opens it next.
+     * without closing the store loses no key: the file stays for the users that have yet to come. Once {@code worldSize}
+     * users have come and all have gone, the next opener begins a new run. It copies the file to {@code <path>.old}, warns,
+     * and starts empty.
      *
      * @param path the file, which is created if need be; its folder must exist
      * @param worldSize how many will open the store; the file is removed when they have all closed it
@@ -55,8 +57,8 @@ public interface Store extends AutoCloseable {
     /**
      * Like {@link #file(Path, int, Duration)}, with keys that last only while somebody has the store open. If all its users
      * have closed it or died, those keys are deleted before this returns. So {@code key -> true} gives each run an empty
-     * store, provided that a writer keeps it open until the readers have come. A PyTorch process that has died cannot be
-     * told from a live one, and keeps all keys.
+     * store, provided that a writer keeps it open until the readers have come. Other keys stay, even from run to run. A
+     * PyTorch process that has died cannot be told from a live one, and keeps all keys.
      *
      * @param ephemeral is given whole keys, with their prefixes, and must not use the store
      */
@@ -79,7 +81,7 @@ public interface Store extends AutoCloseable {
 
     /** Sets a key to a string, in UTF-8. */
     default void set(String key, String value) {
-        set(key, Arguments.present(value, "value").getBytes(UTF_8));
+        set(key, Text.encode(Arguments.present(value, "value"), "the value"));
     }
 
     /** Sets several keys in one step. */
@@ -93,9 +95,13 @@ public interface Store extends AutoCloseable {
     /** Returns a key's value, waiting up to {@code limit} for the key to be set. */
     byte[] get(String key, Duration limit);
 
-    /** Like {@link #get(String)}, and decodes the value as UTF-8. */
+    /**
+     * Like {@link #get(String)}, and decodes the value as UTF-8.
+     *
+     * @throws MismatchException if it is not UTF-8
+     */
     default String getString(String key) {
-        return new String(get(key), UTF_8);
+        return Text.decode(get(key), key);
     }
 
     /** Returns a key's value if it has one, without waiting for it. */
@@ -140,7 +146,10 @@ public interface Store extends AutoCloseable {
     /** Waits up to {@code limit} until all the keys are set. The exception of a timeout names the missing ones. */
     void await(List<String> keys, Duration limit);
 
-    /** Returns the keys that are set, sorted. A prefixed store returns only its own, without the prefix. */
+    /**
+     * Returns the keys that are set, sorted. A prefixed store returns only its own, without the prefix. If another program
+     * has set a key that is not UTF-8, it is listed with U+FFFD for the odd bytes, and cannot be read by that name.
+     */
     List<String> keys();
 
     /**

@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.rankwire.MismatchException;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.os.FileLocks;
@@ -224,9 +225,9 @@ class FileStoreTest {
         assertThat(folder).isEmptyDirectory();
     }
 
-    /** Has one user of two set the key "old" and end without closing the store. */
-    private void abandon(String flag, boolean killed) throws Exception {
-        Process user = startUser(flag, "linger", 1);
+    /** Has some users of a world of two set the key "old" and end without closing the store. */
+    private void abandon(String flag, int users, boolean killed) throws Exception {
+        Process user = startUser(flag, "linger", users);
         assertThat(user.inputReader(UTF_8).readLine()).isEqualTo("open");
         if (killed) {
             user.destroyForcibly();
@@ -239,24 +240,26 @@ class FileStoreTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void keysOutliveAProcessThatEndsWithoutClosing(boolean killed) throws Exception {
-        abandon(NATIVE, killed);
-        for (int reader = 0; reader < 3; reader++) {
-            try (Store store = Store.file(path, 2)) {
-                assertThat(store.tryGet("old")).hasValue(utf8("address"));
-            }
+        abandon(NATIVE, 1, killed);
+        try (Store late = Store.file(path, 2)) {
+            assertThat(late.tryGet("old")).hasValue(utf8("address"));
         }
     }
 
     @Test
-    void aFileWhoseUsersAllDiedOpensWholeWithAWarningAndGoesWithTheNextWholeWorld() throws IOException {
+    void theKeysOfAWorldThatHasComeAndGoneAreSetAsideWithAWarning() throws IOException {
+        Path old = folder.toRealPath().resolve("a store.old");
+        Files.writeString(old, "from the run before");
         Files.write(path, wire(PYTORCH_LOG + ONE_CLOSED_AND_ONE_DIED));
         try (Warnings warnings = new Warnings();
                 Store first = Store.file(path, 2)) {
+            assertThat(first.add("n", 1)).isEqualTo(1);
             Store.file(path, 2).close();
-            assertThat(first.keys()).containsExactly("a", "n");
-            assertThat(warnings.messages).singleElement().asString().contains(path.toString(), "earlier run");
+            assertThat(first.keys()).containsExactly("n");
+            assertThat(warnings.messages).singleElement().asString().contains(old.toString(), "earlier run");
         }
-        assertThat(folder).isEmptyDirectory();
+        assertThat(folder.toFile().list()).containsExactly("a store.old");
+        assertThat(old).hasBinaryContent(wire(PYTORCH_LOG + ONE_CLOSED_AND_ONE_DIED));
     }
 
     @Test
@@ -284,15 +287,39 @@ class FileStoreTest {
     }
 
     @Test
-    void aDeadUsersEphemeralKeysGoOnceEvenIfAPlainUserCameFirst() throws IOException {
+    void aDeadUsersEphemeralKeysGo() throws IOException {
         Files.write(path, wire(PYTORCH_LOG + ONE_CLOSED_AND_ONE_DIED));
-        try (Store plain = Store.file(path, 3);
-                Store first = openWithEphemeralKeys()) {
-            assertThat(plain.keys()).containsExactly("a");
-            first.add("n", 1);
+        try (Store store = openWithEphemeralKeys()) {
+            assertThat(store.keys()).containsExactly("a");
+        }
+    }
+
+    @Test
+    void ephemeralKeysStayWhileAPlainUserHasTheStoreOpen() throws IOException {
+        Files.write(path, wire(ONE_CLOSED_AND_ONE_DIED));
+        try (Store plain = Store.file(path, 3)) {
+            plain.set("n", "fresh");
             try (Store second = openWithEphemeralKeys()) {
-                assertThat(second.getString("n")).isEqualTo("1");
+                assertThat(second.tryGet("n")).hasValue(utf8("fresh"));
             }
+        }
+    }
+
+    @Test
+    void textIsRefusedRatherThanChanged() throws IOException {
+        Files.write(path, wire(PYTORCH_LOG + "02000000 2f80 00000000"));
+        try (Store store = Store.file(path, 2)) {
+            store.set("\uD83D\uDE00", "\uD83D\uDE00");
+            assertThat(store.getString("\uD83D\uDE00")).isEqualTo("\uD83D\uDE00");
+            for (Runnable call : List.<Runnable>of(
+                    () -> store.set("a\uD83D", "v"), () -> store.set("a", "\uDE00v"), () -> store.prefixed("\uD83D"))) {
+                assertThatIllegalArgumentException().isThrownBy(call::run).withMessageContaining("half a surrogate");
+            }
+            store.append("a", wire("80"));
+            assertThatThrownBy(() -> store.getString("a"))
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContaining("\"a\" is not UTF-8 from byte 2");
+            assertThat(store.keys()).containsExactly("a", "n", "\uD83D\uDE00", "\uFFFD");
         }
     }
 
@@ -310,14 +337,14 @@ class FileStoreTest {
 
     @ParameterizedTest
     @ValueSource(strings = {NATIVE, NOT_NATIVE})
-    void aKilledJobsEphemeralCountersDoNotReachTheNextJob(String flag) throws Exception {
-        abandon(flag, true);
+    void aKilledJobsCountersDoNotReachTheNextJob(String flag) throws Exception {
+        abandon(flag, 2, true);
         Files.write(path, wire("02000000 '/n 01000000 '7  05000000 '/to"), APPEND);
 
         String total = "" + FileStoreUser.STORES * FileStoreUser.ADDS;
         assertThat(startUser(flag, "count", 1).inputReader(UTF_8).readAllLines())
-                .containsExactly(total, total);
-        assertThat(folder).isEmptyDirectory();
+                .endsWith(total, total);
+        assertThat(folder.toFile().list()).containsExactly("a store.old");
     }
 
     @Test

@@ -2,7 +2,6 @@ package io.rankwire.store;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -16,7 +15,9 @@ final class FileStoreUser {
     public static void main(String[] args) throws IOException, InterruptedException {
         Path path = Path.of(args[1]);
         if (args[0].equals("linger")) {
-            Store.file(path, 2).set("old", "address");
+            for (int user = 0; user < Integer.parseInt(args[2]); user++) {
+                Store.file(path, 2).set("old", "address");
+            }
             System.out.println("open");
             System.in.readAllBytes();
         } else {
@@ -28,7 +29,7 @@ final class FileStoreUser {
         List<Thread> threads = new ArrayList<>();
         for (int i = 0; i < STORES; i++) {
             threads.add(Thread.ofPlatform().start(() -> {
-                try (Store store = Store.file(path, worldSize, Duration.ofMinutes(1), _ -> true)) {
+                try (Store store = Store.file(path, worldSize)) {
                     meet(store, "start", worldSize);
                     for (int add = 0; add < ADDS; add++) {
                         store.add("n", 1);
