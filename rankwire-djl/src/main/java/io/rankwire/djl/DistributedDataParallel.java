@@ -168,11 +168,19 @@ public final class DistributedDataParallel implements AutoCloseable {
      *
      * @throws MismatchException on all ranks, if they have frozen different parameters, or the last step has left them with
      *     different values
+     * @throws IllegalStateException if the batches have weights, and one was read before the backward pass of the last, or
+     *     is used for a second step
      */
     public void averageGradients() {
         checkOpen();
         requireOwnArrays();
-        weights.finishStep();
+        if (!weights.finishStep()) {
+            throw new IllegalStateException(
+                    "rank " + group.rank() + ": the records do not divide among the ranks, so some"
+                            + " batches have weights, but a batch was read ahead of its turn or used again, and its gradients"
+                            + " cannot be told from another's; read, train on and close each batch before reading the next, or"
+                            + " pass Remainder.DROP to shard");
+        }
         try {
             requireNoDrift();
             List<Parameter> now = trainable();
@@ -228,10 +236,12 @@ public final class DistributedDataParallel implements AutoCloseable {
                                 + " has got a new array, which the trainer does not use; load a model before making its trainer");
             }
         });
-        if (updated.count() != parameters.size()) {
-            throw new IllegalStateException("rank " + group.rank() + ": the trainer has " + updated.count()
+        long extra = updated.countTrainedBeyond(parameters.keySet());
+        if (extra > 0) {
+            throw new IllegalStateException("rank " + group.rank() + ": the trainer has " + (parameters.size() + extra)
                     + " parameters, but its block had " + parameters.size()
-                    + "; after changing the block, make a new trainer and call DistributedDataParallel.of again");
+                    + "; freeze those outside the block, or add them to it, make a new trainer and call"
+                    + " DistributedDataParallel.of again");
         }
     }
 
@@ -309,11 +319,13 @@ public final class DistributedDataParallel implements AutoCloseable {
     private final class Shard implements Iterable<Batch> {
         private final Iterator<Batch> batches;
         private final ShardSampler sampler;
+        private final BatchWeights.Epoch epoch;
         private int step;
 
         Shard(Iterator<Batch> batches, ShardSampler sampler) {
             this.batches = batches;
             this.sampler = sampler;
+            this.epoch = new BatchWeights.Epoch(sampler.used() % sampler.ranks() != 0);
         }
 
         @Override
@@ -333,7 +345,7 @@ public final class DistributedDataParallel implements AutoCloseable {
                                         : "a DistributedDataParallel that is closed")
                                 + "; call shard on a new DistributedDataParallel, so that no record is left out");
                     }
-                    return weights.attach(batches.next(), sampler.weight(step++));
+                    return weights.attach(batches.next(), sampler.weight(step++), epoch);
                 }
             };
         }

@@ -14,8 +14,10 @@ import java.lang.reflect.Field;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * The parameters that {@link Trainer#step} updates, and their order.
@@ -45,8 +47,15 @@ final class TrainerParameters {
         PrivateFields.set(updated, store, Collections.synchronizedMap(ordered));
     }
 
-    int count() {
-        return entries().size();
+    /** Returns how many parameters the trainer trains besides the given ones, which it must have. Frozen ones do not count. */
+    long countTrainedBeyond(Set<Parameter> known) {
+        if (entries().size() == known.size()) {
+            return 0;
+        }
+        return List.copyOf(entries().values()).stream()
+                .map(entry -> (Parameter) requireNonNull(get(named(entry.getClass(), "parameter"), entry)))
+                .filter(parameter -> parameter.requiresGradient() && !known.contains(parameter))
+                .count();
     }
 
     /** Returns whether the trainer works on the array that the parameter has now. */

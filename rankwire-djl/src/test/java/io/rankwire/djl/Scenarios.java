@@ -71,6 +71,8 @@ record Scenarios(ProcessGroup world, NDManager manager) {
             scenarios.everyRecordCountsAlike(13, 4);
             scenarios.everyRecordCountsAlike(7, 1);
             scenarios.accumulatedBatchesKeepTheirOwnWeights();
+            scenarios.batchesOutOfTurnAreRefusedIfTheyHaveWeights();
+            scenarios.aFrozenBackboneMayBeOutsideTheBlock();
             scenarios.theRemainderIsDroppedOnRequest();
             scenarios.driftIsAnErrorOnAllRanks();
             scenarios.allRanksNameADifference();
@@ -243,6 +245,60 @@ record Scenarios(ProcessGroup world, NDManager manager) {
             batches.forEach(Batch::close);
             parallel.averageGradients();
             assertThat(weightGradient(trainer).toFloatArray()).containsExactly(expected, within(1e-5f));
+        }
+    }
+
+    private void batchesOutOfTurnAreRefusedIfTheyHaveWeights() throws Exception {
+        // A digit reads that batch's data, b is a backward pass, and s a step.
+        for (String program : List.of("01bs", "0b1s", "0bs1bs2bs2bs")) {
+            assertThatIllegalStateException()
+                    .as(program)
+                    .isThrownBy(() -> useBatches(program, Remainder.USE))
+                    .withMessageContainingAll("rank " + world.rank(), "Remainder.DROP");
+            useBatches(program, Remainder.DROP);
+        }
+        useBatches("0bs1b2bs", Remainder.USE);
+    }
+
+    private void useBatches(String program, Remainder remainder) throws Exception {
+        try (Trainer trainer = trainer(layers(1).getFirst());
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            List<Batch> batches = new ArrayList<>();
+            parallel.shard(dataset(16, 2), 2, remainder).forEach(batches::add);
+            for (int action : program.chars().toArray()) {
+                switch (action) {
+                    case 'b' -> backward(trainer);
+                    case 's' -> {
+                        parallel.averageGradients();
+                        trainer.step();
+                    }
+                    default -> assertThat(batches.get(action - '0').getData()).hasSize(1);
+                }
+            }
+        }
+    }
+
+    private void aFrozenBackboneMayBeOutsideTheBlock() {
+        Block backbone = layers(1).getFirst();
+        backbone.initialize(manager, DataType.FLOAT32, new Shape(1, 2));
+        backbone.freezeParameters(true);
+        Block block = new SequentialBlock() {
+            @Override
+            protected NDList forwardInternal(
+                    ParameterStore store, NDList inputs, boolean training, PairList<String, Object> options) {
+                return super.forwardInternal(store, backbone.forward(store, inputs, false), training, options);
+            }
+        }.addAll(layers(1));
+        try (Trainer trainer = trainer(block);
+                DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+            step(trainer, parallel);
+            step(trainer, parallel);
+            assertIdentical(block);
+
+            backbone.freezeParameters(false);
+            assertThatIllegalStateException()
+                    .isThrownBy(parallel::averageGradients)
+                    .withMessageContaining("freeze those outside the block");
         }
     }
 
