@@ -22,8 +22,15 @@ public final class PyTorch {
         if (group == null) {
             throw new IllegalArgumentException("the group must not be null");
         }
-        int arrival = skipCollective(group);
-        int release = skipCollective(group);
+        // These end only once all Java ranks have come. A rank that waited for them first would be blamed for a late
+        // one.
+        Schedule first = skipCollective(group);
+        Schedule second = skipCollective(group);
+        exchange(group, tagOf(first), tagOf(second));
+        Request.awaitAll(first, second);
+    }
+
+    private static void exchange(ProcessGroup group, int arrival, int release) {
         try (Tensor word = Tensor.full(DType.INT32, group.rank(), 1)) {
             if (group.rank() != 0) {
                 group.send(word, 0, arrival);
@@ -40,12 +47,15 @@ public final class PyTorch {
     }
 
     /** Uses up a collective's number, with one that sends nothing. */
-    private static int skipCollective(ProcessGroup group) {
+    private static Schedule skipCollective(ProcessGroup group) {
         Request nothing = group.allReduceAsync(Tensor.wrap(new int[0]), ReduceOp.SUM);
         if (!(nothing instanceof Schedule schedule)) {
             throw new IllegalArgumentException(group + " is not on the backend gloo; use barrier()");
         }
-        nothing.await();
+        return schedule;
+    }
+
+    private static int tagOf(Schedule schedule) {
         return (int) schedule.sequence() & Integer.MAX_VALUE;
     }
 }

@@ -122,6 +122,30 @@ class JavaRanksTest {
         });
     }
 
+    /** Rank 0 plays its part by hand, to see whom it would blame. */
+    @Test
+    void aLateRankKeepsNoOtherFromReportingToAMonitoredBarrier() {
+        Cue heard = new Cue();
+        Transport.TCP.run(3, GLOO, world -> {
+            if (world.rank() == 2) {
+                heard.await();
+            }
+            if (world.rank() > 0) {
+                PyTorch.monitoredBarrier(world);
+                return;
+            }
+            Tensor word = Tensor.zeros(DType.INT32, 1);
+            world.recv(word, 1, 0);
+            assertThat(word.getLong(0)).isEqualTo(1);
+            heard.give();
+            world.recv(word, 2, 0);
+            world.send(word, 1, 1);
+            world.send(word, 2, 1);
+            world.allReduce(Tensor.wrap(new int[0]), ReduceOp.SUM);
+            world.allReduce(Tensor.wrap(new int[0]), ReduceOp.SUM);
+        });
+    }
+
     @Test
     void aRootCannotRunFarAhead() {
         Cue checked = new Cue();

@@ -4,15 +4,24 @@ import io.rankwire.store.Store;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** The file at which a job meets. The addresses that an earlier job left in it are deleted, and other keys stay. */
 final class JobFile {
     /** How the keys of a start-up begin: Rankwire's own, and PyTorch's with and without its prefix. */
     private static final List<String> PREFIXES = List.of("rankwire/", "default_pg/", "0//", "store_based_barrier_key:");
 
+    /** A rank that refuses to start leaves its reason under such a key, for ranks that come after it has gone. */
+    private static final Pattern REFUSAL = Pattern.compile("rankwire/gloo/\\d+/refusal/\\d+");
+
     private JobFile() {}
 
     static Store open(Path path, int worldSize, Duration limit) {
-        return Store.file(path, worldSize, limit, key -> PREFIXES.stream().anyMatch(key::startsWith));
+        return Store.file(path, worldSize, limit, JobFile::isEphemeral);
+    }
+
+    private static boolean isEphemeral(String key) {
+        return PREFIXES.stream().anyMatch(key::startsWith)
+                && !REFUSAL.matcher(key).matches();
     }
 }

@@ -21,6 +21,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +38,23 @@ public final class Venue {
     private final Patience patience;
     private final Resources resources = new Resources();
     private final int slot;
+
+    /** Only Java ranks check each other's tokens, so a rank that cannot get one may still join PyTorch's. */
+    private @Nullable JobToken token;
+
+    private String tokenProblem = "";
     private @Nullable LocalRelay relay;
 
     public Venue(Settings settings) {
         this.settings = settings;
         this.method = settings.initMethod();
         this.patience = new Patience(rank(), method, limits().timeoutNanos());
+        try {
+            this.token = settings.jobToken();
+        } catch (RankwireException e) {
+            this.tokenProblem =
+                    String.valueOf(Objects.requireNonNullElse(e.getCause(), e).getMessage());
+        }
         this.slot =
                 settings.sharesStore() ? Slots.take(settings.backend() + " " + method + " " + rank(), resources) : 0;
     }
@@ -88,16 +100,26 @@ public final class Venue {
         return settings.job();
     }
 
-    /** Returns text that is equal for ranks with the same token. It is published, so it is too short to test guesses well. */
+    public boolean hasToken() {
+        return token != null;
+    }
+
+    /**
+     * Returns text that is equal for ranks with the same token, and empty without one. It is published, so it is too short
+     * to test guesses well.
+     */
     public String proveToken(long nonce) {
+        if (token == null) {
+            return "";
+        }
         byte[] challenge = ByteBuffer.allocate(Long.BYTES).putLong(nonce).array();
-        byte[] proof = new Token(settings.jobToken().secret()).prove("card", challenge, new byte[0]);
+        byte[] proof = new Token(token.secret()).prove("card", challenge, new byte[0]);
         return HexFormat.of().formatHex(proof, 0, PUBLISHED_PROOF_BYTES);
     }
 
-    /** Returns how to give all ranks one token. */
+    /** Returns how to give all ranks one token, and why this rank has none if so. */
     public String tokenAdvice() {
-        return settings.jobToken().advice();
+        return token == null ? tokenProblem : token.advice();
     }
 
     public boolean trustsNetwork() {
@@ -148,7 +170,7 @@ public final class Venue {
 
     /** Only a launcher's store can have a token, as the launcher knows whether all ranks could present one. */
     public Optional<Store> tryOpenStore(Duration limitToReach) throws IOException {
-        String token = isLaunchersStore() ? settings.token() : null;
+        String secret = isLaunchersStore() && hasToken() ? settings.token() : null;
         Duration limit = method instanceof InitMethod.Tcp && !hostsStore()
                 ? limitToReach
                 : Duration.ofNanos(limits().timeoutNanos());
@@ -156,13 +178,13 @@ public final class Venue {
             return Optional.of(
                     hostsStore() && !trustsNetwork()
                             ? hostForThisHost((InitMethod.Tcp) method, limit)
-                            : resources.add(Directory.openStore(method, settings, token, hostsStore(), limit)));
+                            : resources.add(Directory.openStore(method, settings, secret, hostsStore(), limit)));
         } catch (WaitTimeoutException e) {
             return Optional.empty();
         } catch (WaitInterruptedException e) {
             throw e;
         } catch (RankwireException e) {
-            throw new RankwireException(cannotStart() + settings.jobToken().explain(e), e);
+            throw new RankwireException(cannotStart() + (token == null ? e.getMessage() : token.explain(e)), e);
         }
     }
 

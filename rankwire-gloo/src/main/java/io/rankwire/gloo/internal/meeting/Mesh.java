@@ -283,6 +283,9 @@ final class Mesh implements AutoCloseable {
 
     /** A launcher's restart keeps the secret, so only another world of this rank can have left a card with another. */
     private void checkSecret(int member, Card card) throws Obstacle {
+        if (!venue.hasToken()) {
+            throw new Obstacle(member, false, "is a Java rank too, so both need a token, but " + venue.tokenAdvice());
+        }
         if (Membership.sharesSecret(venue, card)) {
             return;
         }

@@ -13,7 +13,9 @@ import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.gloo.PyTorch;
+import io.rankwire.internal.bootstrap.Venue;
 import io.rankwire.internal.transport.Watcher;
+import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
 import io.rankwire.testing.Poll;
 import io.rankwire.testing.Ports;
@@ -32,6 +34,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -161,6 +164,76 @@ class StartUpTest {
                         .hasMessageContainingAll("has another token", "RANKWIRE_TOKEN");
             });
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, joined", "true, 'is a Java rank too, so both need a token, but the token file'"})
+    void aRankOnSeveralHostsNeedsAHomeOnlyToMeetAJavaRank(boolean peerIsJava, String outcome, @TempDir Path folder)
+            throws IOException {
+        Path file = folder.resolve("store");
+        ProcessBuilder builder = new ProcessBuilder(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "--enable-native-access=ALL-UNNAMED",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        Joiner.class.getName())
+                .redirectErrorStream(true);
+        builder.environment().remove("RANKWIRE_TOKEN");
+        builder.environment()
+                .putAll(Map.of(
+                        "HOME", Files.createFile(folder.resolve("no folder")).toString(),
+                        "RANK", "1",
+                        "WORLD_SIZE", "2",
+                        "LOCAL_RANK", "0",
+                        "LOCAL_WORLD_SIZE", "1",
+                        "RANKWIRE_INIT_METHOD", file.toUri().toString(),
+                        "RANKWIRE_NETWORK_INTERFACE", "127.0.0.1",
+                        "RANKWIRE_TRUSTED_NETWORK", "true"));
+        try (Store store = Store.file(file, 2)) {
+            String hostName = peerIsJava ? "rankwire/" + Venue.PROTOCOL_VERSION + "/1//" : "python";
+            store.set(key(0), new Card(hostName, CALLER, List.of()).encode());
+            Process rank = builder.start();
+            try {
+                assertThat(rank.inputReader().readAllAsString()).contains(outcome);
+            } finally {
+                rank.destroyForcibly();
+            }
+        }
+    }
+
+    static final class Joiner {
+        private Joiner() {}
+
+        public static void main(String[] args) {
+            Options options = Options.builder()
+                    .backend("gloo")
+                    .timeout(Duration.ofSeconds(30))
+                    .build();
+            try (ProcessGroup _ = Rankwire.init(options)) {
+                System.out.println("joined");
+            }
+        }
+    }
+
+    @Test
+    void aRefusalStaysInAFileForARankThatComesLater(@TempDir Path folder) {
+        Path file = folder.resolve("store");
+        try (Store store = Store.file(file, 3)) {
+            store.set(
+                    key(0),
+                    new Card("python", new InetSocketAddress(InetAddress.ofLiteral("::1"), 1), List.of(0L, 1L, 2L))
+                            .encode());
+            assertThatThrownBy(() -> Rankwire.init(
+                            options(1, 3).initMethod(file.toUri().toString()).build()))
+                    .hasMessageContaining("it is IPv6");
+        }
+        Options later = options(0, 3)
+                .initMethod(file.toUri().toString())
+                .timeout(Duration.ofSeconds(2))
+                .build();
+        assertThatThrownBy(() -> Rankwire.init(later))
+                .isInstanceOf(WaitTimeoutException.class)
+                .hasMessageContainingAll("rank 1 cannot start", "it is IPv6");
     }
 
     @Test
