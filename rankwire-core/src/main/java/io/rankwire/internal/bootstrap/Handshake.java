@@ -44,13 +44,6 @@ record Handshake(Token token, boolean trustedNetwork) {
         ANOTHER_HANDSHAKE
     }
 
-    /** What a listener makes of a caller. */
-    enum Verdict {
-        PROVED,
-        WRONG_TOKEN,
-        STRANGER
-    }
-
     /**
      * Connects to a rank. One that is flooded may hang up during the handshake, so that is tried a few times.
      *
@@ -96,9 +89,9 @@ record Handshake(Token token, boolean trustedNetwork) {
         if (transcript.demandsEncryption()) {
             transcript.bind(connection.startTls(true, limitNanos));
         }
-        connection.send(new Encoder().putBytes(transcript.prove(token, CALLER)));
+        connection.send(new Encoder().putBytes(transcript.prove(token, role(CALLER, identity))));
         byte[] proof = connection.receive(Connection.SMALL_BYTES, limitNanos).getBytes();
-        if (!transcript.accepts(proof, token, LISTENER)) {
+        if (!transcript.accepts(proof, token, role(LISTENER, identity))) {
             throw refused(
                     address,
                     "has another token, so it may belong to another job; give all ranks of a job the same"
@@ -106,15 +99,20 @@ record Handshake(Token token, boolean trustedNetwork) {
         }
     }
 
+    /** A proof names the listener that was asked for, so whoever takes over a dead rank's port cannot pass the call on. */
+    private static String role(String end, long wanted) {
+        return end + " " + wanted;
+    }
+
     private static RankwireException refused(InetSocketAddress address, String problem) {
         return new RankwireException("the rank at " + Addresses.text(address) + " " + problem);
     }
 
-    /** Answers a caller that is pending, which is what limits its time. One that is proved is pending no more. */
-    Verdict answer(Connection connection, long identity, PendingConnections pending) throws IOException {
+    /** Answers a caller that is pending, which is what limits its time. Returns whether it is proved, and so pending no more. */
+    boolean answer(Connection connection, long identity, PendingConnections pending) throws IOException {
         Decoder opening = connection.receive(Connection.SMALL_BYTES, Connection.NO_LIMIT);
         if (opening.getLong() != MAGIC) {
-            return Verdict.STRANGER;
+            return false;
         }
         long wanted = opening.getLong();
         byte[] theirs = opening.getBytes();
@@ -128,7 +126,7 @@ record Handshake(Token token, boolean trustedNetwork) {
         byte[] ours = Transcript.greeting(connection.socket().socket(), trustedNetwork);
         connection.send(new Encoder().putLong(MAGIC).putEnum(answer).putBytes(ours));
         if (answer != Answer.WELCOME) {
-            return Verdict.STRANGER;
+            return false;
         }
         Transcript transcript = new Transcript(theirs, ours);
         if (transcript.demandsEncryption()) {
@@ -136,9 +134,9 @@ record Handshake(Token token, boolean trustedNetwork) {
         }
         byte[] proof =
                 connection.receive(Connection.SMALL_BYTES, Connection.NO_LIMIT).getBytes();
-        if (!transcript.accepts(proof, token, CALLER)) {
+        if (!transcript.accepts(proof, token, role(CALLER, wanted))) {
             connection.sendIfAlive(new Encoder().putBytes(new byte[0]));
-            return Verdict.WRONG_TOKEN;
+            return false;
         }
         // Once it has our proof, the caller counts on the connection.
         pending.remove(connection);
@@ -146,7 +144,7 @@ record Handshake(Token token, boolean trustedNetwork) {
         if (tls != null) {
             tls.onClientProved();
         }
-        connection.send(new Encoder().putBytes(transcript.prove(token, LISTENER)));
-        return Verdict.PROVED;
+        connection.send(new Encoder().putBytes(transcript.prove(token, role(LISTENER, wanted))));
+        return true;
     }
 }

@@ -45,9 +45,6 @@ final class Listener implements AutoCloseable {
 
         /** Hears of a rank that asked to join with another protocol version. */
         void refused(int rank, RankwireException reason);
-
-        /** Hears of a caller that was turned away because its token is another. That may be anybody, and often. */
-        default void onWrongToken(InetAddress caller) {}
     }
 
     final long identity = ThreadLocalRandom.current().nextLong() | 1;
@@ -106,11 +103,7 @@ final class Listener implements AutoCloseable {
     private void serve(int rank, Connection connection, Handler handler) {
         boolean kept = false;
         try {
-            InetAddress caller = connection.socket().socket().getInetAddress();
-            Handshake.Verdict verdict = handshake.answer(connection, identity, pending);
-            if (verdict == Handshake.Verdict.WRONG_TOKEN) {
-                handler.onWrongToken(caller);
-            } else if (verdict == Handshake.Verdict.PROVED) {
+            if (handshake.answer(connection, identity, pending)) {
                 Decoder request = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
                 int version = request.getInt();
                 if (version == Handshake.PROTOCOL_VERSION) {
