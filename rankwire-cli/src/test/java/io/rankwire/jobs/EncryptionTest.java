@@ -173,6 +173,33 @@ class EncryptionTest {
         }
     }
 
+    private Running startWithout(String algorithms, Job job, int rank) throws IOException {
+        Path policy = Files.writeString(
+                Files.createTempFile(folder, "java", ".security"), "jdk.tls.disabledAlgorithms=" + algorithms);
+        List<Object> command = RankJvm.commandWith(
+                List.of(RankJvm.NATIVE_ACCESS, "-Djava.security.properties=" + policy), Hello.class);
+        return job.start(job.command(rank, hosts.on(rank, command)));
+    }
+
+    @Test
+    void aPolicyAgainstCurve25519IsNoObstacle() throws IOException {
+        try (Job job = job()) {
+            assertTalked(List.of(startWithout("x25519, ed25519", job, 0), startWithout("x25519, ed25519", job, 1)));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, TLSv1.3", "true, 'x25519, secp256r1'"})
+    void aRuntimeThatCannotEncryptSaysSo(boolean atAStore, String algorithms) throws IOException {
+        try (Job job = atAStore ? new Job(2, "tcp://" + FRONT.addressOf(0) + ":29500") : job()) {
+            Running leader = startWithout(algorithms, job, 0);
+            assertThat(errorOf(startWithout(algorithms, job, 1)))
+                    .contains("cannot encrypt", "jdk.tls.disabledAlgorithms", "RANKWIRE_TRUSTED_NETWORK=true");
+            start(job, 1);
+            leader.awaitOutput("turned away, because this Java runtime cannot encrypt.*RANKWIRE_TRUSTED_NETWORK");
+        }
+    }
+
     @Test
     void moreCallersThanMayBePendingAllGetIn() throws Exception {
         int callers = 400;

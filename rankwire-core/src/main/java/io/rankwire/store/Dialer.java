@@ -6,6 +6,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.net.Token;
 import io.rankwire.internal.net.Transcript;
+import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -14,6 +15,7 @@ import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
+import javax.net.ssl.SSLException;
 
 /** Makes greeted connections to one store. The first settles the address and the greeting for all the others. */
 final class Dialer {
@@ -189,12 +191,21 @@ final class Dialer {
         checkVerdict(verdict);
         Transcript transcript = new Transcript(ours, connection.readRaw(Transcript.GREETING_BYTES));
         if (transcript.demandsEncryption()) {
-            transcript.bind(connection.startTls());
+            transcript.bind(startTls(connection));
         }
         connection.request(Op.TOKEN_PROOF).putRaw(transcript.prove(secret, Protocol.CLIENT_ROLE));
         checkVerdict(connection.readLong());
         if (!transcript.accepts(connection.readRaw(Token.PROOF_BYTES), secret, Protocol.SERVER_ROLE)) {
             throw refusal("could not prove that it knows the token");
+        }
+    }
+
+    private static byte[] startTls(ClientConnection connection) throws IOException {
+        try {
+            return connection.startTls();
+        } catch (EOFException | SSLException e) {
+            throw new IOException(
+                    "the TLS handshake failed (" + e.getMessage() + "); see the log of the store's host", e);
         }
     }
 
@@ -219,7 +230,9 @@ final class Dialer {
             if (Thread.currentThread().isInterrupted()) {
                 throw e;
             }
-            String hint = security.token() == null ? "" : ", as PyTorch's store does when it is shown a token";
+            String hint = security.token() == null
+                    ? ""
+                    : ", as PyTorch's store does when it is shown a token, and that of another version of Rankwire";
             throw new Mute("something accepts connections there, but closes them without an answer" + hint, true);
         }
     }

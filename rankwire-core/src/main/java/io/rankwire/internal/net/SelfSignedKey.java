@@ -11,15 +11,15 @@ import java.security.PrivateKey;
 import java.security.Signature;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.security.spec.ECGenParameterSpec;
+import java.util.HexFormat;
 import javax.security.auth.x500.X500Principal;
 
 /**
- * A fresh Ed25519 key and a certificate for it. TLS 1.3 in the JDK cannot run without one, and the JDK has no public way
+ * A fresh P-256 key and a certificate for it. TLS 1.3 in the JDK cannot run without one, and the JDK has no public way
  * to make one, so this lays out the smallest that RFC 5280 allows. It vouches for nothing, and is never stored.
  */
 record SelfSignedKey(PrivateKey privateKey, X509Certificate certificate) {
-    private static final String ALGORITHM = "Ed25519";
-
     private static final int INTEGER = 0x02;
     private static final int BIT_STRING = 0x03;
     private static final int OBJECT_IDENTIFIER = 0x06;
@@ -28,10 +28,12 @@ record SelfSignedKey(PrivateKey privateKey, X509Certificate certificate) {
     private static final int SEQUENCE = 0x30;
 
     static SelfSignedKey generate() throws GeneralSecurityException {
-        KeyPair keys = KeyPairGenerator.getInstance(ALGORITHM).generateKeyPair();
+        KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+        generator.initialize(new ECGenParameterSpec("secp256r1"));
+        KeyPair keys = generator.generateKeyPair();
         byte[] serialNumber = der(INTEGER, new byte[] {1});
-        // 1.3.101.112, from RFC 8410.
-        byte[] algorithm = der(SEQUENCE, der(OBJECT_IDENTIFIER, new byte[] {43, 101, 112}));
+        // 1.2.840.10045.4.3.2, which is ecdsa-with-SHA256 in RFC 5758.
+        byte[] algorithm = der(SEQUENCE, der(OBJECT_IDENTIFIER, HexFormat.of().parseHex("2a8648ce3d040302")));
         byte[] name = new X500Principal("CN=rankwire").getEncoded();
         byte[] validity = der(
                 SEQUENCE,
@@ -46,7 +48,7 @@ record SelfSignedKey(PrivateKey privateKey, X509Certificate certificate) {
                 name,
                 keys.getPublic().getEncoded());
 
-        Signature signer = Signature.getInstance(ALGORITHM);
+        Signature signer = Signature.getInstance("SHA256withECDSA");
         signer.initSign(keys.getPrivate());
         signer.update(body);
         byte[] unusedBits = {0};
@@ -56,7 +58,7 @@ record SelfSignedKey(PrivateKey privateKey, X509Certificate certificate) {
         return new SelfSignedKey(keys.getPrivate(), (X509Certificate) certificate);
     }
 
-    /** Encodes a value of less than 256 bytes. */
+    /** Encodes a value of less than 64 KiB. */
     private static byte[] der(int tag, byte[]... parts) {
         ByteArrayOutputStream content = new ByteArrayOutputStream();
         for (byte[] part : parts) {
@@ -64,7 +66,10 @@ record SelfSignedKey(PrivateKey privateKey, X509Certificate certificate) {
         }
         ByteArrayOutputStream value = new ByteArrayOutputStream();
         value.write(tag);
-        if (content.size() >= 0x80) {
+        if (content.size() >= 0x100) {
+            value.write(0x82);
+            value.write(content.size() >> Byte.SIZE);
+        } else if (content.size() >= 0x80) {
             value.write(0x81);
         }
         value.write(content.size());

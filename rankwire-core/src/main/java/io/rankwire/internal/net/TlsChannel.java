@@ -54,7 +54,12 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
 
     private TlsChannel(ByteChannel wire, boolean client) throws IOException {
         this.wire = wire;
-        this.engine = TlsEngines.create(client);
+        try {
+            this.engine = TlsEngines.create(client);
+        } catch (SSLException e) {
+            TlsSelfTest.afterFailure(client);
+            throw e;
+        }
         this.recordBytes = engine.getSession().getPacketBufferSize();
         this.batchBytes = recordBytes;
         this.allowedBytes = client ? Long.MAX_VALUE : UNPROVED_BYTES;
@@ -83,6 +88,16 @@ public final class TlsChannel implements ByteChannel, GatheringByteChannel {
 
     /** Advances the handshake. If it returns false, wait for room if {@link #hasPendingOutput}, and otherwise for input. */
     public boolean handshake() throws IOException {
+        try {
+            return advanceHandshake();
+        } catch (IOException e) {
+            // The peer may also hang up on an offer that this runtime's policy has emptied.
+            TlsSelfTest.afterFailure(engine.getUseClientMode());
+            throw e;
+        }
+    }
+
+    private boolean advanceHandshake() throws IOException {
         while (true) {
             switch (engine.getHandshakeStatus()) {
                 case NEED_TASK -> engine.getDelegatedTask().run();

@@ -31,8 +31,8 @@ final class TlsEngines {
         SSLEngine engine = context(client).createSSLEngine();
         engine.setUseClientMode(client);
         SSLParameters parameters = new SSLParameters(new String[] {"TLS_AES_128_GCM_SHA256"}, new String[] {PROTOCOL});
-        parameters.setNamedGroups(new String[] {"x25519"});
-        parameters.setSignatureSchemes(new String[] {"ed25519"});
+        parameters.setNamedGroups(new String[] {"x25519", "secp256r1"});
+        parameters.setSignatureSchemes(new String[] {"ecdsa_secp256r1_sha256"});
         engine.setSSLParameters(parameters);
         engine.beginHandshake();
         return engine;
