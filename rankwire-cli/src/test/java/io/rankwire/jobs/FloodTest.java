@@ -88,7 +88,7 @@ class FloodTest {
         Duration limit = Duration.ofNanos(PendingConnections.LIMIT_NANOS);
 
         Proc.pause(limit.minusSeconds(3));
-        toStore.getOutputStream().write(new byte[] {0, (byte) 0xCE, (byte) 0xF7, (byte) 0x85, 0x3C, (byte) 0xF0});
+        toStore.getOutputStream().write(new byte[] {0, (byte) 0xCE, (byte) 0xF7, (byte) 0x85, 0x3C, (byte) 0xF2});
         toStore.getOutputStream().write(new byte[17]);
         toRank.getOutputStream()
                 .write(new Encoder().putBytes(StrangerTest.opening(17)).toBytes());

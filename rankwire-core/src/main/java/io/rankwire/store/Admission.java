@@ -57,6 +57,14 @@ final class Admission {
         }
     }
 
+    /** In place of the challenge, it is another version's challenge. The reply keeps that client from waiting. */
+    void onUnknownOp(Outbox reply) {
+        if (expected == Op.TOKEN_CHALLENGE) {
+            reply.putLong(Protocol.TOKEN_REQUIRED);
+            report("has another version of Rankwire");
+        }
+    }
+
     /** Takes the next request of the greeting, which has passed {@link #screen}. */
     void accept(RequestParser request, Outbox reply) throws ProtocolException {
         if (request.op() == Op.VALIDATE && request.number(0) != Protocol.MAGIC) {

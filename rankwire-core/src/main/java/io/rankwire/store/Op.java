@@ -48,9 +48,9 @@ enum Op {
     BARRIER(18, false, Field.KEY, Field.LONG),
     /**
      * Replies with {@link Protocol#TOKEN_ACCEPTED} and a challenge, or with {@link Protocol#TOKEN_UNKNOWN}. If either
-     * challenge demands encryption, all that follows is in TLS.
+     * challenge demands encryption, all that follows is in TLS. A challenge of another form needs another code.
      */
-    TOKEN_CHALLENGE(0xF0, false, Field.CHALLENGE),
+    TOKEN_CHALLENGE(0xF2, false, Field.CHALLENGE),
     /** Replies with {@link Protocol#TOKEN_ACCEPTED} and a proof, or with {@link Protocol#TOKEN_WRONG}. */
     TOKEN_PROOF(0xF1, false, Field.PROOF);
 

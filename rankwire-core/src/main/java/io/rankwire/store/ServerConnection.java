@@ -122,6 +122,7 @@ final class ServerConnection implements StoreService.Client, Closeable {
         if (current == null) {
             Op op = Op.withCode(Byte.toUnsignedInt(input.get()));
             if (op == null) {
+                admission.onUnknownOp(replies);
                 throw new ProtocolException("unknown op");
             }
             admission.screen(op, replies);

@@ -73,11 +73,21 @@ class TokenTest {
                 RawSocket skipsProof = RawSocket.connect(host.port())) {
             skipsChallenge.send(VALIDATE + set).expect("'RWTOKEN?").expectEnd();
             skipsProof
-                    .send(VALIDATE + " f0" + GREETING + set)
+                    .send(VALIDATE + " f2" + GREETING + set)
                     .expect("'RWTOKEN+")
                     .read(17);
             skipsProof.expectEnd();
             assertThat(host.keys()).isEmpty();
+        }
+    }
+
+    @Test
+    void aChallengeOfAnotherVersionIsAnsweredAndReported() throws IOException {
+        List<String> refusals = new CopyOnWriteArrayList<>();
+        try (TcpStore host = builder(0, "apple").onRefusal(refusals::add).host();
+                RawSocket client = RawSocket.connect(host.port())) {
+            client.send(VALIDATE + " f0 '" + CHALLENGE).expect("'RWTOKEN?").expectEnd();
+            assertThat(refusals).containsExactly("a client at 127.0.0.1 that has another version of Rankwire");
         }
     }
 
@@ -89,13 +99,13 @@ class TokenTest {
                 RawSocket honest = RawSocket.connect(host.port());
                 RawSocket replaying = RawSocket.connect(host.port())) {
             byte[] theirs =
-                    honest.send(VALIDATE + " f0").send(ours).expect("'RWTOKEN+").read(17);
+                    honest.send(VALIDATE + " f2").send(ours).expect("'RWTOKEN+").read(17);
             byte[] proof = new Transcript(ours, theirs).prove(token, "rankwire store client");
             honest.send("f1").send(proof).expect("'RWTOKEN+");
             assertThat(honest.read(32)).isEqualTo(new Transcript(ours, theirs).prove(token, "rankwire store server"));
             honest.send("07").expect("#1");
 
-            replaying.send(VALIDATE + " f0").send(ours).expect("'RWTOKEN+").read(17);
+            replaying.send(VALIDATE + " f2").send(ours).expect("'RWTOKEN+").read(17);
             replaying.send("f1").send(proof).expect("'RWTOKEN!").expectEnd();
         }
     }
@@ -106,7 +116,7 @@ class TokenTest {
         try (TcpStore host = builder(0, "apple").host();
                 RawSocket client = RawSocket.connect(host.port())) {
             byte[] theirs =
-                    client.send(VALIDATE + " f0" + GREETING).expect("'RWTOKEN+").read(17);
+                    client.send(VALIDATE + " f2" + GREETING).expect("'RWTOKEN+").read(17);
             byte[] greetings =
                     ByteBuffer.allocate(34).put(Bytes.wire(DEMAND)).put(theirs).array();
             byte[] proof = new Token("apple").prove("rankwire store client", greetings, new byte[0]);
@@ -120,7 +130,7 @@ class TokenTest {
     void aProofFitsOnlyItsOwnTlsSession(boolean ofAnotherSession, String verdict) throws IOException {
         try (TcpStore host = builder(0, "apple").host();
                 SocketChannel socket = SocketChannel.open(new InetSocketAddress(host.serverAddress(), host.port()))) {
-            RawSocket plain = new RawSocket(socket.socket()).send(VALIDATE + " f0 " + DEMAND);
+            RawSocket plain = new RawSocket(socket.socket()).send(VALIDATE + " f2 " + DEMAND);
             Transcript transcript =
                     new Transcript(Bytes.wire(DEMAND), plain.expect("'RWTOKEN+").read(17));
             TlsChannel tls = TlsChannel.client(socket);
@@ -138,7 +148,7 @@ class TokenTest {
 
     @Test
     void mutatedGreetingsGetNobodyIn() throws IOException {
-        byte[] attempt = Bytes.wire(VALIDATE + " f0" + GREETING + " f1 '" + CHALLENGE.repeat(2) + " 01 #2 '/k #0");
+        byte[] attempt = Bytes.wire(VALIDATE + " f2" + GREETING + " f1 '" + CHALLENGE.repeat(2) + " 01 #2 '/k #0");
         try (TcpStore host = builder(0, "apple").host()) {
             for (int seed = 0; seed < 200; seed++) {
                 try (RawSocket client = RawSocket.connect(host.port())) {
@@ -157,7 +167,7 @@ class TokenTest {
         try (ServerSocket listener = RawSocket.listen();
                 var client = Background.start(builder(listener.getLocalPort(), "apple")::connect);
                 RawSocket server = RawSocket.accept(listener)) {
-            server.expect(VALIDATE + " f0").read(17);
+            server.expect(VALIDATE + " f2").read(17);
             byte[] clientsProof =
                     server.send("'RWTOKEN+" + GREETING).expect("f1").read(32);
             server.send("'RWTOKEN+").send(clientsProof);
@@ -170,10 +180,10 @@ class TokenTest {
         try (ServerSocket listener = RawSocket.listen();
                 var client = Background.start(builder(listener.getLocalPort(), "apple")::connect)) {
             for (int attempt = 0; attempt < 3; attempt++) {
-                RawSocket.accept(listener).expect(VALIDATE + " f0").close();
+                RawSocket.accept(listener).expect(VALIDATE + " f2").close();
             }
             try (RawSocket server = RawSocket.accept(listener)) {
-                server.expect(VALIDATE + " f0").send("'RWTOKEN-");
+                server.expect(VALIDATE + " f2").send("'RWTOKEN-");
                 assertThatThrownBy(client::result).hasMessageContaining("has no token");
             }
         }
@@ -184,7 +194,7 @@ class TokenTest {
         try (ServerSocket listener = RawSocket.listen();
                 var client = Background.start(
                         builder(listener.getLocalPort(), "apple").allowPyTorchServer(true)::connect)) {
-            RawSocket.accept(listener).expect(VALIDATE + " f0").close();
+            RawSocket.accept(listener).expect(VALIDATE + " f2").close();
             try (RawSocket server = RawSocket.accept(listener).greetClient()) {
                 client.result().close();
                 server.expectEnd();

@@ -62,7 +62,9 @@ final class Rendezvous implements AutoCloseable {
     private void onRefusal(String client) {
         if (topology.nodes() > 1 && !hasRefused.getAndSet(true)) {
             Console.say("the store turned away " + client + ". If that is another node of this job: "
-                    + credentials.advice());
+                    + (client.endsWith("version of Rankwire")
+                            ? "use the same version everywhere"
+                            : credentials.advice()));
         }
     }
 

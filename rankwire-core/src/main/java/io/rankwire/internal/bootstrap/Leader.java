@@ -65,11 +65,13 @@ final class Leader {
     }
 
     private void onRefusal(String client) {
-        startup.patience.onTurnedAway(
-                client,
-                client.endsWith("no token")
-                        ? "if that is a PyTorch rank, give every Java rank RANKWIRE_BACKEND=gloo"
-                        : startup.settings.jobToken().advice());
+        String advice = startup.settings.jobToken().advice();
+        if (client.endsWith("no token")) {
+            advice = "if that is a PyTorch rank, give every Java rank RANKWIRE_BACKEND=gloo";
+        } else if (client.endsWith("version of Rankwire")) {
+            advice = "use the same version everywhere";
+        }
+        startup.patience.onTurnedAway(client, advice);
     }
 
     private Optional<RankwireException> askWhoHasThePort() throws IOException {
@@ -166,7 +168,7 @@ final class Leader {
     }
 
     private Encoder missingNotice() {
-        return Notice.MISSING.start().putText(missing());
+        return Notice.MISSING.start().putText(missing() + startup.patience.turnedAway());
     }
 
     private void handle(Events.Event event, Member self) throws InterruptedException {

@@ -4,8 +4,8 @@ import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import java.time.Duration;
-import java.util.LinkedHashSet;
-import java.util.Set;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** The clock of one start-up: says every 10 seconds what is missing, and gives up at the timeout. */
@@ -22,8 +22,8 @@ final class Patience {
     private long remindAtNanos = REMINDER_NANOS;
     private volatile String awaited;
 
-    /** Guarded by this object's monitor. */
-    private final Set<String> refusals = new LinkedHashSet<>();
+    /** Who was turned away, and the same with the advice. Guarded by this object's monitor. */
+    private final Map<String, String> refusals = new LinkedHashMap<>();
 
     Patience(int rank, InitMethod method, long timeoutNanos) {
         this.rank = rank;
@@ -47,15 +47,22 @@ final class Patience {
      */
     synchronized void onTurnedAway(String callers, String advice) {
         String refusal = "turned away " + callers + " (" + advice + ")";
-        if (refusals.size() < MAX_REFUSALS && refusals.add(refusal)) {
+        if (refusals.size() < MAX_REFUSALS && refusals.putIfAbsent(callers, refusal) == null) {
             Warnings.log("rank " + rank + " at " + method + " " + refusal + ", and waits on");
         }
+    }
+
+    /** Returns words to follow what is missing, which are empty unless callers were turned away. */
+    synchronized String turnedAway() {
+        return refusals.isEmpty()
+                ? ""
+                : " (rank " + rank + " turned away " + String.join(", and ", refusals.keySet()) + ")";
     }
 
     private synchronized String causeOfTimeout() {
         return refusals.isEmpty()
                 ? "; start every rank with the same address, or raise the timeout (RANKWIRE_TIMEOUT)"
-                : "; it " + String.join(", and ", refusals);
+                : "; it " + String.join(", and ", refusals.values());
     }
 
     Duration elapsed() {
@@ -78,7 +85,7 @@ final class Patience {
         }
         if (elapsedNanos >= remindAtNanos) {
             Warnings.log("rank " + rank + " has been waiting " + TimeUnit.NANOSECONDS.toSeconds(elapsedNanos) + " s at "
-                    + method + " for " + missing);
+                    + method + " for " + missing + turnedAway());
             remindAtNanos = (elapsedNanos / REMINDER_NANOS + 1) * REMINDER_NANOS;
         }
     }
