@@ -58,7 +58,8 @@ public record JobToken(String secret, String advice) {
                             + ", which other hosts do not share; give every rank the same RANKWIRE_TOKEN");
         } catch (IOException | UnsupportedOperationException e) {
             throw new RankwireException(
-                    problem + ", nor one in the temporary folder (" + e + "); give every rank the same RANKWIRE_TOKEN",
+                    problem + ", nor one in the temporary folder or /dev/shm (" + e
+                            + "); give every rank the same RANKWIRE_TOKEN",
                     e);
         }
     }

@@ -12,13 +12,26 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
 import java.util.Set;
 
-/** This user's folder in {@code java.io.tmpdir}, which the user's ranks on one host share. */
+/** This user's folder in {@code java.io.tmpdir} or {@code /dev/shm}, which the user's ranks on one host share. */
 record PrivateFolder(Path path, UserPrincipal user) {
     static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
 
-    /** Learns the user from a new file, since a container's user may have no name. */
+    /** In a container whose file system is read-only, only {@code /dev/shm} can be written. */
     static PrivateFolder locate() throws IOException {
-        Path probe = Files.createTempFile("rankwire-", null).toAbsolutePath();
+        try {
+            return beside(Files.createTempFile("rankwire-", null).toAbsolutePath());
+        } catch (IOException e) {
+            try {
+                return beside(Files.createTempFile(Path.of("/dev/shm"), "rankwire-", null));
+            } catch (IOException second) {
+                e.addSuppressed(second);
+                throw e;
+            }
+        }
+    }
+
+    /** Learns the user from a new file, which it deletes, since a container's user may have no name. */
+    private static PrivateFolder beside(Path probe) throws IOException {
         try {
             UserPrincipal user = Files.getOwner(probe);
             return new PrivateFolder(probe.resolveSibling("rankwire-jobs-" + user.getName()), user);
