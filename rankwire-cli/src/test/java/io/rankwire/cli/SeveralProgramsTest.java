@@ -57,6 +57,17 @@ class SeveralProgramsTest {
     }
 
     @Test
+    void glooAndNcclStayOnLoopbackAndRanksKnowThatTheStoreHasAToken() {
+        Sources.file(
+                folder, "show", "echo $GLOO_SOCKET_IFNAME $NCCL_SOCKET_IFNAME $MASTER_PORT $RANKWIRE_TOKEN_STORE_PORT");
+        Result result = run("--backend nccl sh show")
+                .env("RANKWIRE_TOKEN", "ours")
+                .run()
+                .assertSuccess();
+        assertThat(result.linesOf(0)).singleElement().asString().matches("(lo0?) \\1 (\\d+) \\2");
+    }
+
+    @Test
     void pyTorchRanksMeetAtTheLaunchersStore() {
         Sources.file(folder, "sum.py", """
                 import os, sys, torch, torch.distributed as dist

@@ -112,6 +112,47 @@ class DefaultTokenTest {
         }
     }
 
+    /** The ranks get a /dev/shm of their own. */
+    @Test
+    void aJobOnOneHostNeedsNoTemporaryFolderEither() throws IOException {
+        String mount = "mount -t tmpfs none /dev/shm";
+        Hosts.require(Command.of("unshare", "--mount", "sh", "-c", mount).run(), "cannot make a mount namespace");
+        Path notAFolder = Files.createFile(folder.resolve("home"));
+        String script = mount + " && { RANK=1 \"$@\" & \"$@\" && wait $! && ls /dev/shm/rankwire-jobs-*; }";
+        List<Object> words = Stream.concat(
+                        Stream.of("unshare", "--mount", "sh", "-c", script, "sh"),
+                        RankJvm.command(Hello.class).stream())
+                .toList();
+        try (Job job =
+                Job.tcp(2).env("HOME", notAFolder).env("JDK_JAVA_OPTIONS", "-Djava.io.tmpdir='" + notAFolder + "'")) {
+            assertThat(job.command(0, words).run().assertSuccess().out().lines())
+                    .contains("rank 0 of 2 talked", "rank 1 of 2 talked", "token");
+        }
+    }
+
+    @Test
+    void anAdmittedRankHearsOfTheRankThatWasTurnedAway() {
+        try (Job job = Job.tcp(3).env("HOME", home)) {
+            job.start(0, Hello.class);
+            assertThat(errorOf(job.start(job.command(2, Hello.class).env("HOME", otherHome))))
+                    .contains("different token");
+            assertThat(errorOf(job.env("RANKWIRE_TIMEOUT", "2s").start(1, Hello.class)))
+                    .contains("for rank 2 (rank 0 turned away a client at 127.0.0.1 that has a different token)");
+        }
+    }
+
+    @Test
+    void aStoreThatTheLauncherGaveATokenMustProveIt() {
+        try (TcpStore open = TcpStore.builder("127.0.0.1", 0).host();
+                Job job = new Job(2, "tcp://127.0.0.1:" + open.port())) {
+            job.env("MASTER_PORT", open.port())
+                    .env("TORCHELASTIC_USE_AGENT_STORE", "True")
+                    .env("RANKWIRE_TOKEN_STORE_PORT", open.port());
+            assertThat(job.startAll(Hello.class))
+                    .allSatisfy(rank -> assertThat(errorOf(rank)).contains("has no token"));
+        }
+    }
+
     @Test
     void theCommandsOfRankwireRunUseTheUsersToken() {
         List<Object> words = RankJvm.command(Hello.class);

@@ -3,7 +3,7 @@ package io.rankwire.jobs;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
@@ -46,11 +46,11 @@ final class Hosts implements AutoCloseable {
 
     private final List<Running> keepers = new ArrayList<>();
 
-    /** Skips the test where namespaces cannot be made. */
+    /** Skips the test where namespaces cannot be made, or fails it if {@code CI=true}. */
     Hosts() {
         Result probe = shell("unshare --net ip link add end0 type veth peer name end1 && command -v nsenter")
                 .run();
-        assumeTrue(probe.exitCode() == 0, "cannot make network namespaces with a veth pair: " + probe.err());
+        require(probe, "cannot make network namespaces with a veth pair");
         try {
             for (int host = 0; host < 2; host++) {
                 keepers.add(shell("exec unshare --net sh -c 'ip link set lo up && echo ready && exec sleep 300'")
@@ -70,6 +70,16 @@ final class Hosts implements AutoCloseable {
         } catch (RuntimeException | Error e) {
             close();
             throw e;
+        }
+    }
+
+    /** Skips the test if a probe of the machine has failed, or fails it if {@code CI=true}. */
+    static void require(Result probe, String problem) {
+        if (probe.exitCode() != 0) {
+            if ("true".equals(System.getenv("CI"))) {
+                throw new AssertionError(problem + ": " + probe.err());
+            }
+            abort(problem + ": " + probe.err());
         }
     }
 

@@ -72,10 +72,11 @@ record Credentials(@Nullable JobToken token, boolean trustedNetwork, String runI
         return token == null ? "give all nodes the same programs and variables" : token.advice();
     }
 
-    void passTo(Map<String, String> environment) {
+    void passTo(Map<String, String> environment, int storePort) {
         environment.put("TORCHELASTIC_RUN_ID", runId);
         if (token != null) {
             environment.put(Setting.TOKEN.variable(), token.secret());
+            environment.put(Settings.TOKEN_STORE_PORT, Integer.toString(storePort));
         }
     }
 }

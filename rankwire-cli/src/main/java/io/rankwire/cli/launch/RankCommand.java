@@ -117,7 +117,7 @@ public final class RankCommand {
         environment.put("TORCHELASTIC_USE_AGENT_STORE", "True");
         environment.put("TORCHELASTIC_RESTART_COUNT", Integer.toString(restarts));
         environment.put("TORCHELASTIC_MAX_RESTARTS", Integer.toString(job.maxRestarts()));
-        credentials.passTo(environment);
+        credentials.passTo(environment, storePort);
     }
 
     /** Sets what the user has not. */
@@ -125,9 +125,11 @@ public final class RankCommand {
         if (job.topology().nodes() == 1 && (job.hasCommands() || job.usesGloo() || job.usesNccl())) {
             // Gloo would listen on whatever the host's name stands for, and NCCL on the host's network.
             NetworkInterface loopback = NetworkInterface.getByInetAddress(InetAddress.getLoopbackAddress());
-            if (loopback != null) {
-                environment.putIfAbsent(
-                        job.usesNccl() ? "NCCL_SOCKET_IFNAME" : "GLOO_SOCKET_IFNAME", loopback.getName());
+            if (loopback != null && (job.hasCommands() || job.usesGloo())) {
+                environment.putIfAbsent("GLOO_SOCKET_IFNAME", loopback.getName());
+            }
+            if (loopback != null && job.usesNccl()) {
+                environment.putIfAbsent("NCCL_SOCKET_IFNAME", loopback.getName());
             }
         }
         if (!segment.isJava()) {

@@ -56,7 +56,10 @@ final class Directory implements AutoCloseable {
     static Store openStore(InitMethod method, Settings settings, @Nullable String token, boolean host, Duration limit) {
         if (method instanceof InitMethod.Tcp tcp) {
             TcpStore.Builder builder = builder(tcp, settings, token, limit);
-            return host ? builder.host() : builder.allowPyTorchServer(true).connect();
+            return host
+                    ? builder.host()
+                    : builder.allowPyTorchServer(!settings.isKnownToHaveToken(tcp))
+                            .connect();
         }
         return JobFile.open(((InitMethod.File) method).path(), settings.worldSize(), limit);
     }

@@ -32,14 +32,21 @@ public final class JobName {
             return "run " + run;
         }
         Integer nodes = variables.size("GROUP_WORLD_SIZE");
-        return nodes == null ? "" : ofProcesses(nodes, true, variables);
+        // torchrun's agents come and go, so those of one run may be in different steps.
+        boolean inStep = Starter.found(variables).indexOf(Starter.SLURM) == 0;
+        return nodes == null || inStep ? Starter.slurmJob(variables).orElse("") : ofAgents(nodes, variables);
     }
 
     /** Names the job of a {@code rankwire run} that is one of several. */
     public static String ofLaunchers(int nodes, Map<String, String> environment) {
         Variables variables = new Variables(environment);
         String id = variables.text(Setting.JOB_ID.variable());
-        return id != null ? given(id.strip()) : ofProcesses(nodes, true, variables);
+        return id != null ? given(id.strip()) : ofAgents(nodes, variables);
+    }
+
+    private static String ofAgents(int nodes, Variables variables) {
+        String launch = ofProcesses(nodes, true, variables);
+        return launch.isEmpty() ? Starter.slurmJob(variables).orElse("") : launch;
     }
 
     /** Several launches may form one world if each starts a part. Without a size, given numbers are the sign of that. */

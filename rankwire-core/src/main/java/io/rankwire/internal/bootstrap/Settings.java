@@ -14,6 +14,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A rank's options, completed from the environment and the defaults. Reading a malformed one throws. */
 public final class Settings {
+    /** Where {@code rankwire run} puts the port of its store, if that has the job's token. */
+    public static final String TOKEN_STORE_PORT = "RANKWIRE_TOKEN_STORE_PORT";
+
+    /** Variables that are no options. The scripts read the first. */
+    private static final List<String> OTHER_VARIABLES = List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT);
+
     private final Map<Setting, String> options;
     private final Variables variables;
     private @Nullable JobToken token;
@@ -51,8 +57,7 @@ public final class Settings {
                 .filter(name -> name.startsWith("RANKWIRE_"))
                 .toList();
         for (String name : variables.all().keySet()) {
-            // The scripts read the last one.
-            if (name.startsWith("RANKWIRE_") && !known.contains(name) && !name.equals("RANKWIRE_JDK_DIRS")) {
+            if (name.startsWith("RANKWIRE_") && !known.contains(name) && !OTHER_VARIABLES.contains(name)) {
                 Warnings.log(
                         "rank " + rank() + " ignores the variable " + name + "; it knows " + String.join(", ", known));
             }
@@ -96,16 +101,15 @@ public final class Settings {
     }
 
     /**
-     * Returns the name that all ranks of this world must share, such as {@code Slurm step 41.3}, or empty text. A program
-     * that chooses both its rank and its address may mean to meet other launches, even if its numbers are its launcher's.
+     * Returns the name that all ranks of this world must share, such as {@code Slurm step 41.3}, or empty text. Ranks that
+     * a framework numbers, as Spark does, have nothing to do with whatever started its processes.
      */
     public String job() {
         String id = get(Setting.JOB_ID, String.class);
         if (id != null) {
             return JobName.given(id);
         }
-        boolean addressed = !(givenMethod() instanceof InitMethod.Environment) || variables.has("MASTER_PORT");
-        if (addressed && options.containsKey(Setting.RANK)) {
+        if (isEmbedded() && options.containsKey(Setting.RANK)) {
             return "";
         }
         return JobName.ofRanks(worldSize(), get(Setting.RANK, Integer.class) != null, variables);
@@ -131,6 +135,11 @@ public final class Settings {
                 yield new InitMethod.Tcp(tcp.host(), tcp.port(), launchers);
             }
         };
+    }
+
+    /** Returns whether the launcher has said that this store has the job's token. */
+    boolean isKnownToHaveToken(InitMethod.Tcp store) {
+        return store.hostedByLauncher() && Integer.toString(store.port()).equals(variables.text(TOKEN_STORE_PORT));
     }
 
     /** Returns whether the store is the whole job's, so that several worlds may meet in it at once. */

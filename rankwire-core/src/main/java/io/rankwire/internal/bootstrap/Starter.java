@@ -70,7 +70,7 @@ enum Starter {
         };
     }
 
-    /** Returns a name that a job's processes share on all hosts. If the launcher gives none, it names the launcher. */
+    /** Returns a name that a job's processes share on all hosts. Failing that, it names the launcher and its Slurm job. */
     String jobName(Variables variables) {
         Optional<String> name = switch (this) {
             case OPEN_MPI -> named("Open MPI job ", variables, "PMIX_NAMESPACE");
@@ -82,7 +82,13 @@ enum Starter {
             case PMIX -> named("PMIx job ", variables, "PMIX_NAMESPACE");
             case KUBERNETES -> kubernetesJob(variables);
         };
-        return name.orElse("a job of " + title);
+        return name.orElse("a job of " + title
+                + slurmJob(variables).map(job -> " in " + job).orElse(""));
+    }
+
+    /** Names the Slurm job that this process is in, whatever started it there. */
+    static Optional<String> slurmJob(Variables variables) {
+        return named("Slurm job ", variables, "SLURM_JOB_ID");
     }
 
     private static Optional<String> named(String kind, Variables variables, String variable) {

@@ -92,8 +92,15 @@ class SettingsTest {
             srun MASTER_PORT=9 RANK=2 WORLD_SIZE=3                  | false | Slurm step 6.1
             srun MASTER_PORT=9 RANK=0 WORLD_SIZE=3                  | false | Slurm step 6.1
             srun RANKWIRE_INIT_METHOD=tcp://a:9                     | false | Slurm step 6.1
-            srun MASTER_PORT=9                                      | true  | ''
-            srun RANKWIRE_INIT_METHOD=tcp://a:9                     | true  | ''
+            srun MASTER_PORT=9                                      | true  | Slurm step 6.1
+            srun RANKWIRE_INIT_METHOD=tcp://a:9                     | true  | Slurm step 6.1
+            srun MASTER_PORT=9 WORLD_SIZE=4                         | true  | ''
+            srun MASTER_PORT=9 RANKWIRE_EMBEDDED=true               | true  | ''
+            srun RANKWIRE_EMBEDDED=true                             | false | Slurm step 6.1
+            pod HOSTNAME=train-2 WORLD_SIZE=4                       | true  | ''
+            torchrun agent TORCHELASTIC_RUN_ID=j7                   | true  | run j7
+            sbatch PMI_RANK=1 PMI_SIZE=2                            | false | a job of a PMI launcher in Slurm job 6
+            sbatch mpiexec                                          | false | a job of MPICH's mpiexec in Slurm job 6
             srun MASTER_PORT=9 RANK=2 WORLD_SIZE=6                  | false | ''
             srun mpirun                                             | false | Open MPI job prterun-n01-77@1
             mpiexec I_MPI_HYDRA_UUID=9d26                           | false | MPI job 9d26
@@ -107,9 +114,10 @@ class SettingsTest {
             torchrun agent                                          | false | ''
             srun torchrun agent TORCHELASTIC_RUN_ID=j7              | false | run j7
             torchrun agent TORCHELASTIC_RUN_ID=j7 WORLD_SIZE=9      | false | ''
-            srun torchrun agent GROUP_WORLD_SIZE=3                  | false | Slurm step 6.1
-            srun torchrun agent                                     | false | ''
-            srun torchrun agent SLURM_STEP_NUM_TASKS=8 SLURM_PROCID=5 | false | ''
+            srun torchrun agent GROUP_WORLD_SIZE=3                  | false | Slurm job 6
+            srun torchrun agent SLURM_STEP_ID=2                     | false | Slurm job 6
+            sbatch torchrun agent                                   | false | Slurm job 6
+            srun mpirun torchrun agent GROUP_WORLD_SIZE=6           | false | Open MPI job prterun-n01-77@1
             srun MASTER_PORT=9 RANKWIRE_JOB_ID=ours                 | true  | job "ours"
             """)
     void aWorldHasTheNameOfTheLaunchThatStartedAllOfIt(String words, boolean rankIsAnOption, String name) {
