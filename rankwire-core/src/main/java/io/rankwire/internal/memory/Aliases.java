@@ -3,6 +3,8 @@ package io.rankwire.internal.memory;
 import io.rankwire.RankwireException;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Predicate;
@@ -24,7 +26,7 @@ final class Aliases {
     private static final int ARRAY_BITS = 34;
 
     private static final int ARRAY_STRETCHES = 1 << 27;
-    private static final int MIN_SWEEP_SIZE = 64;
+    private static final int MIN_SWEEP_SIZE = 1024;
 
     /** A claim's place in the index. */
     static final class Entry extends Range<Entry> {
@@ -41,9 +43,38 @@ final class Aliases {
         }
     }
 
+    /** Entries in a tree for native memory, one for hidden arrays, and many for the other arrays, so that few share one. */
+    private static final class Trees {
+        private static final int ARRAY_TREES = 512;
+
+        final RangeTree<Entry> addressed = new RangeTree<>();
+        final RangeTree<Entry> hidden = new RangeTree<>();
+        final List<RangeTree<Entry>> arrays = new ArrayList<>(ARRAY_TREES);
+
+        Trees() {
+            for (int i = 0; i < ARRAY_TREES; i++) {
+                arrays.add(new RangeTree<>());
+            }
+        }
+
+        RangeTree<Entry> at(long place) {
+            long stretch = (place - HIDDEN_ARRAYS) >> ARRAY_BITS;
+            return stretch < 0 ? addressed : stretch == 0 ? hidden : arrays.get((int) stretch & (ARRAY_TREES - 1));
+        }
+
+        /** Returns true only if nothing is filed on a storage's memory. It needs no lock. */
+        boolean lack(Storage storage) {
+            if (size == 0) {
+                return true;
+            }
+            long origin = storage.origin();
+            return at(origin).isEmpty() && (origin < HIDDEN_ARRAYS || (hidden.isEmpty() && !storage.isReadOnly()));
+        }
+    }
+
     private static final SpinLock LOCK = new SpinLock();
-    private static final RangeTree<Entry> READERS = new RangeTree<>();
-    private static final RangeTree<Entry> WRITERS = new RangeTree<>();
+    private static final Trees READERS = new Trees();
+    private static final Trees WRITERS = new Trees();
     /** The allocated storages whose addresses the program has been given. */
     private static final TreeMap<Long, WeakReference<Storage>> EXPORTED = new TreeMap<>();
 
@@ -131,15 +162,17 @@ final class Aliases {
         Entry entry = new Entry(origin + claim.from, origin + claim.to);
         entry.pending = claim;
         claim.alias = entry;
-        (claim.writes ? WRITERS : READERS).add(entry);
+        (claim.writes ? WRITERS : READERS).at(entry.from).add(entry);
         size++;
     }
 
     private static void sweep() {
-        for (Entry entry : WRITERS.overlaps(Long.MIN_VALUE, Long.MAX_VALUE)) {
+        List<Entry> entries = WRITERS.addressed.overlaps(Long.MIN_VALUE, Long.MAX_VALUE);
+        WRITERS.arrays.forEach(tree -> entries.addAll(tree.overlaps(Long.MIN_VALUE, Long.MAX_VALUE)));
+        for (Entry entry : entries) {
             Claim claim = entry.claim();
             if (claim == null) {
-                WRITERS.remove(entry);
+                WRITERS.at(entry.from).remove(entry);
                 size--;
             } else if (entry.pending == null && (claim.isSettled() || !claim.storage.isUsable())) {
                 remove(claim);
@@ -151,7 +184,7 @@ final class Aliases {
     private static void remove(Claim claim) {
         Entry entry = claim.alias;
         if (entry != null) {
-            (claim.writes ? WRITERS : READERS).remove(entry);
+            (claim.writes ? WRITERS : READERS).at(entry.from).remove(entry);
             claim.alias = null;
             size--;
         }
@@ -188,7 +221,7 @@ final class Aliases {
 
     /** Returns a receive into a range by way of another storage, which is pending or which the program has not seen end. */
     static @Nullable Claim writer(Storage storage, long from, long to, boolean seeing) {
-        if (size == 0) {
+        if (WRITERS.lack(storage)) {
             return null;
         }
         LOCK.lock();
@@ -238,22 +271,20 @@ final class Aliases {
         }
     }
 
-    private static @Nullable Claim findLocked(
-            RangeTree<Entry> tree, Storage storage, long from, long to, Predicate<Claim> test) {
-        if (size == 0) {
+    private static @Nullable Claim findLocked(Trees trees, Storage storage, long from, long to, Predicate<Claim> test) {
+        if (trees.lack(storage)) {
             return null;
         }
         LOCK.lock();
         try {
-            return find(tree, storage, from, to, test);
+            return find(trees, storage, from, to, test);
         } finally {
             LOCK.unlock();
         }
     }
 
-    private static @Nullable Claim find(
-            RangeTree<Entry> tree, Storage storage, long from, long to, Predicate<Claim> test) {
-        if (tree.isEmpty() || from >= to) {
+    private static @Nullable Claim find(Trees trees, Storage storage, long from, long to, Predicate<Claim> test) {
+        if (trees.lack(storage) || from >= to) {
             return null;
         }
         Predicate<Entry> wanted = entry -> {
@@ -261,15 +292,14 @@ final class Aliases {
             return claim != null && overlaps(claim, storage, from, to) && test.test(claim);
         };
         long origin = storage.origin();
-        Entry found;
-        if (origin < HIDDEN_ARRAYS) {
-            found = tree.overlap(origin + from, origin + to, wanted);
-        } else if (storage.isReadOnly()) {
-            found = tree.overlap(HIDDEN_ARRAYS, Long.MAX_VALUE, wanted);
-        } else {
+        Entry found = trees.at(origin).overlap(origin + from, origin + to, wanted);
+        if (origin >= HIDDEN_ARRAYS && storage.isReadOnly()) {
+            for (int i = 0; found == null && i < trees.arrays.size(); i++) {
+                found = trees.arrays.get(i).overlap(HIDDEN_ARRAYS, Long.MAX_VALUE, wanted);
+            }
+        } else if (origin >= HIDDEN_ARRAYS && found == null) {
             long hidden = HIDDEN_ARRAYS + storage.block().memory().address();
-            found = tree.overlap(origin + from, origin + to, wanted);
-            found = found != null ? found : tree.overlap(hidden + from, hidden + to, wanted);
+            found = trees.hidden.overlap(hidden + from, hidden + to, wanted);
         }
         return found == null ? null : found.claim();
     }
