@@ -19,6 +19,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
@@ -28,6 +29,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Java ranks among themselves, who have Rankwire's own link under Gloo's collectives. */
 class JavaRanksTest {
     private static final Tuning GLOO = options -> options.backend("gloo");
+
+    /** The workers keep the properties that they start with, whichever test is the first to need them. */
+    @BeforeAll
+    static void chooseTheBackend() {
+        System.setProperty(Tuning.BACKEND_PROPERTY, "gloo");
+    }
 
     @TestFactory
     Stream<DynamicTest> contract() {
