@@ -102,9 +102,16 @@ final class Dialer {
      * PyTorch's server hangs up on a challenge, as on any op that it does not know. But so can anybody else. A
      * server on its way out does so once, and the next one at its address should not take this for a client without a token.
      */
-private Contact joinAnyKind(Deadline deadline) throws IOException {
-for (int hangUps = 0; hangUps < 2; hangUps++) { try { return join(deadline); } catch (Mute e) {
-if (security.token() == null || !security.allowsPyTorchServer() || !e.hungUpAtOnce) { throw e; } } }
+    private Contact joinAnyKind(Deadline deadline) throws IOException {
+        for (int hangUps = 0; hangUps < 2; hangUps++) {
+            try {
+                return join(deadline);
+            } catch (Mute e) {
+                if (security.token() == null || !security.allowsPyTorchServer() || !e.hungUpAtOnce) {
+                    throw e;
+                }
+            }
+        }
         try {
             return new Dialer(endpoint, server, security.withoutToken()).join(deadline);
         } catch (RankwireException e) {

@@ -194,9 +194,13 @@ class TokenTest {
         try (ServerSocket listener = RawSocket.listen();
                 var client = Background.start(
                         builder(listener.getLocalPort(), "apple").allowPyTorchServer(true)::connect)) {
-            RawSocket.accept(listener).expect(VALIDATE + " f2").close();
+            for (int challenge = 0; challenge < 2; challenge++) {
+                RawSocket.accept(listener).expect(VALIDATE + " f2").close();
+            }
             try (RawSocket server = RawSocket.accept(listener).greetClient()) {
-                client.result().close();
+                try (TcpStore store = client.result()) {
+                    assertThat(store.isAuthenticated()).isFalse();
+                }
                 server.expectEnd();
             }
         }
