@@ -208,7 +208,11 @@ final class Dialer {
     private static byte[] startTls(ClientConnection connection) throws IOException {
         try {
             return connection.startTls();
-        } catch (EOFException | SSLException e) {
+        } catch (IOException e) {
+            // A catch clause would load TLS's classes with this one, in every job.
+            if (!(e instanceof EOFException || e instanceof SSLException)) {
+                throw e;
+            }
             throw new IOException(
                     "the TLS handshake failed (" + e.getMessage() + "); see the log of the store's host", e);
         }
