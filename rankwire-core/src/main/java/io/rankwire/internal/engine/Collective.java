@@ -158,6 +158,7 @@ public abstract class Collective extends Operation implements Task {
 
     /** Notes that the program is told of a member's loss, and so knows that messages to it may be lost too. */
     protected final void noteLossReported(int member) {
+        engine.undelivered.onLostElsewhere(group.worldRank(member));
         engine.undelivered.onReported(group.worldRank(member));
     }
 

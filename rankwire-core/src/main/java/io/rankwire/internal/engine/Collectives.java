@@ -160,6 +160,9 @@ final class Collectives {
             return false;
         }
         group.context.revocation = revocation;
+        if (revocation.lostRank() >= 0) {
+            group.engine.undelivered.onLostElsewhere(revocation.lostRank());
+        }
         return true;
     }
 

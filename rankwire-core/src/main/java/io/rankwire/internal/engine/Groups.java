@@ -101,6 +101,9 @@ final class Groups {
             context.group.collectives.revoke(revocation);
         } else if (context.revocation == null || fromCall < context.revocation.fromCall()) {
             context.revocation = revocation;
+            if (lostRank >= 0) {
+                engine.undelivered.onLostElsewhere(lostRank);
+            }
         }
     }
 

@@ -25,6 +25,9 @@ final class Undelivered {
     /** The peers that have left, as the program has been told. */
     private final BitSet knownLost = new BitSet(0);
 
+    /** The peers that another rank has lost. This one may notice later than its program is told. */
+    private final BitSet lostElsewhere = new BitSet(0);
+
     private final BitSet unconfirmed = new BitSet(0);
     /** One cut link loses several peers, and an error names one. So any death that is reported covers what is only in doubt. */
     private boolean knowsOfADeath;
@@ -50,14 +53,19 @@ final class Undelivered {
         }
     }
 
+    void onLostElsewhere(int peer) {
+        lostElsewhere.set(peer);
+    }
+
     void onReported(int peer) {
         byPeer.remove(peer);
         unconfirmed.clear(peer);
-        if (engine.peers[peer].died) {
+        boolean departed = engine.peers[peer].departure != null;
+        if (departed ? engine.peers[peer].died : lostElsewhere.get(peer)) {
             knowsOfADeath = true;
             unconfirmed.clear();
         }
-        knownLost.set(peer, engine.peers[peer].departure != null);
+        knownLost.set(peer, departed || lostElsewhere.get(peer));
     }
 
     /** Returns the error for all that is noted, if anything is, and forgets it. */
