@@ -1,5 +1,6 @@
 package io.rankwire;
 
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -257,29 +258,44 @@ public interface ProcessGroup extends AutoCloseable {
      *
      * @throws IllegalArgumentException if it has half a surrogate pair, as do the other calls that take a string
      */
-    void sendString(String text, int dst, int tag);
+    default void sendString(String text, int dst, int tag) {
+        sendBytes(text.getBytes(StandardCharsets.UTF_8), dst, tag);
+    }
 
     /**
      * Receives what {@link #sendString} sent, or the one {@code str} of a PyTorch rank's {@code send_object_list}.
      *
      * @throws MismatchException if the bytes are not a string, as do the other calls that return one
      */
-    String recvString(int src, int tag);
+    default String recvString(int src, int tag) {
+        return new String(recvBytes(src, tag), StandardCharsets.UTF_8);
+    }
 
     /** Returns the root's bytes on every rank. Off the root, the argument is ignored and may be null. */
-    byte[] broadcastBytes(byte @Nullable [] bytes, int root);
+    default byte[] broadcastBytes(byte @Nullable [] bytes, int root) {
+        return Blobs.broadcast(this, bytes, root);
+    }
 
     /**
      * Returns the root's string on every rank. Off the root, the argument is ignored and may be null. A PyTorch member calls
      * {@code broadcast_object_list} with one {@code str}.
      */
-    String broadcastString(@Nullable String text, int root);
+    default String broadcastString(@Nullable String text, int root) {
+        byte[] own = text == null ? null : text.getBytes(StandardCharsets.UTF_8);
+        return new String(broadcastBytes(own, root), StandardCharsets.UTF_8);
+    }
 
     /** Returns every rank's bytes, in rank order. Their numbers may differ. */
-    List<byte[]> allGatherBytes(byte[] bytes);
+    default List<byte[]> allGatherBytes(byte[] bytes) {
+        return Blobs.allGather(this, bytes);
+    }
 
     /** Returns every rank's string, in rank order. A PyTorch member calls {@code all_gather_object} with a {@code str}. */
-    List<String> allGatherStrings(String text);
+    default List<String> allGatherStrings(String text) {
+        return allGatherBytes(text.getBytes(StandardCharsets.UTF_8)).stream()
+                .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
+                .toList();
+    }
 
     /**
      * Makes a group of the given ranks, numbered in the order given. It never waits: the nth call with the same list on

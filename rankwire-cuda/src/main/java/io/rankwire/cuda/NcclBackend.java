@@ -61,7 +61,8 @@ public final class NcclBackend implements Backend {
         try {
             boolean mayListen = settings.trustedNetwork()
                     || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), System.getenv());
-            ranks.forEach(rank -> DeviceWork.install(rank.engine(), host -> new NcclMover(host, mayListen)));
+            ranks.forEach(
+                    rank -> DeviceWork.install(rank.engine(), mayListen ? NcclMover::new : NcclMover::withoutSockets));
             return ranks.stream().map(Session::new).toList();
         } catch (RankwireException e) {
             ranks.forEach(rank -> rank.abort(e));

@@ -25,8 +25,16 @@ public final class NcclMover implements Mover {
     private @Nullable Runner runner;
     private boolean warned;
 
-    /** If NCCL may not open its sockets, what it would have moved is staged. */
-    public NcclMover(Host host, boolean mayListen) {
+    public NcclMover(Host host) {
+        this(host, true);
+    }
+
+    /** Returns a mover for ranks where NCCL may not open its sockets. What NCCL would have moved is staged. */
+    public static NcclMover withoutSockets(Host host) {
+        return new NcclMover(host, false);
+    }
+
+    private NcclMover(Host host, boolean mayListen) {
         this.host = host;
         this.mayListen = mayListen;
         this.agenda = new Agenda(host);
