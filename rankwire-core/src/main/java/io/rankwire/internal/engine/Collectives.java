@@ -115,7 +115,7 @@ final class Collectives {
                 : collective.name() + " was given up by "
                         + String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
         Context.Revocation revocation = new Context.Revocation(collective.number, lostRank, reason);
-        if (!record(revocation)) {
+        if (!group.engine.groups.record(group.context, revocation)) {
             return null;
         }
         tellMembers(revocation);
@@ -137,33 +137,20 @@ final class Collectives {
 
     /** Fails collectives from some number on, on every rank, for a reason that no one of them gave. */
     void revokeEverywhere(Context.Revocation revocation) {
-        if (record(revocation)) {
+        if (group.engine.groups.record(group.context, revocation)) {
             tellMembers(revocation);
             abandonRevoked(revocation);
         }
     }
 
     void revoke(Context.Revocation revocation) {
-        if (record(revocation)) {
+        if (group.engine.groups.record(group.context, revocation)) {
             // A peer may see this rank take its transfers back before it hears from the rank that is the cause.
             if (pending.list().stream().anyMatch(collective -> collective.number >= revocation.fromCall())) {
                 tellMembers(revocation);
             }
             abandonRevoked(revocation);
         }
-    }
-
-    /** Returns whether this is news. */
-    private boolean record(Context.Revocation revocation) {
-        Context.Revocation known = group.context.revocation;
-        if (known != null && known.fromCall() <= revocation.fromCall()) {
-            return false;
-        }
-        group.context.revocation = revocation;
-        if (revocation.lostRank() >= 0) {
-            group.engine.undelivered.onLostElsewhere(revocation.lostRank());
-        }
-        return true;
     }
 
     private void abandonRevoked(Context.Revocation revocation) {

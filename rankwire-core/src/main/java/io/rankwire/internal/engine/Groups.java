@@ -99,12 +99,22 @@ final class Groups {
         Context.Revocation revocation = new Context.Revocation(fromCall, lostRank, reason);
         if (context.group != null) {
             context.group.collectives.revoke(revocation);
-        } else if (context.revocation == null || fromCall < context.revocation.fromCall()) {
-            context.revocation = revocation;
-            if (lostRank >= 0) {
-                engine.undelivered.onLostElsewhere(lostRank);
-            }
+        } else {
+            record(context, revocation);
         }
+    }
+
+    /** Keeps a context's earliest revocation, whether or not its group exists yet. Returns whether this one is news. */
+    boolean record(Context context, Context.Revocation revocation) {
+        Context.Revocation known = context.revocation;
+        if (known != null && known.fromCall() <= revocation.fromCall()) {
+            return false;
+        }
+        context.revocation = revocation;
+        if (revocation.lostRank() >= 0) {
+            engine.undelivered.onLostElsewhere(revocation.lostRank());
+        }
+        return true;
     }
 
     void tick(long nowNanos) {
