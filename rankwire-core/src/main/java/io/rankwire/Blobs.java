@@ -1,5 +1,7 @@
 package io.rankwire;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -8,6 +10,14 @@ import org.jspecify.annotations.Nullable;
 /** Passes byte arrays whose lengths the receivers do not know. The collectives exchange the lengths first. */
 final class Blobs {
     private Blobs() {}
+
+    static byte[] encode(@Nullable String text) {
+        return Arguments.present(text, "the string").getBytes(UTF_8);
+    }
+
+    static String decode(byte[] bytes) {
+        return new String(bytes, UTF_8);
+    }
 
     static byte[] unpack(Message message, int rank) {
         try (Tensor tensor = message.tensor()) {

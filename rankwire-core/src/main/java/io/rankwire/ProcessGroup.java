@@ -1,6 +1,5 @@
 package io.rankwire;
 
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -259,7 +258,7 @@ public interface ProcessGroup extends AutoCloseable {
      * @throws IllegalArgumentException if it has half a surrogate pair, as do the other calls that take a string
      */
     default void sendString(String text, int dst, int tag) {
-        sendBytes(text.getBytes(StandardCharsets.UTF_8), dst, tag);
+        sendBytes(Blobs.encode(text), dst, tag);
     }
 
     /**
@@ -268,7 +267,7 @@ public interface ProcessGroup extends AutoCloseable {
      * @throws MismatchException if the bytes are not a string, as do the other calls that return one
      */
     default String recvString(int src, int tag) {
-        return new String(recvBytes(src, tag), StandardCharsets.UTF_8);
+        return Blobs.decode(recvBytes(src, tag));
     }
 
     /** Returns the root's bytes on every rank. Off the root, the argument is ignored and may be null. */
@@ -281,8 +280,7 @@ public interface ProcessGroup extends AutoCloseable {
      * {@code broadcast_object_list} with one {@code str}.
      */
     default String broadcastString(@Nullable String text, int root) {
-        byte[] own = text == null ? null : text.getBytes(StandardCharsets.UTF_8);
-        return new String(broadcastBytes(own, root), StandardCharsets.UTF_8);
+        return Blobs.decode(broadcastBytes(rank() == root ? Blobs.encode(text) : null, root));
     }
 
     /** Returns every rank's bytes, in rank order. Their numbers may differ. */
@@ -292,9 +290,7 @@ public interface ProcessGroup extends AutoCloseable {
 
     /** Returns every rank's string, in rank order. A PyTorch member calls {@code all_gather_object} with a {@code str}. */
     default List<String> allGatherStrings(String text) {
-        return allGatherBytes(text.getBytes(StandardCharsets.UTF_8)).stream()
-                .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
-                .toList();
+        return allGatherBytes(Blobs.encode(text)).stream().map(Blobs::decode).toList();
     }
 
     /**
