@@ -28,6 +28,17 @@ module io.rankwire {
     exports io.rankwire.internal.engine to
             io.rankwire.cuda,
             io.rankwire.gloo;
+    exports io.rankwire.internal.error to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.progress to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.type to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.store to
+            io.rankwire.gloo;
     exports io.rankwire.internal.kernel to
             io.rankwire.cuda,
             io.rankwire.gloo;

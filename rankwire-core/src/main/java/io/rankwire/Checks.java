@@ -5,6 +5,7 @@ import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.type.Datatype;
 import java.util.Arrays;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
@@ -100,8 +101,8 @@ final class Checks {
         return region;
     }
 
-    void reduction(String call, DType dtype, ReduceOp op) {
-        if (!Reducer.supports(dtype, Arguments.present(op, "the operator"))) {
+    void reduction(String call, Datatype dtype, ReduceOp op) {
+        if (!Reducer.supports(dtype, Arguments.present(op, "the operator").operator)) {
             throw refusal(
                     call,
                     op + " makes no sense for " + dtype + "; it needs "

@@ -4,7 +4,7 @@ import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.CollectiveCaller;
 import io.rankwire.internal.engine.Communicator;
-import io.rankwire.internal.engine.DirectCollective;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -25,22 +25,8 @@ final class CollectiveCalls {
         this.caller = new CollectiveCaller(group);
     }
 
-    void barrier() {
-        boolean entered = caller.enter();
-        try {
-            DirectCollective direct = algorithms.directBarrier();
-            if (direct != null) {
-                direct.run();
-            } else {
-                run(algorithms.barrier(true), true);
-            }
-        } finally {
-            caller.leave(entered);
-        }
-    }
-
-    Request barrierAsync() {
-        return run(algorithms.barrier(false), false);
+    Request barrier(boolean blocking) {
+        return run(algorithms.barrier(blocking), blocking);
     }
 
     Request broadcast(Tensor t, int root, boolean blocking) {
@@ -50,33 +36,11 @@ final class CollectiveCalls {
         return run(call, tensor, rank != root, tensor, blocking, (out, _) -> algorithms.broadcast(out, root, blocking));
     }
 
-    void allReduce(Tensor t, ReduceOp op) {
-        Region tensor = reducible("allReduce", t, op);
-        boolean entered = caller.enter();
-        try {
-            DirectCollective direct = algorithms.directAllReduce(tensor, op);
-            if (direct != null) {
-                direct.run();
-            } else {
-                allReduce("allReduce", tensor, op, true);
-            }
-        } finally {
-            caller.leave(entered);
-        }
-    }
-
-    Request allReduceAsync(Tensor t, ReduceOp op) {
-        return allReduce("allReduceAsync", reducible("allReduceAsync", t, op), op, false);
-    }
-
-    private Region reducible(String call, Tensor t, ReduceOp op) {
+    Request allReduce(Tensor t, ReduceOp op, boolean blocking) {
+        String call = blocking ? "allReduce" : "allReduceAsync";
         Region tensor = check.writable(call, t);
         check.reduction(call, tensor.dtype(), op);
-        return tensor;
-    }
-
-    private Request allReduce(String call, Region tensor, ReduceOp op, boolean blocking) {
-        return run(call, tensor, true, tensor, blocking, (out, _) -> algorithms.allReduce(out, op, blocking));
+        return run(call, tensor, true, tensor, blocking, (out, _) -> algorithms.allReduce(out, op.operator, blocking));
     }
 
     Request reduce(Tensor t, ReduceOp op, int root, boolean blocking) {
@@ -85,7 +49,12 @@ final class CollectiveCalls {
         Region tensor = rank == root ? check.writable(call, t) : check.readable(call, t);
         check.reduction(call, tensor.dtype(), op);
         return run(
-                call, tensor, rank == root, tensor, blocking, (out, _) -> algorithms.reduce(out, op, root, blocking));
+                call,
+                tensor,
+                rank == root,
+                tensor,
+                blocking,
+                (out, _) -> algorithms.reduce(out, op.operator, root, blocking));
     }
 
     Request reduceScatter(Tensor recv, Tensor send, ReduceOp op, boolean blocking) {
@@ -95,7 +64,13 @@ final class CollectiveCalls {
         check.sameType(call, part, whole);
         check.holdsAllParts(call, "send", whole, "recv", part);
         check.reduction(call, part.dtype(), op);
-        return run(call, part, true, whole, blocking, (out, in) -> algorithms.reduceScatter(out, in, op, blocking));
+        return run(
+                call,
+                part,
+                true,
+                whole,
+                blocking,
+                (out, in) -> algorithms.reduceScatter(out, in, op.operator, blocking));
     }
 
     Request allGather(Tensor recv, Tensor send, boolean blocking) {
@@ -249,29 +224,22 @@ final class CollectiveCalls {
                 out.copyBack();
             }
             return request;
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
         }
     }
 
     private Request run(Collective collective, boolean blocking) {
-        boolean entered = caller.enter();
         try {
-            collective.begin();
-            if (blocking) {
-                collective.finish();
-            }
-            return collective;
-        } finally {
-            caller.leave(entered);
+            caller.run(collective, blocking);
+            return new OperationRequest(collective);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
         }
     }
 
     /** Makes a call that consists of several collectives, or of more than its collective. */
     <T> T asOneCall(Supplier<T> call) {
-        boolean entered = caller.enter();
-        try {
-            return call.get();
-        } finally {
-            caller.leave(entered);
-        }
+        return Exceptions.get(() -> caller.asOneCall(call));
     }
 }

@@ -1,51 +1,65 @@
 package io.rankwire;
 
-import java.util.Locale;
+import io.rankwire.internal.type.Datatype;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Objects;
 
 /** The type of a tensor's elements. Elements are stored in the machine's byte order. */
 public enum DType {
-    // The ordinals travel between ranks, so new types go at the end.
 
     /** IEEE 754 single precision, Java's {@code float}. */
-    FLOAT32(4),
+    FLOAT32(Datatype.FLOAT32),
     /** IEEE 754 double precision, Java's {@code double}. */
-    FLOAT64(8),
+    FLOAT64(Datatype.FLOAT64),
     /** IEEE 754 half precision. */
-    FLOAT16(2),
+    FLOAT16(Datatype.FLOAT16),
     /** The upper 16 bits of a {@code float}. */
-    BFLOAT16(2),
+    BFLOAT16(Datatype.BFLOAT16),
     /** Java's {@code byte}. */
-    INT8(1),
+    INT8(Datatype.INT8),
     /** An integer from 0 to 255. */
-    UINT8(1),
+    UINT8(Datatype.UINT8),
     /** Java's {@code short}. */
-    INT16(2),
+    INT16(Datatype.INT16),
     /** Java's {@code int}. */
-    INT32(4),
+    INT32(Datatype.INT32),
     /** Java's {@code long}. */
-    INT64(8),
+    INT64(Datatype.INT64),
     /** One byte that holds 0 or 1. */
-    BOOL(1);
+    BOOL(Datatype.BOOL);
 
-    private final int byteSize;
+    private static final Map<Datatype, DType> BY_TYPE = new EnumMap<>(Datatype.class);
 
-    DType(int byteSize) {
-        this.byteSize = byteSize;
+    static {
+        for (DType dtype : values()) {
+            BY_TYPE.put(dtype.type, dtype);
+        }
+    }
+
+    final Datatype type;
+
+    DType(Datatype type) {
+        this.type = type;
+    }
+
+    static DType of(Datatype type) {
+        return Objects.requireNonNull(BY_TYPE.get(type));
     }
 
     /** Returns the size of one element in bytes. */
     public int byteSize() {
-        return byteSize;
+        return type.byteSize();
     }
 
     /** Returns whether this is one of the four floating-point types. */
     public boolean isFloatingPoint() {
-        return this == FLOAT32 || this == FLOAT64 || this == FLOAT16 || this == BFLOAT16;
+        return type.isFloatingPoint();
     }
 
     /** Returns the name as PyTorch spells it, such as {@code float32}. */
     @Override
     public String toString() {
-        return name().toLowerCase(Locale.ROOT);
+        return type.toString();
     }
 }

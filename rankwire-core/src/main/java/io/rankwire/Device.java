@@ -24,26 +24,29 @@ public final class Device {
     private static DeviceProvider provider() {
         DeviceProvider found = provider;
         if (found == null) {
-            found = DeviceProvider.find();
+            found = Exceptions.get(DeviceProvider::find);
             provider = found;
         }
         return found;
     }
 
+    private static int count() {
+        return Exceptions.get(provider()::count);
+    }
+
     /** Returns a CUDA device, numbered as {@code CUDA_VISIBLE_DEVICES} leaves them. */
     public static Device cuda(int index) {
-        int count = provider().count();
+        int count = count();
         if (index < 0 || index >= count) {
             throw new IllegalArgumentException("there is no cuda:" + index + "; this process sees "
                     + (count == 1 ? "only cuda:0" : "cuda:0 to cuda:" + (count - 1)));
         }
-        return new Device(provider().open(index));
+        return new Device(Exceptions.get(() -> provider().open(index)));
     }
 
     /** Returns a rank's own CUDA device: its local rank, modulo the number of devices. */
     public static Device cuda(ProcessGroup group) {
-        return cuda(
-                Arguments.present(group, "the group").localRank() % provider().count());
+        return cuda(Arguments.present(group, "the group").localRank() % count());
     }
 
     /** Returns the device {@code cpu}, {@code cuda:N}, or for {@code cuda} the rank's {@linkplain #cuda(ProcessGroup) own}. */
@@ -63,7 +66,7 @@ public final class Device {
     /** Returns the number of CUDA devices, or 0 if none can be used. */
     public static int cudaCount() {
         try {
-            return provider().count();
+            return count();
         } catch (RankwireException none) {
             return 0;
         }

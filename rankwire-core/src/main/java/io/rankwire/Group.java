@@ -5,6 +5,8 @@ import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Operation;
 import io.rankwire.internal.engine.PointToPoint;
+import io.rankwire.internal.engine.Result;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import java.util.ArrayList;
 import java.util.List;
@@ -60,6 +62,8 @@ final class Group implements ProcessGroup {
         check.destination("send", dst, tag);
         try (Unconfined out = Unconfined.of(check.readable("send", t), true)) {
             calls.send(out.region(), dst, tag);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
         }
     }
 
@@ -67,22 +71,32 @@ final class Group implements ProcessGroup {
     public Status recv(Tensor t, int src, int tag) {
         check.source("recv", src, tag);
         try (Unconfined in = Unconfined.of(check.writable("recv", t), false)) {
-            Status status = calls.receive(in.region(), src, tag);
+            Result result = calls.receive(in.region(), src, tag);
             in.copyBack();
-            return status;
+            return new MessageStatus(result);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
         }
     }
 
     @Override
     public Request isend(Tensor t, int dst, int tag) {
         check.destination("isend", dst, tag);
-        return calls.isend(check.unconfined("isend", check.readable("isend", t)), dst, tag);
+        try {
+            return new OperationRequest(calls.isend(check.unconfined("isend", check.readable("isend", t)), dst, tag));
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
+        }
     }
 
     @Override
     public Request irecv(Tensor t, int src, int tag) {
         check.source("irecv", src, tag);
-        return calls.irecv(check.unconfined("irecv", check.writable("irecv", t)), src, tag);
+        try {
+            return new OperationRequest(calls.irecv(check.unconfined("irecv", check.writable("irecv", t)), src, tag));
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
+        }
     }
 
     @Override
@@ -109,44 +123,45 @@ final class Group implements ProcessGroup {
     @Override
     public void sendString(String text, int dst, int tag) {
         check.destination("sendString", dst, tag);
-        strings.send(bytes -> sendBytes(bytes, dst, tag), Arguments.present(text, "the string"), dst, tag);
+        Exceptions.run(() ->
+                strings.send(bytes -> sendBytes(bytes, dst, tag), Arguments.present(text, "the string"), dst, tag));
     }
 
     @Override
     public String recvString(int src, int tag) {
         check.source("recvString", src, tag);
         Message message = new NewTensorRequest(calls.receiveNew(src, tag, true)).finish();
-        return strings.receive(
+        return Exceptions.get(() -> strings.receive(
                 () -> recvBytes(message.source(), message.tag()),
                 Blobs.unpack(message, rank()),
                 message.source(),
-                message.tag());
+                message.tag()));
     }
 
     @Override
     public String broadcastString(@Nullable String text, int root) {
         byte[] own = rank() == root ? strings.encode("broadcastString", Arguments.present(text, "the string")) : null;
-        return strings.decode("broadcastString", broadcastBytes(own, root), root);
+        return Exceptions.get(() -> strings.decode("broadcastString", broadcastBytes(own, root), root));
     }
 
     @Override
     public List<String> allGatherStrings(String text) {
         List<byte[]> parts = allGatherBytes(strings.encode("allGatherStrings", Arguments.present(text, "the string")));
         return IntStream.range(0, size())
-                .mapToObj(member -> strings.decode("allGatherStrings", parts.get(member), member))
+                .mapToObj(member -> Exceptions.get(() -> strings.decode("allGatherStrings", parts.get(member), member)))
                 .toList();
     }
 
     @Override
     public Status probe(int src, int tag) {
         check.source("probe", src, tag);
-        return calls.probe(src, tag);
+        return new MessageStatus(Exceptions.get(() -> calls.probe(src, tag)));
     }
 
     @Override
     public Optional<Status> tryProbe(int src, int tag) {
         check.source("tryProbe", src, tag);
-        return calls.tryProbe(src, tag);
+        return Exceptions.get(() -> calls.tryProbe(src, tag)).map(MessageStatus::new);
     }
 
     @Override
@@ -155,9 +170,11 @@ final class Group implements ProcessGroup {
         check.source("sendRecv", src, recvTag);
         try (Unconfined in = Unconfined.of(check.writable("sendRecv", recv), false);
                 Unconfined out = Unconfined.of(check.readable("sendRecv", send), true)) {
-            Status status = calls.sendRecv(out.region(), dst, sendTag, in.region(), src, recvTag);
+            Result result = calls.sendRecv(out.region(), dst, sendTag, in.region(), src, recvTag);
             in.copyBack();
-            return status;
+            return new MessageStatus(result);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
         }
     }
 
@@ -176,10 +193,13 @@ final class Group implements ProcessGroup {
             }
         } catch (RuntimeException | Error e) {
             calls.discardAll(prepared);
+            if (e instanceof Failure failure) {
+                throw Exceptions.of(failure);
+            }
             throw e;
         }
         calls.postAll(prepared);
-        return List.copyOf(prepared);
+        return prepared.stream().<Request>map(OperationRequest::new).toList();
     }
 
     private Region regionOf(P2POp op) {
@@ -193,12 +213,12 @@ final class Group implements ProcessGroup {
 
     @Override
     public void barrier() {
-        collectives.barrier();
+        collectives.barrier(true);
     }
 
     @Override
     public Request barrierAsync() {
-        return collectives.barrierAsync();
+        return collectives.barrier(false);
     }
 
     @Override
@@ -213,12 +233,12 @@ final class Group implements ProcessGroup {
 
     @Override
     public void allReduce(Tensor t, ReduceOp op) {
-        collectives.allReduce(t, op);
+        collectives.allReduce(t, op, true);
     }
 
     @Override
     public Request allReduceAsync(Tensor t, ReduceOp op) {
-        return collectives.allReduceAsync(t, op);
+        return collectives.allReduce(t, op, false);
     }
 
     @Override
@@ -338,20 +358,20 @@ final class Group implements ProcessGroup {
 
     @Override
     public ProcessGroup shrink() {
-        return new Group(session, collectives.algorithms.shrink());
+        return new Group(session, Exceptions.get(collectives.algorithms::shrink));
     }
 
     @Override
     public Optional<ProcessGroup> newGroup(int... ranks) {
         int[] members = Arguments.present(ranks, "the ranks").clone();
         check.members(members);
-        return session.newGroup(group, members).map(subgroup -> new Group(session, subgroup));
+        return Exceptions.get(() -> session.newGroup(group, members)).map(subgroup -> new Group(session, subgroup));
     }
 
     @Override
     public void close() {
         if (group.isWorld()) {
-            session.world().close();
+            Exceptions.run(session.world()::close);
         } else {
             group.closeSubgroup();
         }

@@ -17,12 +17,12 @@ final class LocalJob {
     /** A rank that ignores both the abort and the interrupt is left behind after this, as a daemon. */
     private static final Duration STRAGGLER_LIMIT = Duration.ofSeconds(5);
 
-    private record Failure(int rank, Throwable cause) {}
+    private record RankFailure(int rank, Throwable cause) {}
 
     private final List<Session> sessions;
     private final RankProgram program;
     private final List<Thread> threads = new ArrayList<>();
-    private final ConcurrentLinkedQueue<Failure> failures = new ConcurrentLinkedQueue<>();
+    private final ConcurrentLinkedQueue<RankFailure> failures = new ConcurrentLinkedQueue<>();
     private final CountDownLatch running;
     private final CountDownLatch overOrFailed = new CountDownLatch(1);
 
@@ -67,9 +67,9 @@ final class LocalJob {
         try {
             world.engine().adoptCurrentThread();
             program.run(new Group(sessions.get(rank)));
-            world.close();
+            Exceptions.run(world::close);
         } catch (Throwable e) {
-            failures.add(new Failure(rank, e));
+            failures.add(new RankFailure(rank, e));
             world.abort(e);
             overOrFailed.countDown();
         } finally {
@@ -94,8 +94,8 @@ final class LocalJob {
     }
 
     /** A rank that closes its world on the way out of a failure may be overtaken by the peers that it leaves. */
-    private Failure first() {
-        Failure first = failures.element();
+    private RankFailure first() {
+        RankFailure first = failures.element();
         for (int steps = 0; steps < sessions.size() && first.cause instanceof PeerLostException lost; steps++) {
             first = failures.stream()
                     .filter(failure -> failure.rank == lost.rank())
@@ -106,7 +106,7 @@ final class LocalJob {
     }
 
     private void throwFirstFailure() {
-        Failure first = first();
+        RankFailure first = first();
         if (first.cause instanceof RuntimeException unchecked) {
             throw unchecked;
         }

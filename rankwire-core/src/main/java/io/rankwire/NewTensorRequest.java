@@ -1,31 +1,22 @@
 package io.rankwire;
 
 import io.rankwire.internal.engine.Receive;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
+import io.rankwire.internal.engine.Result;
 import org.jspecify.annotations.Nullable;
 
 /** A receive into a new tensor. However it is awaited, it gives the same {@link Message}. */
-final class NewTensorRequest implements MessageRequest {
-    private record Received(Status status, Tensor tensor) implements Message {
-        @Override
-        public int source() {
-            return status.source();
+final class NewTensorRequest extends OperationRequest implements MessageRequest {
+    private static final class Received extends MessageStatus implements Message {
+        private final Tensor tensor;
+
+        Received(Result result, Tensor tensor) {
+            super(result);
+            this.tensor = tensor;
         }
 
         @Override
-        public int tag() {
-            return status.tag();
-        }
-
-        @Override
-        public DType dtype() {
-            return status.dtype();
-        }
-
-        @Override
-        public long[] shape() {
-            return status.shape();
+        public Tensor tensor() {
+            return tensor;
         }
 
         @Override
@@ -34,52 +25,28 @@ final class NewTensorRequest implements MessageRequest {
         }
     }
 
-    final Receive receive;
+    private final Receive receive;
     private @Nullable Message message;
 
     NewTensorRequest(Receive receive) {
+        super(receive);
         this.receive = receive;
     }
 
     /** Waits as a blocking call does. */
     Message finish() {
-        return message(receive.finish());
-    }
-
-    private synchronized Message message(Status status) {
-        if (message == null) {
-            message = new Received(status, new Tensor(receive.allocated(), false));
-        }
-        return message;
+        return message(Exceptions.get(receive::finish));
     }
 
     @Override
     public Message await() {
-        return message(receive.await());
+        return message(result());
     }
 
-    @Override
-    public boolean await(Duration limit) {
-        return receive.await(limit);
-    }
-
-    @Override
-    public boolean isDone() {
-        return receive.isDone();
-    }
-
-    @Override
-    public boolean cancel() {
-        return receive.cancel();
-    }
-
-    @Override
-    public CompletableFuture<Status> toFuture() {
-        return receive.toFuture(this::await);
-    }
-
-    @Override
-    public String toString() {
-        return receive.toString();
+    private synchronized Message message(Result result) {
+        if (message == null) {
+            message = new Received(result, new Tensor(receive.allocated(), false));
+        }
+        return message;
     }
 }

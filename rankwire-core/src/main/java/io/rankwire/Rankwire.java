@@ -32,7 +32,7 @@ public final class Rankwire {
      * @throws RankwireException if the ranks disagree, or the address is in use
      */
     public static ProcessGroup init(Options options) {
-        return new Group(Backends.join(settings(options)));
+        return Exceptions.get(() -> new Group(Backends.join(settings(options))));
     }
 
     /**
@@ -46,7 +46,7 @@ public final class Rankwire {
     /** Runs a world of threads with options. Those that say where and how processes meet have no effect. */
     public static void runLocal(int ranks, Options options, RankProgram program) {
         Arguments.present(program, "the program");
-        new LocalJob(Backends.local(ranks, settings(options)), program).run();
+        new LocalJob(Exceptions.get(() -> Backends.local(ranks, settings(options))), program).run();
     }
 
     private static Settings settings(Options options) {

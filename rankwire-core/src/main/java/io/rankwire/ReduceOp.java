@@ -1,23 +1,30 @@
 package io.rankwire;
 
+import io.rankwire.internal.type.Operator;
+
 /** How a reduction combines the ranks' elements. Integer sums and products wrap around, as in Java. */
 public enum ReduceOp {
-    // The ordinals travel between ranks, so new operators go at the end.
 
     /** The sum; for {@link DType#BOOL}, logical or. */
-    SUM,
+    SUM(Operator.SUM),
     /** The sum divided by the number of ranks. Floating-point types only. */
-    AVG,
+    AVG(Operator.AVG),
     /** The product; for {@link DType#BOOL}, logical and. */
-    PRODUCT,
+    PRODUCT(Operator.PRODUCT),
     /** The least value, or NaN if any rank has NaN. */
-    MIN,
+    MIN(Operator.MIN),
     /** The greatest value, or NaN if any rank has NaN. */
-    MAX,
+    MAX(Operator.MAX),
     /** Bitwise and. Integer types and {@link DType#BOOL} only. */
-    BAND,
+    BAND(Operator.BAND),
     /** Bitwise or. Integer types and {@link DType#BOOL} only. */
-    BOR,
+    BOR(Operator.BOR),
     /** Bitwise exclusive or. Integer types and {@link DType#BOOL} only. */
-    BXOR
+    BXOR(Operator.BXOR);
+
+    final Operator operator;
+
+    ReduceOp(Operator operator) {
+        this.operator = operator;
+    }
 }

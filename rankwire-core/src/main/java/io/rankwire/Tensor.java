@@ -1,6 +1,8 @@
 package io.rankwire;
 
 import io.rankwire.internal.device.Gpu;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.ArrayCopy;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Elements;
@@ -42,8 +44,8 @@ public final class Tensor implements AutoCloseable {
     /** Allocates a tensor of zeros. An empty shape makes a scalar. */
     public static Tensor zeros(DType dtype, long... shape) {
         long[] own = Arguments.present(shape, "the shape").clone();
-        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype"), own);
-        return new Tensor(new Region(Storage.zeros(bytes), 0, bytes, dtype, own), false);
+        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype").type, own);
+        return new Tensor(new Region(Storage.zeros(bytes), 0, bytes, dtype.type, own), false);
     }
 
     /** Allocates a tensor with every element set to a value. */
@@ -78,10 +80,10 @@ public final class Tensor implements AutoCloseable {
     private static Tensor allocate(Device device, DType dtype, long[] shape, UnaryOperator<Tensor> initialise) {
         Gpu gpu = Arguments.present(device, "the device").gpu;
         long[] own = Arguments.present(shape, "the shape").clone();
-        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype"), own);
-        Storage storage = gpu == null ? Storage.zeros(bytes) : Storage.allocate(gpu, bytes);
+        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype").type, own);
+        Storage storage = gpu == null ? Storage.zeros(bytes) : Exceptions.get(() -> Storage.allocate(gpu, bytes));
         try {
-            return initialise.apply(new Tensor(new Region(storage, 0, bytes, dtype, own), false));
+            return initialise.apply(new Tensor(new Region(storage, 0, bytes, dtype.type, own), false));
         } catch (RuntimeException | Error e) {
             storage.close();
             throw e;
@@ -95,7 +97,7 @@ public final class Tensor implements AutoCloseable {
     public static Tensor wrap(Device device, long devicePointer, DType dtype, long... shape) {
         Gpu gpu = Arguments.present(device, "the device").gpu;
         long[] own = Arguments.present(shape, "the shape").clone();
-        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype"), own);
+        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype").type, own);
         if (gpu == null) {
             throw new IllegalArgumentException("a device pointer needs a CUDA device; for the CPU, wrap a segment");
         }
@@ -103,7 +105,10 @@ public final class Tensor implements AutoCloseable {
             throw new IllegalArgumentException("the pointer 0x" + Long.toHexString(devicePointer)
                     + " is not aligned to the " + dtype.byteSize() + " bytes of " + dtype);
         }
-        return new Tensor(new Region(Storage.wrap(gpu.wrap(devicePointer, bytes)), 0, bytes, dtype, own), false);
+        return new Tensor(
+                new Region(
+                        Storage.wrap(Exceptions.get(() -> gpu.wrap(devicePointer, bytes))), 0, bytes, dtype.type, own),
+                false);
     }
 
     /** Wraps an array, without a copy, as a one-dimensional {@link DType#FLOAT32} tensor. */
@@ -142,12 +147,12 @@ public final class Tensor implements AutoCloseable {
      */
     public static Tensor wrap(MemorySegment memory, DType dtype, long... shape) {
         long[] own = Arguments.present(shape, "the shape").clone();
-        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype"), own);
+        long bytes = Shapes.byteSize(Arguments.present(dtype, "the dtype").type, own);
         if (Arguments.present(memory, "the memory").byteSize() != bytes) {
-            throw new IllegalArgumentException(Shapes.describe(dtype, own) + " takes " + bytes
+            throw new IllegalArgumentException(Shapes.describe(dtype.type, own) + " takes " + bytes
                     + " bytes, but the memory has " + memory.byteSize() + "; correct the shape or wrap a slice");
         }
-        return new Tensor(new Region(Storage.wrap(memory), 0, bytes, dtype, own), false);
+        return new Tensor(new Region(Storage.wrap(memory), 0, bytes, dtype.type, own), false);
     }
 
     /** Wraps a buffer's remaining bytes, without a copy. The buffer must be in native byte order. */
@@ -163,7 +168,7 @@ public final class Tensor implements AutoCloseable {
 
     /** Returns the type of the elements. */
     public DType dtype() {
-        return region.dtype();
+        return DType.of(region.dtype());
     }
 
     /** Returns a copy of the shape. */
@@ -200,7 +205,7 @@ public final class Tensor implements AutoCloseable {
      * collected, so keep the tensor reachable while the address is in use.
      */
     public long devicePointer() {
-        return onDevice("devicePointer").exportAddress();
+        return Exceptions.get(onDevice("devicePointer")::exportAddress);
     }
 
     /**
@@ -210,7 +215,7 @@ public final class Tensor implements AutoCloseable {
      * @param stream a {@code CUstream} or {@code cudaStream_t} of the device's primary context, or 0 for its default one
      */
     public Tensor orderAfter(long stream) {
-        onDevice("orderAfter").storage().block().device().orderAfter(stream);
+        Exceptions.run(() -> onDevice("orderAfter").storage().block().device().orderAfter(stream));
         return this;
     }
 
@@ -235,42 +240,55 @@ public final class Tensor implements AutoCloseable {
     /** Reads one element, counted in row-major order. */
     public double getDouble(long flatIndex) {
         try (var access = region().read(flatIndex, 1)) {
-            return Elements.getDouble(access.memory(), access.offset(), dtype());
+            return Elements.getDouble(access.memory(), access.offset(), region.dtype());
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
         }
     }
 
     /** Reads one element, counted in row-major order. This is exact for all integer types. */
     public long getLong(long flatIndex) {
         try (var access = region().read(flatIndex, 1)) {
-            return Elements.getLong(access.memory(), access.offset(), dtype());
+            return Elements.getLong(access.memory(), access.offset(), region.dtype());
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
         }
     }
 
     /** Writes one element, counted in row-major order. */
     public void setDouble(long flatIndex, double value) {
-        region().fill(flatIndex, 1, Elements.bitsOfDouble(value, dtype()));
+        fillWithBits(flatIndex, 1, Elements.bitsOfDouble(value, region.dtype()));
     }
 
     /** Writes one element, counted in row-major order. This is exact for all integer types. */
     public void setLong(long flatIndex, long value) {
-        region().fill(flatIndex, 1, Elements.bitsOfLong(value, dtype()));
+        fillWithBits(flatIndex, 1, Elements.bitsOfLong(value, region.dtype()));
     }
 
     /** Sets every element to a value, and returns this tensor. */
     public Tensor fill(double value) {
-        region().fill(0, count(), Elements.bitsOfDouble(value, dtype()));
+        fillWithBits(0, count(), Elements.bitsOfDouble(value, region.dtype()));
         return this;
     }
 
     /** Sets every element to a whole number, and returns this tensor. This is exact for all integer types. */
     public Tensor fill(long value) {
-        region().fill(0, count(), Elements.bitsOfLong(value, dtype()));
+        fillWithBits(0, count(), Elements.bitsOfLong(value, region.dtype()));
         return this;
+    }
+
+    private void fillWithBits(long flatIndex, long count, long bits) {
+        try {
+            region().fill(flatIndex, count, bits);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
+        }
     }
 
     /** Copies in a tensor that a message could be received from: of the same dtype and a fitting shape. Returns this. */
     public Tensor copyFrom(Tensor other) {
-        region().copyFrom(Arguments.present(other, "the tensor").region());
+        Exceptions.run(
+                () -> region().copyFrom(Arguments.present(other, "the tensor").region()));
         return this;
     }
 
@@ -281,13 +299,13 @@ public final class Tensor implements AutoCloseable {
 
     /** Copies in {@code length} elements, converting them. Returns this tensor. */
     public Tensor copyFrom(float[] source, int sourceOffset, long flatIndex, int length) {
-        ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length);
+        Exceptions.run(() -> ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length));
         return this;
     }
 
     /** Copies out {@code length} elements, converting them. */
     public void copyTo(long flatIndex, float[] target, int targetOffset, int length) {
-        ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length);
+        Exceptions.run(() -> ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length));
     }
 
     /** Copies out all the elements, converting them. */
@@ -304,13 +322,13 @@ public final class Tensor implements AutoCloseable {
 
     /** Copies in {@code length} elements, converting them. Returns this tensor. */
     public Tensor copyFrom(double[] source, int sourceOffset, long flatIndex, int length) {
-        ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length);
+        Exceptions.run(() -> ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length));
         return this;
     }
 
     /** Copies out {@code length} elements, converting them. */
     public void copyTo(long flatIndex, double[] target, int targetOffset, int length) {
-        ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length);
+        Exceptions.run(() -> ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length));
     }
 
     /** Copies out all the elements, converting them. */
@@ -327,13 +345,13 @@ public final class Tensor implements AutoCloseable {
 
     /** Copies in {@code length} elements, converting them. Returns this tensor. */
     public Tensor copyFrom(int[] source, int sourceOffset, long flatIndex, int length) {
-        ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length);
+        Exceptions.run(() -> ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length));
         return this;
     }
 
     /** Copies out {@code length} elements, converting them. */
     public void copyTo(long flatIndex, int[] target, int targetOffset, int length) {
-        ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length);
+        Exceptions.run(() -> ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length));
     }
 
     /** Copies out all the elements, converting them. */
@@ -350,13 +368,13 @@ public final class Tensor implements AutoCloseable {
 
     /** Copies in {@code length} elements, converting them. Returns this tensor. */
     public Tensor copyFrom(long[] source, int sourceOffset, long flatIndex, int length) {
-        ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length);
+        Exceptions.run(() -> ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length));
         return this;
     }
 
     /** Copies out {@code length} elements, converting them. */
     public void copyTo(long flatIndex, long[] target, int targetOffset, int length) {
-        ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length);
+        Exceptions.run(() -> ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length));
     }
 
     /** Copies out all the elements, converting them. */
@@ -373,13 +391,13 @@ public final class Tensor implements AutoCloseable {
 
     /** Copies in {@code length} elements, bit for bit; the dtype must be 16 bits wide. Returns this tensor. */
     public Tensor copyFrom(short[] source, int sourceOffset, long flatIndex, int length) {
-        ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length);
+        Exceptions.run(() -> ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length));
         return this;
     }
 
     /** Copies out {@code length} elements, bit for bit; the dtype must be 16 bits wide. */
     public void copyTo(long flatIndex, short[] target, int targetOffset, int length) {
-        ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length);
+        Exceptions.run(() -> ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length));
     }
 
     /** Copies out all the elements, bit for bit; the dtype must be 16 bits wide. */
@@ -396,13 +414,13 @@ public final class Tensor implements AutoCloseable {
 
     /** Copies in {@code length} elements, bit for bit; the dtype must be 8 bits wide. Returns this tensor. */
     public Tensor copyFrom(byte[] source, int sourceOffset, long flatIndex, int length) {
-        ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length);
+        Exceptions.run(() -> ArrayCopy.toTensor(wrap(source).region, sourceOffset, region(), flatIndex, length));
         return this;
     }
 
     /** Copies out {@code length} elements, bit for bit; the dtype must be 8 bits wide. */
     public void copyTo(long flatIndex, byte[] target, int targetOffset, int length) {
-        ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length);
+        Exceptions.run(() -> ArrayCopy.toArray(region(), flatIndex, wrap(target).region, targetOffset, length));
     }
 
     /** Copies out all the elements, bit for bit; the dtype must be 8 bits wide. */
@@ -429,7 +447,7 @@ public final class Tensor implements AutoCloseable {
 
     /** Returns the tensor's memory, after waiting like a read. It stays valid as that of {@link #segment} does. */
     public MemorySegment readOnlySegment() {
-        return region().export(false).asReadOnly();
+        return Exceptions.get(() -> region().export(false)).asReadOnly();
     }
 
     /**
@@ -438,12 +456,12 @@ public final class Tensor implements AutoCloseable {
      * failed receive left count as overwritten from here on, once that error has been thrown.
      */
     public MemorySegment segment() {
-        return region().export(true);
+        return Exceptions.get(() -> region().export(true));
     }
 
     /** Returns the values in nested brackets, after waiting like a read. Over 1,000 elements, only the edges appear. */
     public String contentToString() {
-        return TensorText.of(region());
+        return Exceptions.get(() -> TensorText.of(region()));
     }
 
     /** Returns the dtype, the shape and any pending operation. Never waits. */
@@ -463,6 +481,7 @@ public final class Tensor implements AutoCloseable {
         closed = true;
         if (!isView) {
             region.storage().close();
+            Allocator.trim();
         }
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.rankwire.RankwireException;
 import io.rankwire.cli.bench.BenchException;
 import io.rankwire.cli.launch.LaunchException;
+import io.rankwire.internal.error.Failure;
 import java.io.PrintWriter;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -67,7 +68,8 @@ public final class Main {
     private static int explainFailure(Exception error, CommandLine command, ParseResult parsed) throws Exception {
         if (!(error instanceof LaunchException
                 || error instanceof BenchException
-                || error instanceof RankwireException)) {
+                || error instanceof RankwireException
+                || error instanceof Failure)) {
             throw error;
         }
         command.getErr().println("rankwire: " + error.getMessage());

@@ -1,203 +1,123 @@
 package io.rankwire.store;
 
+import io.rankwire.MismatchException;
+import io.rankwire.RankwireException;
+import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.store.StoreClient;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
-/** The face of every store: it checks arguments, applies the prefix and words timeouts, and a backend does the rest. */
+/** The {@link Store}: delegates each call, and turns its failure into an exception of the API. */
 sealed class StoreView implements Store permits TcpStore {
-    static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(5);
-    private static final int MISSING_KEYS_SHOWN = 8;
-    private static final int MISSING_KEYS_SEARCHED = 1024;
+    private final StoreClient client;
 
-    private final Backend backend;
-    private final Duration timeout;
-    private final String prefix;
-    private final @Nullable StoreView parent;
-    private volatile boolean closed;
-
-    /** Creates the store that owns a backend. */
-    StoreView(Backend backend, Duration timeout) {
-        this(backend, timeout, "/", null);
+    StoreView(StoreClient client) {
+        this.client = client;
     }
 
-    private StoreView(Backend backend, Duration timeout, String prefix, @Nullable StoreView parent) {
-        this.backend = backend;
-        this.timeout = timeout;
-        this.prefix = prefix;
-        this.parent = parent;
+    static <T> T call(Supplier<T> call) {
+        try {
+            return call.get();
+        } catch (Failure.Timeout e) {
+            throw new WaitTimeoutException(e.getMessage());
+        } catch (Failure.Interrupted e) {
+            throw new WaitInterruptedException(e.getMessage());
+        } catch (Failure.Mismatch e) {
+            throw new MismatchException(e.getMessage());
+        } catch (Failure e) {
+            throw new RankwireException(e.getMessage(), e.getCause());
+        }
+    }
+
+    static void run(Runnable action) {
+        call(() -> {
+            action.run();
+            return true;
+        });
     }
 
     @Override
     public Duration timeout() {
-        return timeout;
+        return client.timeout();
     }
 
     @Override
     public void set(String key, byte[] value) {
-        backend.set(Map.of(resolve(key), Arguments.value(value, "value")));
+        run(() -> client.set(key, value));
     }
 
     @Override
     public void multiSet(Map<String, byte[]> entries) {
-        ensureOpen();
-        Map<Key, byte[]> resolved = new LinkedHashMap<>();
-        long totalBytes = 0;
-        for (Map.Entry<String, byte[]> entry :
-                Arguments.present(entries, "entries").entrySet()) {
-            Key key = resolve(entry.getKey());
-            byte[] value = Arguments.value(entry.getValue(), "value");
-            resolved.put(key, value);
-            totalBytes += key.bytes().length + value.length;
-        }
-        checkRequest(resolved.size(), totalBytes);
-        backend.set(resolved);
+        run(() -> client.multiSet(entries));
     }
 
     @Override
     public byte[] get(String key, Duration limit) {
-        return fetch(List.of(resolve(key)), Arguments.limit(limit)).getFirst();
+        return call(() -> client.get(key, limit));
     }
 
     @Override
     public Optional<byte[]> tryGet(String key) {
-        return Optional.ofNullable(backend.tryGet(resolve(key)));
+        return call(() -> client.tryGet(key));
     }
 
     @Override
     public List<byte[]> multiGet(List<String> keys) {
-        return Collections.unmodifiableList(fetch(resolveAll(keys), Deadline.after(timeout)));
+        return call(() -> client.multiGet(keys));
     }
 
     @Override
     public long add(String key, long delta) {
-        return backend.add(resolve(key), delta);
+        return call(() -> client.add(key, delta));
     }
 
     @Override
     public void append(String key, byte[] suffix) {
-        backend.append(resolve(key), Arguments.value(suffix, "suffix"));
+        run(() -> client.append(key, suffix));
     }
 
     @Override
     public byte[] compareSet(String key, byte[] expected, byte[] desired) {
-        return backend.compareSet(
-                resolve(key), Arguments.value(expected, "expected"), Arguments.value(desired, "desired"));
+        return call(() -> client.compareSet(key, expected, desired));
     }
 
     @Override
     public boolean delete(String key) {
-        return backend.delete(resolve(key));
+        return call(() -> client.delete(key));
     }
 
     @Override
     public boolean check(List<String> keys) {
-        return backend.check(resolveAll(keys));
+        return call(() -> client.check(keys));
     }
 
     @Override
     public void await(List<String> keys, Duration limit) {
-        List<Key> resolved = resolveAll(keys);
-        Deadline deadline = Arguments.limit(limit);
-        if (!backend.await(resolved, deadline)) {
-            throw timedOut(resolved, deadline);
-        }
+        run(() -> client.await(keys, limit));
     }
 
     @Override
     public List<String> keys() {
-        ensureOpen();
-        List<String> own = new ArrayList<>();
-        for (Key key : backend.keys()) {
-            String text = key.toString();
-            if (text.startsWith(prefix)) {
-                own.add(text.substring(prefix.length()));
-            }
-        }
-        Collections.sort(own);
-        return Collections.unmodifiableList(own);
-    }
-
-    @Override
-    public Store prefixed(String prefix) {
-        Key joined = resolve(Arguments.present(prefix, "prefix").concat("/"));
-        return new StoreView(backend, timeout, joined.toString(), this);
+        return call(client::keys);
     }
 
     @Override
     public void close() {
-        closed = true;
-        if (parent == null) {
-            backend.close();
-        }
+        run(client::close);
+    }
+
+    @Override
+    public Store prefixed(String prefix) {
+        return new StoreView(client.prefixed(prefix));
     }
 
     @Override
     public String toString() {
-        return parent == null
-                ? backend.toString()
-                : "the prefix " + Key.of(prefix).quoted() + " of " + backend;
-    }
-
-    /** Checks that the store is open, and returns the key as the backend knows it. */
-    Key resolve(String key) {
-        ensureOpen();
-        Key resolved = Key.of(prefix.concat(Arguments.present(key, "key")));
-        Arguments.atMost(resolved.bytes().length - 1, Limits.KEY_BYTES - 1, "bytes in one key, prefixes included");
-        return resolved;
-    }
-
-    private List<Key> resolveAll(List<String> keys) {
-        ensureOpen();
-        List<Key> resolved = new ArrayList<>();
-        long totalBytes = 0;
-        for (String key : Arguments.present(keys, "keys")) {
-            resolved.add(resolve(key));
-            totalBytes += resolved.getLast().bytes().length;
-        }
-        checkRequest(resolved.size(), totalBytes);
-        return resolved;
-    }
-
-    private static void checkRequest(int keyCount, long totalBytes) {
-        Arguments.atMost(keyCount, Limits.KEYS_PER_REQUEST, "keys in one call");
-        Arguments.atMost(totalBytes, Limits.REQUEST_BYTES, "bytes in one call");
-    }
-
-    private void ensureOpen() {
-        for (StoreView view = this; view != null; view = view.parent) {
-            if (view.closed) {
-                throw Backend.closed(view);
-            }
-        }
-    }
-
-    private List<byte[]> fetch(List<Key> keys, Deadline deadline) {
-        List<byte[]> values = backend.get(keys, deadline);
-        if (values == null) {
-            throw timedOut(keys, deadline);
-        }
-        return values;
-    }
-
-    private WaitTimeoutException timedOut(List<Key> keys, Deadline deadline) {
-        List<String> missing = new ArrayList<>();
-        for (Key key : keys.subList(0, Math.min(keys.size(), MISSING_KEYS_SEARCHED))) {
-            if (keys.size() == 1 || !backend.check(List.of(key))) {
-                if (missing.size() == MISSING_KEYS_SHOWN) {
-                    missing.add("and more");
-                    break;
-                }
-                missing.add(key.quoted());
-            }
-        }
-        String names = missing.isEmpty() ? "all " + keys.size() + " keys" : String.join(", ", missing);
-        return new WaitTimeoutException("waited " + deadline + " on " + backend + ", but nobody set " + names);
+        return client.toString();
     }
 }

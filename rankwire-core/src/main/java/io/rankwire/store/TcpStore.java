@@ -2,12 +2,10 @@ package io.rankwire.store;
 
 import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.store.TcpStoreClient;
 import java.net.InetAddress;
 import java.time.Duration;
-import java.util.Locale;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A store that one process hosts and others reach over TCP. It speaks the protocol of PyTorch's {@code TCPStore}, so
@@ -23,22 +21,11 @@ import org.jspecify.annotations.Nullable;
  * <p>The data lives as long as the host's store is open. After that, a client's calls throw {@link RankwireException}.
  */
 public final class TcpStore extends StoreView implements Store {
-    private final TcpBackend backend;
-    private final @Nullable StoreServer server;
-    private final int port;
-    private final InetAddress localAddress;
-    private final InetAddress serverAddress;
-    private final boolean authenticated;
+    private final TcpStoreClient client;
 
-    private TcpStore(Dialer.Contact contact, Duration timeout, @Nullable StoreServer server) {
-        TcpBackend client = new TcpBackend(new ConnectionPool(contact.dialer(), contact.connection()), timeout);
-        super(client, timeout);
-        this.backend = client;
-        this.server = server;
-        this.port = contact.dialer().endpoint().port();
-        this.localAddress = contact.localAddress();
-        this.serverAddress = contact.dialer().serverAddress();
-        this.authenticated = contact.dialer().hasToken();
+    private TcpStore(TcpStoreClient client) {
+        super(client);
+        this.client = client;
     }
 
     /**
@@ -48,55 +35,42 @@ public final class TcpStore extends StoreView implements Store {
      * @param port the server's port; with 0, {@link Builder#host} picks a free one
      */
     public static Builder builder(String host, int port) {
-        if (Arguments.present(host, "host").isBlank()) {
-            throw new IllegalArgumentException("host is empty");
-        }
-        if (port < 0 || port > 65_535) {
-            throw new IllegalArgumentException("port must be from 0 to 65535, but is " + port);
-        }
-        return new Builder(new Endpoint(host, port));
+        return new Builder(TcpStoreClient.builder(host, port));
     }
 
     /** Returns the port on which the server listens. */
     public int port() {
-        return port;
+        return client.port();
     }
 
     /** Returns the address of this machine from which the server was reached. */
     public InetAddress localAddress() {
-        return localAddress;
+        return client.localAddress();
     }
 
     /** Returns the address at which the server was reached. */
     public InetAddress serverAddress() {
-        return serverAddress;
+        return client.serverAddress();
     }
 
     /** Returns whether the server has proved that it knows the token. One that {@link Builder#allowPyTorchServer} lets through has not. */
     public boolean isAuthenticated() {
-        return authenticated;
+        return client.isAuthenticated();
     }
 
     /** Adds a value to the end of a queue. Queues are apart from the values, so give each a key of its own. */
     public void queuePush(String key, byte[] value) {
-        backend.queuePush(resolve(key), Arguments.value(value, "value"));
+        run(() -> client.queuePush(key, value));
     }
 
     /** Removes and returns the oldest value of a queue, waiting up to {@code limit} for there to be one. */
     public byte[] queuePop(String key, Duration limit) {
-        Key queue = resolve(key);
-        Deadline deadline = Arguments.limit(limit);
-        byte[] value = backend.queuePop(queue, deadline);
-        if (value == null) {
-            throw new WaitTimeoutException(
-                    "waited " + deadline + " on " + this + ", but the queue " + queue.quoted() + " stayed empty");
-        }
-        return value;
+        return call(() -> client.queuePop(key, limit));
     }
 
     /** Returns the number of values in a queue. */
     public long queueLength(String key) {
-        return backend.queueLength(resolve(key));
+        return call(() -> client.queueLength(key));
     }
 
     /**
@@ -104,13 +78,7 @@ public final class TcpStore extends StoreView implements Store {
      * caller that gives up stays counted, and a key serves for one barrier only.
      */
     public void barrier(String key, int parties, Duration limit) {
-        Key counter = resolve(key);
-        Arguments.positive(parties, "parties");
-        Deadline deadline = Arguments.limit(limit);
-        if (!backend.barrier(counter, parties, deadline)) {
-            throw new WaitTimeoutException("waited " + deadline + " on " + this + ", but fewer than " + parties
-                    + " reached the barrier " + counter.quoted());
-        }
+        run(() -> client.barrier(key, parties, limit));
     }
 
     /**
@@ -120,27 +88,19 @@ public final class TcpStore extends StoreView implements Store {
     @Override
     public void close() {
         super.close();
-        if (server != null) {
-            server.close();
-        }
     }
 
     /** The settings of a store. One builder can open any number of them. */
     public static final class Builder {
-        private final Endpoint endpoint;
-        private Duration timeout = DEFAULT_TIMEOUT;
-        private @Nullable Token token;
-        private @Nullable Boolean trustedNetwork;
-        private boolean allowsPyTorchServer;
-        private @Nullable Consumer<String> onRefusal;
+        private final TcpStoreClient.Builder builder;
 
-        private Builder(Endpoint endpoint) {
-            this.endpoint = endpoint;
+        private Builder(TcpStoreClient.Builder builder) {
+            this.builder = builder;
         }
 
         /** Sets the limit for connecting, and for waits that are not given one. The default is five minutes. */
         public Builder timeout(Duration timeout) {
-            this.timeout = Arguments.timeout(timeout);
+            builder.timeout(timeout);
             return this;
         }
 
@@ -149,10 +109,7 @@ public final class TcpStore extends StoreView implements Store {
          * between hosts is encrypted, unless both ends {@linkplain #trustedNetwork trust the network}.
          */
         public Builder token(String token) {
-            if (Arguments.present(token, "token").isEmpty()) {
-                throw new IllegalArgumentException("token is empty");
-            }
-            this.token = new Token(token);
+            builder.token(token);
             return this;
         }
 
@@ -162,7 +119,7 @@ public final class TcpStore extends StoreView implements Store {
          * {@code RANKWIRE_TRUSTED_NETWORK}, or else false.
          */
         public Builder trustedNetwork(boolean trustedNetwork) {
-            this.trustedNetwork = trustedNetwork;
+            builder.trustedNetwork(trustedNetwork);
             return this;
         }
 
@@ -171,7 +128,7 @@ public final class TcpStore extends StoreView implements Store {
          * Nothing then proves who that server is, or protects what it holds. The default is false.
          */
         public Builder allowPyTorchServer(boolean allow) {
-            this.allowsPyTorchServer = allow;
+            builder.allowPyTorchServer(allow);
             return this;
         }
 
@@ -180,27 +137,8 @@ public final class TcpStore extends StoreView implements Store {
          * 192.0.2.7 that has a different token". It runs on the server's thread, so it must not wait or use the store.
          */
         public Builder onRefusal(Consumer<String> action) {
-            this.onRefusal = Arguments.present(action, "action");
+            builder.onRefusal(action);
             return this;
-        }
-
-        private Security security() {
-            return new Security(
-                    token,
-                    trustedNetwork == null ? isTrustedByVariable() : trustedNetwork,
-                    allowsPyTorchServer,
-                    onRefusal);
-        }
-
-        private static boolean isTrustedByVariable() {
-            String text = System.getenv().getOrDefault("RANKWIRE_TRUSTED_NETWORK", "");
-            return switch (text.strip().toLowerCase(Locale.ROOT)) {
-                case "true" -> true;
-                case "false", "" -> false;
-                default ->
-                    throw new IllegalArgumentException(
-                            "RANKWIRE_TRUSTED_NETWORK is \"" + text + "\", but must be one of true, false");
-            };
         }
 
         /**
@@ -211,16 +149,7 @@ public final class TcpStore extends StoreView implements Store {
          *     trusted network; for a port in use the cause is a {@link java.net.BindException}
          */
         public TcpStore host() {
-            Security security = security();
-            StoreServer server = StoreServer.start(endpoint, security);
-            try {
-                Dialer.Contact contact =
-                        Dialer.reachOwn(endpoint.withPort(server.port()), security, Deadline.after(timeout));
-                return new TcpStore(contact, timeout, server);
-            } catch (RuntimeException e) {
-                server.close();
-                throw e;
-            }
+            return new TcpStore(call(builder::host));
         }
 
         /**
@@ -230,10 +159,7 @@ public final class TcpStore extends StoreView implements Store {
          * @throws RankwireException at once, if the tokens differ or what answers is not a store
          */
         public TcpStore connect() {
-            if (endpoint.port() == 0) {
-                throw new IllegalArgumentException("cannot connect to port 0; use the port() of the store that hosts");
-            }
-            return new TcpStore(Dialer.reach(endpoint, security(), Deadline.after(timeout)), timeout, null);
+            return new TcpStore(call(builder::connect));
         }
     }
 }

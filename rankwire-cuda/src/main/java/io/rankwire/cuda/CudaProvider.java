@@ -1,12 +1,12 @@
 package io.rankwire.cuda;
 
-import io.rankwire.RankwireException;
 import io.rankwire.cuda.binding.Driver;
 import io.rankwire.cuda.binding.Nccl;
 import io.rankwire.cuda.ipc.IpcMover;
 import io.rankwire.cuda.memory.CudaGpu;
 import io.rankwire.internal.device.DeviceProvider;
 import io.rankwire.internal.device.Gpu;
+import io.rankwire.internal.error.Failure;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -28,7 +28,7 @@ public final class CudaProvider implements DeviceProvider {
             }
         }
         String visible = System.getenv("CUDA_VISIBLE_DEVICES");
-        throw new RankwireException("libcuda.so.1 finds no GPU; check that nvidia-smi lists one"
+        throw new Failure("libcuda.so.1 finds no GPU; check that nvidia-smi lists one"
                 + (visible == null ? "" : ", and CUDA_VISIBLE_DEVICES, which is \"" + visible + "\""));
     }
 

@@ -1,12 +1,12 @@
 package io.rankwire.cuda;
 
-import io.rankwire.RankwireException;
 import io.rankwire.cuda.nccl.NcclMover;
 import io.rankwire.internal.backend.Backend;
 import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.bootstrap.Settings;
 import io.rankwire.internal.bootstrap.World;
 import io.rankwire.internal.engine.DeviceWork;
+import io.rankwire.internal.error.Failure;
 import java.util.List;
 
 /** The default backend, with NCCL to move what is on the GPUs. */
@@ -23,7 +23,7 @@ public final class NcclBackend implements Backend {
     public Session join(Settings settings) {
         try {
             checkLibraries();
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             throw World.excuse(settings, e);
         }
         return sessions(List.of(World.join(settings)), settings).getFirst();
@@ -41,8 +41,8 @@ public final class NcclBackend implements Backend {
             CudaProvider cuda = new CudaProvider();
             cuda.count();
             cuda.ncclVersion();
-        } catch (RankwireException e) {
-            throw new RankwireException("the backend \"nccl\" cannot start: " + e.getMessage(), e);
+        } catch (Failure e) {
+            throw new Failure("the backend \"nccl\" cannot start: " + e.getMessage(), e);
         }
     }
 
@@ -50,7 +50,7 @@ public final class NcclBackend implements Backend {
     private static void refuseBlocking() {
         String value = System.getenv("NCCL_COMM_BLOCKING");
         if (value != null && !value.isBlank() && !value.strip().equals("0")) {
-            throw new RankwireException(
+            throw new Failure(
                     "NCCL_COMM_BLOCKING is \"" + value
                             + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
         }
@@ -64,7 +64,7 @@ public final class NcclBackend implements Backend {
             ranks.forEach(
                     rank -> DeviceWork.install(rank.engine(), mayListen ? NcclMover::new : NcclMover::withoutSockets));
             return ranks.stream().map(Session::new).toList();
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             ranks.forEach(rank -> rank.abort(e));
             throw e;
         }

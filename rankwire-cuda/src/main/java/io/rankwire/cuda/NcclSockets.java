@@ -1,7 +1,7 @@
 package io.rankwire.cuda;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.error.Failure;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.util.Collections;
@@ -23,7 +23,7 @@ final class NcclSockets {
     /**
      * Returns false if the choice is left to NCCL, and nothing needs more than loopback.
      *
-     * @throws RankwireException if the job or the environment asks for more
+     * @throws Failure if the job or the environment asks for more
      */
     static boolean stayOnLoopback(Communicator world, Map<String, String> environment) {
         if (world.size() == 1) {
@@ -52,12 +52,12 @@ final class NcclSockets {
                     || (names.equals("lo")
                             && all.stream().map(NetworkInterface::getName).noneMatch(name -> name.matches("lo[^:].*")));
         } catch (SocketException e) {
-            throw new RankwireException("the backend \"nccl\" cannot start: cannot list the network interfaces", e);
+            throw new Failure("the backend \"nccl\" cannot start: cannot list the network interfaces", e);
         }
     }
 
-    private static RankwireException refusal(Communicator world, String reason, String alternative) {
-        return new RankwireException(world.who() + ": the backend \"nccl\" cannot start: " + reason
+    private static Failure refusal(Communicator world, String reason, String alternative) {
+        return new Failure(world.who() + ": the backend \"nccl\" cannot start: " + reason
                 + ", but NCCL's sockets have neither authentication nor encryption, so they stay on loopback. If you trust"
                 + " everybody on the network, set RANKWIRE_TRUSTED_NETWORK=true on every rank; or else " + alternative);
     }

@@ -6,6 +6,7 @@ import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.gloo.internal.schedule.Schedule;
+import java.util.function.Supplier;
 
 /** The calls of {@code torch.distributed} that a {@link ProcessGroup} has no counterpart for. */
 public final class PyTorch {
@@ -24,9 +25,9 @@ public final class PyTorch {
         }
         // These end only once all Java ranks have come. A rank that waited for them first would be blamed for a late
         // one.
-        Schedule first = skipCollective(group);
-        Schedule second = skipCollective(group);
-        exchange(group, tagOf(first), tagOf(second));
+        Request first = skipCollective(group);
+        Request second = skipCollective(group);
+        exchange(group, tagOf(group, first), tagOf(group, second));
         Request.awaitAll(first, second);
     }
 
@@ -47,15 +48,15 @@ public final class PyTorch {
     }
 
     /** Uses up a collective's number, with one that sends nothing. */
-    private static Schedule skipCollective(ProcessGroup group) {
-        Request nothing = group.allReduceAsync(Tensor.wrap(new int[0]), ReduceOp.SUM);
-        if (!(nothing instanceof Schedule schedule)) {
-            throw new IllegalArgumentException(group + " is not on the backend gloo; use barrier()");
-        }
-        return schedule;
+    private static Request skipCollective(ProcessGroup group) {
+        return group.allReduceAsync(Tensor.wrap(new int[0]), ReduceOp.SUM);
     }
 
-    private static int tagOf(Schedule schedule) {
+    private static int tagOf(ProcessGroup group, Request skipped) {
+        if (!(skipped instanceof Supplier<?> handle && handle.get() instanceof Schedule schedule)) {
+            throw new IllegalArgumentException(group + " is not on the backend gloo; use barrier()");
+        }
+
         return (int) schedule.sequence() & Integer.MAX_VALUE;
     }
 }

@@ -1,8 +1,8 @@
 package io.rankwire.cli.doctor;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.bootstrap.JobToken;
 import io.rankwire.internal.bootstrap.TokenFile;
+import io.rankwire.internal.error.Failure;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -21,7 +21,7 @@ final class TokenCheck {
             try {
                 file.read();
                 return Finding.ok(SUBJECT, "in " + file.path());
-            } catch (RankwireException e) {
+            } catch (Failure e) {
                 return Finding.broken(
                         SUBJECT, String.valueOf(e.getMessage()), "Until then, no job that needs the file can start.");
             }

@@ -3,11 +3,11 @@ package io.rankwire.cli.inspect;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.bootstrap.JobToken;
 import io.rankwire.internal.bootstrap.Marker;
 import io.rankwire.internal.bootstrap.TokenFile;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.net.InetSocketAddress;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -94,7 +94,7 @@ public record JobChoice(List<Marker> markers, @Nullable InetSocketAddress addres
     private static Stream<String> tokenIn(TokenFile file) {
         try {
             return Stream.of(file.read());
-        } catch (RankwireException unfit) {
+        } catch (Failure unfit) {
             System.err.println("rankwire: " + unfit.getMessage());
             return Stream.empty();
         }

@@ -2,13 +2,13 @@ package io.rankwire.cli.inspect;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.rankwire.RankwireException;
 import io.rankwire.cli.inspect.RankView.State;
 import io.rankwire.internal.bootstrap.Inspection;
 import io.rankwire.internal.bootstrap.Inspection.Contact;
 import io.rankwire.internal.bootstrap.Marker;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
@@ -71,7 +71,7 @@ public final class Survey {
             problem = silence() + "; try another rank";
         } catch (IOException e) {
             problem = e.getMessage() + "; the address must be a rank's own, which is not the store's";
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             problem = refusal(e);
         }
         throw new InspectException("cannot inspect " + RankView.text(address) + ": " + problem);
@@ -148,7 +148,7 @@ public final class Survey {
             failed = frozen(contact);
         } catch (IOException e) {
             failed = without(contact, State.UNKNOWN, "cannot be reached: " + e.getMessage());
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             failed = without(contact, State.UNKNOWN, refusal(e));
         }
         return new Reply(failed, List.of());
@@ -158,7 +158,7 @@ public final class Survey {
         for (int next = 0; ; next++) {
             try {
                 return Inspection.ask(address, identity, tokens.get(next).orElse(null), limit);
-            } catch (RankwireException refused) {
+            } catch (Failure refused) {
                 if (next == tokens.size() - 1) {
                     throw refused;
                 }
@@ -167,7 +167,7 @@ public final class Survey {
     }
 
     /** The handshake's advice is meant for ranks. */
-    private static String refusal(RankwireException e) {
+    private static String refusal(Failure e) {
         return String.valueOf(e.getMessage())
                 .replaceFirst(
                         "; give (all|every) rank.*TOKEN.*",

@@ -1,8 +1,8 @@
 package io.rankwire.internal.backend;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.bootstrap.Settings;
 import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.error.Failure;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -42,8 +42,8 @@ public final class Backends {
                 .findFirst();
     }
 
-    private static RankwireException missing(String name) {
-        return new RankwireException("the backend \"" + name + "\" is not installed; put io.rankwire:rankwire-"
+    private static Failure missing(String name) {
+        return new Failure("the backend \"" + name + "\" is not installed; put io.rankwire:rankwire-"
                 + (name.equals("nccl") ? "cuda" : name) + " on the class path or the module path");
     }
 }

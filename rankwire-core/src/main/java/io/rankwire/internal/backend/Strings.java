@@ -2,8 +2,8 @@ package io.rankwire.internal.backend;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.rankwire.MismatchException;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.error.Failure;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.function.Consumer;
@@ -62,8 +62,8 @@ public class Strings {
         }
     }
 
-    protected final MismatchException notAString(String call, int source, String how) {
-        return new MismatchException(group.who() + ": " + call + group.suffix() + ": what rank " + source + " sent "
+    protected final Failure.Mismatch notAString(String call, int source, String how) {
+        return new Failure.Mismatch(group.who() + ": " + call + group.suffix() + ": what rank " + source + " sent "
                 + how + ". Send a string, or take the bytes as they are with "
                 + call.replaceFirst("Strings?$", "Bytes"));
     }

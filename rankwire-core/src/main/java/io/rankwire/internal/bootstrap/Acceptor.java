@@ -1,7 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.net.PendingConnections;
-import io.rankwire.internal.transport.Watcher;
+import io.rankwire.internal.progress.EventSelector;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
@@ -94,7 +94,7 @@ public final class Acceptor implements AutoCloseable {
             connection.socket().setTcpNoDelay(true);
             handler.serve(connection);
         } catch (IOException e) {
-            Watcher.hangUp(connection);
+            EventSelector.hangUp(connection);
         } finally {
             pending.remove(connection);
         }

@@ -1,8 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.net.Token;
-import io.rankwire.store.Store;
-import io.rankwire.store.TcpStore;
+import io.rankwire.internal.store.StoreClient;
+import io.rankwire.internal.store.TcpStoreClient;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Arrays;
@@ -20,13 +20,13 @@ import org.jspecify.annotations.Nullable;
  * there publishes a new edition. See {@link Doubts}.
  */
 final class Directory implements AutoCloseable {
-    private final Store store;
+    private final StoreClient store;
     private final InitMethod method;
     private final Token token;
     private final String key;
     private final String doubtKey;
 
-    private Directory(Store store, InitMethod method, Token token, int slot) {
+    private Directory(StoreClient store, InitMethod method, Token token, int slot) {
         this.store = store;
         this.method = method;
         this.token = token;
@@ -47,15 +47,16 @@ final class Directory implements AutoCloseable {
     /** Hosts the store, and tells of the clients that it turns away. */
     static Directory host(InitMethod.Tcp method, Settings settings, Duration limit, Consumer<String> onRefusal) {
         String secret = settings.jobToken().secret();
-        Store store =
+        StoreClient store =
                 builder(method, settings, secret, limit).onRefusal(onRefusal).host();
         return new Directory(store, method, new Token(secret), 0);
     }
 
     /** The store that a client finds may be PyTorch's, which proves nothing, so what it holds needs proof of its own. */
-    static Store openStore(InitMethod method, Settings settings, @Nullable String token, boolean host, Duration limit) {
+    static StoreClient openStore(
+            InitMethod method, Settings settings, @Nullable String token, boolean host, Duration limit) {
         if (method instanceof InitMethod.Tcp tcp) {
-            TcpStore.Builder builder = builder(tcp, settings, token, limit);
+            TcpStoreClient.Builder builder = builder(tcp, settings, token, limit);
             return host
                     ? builder.host()
                     : builder.allowPyTorchServer(!settings.isKnownToHaveToken(tcp))
@@ -64,16 +65,16 @@ final class Directory implements AutoCloseable {
         return JobFile.open(((InitMethod.File) method).path(), settings.worldSize(), limit);
     }
 
-    private static TcpStore.Builder builder(
+    private static TcpStoreClient.Builder builder(
             InitMethod.Tcp at, Settings settings, @Nullable String token, Duration limit) {
-        TcpStore.Builder builder =
-                TcpStore.builder(at.host(), at.port()).timeout(limit).trustedNetwork(settings.trustedNetwork());
+        TcpStoreClient.Builder builder =
+                TcpStoreClient.builder(at.host(), at.port()).timeout(limit).trustedNetwork(settings.trustedNetwork());
         return token == null ? builder : builder.token(token);
     }
 
     /** Returns the store's host as this rank reached it. */
     InetAddress storeAddress() {
-        return store instanceof TcpStore tcp ? tcp.serverAddress() : InetAddress.getLoopbackAddress();
+        return store instanceof TcpStoreClient tcp ? tcp.serverAddress() : InetAddress.getLoopbackAddress();
     }
 
     /**
@@ -82,7 +83,7 @@ final class Directory implements AutoCloseable {
      */
     @Nullable
     InetAddress ownAddress() {
-        if (!(store instanceof TcpStore tcp && method instanceof InitMethod.Tcp at)) {
+        if (!(store instanceof TcpStoreClient tcp && method instanceof InitMethod.Tcp at)) {
             return InetAddress.getLoopbackAddress();
         }
         boolean byName = !Addresses.isLiteral(at.host()) && !at.host().equalsIgnoreCase("localhost");
@@ -93,7 +94,7 @@ final class Directory implements AutoCloseable {
 
     /** Returns whether rank 0 is to host the store, and yet this one knows no token. It is then PyTorch's, or a stranger's. */
     boolean isForeign() {
-        return store instanceof TcpStore tcp
+        return store instanceof TcpStoreClient tcp
                 && !tcp.isAuthenticated()
                 && method instanceof InitMethod.Tcp at
                 && !at.hostedByLauncher();

@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.time.Duration;
 
 /**
@@ -43,7 +43,7 @@ final class Doubts {
     /** Throws if the last doubt has been answered. */
     void check() {
         if (answered) {
-            throw new RankwireException(startup.cannotStart()
+            throw new Failure(startup.cannotStart()
                     + "the rank 0 there has a different token from this process, so it may be another job's. If it is not: "
                     + startup.settings.jobToken().advice());
         }

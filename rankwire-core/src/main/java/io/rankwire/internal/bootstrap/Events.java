@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
@@ -29,7 +29,7 @@ final class Events {
     /** A rank's heartbeats have stopped. */
     record Silent(int rank) implements Event {}
 
-    record Refused(int rank, RankwireException reason) implements Event {}
+    record Refused(int rank, Failure reason) implements Event {}
 
     private final BlockingQueue<Event> queue = new LinkedBlockingQueue<>();
     private boolean closed;

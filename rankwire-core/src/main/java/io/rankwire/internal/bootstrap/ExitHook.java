@@ -1,7 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.PlatformThreads;
+import io.rankwire.internal.error.Failure;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
@@ -69,14 +69,14 @@ final class ExitHook {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
-        signal.ifPresent(name -> worlds.forEach(world -> world.abort(new RankwireException("its JVM got " + name))));
+        signal.ifPresent(name -> worlds.forEach(world -> world.abort(new Failure("its JVM got " + name))));
     }
 
     private static Thread startClosing(World world, AtomicBoolean failed) {
         return Thread.ofPlatform().name("rankwire-closing").daemon().start(() -> {
             try {
                 world.close("exited");
-            } catch (RankwireException lost) {
+            } catch (Failure lost) {
                 // The logging framework has a shutdown hook of its own, and may have closed its handlers already.
                 System.err.println("ERROR: " + lost.getMessage());
                 failed.compareAndSet(false, world.ownsExitCode());

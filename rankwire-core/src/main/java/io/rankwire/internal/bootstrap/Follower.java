@@ -1,8 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
-import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
@@ -60,13 +58,13 @@ final class Follower {
             if (directory == null) {
                 directory = Directory.open(startup.method, startup.settings, startup.slot, startup.patience.slice());
             }
-        } catch (WaitTimeoutException e) {
+        } catch (Failure.Timeout e) {
             missing = "rank 0 (" + e.getMessage() + ")";
             return null;
-        } catch (WaitInterruptedException e) {
+        } catch (Failure.Interrupted e) {
             throw e;
-        } catch (RankwireException e) {
-            throw new RankwireException(
+        } catch (Failure e) {
+            throw new Failure(
                     startup.cannotStart() + startup.settings.jobToken().explain(e), e);
         }
         Member self = startup.listen(directory);
@@ -79,7 +77,7 @@ final class Follower {
 
     private Optional<Member> awaitLeader(Directory open) {
         while (true) {
-            Optional<RankwireException> foreign = lookout.look(open, rank -> rank != startup.rank);
+            Optional<Failure> foreign = lookout.look(open, rank -> rank != startup.rank);
             if (foreign.isPresent()) {
                 throw foreign.get();
             }
@@ -98,12 +96,12 @@ final class Follower {
                     doubts.raise(entry, open);
                 }
                 return leader;
-            } catch (WaitTimeoutException e) {
+            } catch (Failure.Timeout e) {
                 missing = "rank 0";
                 startup.patience.check(missing);
-            } catch (WaitInterruptedException e) {
+            } catch (Failure.Interrupted e) {
                 throw e;
-            } catch (RankwireException storeLost) {
+            } catch (Failure storeLost) {
                 // It may have been the store of the last job at this address.
                 closeDirectory();
                 return Optional.empty();
@@ -113,7 +111,7 @@ final class Follower {
 
     private @Nullable Connection introduce(Member self, Member leader) {
         if (leader.listensOnLoopback() && !leader.host().equals(self.host())) {
-            throw new RankwireException(startup.cannotStart() + "rank 0 is on another host, but listens on loopback; "
+            throw new Failure(startup.cannotStart() + "rank 0 is on another host, but listens on loopback; "
                     + "set RANKWIRE_NETWORK_INTERFACE on every rank to the interface that joins the hosts");
         }
         Connection connection = null;

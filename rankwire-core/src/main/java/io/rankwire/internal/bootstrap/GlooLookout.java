@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -27,7 +27,7 @@ final class GlooLookout {
     }
 
     /** Looks for the first of the missing ranks and for one other, if it is time to. Returns the error to throw. */
-    Optional<RankwireException> look(Directory directory, IntPredicate isMissing) {
+    Optional<Failure> look(Directory directory, IntPredicate isMissing) {
         if (System.nanoTime() - lookedNanos < INTERVAL.toNanos()) {
             return Optional.empty();
         }
@@ -47,14 +47,14 @@ final class GlooLookout {
             return prefixes.stream()
                     .map(prefix -> prefix + "0//cpu//0/")
                     .anyMatch(key -> directory.holds(key + rank) && !directory.holds(key + startup.rank));
-        } catch (RankwireException storeLost) {
+        } catch (Failure storeLost) {
             // The start-up deals with that, if it still needs the store.
             return false;
         }
     }
 
-    private RankwireException error(int rank) {
-        return new RankwireException("the job at " + startup.method + " cannot start: rank " + rank
+    private Failure error(int rank) {
+        return new Failure("the job at " + startup.method + " cannot start: rank " + rank
                 + " speaks PyTorch's Gloo, but rank " + startup.rank + " has the backend " + startup.settings.backend()
                 + "; give every Java rank RANKWIRE_BACKEND=gloo, the option backend(\"gloo\") or"
                 + " `rankwire run --backend gloo`"

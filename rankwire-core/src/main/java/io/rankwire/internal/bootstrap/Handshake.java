@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.net.PendingConnections;
@@ -48,7 +48,7 @@ record Handshake(Token token, boolean trustedNetwork) {
      * Connects to a rank. One that is flooded may hang up during the handshake, so that is tried a few times.
      *
      * @throws IOException if that listener is not there
-     * @throws RankwireException if the tokens differ
+     * @throws Failure if the tokens differ
      */
     Connection call(InetSocketAddress address, long identity, long limitNanos) throws IOException {
         long startNanos = System.nanoTime();
@@ -104,8 +104,8 @@ record Handshake(Token token, boolean trustedNetwork) {
         return end + " " + wanted;
     }
 
-    private static RankwireException refused(InetSocketAddress address, String problem) {
-        return new RankwireException("the rank at " + Addresses.text(address) + " " + problem);
+    private static Failure refused(InetSocketAddress address, String problem) {
+        return new Failure("the rank at " + Addresses.text(address) + " " + problem);
     }
 
     /** Answers a caller that is pending, which is what limits its time. Returns whether it is proved, and so pending no more. */

@@ -1,8 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.SnapshotCodec;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.net.Token;
@@ -48,7 +48,7 @@ public record Inspection(
      *
      * @param token null if none is known, which tells only whether a rank is there to refuse
      * @throws IOException if that rank is not there, or does not answer
-     * @throws RankwireException if it refuses the token or this version
+     * @throws Failure if it refuses the token or this version
      */
     public static Inspection ask(InetSocketAddress address, long identity, @Nullable String token, Duration limit)
             throws IOException {

@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.store.Store;
+import io.rankwire.internal.store.StoreClient;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -16,8 +16,8 @@ final class JobFile {
 
     private JobFile() {}
 
-    static Store open(Path path, int worldSize, Duration limit) {
-        return Store.file(path, worldSize, limit, JobFile::isEphemeral);
+    static StoreClient open(Path path, int worldSize, Duration limit) {
+        return StoreClient.file(path, worldSize, limit, JobFile::isEphemeral);
     }
 
     private static boolean isEphemeral(String key) {

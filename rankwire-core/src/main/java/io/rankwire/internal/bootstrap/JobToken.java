@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.io.IOException;
 import java.security.SecureRandom;
 import java.util.HexFormat;
@@ -35,7 +35,7 @@ public record JobToken(String secret, String advice) {
         } catch (IOException | UnsupportedOperationException e) {
             String problem = "the token file " + home.path() + " cannot be made (" + e + ")";
             if (onSeveralHosts.getAsBoolean()) {
-                throw new RankwireException(
+                throw new Failure(
                         problem + ", and a job on several hosts needs a token that all share; give every rank the same"
                                 + " RANKWIRE_TOKEN, such as the output of `openssl rand -hex 32`",
                         e);
@@ -57,7 +57,7 @@ public record JobToken(String secret, String advice) {
                     problem + ", so this process has its token from " + file.path()
                             + ", which other hosts do not share; give every rank the same RANKWIRE_TOKEN");
         } catch (IOException | UnsupportedOperationException e) {
-            throw new RankwireException(
+            throw new Failure(
                     problem + ", nor one in the temporary folder or /dev/shm (" + e
                             + "); give every rank the same RANKWIRE_TOKEN",
                     e);
@@ -79,7 +79,7 @@ public record JobToken(String secret, String advice) {
     }
 
     /** Returns an error's message, with the advice if it is a store's refusal of this token. */
-    public String explain(RankwireException error) {
+    public String explain(RuntimeException error) {
         String message = String.valueOf(error.getMessage());
         int fix = message.indexOf("; give every rank");
         return fix < 0 || !message.contains("RANKWIRE_TOKEN")

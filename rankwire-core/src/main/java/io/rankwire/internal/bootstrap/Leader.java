@@ -1,8 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import java.io.IOException;
@@ -50,17 +49,17 @@ final class Leader {
     private Directory host(InitMethod.Tcp at) throws IOException {
         try {
             return Directory.host(at, startup.settings, Duration.ofNanos(Handshake.LIMIT_NANOS), this::onRefusal);
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             if (e.getCause() instanceof BindException) {
-                Optional<RankwireException> refusal = askWhoHasThePort();
+                Optional<Failure> refusal = askWhoHasThePort();
                 if (refusal.isPresent()) {
-                    throw new RankwireException(
+                    throw new Failure(
                             startup.cannotStart() + "the port is in use; "
                                     + refusal.get().getMessage(),
                             e);
                 }
             }
-            throw new RankwireException(startup.cannotStart() + e.getMessage(), e);
+            throw new Failure(startup.cannotStart() + e.getMessage(), e);
         }
     }
 
@@ -74,17 +73,17 @@ final class Leader {
         startup.patience.onTurnedAway(client, advice);
     }
 
-    private Optional<RankwireException> askWhoHasThePort() throws IOException {
+    private Optional<Failure> askWhoHasThePort() throws IOException {
         try (Directory directory = Directory.open(startup.method, startup.settings, 0, RIVAL_LIMIT)) {
             Member self = startup.listen(directory);
             return directory.verify(directory.awaitEntry(RIVAL_LIMIT)).flatMap(rival -> askRival(rival, self));
-        } catch (RankwireException notOurs) {
+        } catch (Failure notOurs) {
             return Optional.empty();
         }
     }
 
     /** Joins another rank 0, if it is alive, so that both can name the conflict. */
-    private Optional<RankwireException> askRival(Member rival, Member self) {
+    private Optional<Failure> askRival(Member rival, Member self) {
         try (Connection connection = startup.call(rival, RIVAL_LIMIT.toNanos())) {
             connection.send(self.write(Listener.Purpose.JOIN.start()));
             Decoder reply = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
@@ -100,7 +99,7 @@ final class Leader {
         while (true) {
             try {
                 return Directory.open(startup.method, startup.settings, startup.slot, startup.patience.slice());
-            } catch (WaitTimeoutException e) {
+            } catch (Failure.Timeout e) {
                 startup.patience.check("the launcher's store");
             }
         }
@@ -128,7 +127,7 @@ final class Leader {
     private void checkAbandoned(byte[] entry, Member self, Directory directory) throws InterruptedException {
         Optional<Member> rival = directory.verify(entry);
         if (rival.isPresent()) {
-            Optional<RankwireException> refusal = askRival(rival.get(), self);
+            Optional<Failure> refusal = askRival(rival.get(), self);
             if (refusal.isPresent()) {
                 throw refusal.get();
             }
@@ -150,7 +149,7 @@ final class Leader {
                 Encoder notice = missingNotice();
                 startup.connections.values().forEach(connection -> connection.sendIfAlive(notice));
                 publication.maintain();
-                Optional<RankwireException> foreign = lookout.look(directory, rank -> !members.containsKey(rank));
+                Optional<Failure> foreign = lookout.look(directory, rank -> !members.containsKey(rank));
                 if (foreign.isPresent()) {
                     // Gloo's ranks will never call, so this lingers only if there is a rank besides.
                     throw tellEverybody(foreign.get(), 0, startup.size - 1);
@@ -176,8 +175,7 @@ final class Leader {
             case Events.Joined(Member member, Connection connection) -> {
                 Optional<String> conflict = conflict(member, self);
                 if (conflict.isPresent()) {
-                    var error =
-                            new RankwireException("the job at " + startup.method + " cannot start: " + conflict.get());
+                    var error = new Failure("the job at " + startup.method + " cannot start: " + conflict.get());
                     connection.sendIfAlive(Notice.failure(error));
                     connection.close();
                     throw tellEverybody(error, member.rank(), Math.max(startup.size, member.worldSize()));
@@ -197,8 +195,7 @@ final class Leader {
     }
 
     /** A rank that found rank 0 gone would wait for it until the timeout, and never learn of the disagreement. */
-    private RankwireException tellEverybody(RankwireException error, int refused, int ranks)
-            throws InterruptedException {
+    private Failure tellEverybody(Failure error, int refused, int ranks) throws InterruptedException {
         Encoder notice = Notice.failure(error);
         startup.dismissPeers(notice);
         Set<Integer> told = new HashSet<>(members.keySet());

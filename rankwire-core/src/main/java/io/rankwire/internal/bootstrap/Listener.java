@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.net.PendingConnections;
@@ -44,7 +44,7 @@ final class Listener implements AutoCloseable {
         boolean serve(Purpose purpose, Decoder request, Connection connection) throws IOException;
 
         /** Hears of a rank that asked to join with another protocol version. */
-        void refused(int rank, RankwireException reason);
+        void refused(int rank, Failure reason);
     }
 
     final long identity = ThreadLocalRandom.current().nextLong() | 1;
@@ -129,7 +129,7 @@ final class Listener implements AutoCloseable {
         int joiner = joining ? request.getInt() : -1;
         String caller = joining ? "rank " + joiner : "the process";
         String address = connection.socket().socket().getInetAddress().getHostAddress();
-        RankwireException reason = new RankwireException("rank " + rank + " speaks protocol version "
+        Failure reason = new Failure("rank " + rank + " speaks protocol version "
                 + Handshake.PROTOCOL_VERSION + ", but " + caller + " at " + address + " speaks version " + version
                 + "; use the same version of Rankwire everywhere");
         connection.sendIfAlive(Notice.failure(reason));

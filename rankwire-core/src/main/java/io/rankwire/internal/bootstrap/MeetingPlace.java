@@ -2,7 +2,7 @@ package io.rankwire.internal.bootstrap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -125,7 +125,7 @@ final class MeetingPlace {
                     .create()
                     .resolve(UUID.nameUUIDFromBytes(job.getBytes(UTF_8)).toString());
         } catch (IOException | UnsupportedOperationException e) {
-            throw new RankwireException(
+            throw new Failure(
                     "rank " + placement.rank() + " has no folder in which to meet the others (" + e
                             + "); set MASTER_PORT to a free port, to meet there instead",
                     e);

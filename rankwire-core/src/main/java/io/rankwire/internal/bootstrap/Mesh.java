@@ -4,11 +4,11 @@ import io.rankwire.internal.engine.Census;
 import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.TlsChannel;
+import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.TcpLink;
 import io.rankwire.internal.transport.TlsLink;
-import io.rankwire.internal.transport.Watcher;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.HashMap;
@@ -143,7 +143,7 @@ final class Mesh {
         }
     }
 
-    private Link tcpLink(Connection connection, Watcher watcher) throws IOException {
+    private Link tcpLink(Connection connection, EventSelector watcher) throws IOException {
         TlsChannel tls = connection.tls();
         if (tls == null) {
             return new TcpLink(connection.socket(), members.size(), watcher);
@@ -154,7 +154,7 @@ final class Mesh {
     private World start(Sharing sharing) throws IOException {
         sharing.checkTransports(peersObstacles, startup.cannotStart());
         startup.turnAway(Notice.RETRY.start());
-        Watcher watcher = new Watcher();
+        EventSelector watcher = new EventSelector();
         Link[] links = new Link[members.size()];
         try {
             links[self.rank()] = LocalLinks.toSelf(watcher);

@@ -1,8 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
-import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 
@@ -33,18 +31,18 @@ enum Notice {
     }
 
     static Encoder failure(RuntimeException cause) {
-        int code = cause instanceof PeerLostException lost
+        int code = cause instanceof Failure.PeerLost lost
                 ? lost.rank()
-                : cause instanceof WaitTimeoutException ? TIMEOUT : OTHER;
+                : cause instanceof Failure.Timeout ? TIMEOUT : OTHER;
         return FAILURE.start().putInt(code).putText(String.valueOf(cause.getMessage()));
     }
 
-    static RankwireException readFailure(Decoder in) {
+    static Failure readFailure(Decoder in) {
         int code = in.getInt();
         String reason = in.getText();
         if (code >= 0) {
-            return new PeerLostException(code, reason);
+            return new Failure.PeerLost(code, reason);
         }
-        return code == TIMEOUT ? new WaitTimeoutException(reason) : new RankwireException(reason);
+        return code == TIMEOUT ? new Failure.Timeout(reason) : new Failure(reason);
     }
 }

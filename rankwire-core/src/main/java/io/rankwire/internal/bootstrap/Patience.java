@@ -1,8 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -80,7 +80,7 @@ final class Patience {
         expect(missing);
         long elapsedNanos = System.nanoTime() - startNanos;
         if (elapsedNanos >= timeoutNanos) {
-            throw new WaitTimeoutException("rank " + rank + " gave up at " + method + " after waiting "
+            throw new Failure.Timeout("rank " + rank + " gave up at " + method + " after waiting "
                     + Words.duration(timeoutNanos) + " for " + missing + causeOfTimeout());
         }
         if (elapsedNanos >= remindAtNanos) {

@@ -1,7 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
+import io.rankwire.internal.error.Failure;
 import java.util.Arrays;
 
 /** Keeps rank 0's entry in the store while the ranks gather. */
@@ -47,9 +46,9 @@ final class Publication {
                         startup.settings.jobToken().advice());
                 replace(published);
             }
-        } catch (WaitInterruptedException e) {
+        } catch (Failure.Interrupted e) {
             throw e;
-        } catch (RankwireException storeLost) {
+        } catch (Failure storeLost) {
             // The ranks that have read the entry can still call.
         }
     }
@@ -58,7 +57,7 @@ final class Publication {
     void withdraw() {
         try {
             directory.replace(published, NONE);
-        } catch (RankwireException storeLost) {
+        } catch (Failure storeLost) {
             // Then nobody can read it either.
         }
     }

@@ -1,7 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.engine.Engine;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import java.io.IOException;
@@ -83,21 +83,21 @@ final class Reception implements Listener.Handler {
         return Notice.failure(member.isStrangerTo(self) ? taken(member) : alreadyRunning(member));
     }
 
-    private RankwireException taken(Member stranger) {
-        return new RankwireException("rank " + stranger.rank() + " of " + JobName.describe(stranger.job())
+    private Failure taken(Member stranger) {
+        return new Failure("rank " + stranger.rank() + " of " + JobName.describe(stranger.job())
                 + " cannot join: " + JobName.describe(self.job()) + " meets at " + method + ", with its rank 0 in "
                 + self.process() + "; give each job a MASTER_PORT or an init method of its own, or if they are one job,"
                 + " give all its ranks the same RANKWIRE_JOB_ID");
     }
 
-    private RankwireException alreadyRunning(Member member) {
-        return new RankwireException("rank " + member.rank() + " cannot join: another job of " + self.worldSize()
+    private Failure alreadyRunning(Member member) {
+        return new Failure("rank " + member.rank() + " cannot join: another job of " + self.worldSize()
                 + " ranks is already running at " + method + ", with its rank 0 in " + self.process() + ". Either rank "
                 + member.rank() + " is a duplicate, or this job needs another address");
     }
 
     @Override
-    public void refused(int rank, RankwireException reason) {
+    public void refused(int rank, Failure reason) {
         events.offer(new Events.Refused(rank, reason));
     }
 }

@@ -1,8 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.engine.Limits;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.os.MemoryLimit;
 import java.time.Duration;
 import java.util.List;
@@ -177,8 +177,8 @@ public final class Settings {
                 token = given != null
                         ? JobToken.given(given, source)
                         : JobToken.ofUser(variables.all(), this::isOnSeveralHosts);
-            } catch (RankwireException e) {
-                throw new RankwireException("rank " + rank() + " cannot start: " + e.getMessage(), e);
+            } catch (Failure e) {
+                throw new Failure("rank " + rank() + " cannot start: " + e.getMessage(), e);
             }
         }
         return token;

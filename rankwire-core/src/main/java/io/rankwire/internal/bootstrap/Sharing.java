@@ -1,13 +1,13 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.os.SharedFile;
+import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.SharedMemoryLinks;
-import io.rankwire.internal.transport.Watcher;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.HashMap;
@@ -102,15 +102,14 @@ final class Sharing implements AutoCloseable {
             boolean demanded = self.transport().equals("shm")
                     || members.get(peer).transport().equals("shm");
             if (demanded && !isAgreed(peer, peersObstacles)) {
-                throw new RankwireException(
-                        errorStart + "the transport is shm, but ranks " + self.rank() + " and " + peer
-                                + " cannot share memory: " + (own.isEmpty() ? peersObstacles.get(peer) : own)
-                                + ". The transport auto falls back to TCP");
+                throw new Failure(errorStart + "the transport is shm, but ranks " + self.rank() + " and " + peer
+                        + " cannot share memory: " + (own.isEmpty() ? peersObstacles.get(peer) : own)
+                        + ". The transport auto falls back to TCP");
             }
         });
     }
 
-    Link link(int peer, SocketChannel socket, Watcher watcher) throws IOException {
+    Link link(int peer, SocketChannel socket, EventSelector watcher) throws IOException {
         Link link = Objects.requireNonNull(links).link(Objects.requireNonNull(mappings.get(peer)), socket, watcher);
         mappings.remove(peer);
         return link;

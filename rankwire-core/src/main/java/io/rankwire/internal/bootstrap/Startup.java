@@ -1,11 +1,9 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Limits;
 import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.net.Token;
@@ -52,12 +50,12 @@ final class Startup {
     InetAddress storeAddress = InetAddress.getLoopbackAddress();
 
     private final Presence presence;
-    private final @Nullable RankwireException missingBackend;
+    private final @Nullable Failure missingBackend;
     private @Nullable InetAddress chosenAddress;
     private @Nullable Member self;
     private @Nullable Reception reception;
 
-    Startup(Settings settings, @Nullable RankwireException missingBackend) {
+    Startup(Settings settings, @Nullable Failure missingBackend) {
         this.missingBackend = missingBackend;
         this.settings = settings;
         this.rank = settings.rank();
@@ -84,7 +82,7 @@ final class Startup {
             throw abandon(interrupted(), true);
         } catch (IOException | Decoder.Malformed e) {
             boolean interrupted = Thread.interrupted();
-            throw abandon(interrupted ? interrupted() : new RankwireException(cannotStart() + e, e), interrupted);
+            throw abandon(interrupted ? interrupted() : new Failure(cannotStart() + e, e), interrupted);
         } catch (RuntimeException e) {
             throw abandon(e, Thread.interrupted());
         }
@@ -98,7 +96,7 @@ final class Startup {
                 throw missingBackend;
             }
             return members;
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             throw Objects.requireNonNullElse(missingBackend, e);
         }
     }
@@ -107,8 +105,8 @@ final class Startup {
         return "rank " + rank + " cannot start at " + method + ": ";
     }
 
-    private WaitInterruptedException interrupted() {
-        return new WaitInterruptedException("rank " + rank + " was interrupted while it started at " + method);
+    private Failure.Interrupted interrupted() {
+        return new Failure.Interrupted("rank " + rank + " was interrupted while it started at " + method);
     }
 
     /** The interrupt is set again only at the end, since it would close the sockets before the notices are out. */
@@ -191,11 +189,11 @@ final class Startup {
         return Math.max(MIN_SILENCE_NANOS, limits.heartbeatTimeoutNanos());
     }
 
-    PeerLostException silent(int peer) {
+    Failure.PeerLost silent(int peer) {
         return lost(peer, "has been silent for " + Words.duration(silenceNanos()));
     }
 
-    PeerLostException lost(int peer, String how) {
-        return new PeerLostException(peer, "the job at " + method + " cannot start, because rank " + peer + " " + how);
+    Failure.PeerLost lost(int peer, String how) {
+        return new Failure.PeerLost(peer, "the job at " + method + " cannot start, because rank " + peer + " " + how);
     }
 }

@@ -2,7 +2,7 @@ package io.rankwire.internal.bootstrap;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.FileAlreadyExistsException;
@@ -82,7 +82,7 @@ public record TokenFile(Path path) {
     /**
      * Returns the token.
      *
-     * @throws RankwireException if the file holds none, or others may know it
+     * @throws Failure if the file holds none, or others may know it
      */
     public String read() {
         try {
@@ -91,7 +91,7 @@ public record TokenFile(Path path) {
                 throw unfit("is not a short text file");
             }
             if (!PrivateFolder.OWNER_ONLY.containsAll(found.permissions())) {
-                throw new RankwireException("the token file " + path + " is open to other users ("
+                throw new Failure("the token file " + path + " is open to other users ("
                         + PosixFilePermissions.toString(found.permissions()) + "); run `chmod 600 " + path
                         + "`, or delete it to get a new one if they may have read it");
             }
@@ -112,8 +112,8 @@ public record TokenFile(Path path) {
         }
     }
 
-    private RankwireException unfit(String problem) {
-        return new RankwireException(
+    private Failure unfit(String problem) {
+        return new Failure(
                 "the token file " + path + " " + problem + "; delete it to get a new one, or set RANKWIRE_TOKEN");
     }
 }

@@ -1,15 +1,13 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.engine.Census;
 import io.rankwire.internal.engine.Limits;
 import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Token;
+import io.rankwire.internal.progress.EventSelector;
+import io.rankwire.internal.store.StoreClient;
 import io.rankwire.internal.transport.Link;
-import io.rankwire.internal.transport.Watcher;
-import io.rankwire.store.Store;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -51,7 +49,7 @@ public final class Venue {
         this.patience = new Patience(rank(), method, limits().timeoutNanos());
         try {
             this.token = settings.jobToken();
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             this.tokenProblem =
                     String.valueOf(Objects.requireNonNullElse(e.getCause(), e).getMessage());
         }
@@ -164,12 +162,12 @@ public final class Venue {
     }
 
     /** Hosts the store, or tries to reach it until the next reminder is due. It is closed when the world ends. */
-    public Optional<Store> tryOpenStore() throws IOException {
+    public Optional<StoreClient> tryOpenStore() throws IOException {
         return tryOpenStore(patience.slice());
     }
 
     /** Only a launcher's store can have a token, as the launcher knows whether all ranks could present one. */
-    public Optional<Store> tryOpenStore(Duration limitToReach) throws IOException {
+    public Optional<StoreClient> tryOpenStore(Duration limitToReach) throws IOException {
         String secret = isLaunchersStore() && hasToken() ? settings.token() : null;
         Duration limit = method instanceof InitMethod.Tcp && !hostsStore()
                 ? limitToReach
@@ -179,20 +177,20 @@ public final class Venue {
                     hostsStore() && !trustsNetwork()
                             ? hostForThisHost((InitMethod.Tcp) method, limit)
                             : resources.add(Directory.openStore(method, settings, secret, hostsStore(), limit)));
-        } catch (WaitTimeoutException e) {
+        } catch (Failure.Timeout e) {
             return Optional.empty();
-        } catch (WaitInterruptedException e) {
+        } catch (Failure.Interrupted e) {
             throw e;
-        } catch (RankwireException e) {
-            throw new RankwireException(cannotStart() + (token == null ? e.getMessage() : token.explain(e)), e);
+        } catch (Failure e) {
+            throw new Failure(cannotStart() + (token == null ? e.getMessage() : token.explain(e)), e);
         }
     }
 
-    private Store hostForThisHost(InitMethod.Tcp at, Duration limit) throws IOException {
+    private StoreClient hostForThisHost(InitMethod.Tcp at, Duration limit) throws IOException {
         InetAddress named = storeHost().orElse(InetAddress.getLoopbackAddress());
         InetAddress loopback = named.isLoopbackAddress() ? named : InetAddress.getLoopbackAddress();
         var onLoopback = new InitMethod.Tcp(loopback.getHostAddress(), at.port(), false);
-        Store store = resources.add(Directory.openStore(onLoopback, settings, null, true, limit));
+        StoreClient store = resources.add(Directory.openStore(onLoopback, settings, null, true, limit));
         if (!named.isLoopbackAddress() && isOfThisHost(named)) {
             relay = resources.add(new LocalRelay(named, new InetSocketAddress(loopback, at.port()), size()));
         }
@@ -237,7 +235,7 @@ public final class Venue {
      * @param identity the same on all ranks of this world, and different between worlds
      * @param hosts for each rank, a number that is equal for ranks on one host
      */
-    public World start(long identity, Link[] links, Terms[] terms, int[] hosts, Watcher watcher) {
+    public World start(long identity, Link[] links, Terms[] terms, int[] hosts, EventSelector watcher) {
         int rank = rank();
         int localRank = settings.localRank().orElse((int) IntStream.range(0, rank)
                 .filter(other -> hosts[other] == hosts[rank])

@@ -1,6 +1,5 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.engine.Census;
 import io.rankwire.internal.engine.Closing;
@@ -9,9 +8,10 @@ import io.rankwire.internal.engine.Limits;
 import io.rankwire.internal.engine.ProgressThread;
 import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.engine.Tracer;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.LocalLinks;
-import io.rankwire.internal.transport.Watcher;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -38,7 +38,7 @@ public final class World {
             Terms[] terms,
             Limits limits,
             Census census,
-            Watcher watcher,
+            EventSelector watcher,
             Resources resources) {
         this.localRank = localRank;
         this.resources = resources;
@@ -69,13 +69,13 @@ public final class World {
     }
 
     /** Looks briefly for the other ranks, only to tell them that this one cannot join, and returns the reason. */
-    public static RankwireException excuse(Settings settings, RankwireException reason) {
+    public static Failure excuse(Settings settings, Failure reason) {
         try {
             if (settings.worldSize() > 1) {
                 new Startup(settings, reason).run();
             }
             return reason;
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             return e;
         }
     }
@@ -90,8 +90,8 @@ public final class World {
     }
 
     private static List<World> local(int ranks, Limits limits, boolean ownsJvm) {
-        Watcher[] watchers = new Watcher[ranks];
-        Arrays.setAll(watchers, _ -> new Watcher());
+        EventSelector[] watchers = new EventSelector[ranks];
+        Arrays.setAll(watchers, _ -> new EventSelector());
         Link[][] links = LocalLinks.mesh(watchers);
         Terms[] terms = new Terms[ranks];
         Arrays.fill(terms, Terms.of(limits, ranks));
@@ -125,10 +125,10 @@ public final class World {
     }
 
     void close(String how) {
-        RankwireException lost = engine.callbacks()
+        Failure lost = engine.callbacks()
                 .around(() -> {
                     beforeClosing.run();
-                    RankwireException undelivered = Closing.run(engine, how);
+                    Failure undelivered = Closing.run(engine, how);
                     progress.join();
                     return Optional.ofNullable(undelivered);
                 })

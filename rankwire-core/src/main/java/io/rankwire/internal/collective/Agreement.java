@@ -3,12 +3,12 @@ package io.rankwire.internal.collective;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import io.rankwire.MismatchException;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Rounds;
 import io.rankwire.internal.engine.ThreadRole;
+import io.rankwire.internal.error.Failure;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -105,7 +105,7 @@ public final class Agreement {
     /**
      * Posts the next round. Returns false, having posted nothing, once the ranks are known to agree.
      *
-     * @throws MismatchException on every rank, if they do not
+     * @throws Failure.Mismatch on every rank, if they do not
      */
     public boolean nextRound() {
         if (reached) {
@@ -252,8 +252,8 @@ public final class Agreement {
                 + (callers.size() > MAX_CALLS_NAMED ? "; and so on" : "");
     }
 
-    private MismatchException disagreement(String how) {
-        return new MismatchException(owner.subject() + " failed, because the ranks disagree: " + how
+    private Failure.Mismatch disagreement(String how) {
+        return new Failure.Mismatch(owner.subject() + " failed, because the ranks disagree: " + how
                 + ". Every rank of a group must make matching collective calls, in the same order");
     }
 }

@@ -1,16 +1,16 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.RankwireException;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.engine.Operands;
 import io.rankwire.internal.engine.Rounds;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.type.Operator;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
@@ -95,7 +95,7 @@ public final class Algorithms implements Schedules {
     }
 
     @Override
-    public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
+    public Collective allReduce(Region tensor, Operator op, boolean blocking) {
         Call call = Call.allReduce(tensor, op);
         Operands operands = Operands.inPlace(tensor);
         Block block = tensor.storage().block();
@@ -113,21 +113,21 @@ public final class Algorithms implements Schedules {
     }
 
     @Override
-    public @Nullable DirectCollective directAllReduce(Region tensor, ReduceOp op) {
+    public @Nullable DirectCollective directAllReduce(Region tensor, Operator op) {
         return direct && tensor.bytes() <= attachmentLimit && tensor.storage().isSteady()
                 ? new SmallAllReduce(this, Call.allReduce(tensor, op), tensor, op)
                 : null;
     }
 
     @Override
-    public Collective reduce(Region tensor, ReduceOp op, int root, boolean blocking) {
+    public Collective reduce(Region tensor, Operator op, int root, boolean blocking) {
         Call call = Call.reduce(tensor, op, root);
         return new Reduce(
                 this, call, rank == root ? Operands.inPlace(tensor) : new Operands(tensor, null, false), blocking);
     }
 
     @Override
-    public Collective reduceScatter(Region out, Region in, ReduceOp op, boolean blocking) {
+    public Collective reduceScatter(Region out, Region in, Operator op, boolean blocking) {
         Call call = Call.reduceScatter(out, op);
         return new ReduceScatter(this, call, Operands.of(in, out, rank * out.bytes()), blocking);
     }
@@ -182,7 +182,7 @@ public final class Algorithms implements Schedules {
     public Communicator shrink() {
         Thread other = shrinker.compareAndExchange(null, Thread.currentThread());
         if (other != null) {
-            throw new RankwireException(group.who() + ": the thread \"" + Words.thread(other) + "\" is in shrink()"
+            throw new Failure(group.who() + ": the thread \"" + Words.thread(other) + "\" is in shrink()"
                     + group.suffix() + " already; call it from one thread, and share the group that it returns");
         }
         try {
@@ -203,7 +203,7 @@ public final class Algorithms implements Schedules {
         shrink.await();
         String refusal = shrink.refusal();
         if (refusal != null) {
-            throw new RankwireException(shrink.subject() + " failed, because " + refusal);
+            throw new Failure(shrink.subject() + " failed, because " + refusal);
         }
         lastShrink = null;
         return group.subgroup(shrink.survivors(), shrink);

@@ -1,9 +1,9 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.DType;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +43,8 @@ final class Barrier extends Algorithm {
         }
 
         @Override
-        protected DType dtype() {
-            return DType.UINT8;
+        protected Datatype dtype() {
+            return Datatype.UINT8;
         }
 
         @Override

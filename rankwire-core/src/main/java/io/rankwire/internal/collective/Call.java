@@ -1,11 +1,11 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.ThreadRole;
 import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.util.Objects;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings({"EnumOrdinal", "ArrayRecordComponent"})
 public record Call(
         Kind kind,
-        @Nullable DType dtype,
-        @Nullable ReduceOp op,
+        @Nullable Datatype dtype,
+        @Nullable Operator op,
         int root,
         long count,
         long[] shape,
@@ -58,15 +58,15 @@ public record Call(
         return of(Kind.BROADCAST, tensor, null, root);
     }
 
-    public static Call allReduce(Region tensor, ReduceOp op) {
+    public static Call allReduce(Region tensor, Operator op) {
         return of(Kind.ALL_REDUCE, tensor, op, NO_ROOT);
     }
 
-    public static Call reduce(Region tensor, ReduceOp op, int root) {
+    public static Call reduce(Region tensor, Operator op, int root) {
         return of(Kind.REDUCE, tensor, op, root);
     }
 
-    public static Call reduceScatter(Region out, ReduceOp op) {
+    public static Call reduceScatter(Region out, Operator op) {
         return of(Kind.REDUCE_SCATTER, out, op, NO_ROOT);
     }
 
@@ -98,7 +98,7 @@ public record Call(
                 Kind.ALL_TO_ALL, in.dtype(), null, NO_ROOT, in.count() / ranks, part == null ? FLAT : part, null);
     }
 
-    private static Call of(Kind kind, Region tensor, @Nullable ReduceOp op, int root) {
+    private static Call of(Kind kind, Region tensor, @Nullable Operator op, int root) {
         return new Call(kind, tensor.dtype(), op, root, tensor.count(), tensor.shape(), null);
     }
 
@@ -144,8 +144,8 @@ public record Call(
         int op = (int) (code >> 10) & 0xF;
         return new Call(
                 Kind.values()[(int) code & 0x3F],
-                dtype == 0 ? null : DType.values()[dtype - 1],
-                op == 0 ? null : ReduceOp.values()[op - 1],
+                dtype == 0 ? null : Datatype.values()[dtype - 1],
+                op == 0 ? null : Operator.values()[op - 1],
                 (int) (code >> 14) - 1,
                 count,
                 shape,

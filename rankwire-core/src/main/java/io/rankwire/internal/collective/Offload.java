@@ -2,11 +2,11 @@ package io.rankwire.internal.collective;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Rounds;
+import io.rankwire.internal.error.Failure;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
@@ -125,7 +125,7 @@ final class Offload {
             }
         }
         if (!failures.isEmpty()) {
-            throw new RankwireException(owner.subject() + " failed"
+            throw new Failure(owner.subject() + " failed"
                     + failures.entrySet().stream()
                             .sorted(Comparator.comparingInt(
                                     entry -> entry.getValue().size()))

@@ -1,11 +1,11 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.DType;
 import io.rankwire.internal.collective.Level.Range;
 import io.rankwire.internal.engine.Buffer;
 import io.rankwire.internal.engine.Loan;
 import io.rankwire.internal.engine.Operands;
 import io.rankwire.internal.kernel.Reducer;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -35,10 +35,10 @@ class Reduce extends Reduction {
         final Buffer source;
 
         final long origin;
-        final DType type;
+        final Datatype type;
         final @Nullable Loan[] loans;
 
-        Part(Level level, int[] team, int index, Range range, Buffer source, long origin, DType type) {
+        Part(Level level, int[] team, int index, Range range, Buffer source, long origin, Datatype type) {
             this.level = level;
             this.team = team;
             this.index = index;
@@ -125,7 +125,7 @@ class Reduce extends Reduction {
             goUp(stripe, shared.levels(), stripe.range, input(), 0, dtype);
         } else if (stage < depth) {
             if (last != null) {
-                DType working = Reducer.workingType(dtype);
+                Datatype working = Reducer.workingType(dtype);
                 Buffer partial = combineIntoScratch(stripe, last, working, false);
                 goUp(
                         stripe,
@@ -149,7 +149,7 @@ class Reduce extends Reduction {
         }
     }
 
-    private void goUp(Stripe stripe, Level level, Range range, Buffer source, long origin, DType type) {
+    private void goUp(Stripe stripe, Level level, Range range, Buffer source, long origin, Datatype type) {
         int[] team = shared.teamIn(level);
         Part part = new Part(level, team, Level.indexIn(team, rank()), range, source, origin, type);
         stripe.parts.add(part);
@@ -165,7 +165,7 @@ class Reduce extends Reduction {
         }
     }
 
-    private Buffer combineIntoScratch(Stripe stripe, Part part, DType type, boolean last) {
+    private Buffer combineIntoScratch(Stripe stripe, Part part, Datatype type, boolean last) {
         long bytes = part.own().count() * type.byteSize();
         Buffer target = rounds.scratch(bytes);
         stripe.scratch.add(target);
@@ -173,7 +173,7 @@ class Reduce extends Reduction {
         return target;
     }
 
-    private void combine(Part part, MemorySegment target, DType targetType, boolean last) {
+    private void combine(Part part, MemorySegment target, Datatype targetType, boolean last) {
         Range own = part.own();
         combine(part.loans, part.source.slice(part.offset(own), part.bytes(own)), part.type, target, targetType, last);
     }

@@ -1,19 +1,19 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Loan;
 import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** What the collectives that combine elements have in common. */
 abstract class Reduction extends Algorithm {
-    final DType dtype;
+    final Datatype dtype;
     final int elementBytes;
 
-    private final ReduceOp op;
+    private final Operator op;
 
     Reduction(Algorithms shared, Call call, Operands operands, boolean blocking) {
         super(shared, call, operands, blocking);
@@ -44,9 +44,9 @@ abstract class Reduction extends Algorithm {
     final void combine(
             @Nullable Loan[] loans,
             MemorySegment own,
-            DType inputType,
+            Datatype inputType,
             MemorySegment target,
-            DType targetType,
+            Datatype targetType,
             boolean last) {
         MemorySegment[] inputs = new MemorySegment[loans.length];
         boolean stayed = false;
@@ -73,7 +73,7 @@ abstract class Reduction extends Algorithm {
     }
 
     /** Returns what the combination of all ranks' values is divided by. */
-    static int divisor(ReduceOp op, int ranks) {
-        return op == ReduceOp.AVG ? ranks : 1;
+    static int divisor(Operator op, int ranks) {
+        return op == Operator.AVG ? ranks : 1;
     }
 }

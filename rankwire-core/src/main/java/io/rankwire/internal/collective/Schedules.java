@@ -1,10 +1,10 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.type.Operator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,17 +20,17 @@ public interface Schedules {
     }
 
     /** Returns a blocking {@code allReduce} that first tries a fast path, if there is one for this tensor. */
-    default @Nullable DirectCollective directAllReduce(Region tensor, ReduceOp op) {
+    default @Nullable DirectCollective directAllReduce(Region tensor, Operator op) {
         return null;
     }
 
     Collective broadcast(Region tensor, int root, boolean blocking);
 
-    Collective allReduce(Region tensor, ReduceOp op, boolean blocking);
+    Collective allReduce(Region tensor, Operator op, boolean blocking);
 
-    Collective reduce(Region tensor, ReduceOp op, int root, boolean blocking);
+    Collective reduce(Region tensor, Operator op, int root, boolean blocking);
 
-    Collective reduceScatter(Region out, Region in, ReduceOp op, boolean blocking);
+    Collective reduceScatter(Region out, Region in, Operator op, boolean blocking);
 
     Collective allGather(Region out, Region in, long @Nullable [] counts, boolean blocking);
 

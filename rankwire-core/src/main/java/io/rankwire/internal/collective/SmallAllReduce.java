@@ -1,19 +1,19 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 
 /** The fast path of an {@code allReduce} whose tensor rides on the opening. */
 final class SmallAllReduce extends DirectCollective {
     private final Algorithms shared;
     private final Region tensor;
-    private final ReduceOp op;
+    private final Operator op;
 
-    SmallAllReduce(Algorithms shared, Call call, Region tensor, ReduceOp op) {
+    SmallAllReduce(Algorithms shared, Call call, Region tensor, Operator op) {
         super(
                 shared.group,
                 DirectOpening.noteCode(call, DirectOpening.ATTACHMENT),
@@ -35,7 +35,7 @@ final class SmallAllReduce extends DirectCollective {
     }
 
     @Override
-    protected DType dtype() {
+    protected Datatype dtype() {
         return tensor.dtype();
     }
 

@@ -1,9 +1,9 @@
 package io.rankwire.internal.device;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 
 /** An error of the CUDA driver or of NCCL. */
-public final class DeviceFault extends RankwireException {
+public final class DeviceFault extends Failure {
     private static final long serialVersionUID = 1L;
 
     /** Whether the same call would only fail again. */

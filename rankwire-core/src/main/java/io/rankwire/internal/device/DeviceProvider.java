@@ -1,11 +1,11 @@
 package io.rankwire.internal.device;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.util.Objects;
 import java.util.ServiceLoader;
 import java.util.stream.Stream;
 
-/** The CUDA driver. Its methods throw a {@link RankwireException} that names what is missing. */
+/** The CUDA driver. Its methods throw a {@link Failure} that names what is missing. */
 public interface DeviceProvider {
     /** Searches for the provider. Nothing calls this before the program names a CUDA device. */
     static DeviceProvider find() {
@@ -15,7 +15,7 @@ public interface DeviceProvider {
                 .filter(Objects::nonNull)
                 .flatMap(loader -> ServiceLoader.load(DeviceProvider.class, loader).findFirst().stream())
                 .findFirst()
-                .orElseThrow(() -> new RankwireException(
+                .orElseThrow(() -> new Failure(
                         "CUDA devices need io.rankwire:rankwire-cuda on the class path or the module path"));
     }
 

@@ -1,7 +1,7 @@
 package io.rankwire.internal.device;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 public record Plan(
         Pattern pattern,
         List<Integer> members,
-        DType dtype,
-        @Nullable ReduceOp op,
+        Datatype dtype,
+        @Nullable Operator op,
         int root,
         long count,
         Place input,

@@ -1,20 +1,13 @@
 package io.rankwire.internal.diagnose;
 
-import java.util.Set;
+import java.util.Arrays;
+import java.util.regex.Pattern;
 
 /** Finds the line of the program at which a thread is waiting. */
 public final class CallSites {
     /** The classes of the API that are on the stack of a wait. */
-    private static final Set<String> FRONT_DOOR = Set.of(
-            "io.rankwire.Blobs",
-            "io.rankwire.CollectiveCalls",
-            "io.rankwire.Group",
-            "io.rankwire.NewTensorRequest",
-            "io.rankwire.ProcessGroup",
-            "io.rankwire.Request",
-            "io.rankwire.Requests",
-            "io.rankwire.Tensor",
-            "io.rankwire.Unconfined");
+    private static final Pattern API = Pattern.compile("io\\.rankwire\\.(Blobs|CollectiveCalls|Device|Exceptions|Group"
+            + "|NewTensorRequest|OperationRequest|ProcessGroup|Rankwire|Requests?|Tensor|Unconfined)");
 
     private CallSites() {}
 
@@ -22,13 +15,27 @@ public final class CallSites {
     public static String of(Thread thread) {
         for (StackTraceElement frame : thread.getStackTrace()) {
             String type = frame.getClassName();
-            boolean ours = type.startsWith("io.rankwire.internal.") || FRONT_DOOR.contains(type);
-            if (!ours && !type.startsWith("java.") && !type.startsWith("jdk.")) {
+
+            if (!isOurs(frame) && !type.startsWith("java.") && !type.startsWith("jdk.")) {
                 return frame.getFileName() == null || frame.getLineNumber() < 0
                         ? type + "." + frame.getMethodName()
                         : frame.getFileName() + ":" + frame.getLineNumber();
             }
         }
         return "";
+    }
+
+    /** Drops the library's frames from the top of a stack trace, except for the method that the program called. */
+    public static StackTraceElement[] fromEntry(StackTraceElement[] trace) {
+        int entry = 0;
+        while (entry + 1 < trace.length && isOurs(trace[entry + 1])) {
+            entry++;
+        }
+        return Arrays.copyOfRange(trace, entry, trace.length);
+    }
+
+    private static boolean isOurs(StackTraceElement frame) {
+        return frame.getClassName().startsWith("io.rankwire.internal.")
+                || API.matcher(frame.getClassName()).matches();
     }
 }

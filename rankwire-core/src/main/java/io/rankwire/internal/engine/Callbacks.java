@@ -1,10 +1,9 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
-import io.rankwire.Status;
 import io.rankwire.internal.diagnose.CallSites;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
@@ -19,6 +18,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +46,10 @@ public final class Callbacks implements Executor {
         private int lostPeer = -1;
         private boolean handled;
 
-        private Source(Operation operation) {
+        final Function<Failure, RuntimeException> exception;
+
+        private Source(Operation operation, Function<Failure, RuntimeException> exception) {
+            this.exception = exception;
             pending = operation;
         }
 
@@ -84,16 +87,17 @@ public final class Callbacks implements Executor {
         this.engine = engine;
     }
 
-    CompletableFuture<Status> futureOf(Operation operation, Supplier<Status> outcome) {
-        Source source = new Source(operation);
-        RequestFuture<Status> future = new RequestFuture<>(this, source);
+    <T> CompletableFuture<T> futureOf(
+            Operation operation, Supplier<T> outcome, Function<Failure, RuntimeException> exception) {
+        Source source = new Source(operation, exception);
+        RequestFuture<T> future = new RequestFuture<>(this, source);
         Runnable completion = () -> {
-            RankwireException error = operation.error;
+            Failure error = operation.error;
             if (error == null) {
                 future.complete(outcome.get());
             } else {
                 operation.markReported();
-                future.completeExceptionally(error);
+                future.completeExceptionally(exception.apply(error));
             }
         };
         engine.enter();

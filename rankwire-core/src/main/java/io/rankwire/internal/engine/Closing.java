@@ -1,10 +1,8 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
-import io.rankwire.Status;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.type.Datatype;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -32,17 +30,17 @@ public final class Closing extends Operation {
      * @param how what peers are told, as the end of a sentence that starts with this rank's name
      * @return the error, if something that this rank sent was lost without the program's knowing
      */
-    public static @Nullable RankwireException run(Engine engine, String how) {
+    public static @Nullable Failure run(Engine engine, String how) {
         Closing closing = begin(engine, how);
         long timeoutNanos = engine.limits.timeoutNanos();
         long firstNanos = Math.min(timeoutNanos, UNINTERRUPTIBLE_NANOS);
-        RankwireException cutShort = null;
+        Failure cutShort = null;
         try {
             if (!Wait.uninterruptibly(closing, firstNanos) && !closing.awaitAndRemind(timeoutNanos - firstNanos)) {
-                cutShort = new WaitTimeoutException(
+                cutShort = new Failure.Timeout(
                         "it closed, and its messages were not received within " + Words.duration(timeoutNanos));
             }
-        } catch (RankwireException interrupted) {
+        } catch (Failure interrupted) {
             cutShort = interrupted;
         }
         if (cutShort != null) {
@@ -138,7 +136,7 @@ public final class Closing extends Operation {
     }
 
     @Override
-    void withdraw(RankwireException cause) {
+    void withdraw(Failure cause) {
         throw new IllegalStateException("closing cannot be withdrawn");
     }
 
@@ -148,8 +146,8 @@ public final class Closing extends Operation {
     }
 
     @Override
-    Status status() {
-        return new Result(group.rank(), 0, DType.UINT8, new long[] {0});
+    Result status() {
+        return new Result(group.rank(), 0, Datatype.UINT8, new long[] {0});
     }
 
     @Override

@@ -1,16 +1,15 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
-import io.rankwire.Status;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Place;
 import io.rankwire.internal.device.Plan;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.ProtocolViolation;
+import io.rankwire.internal.type.Datatype;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.List;
@@ -47,7 +46,7 @@ public abstract class Collective extends Operation implements Task {
     /** Dropped at the end, so that a request which the program keeps does not keep its tensors. */
     private Operands operands;
 
-    private final DType dtype;
+    private final Datatype dtype;
     private final long[] shape;
     private final Buffer input;
     private final Buffer output;
@@ -55,7 +54,7 @@ public abstract class Collective extends Operation implements Task {
     private boolean scheduled;
     private boolean lastRoundPosted;
     private boolean wrote;
-    private @Nullable RankwireException failure;
+    private @Nullable Failure failure;
 
     /** Set from its proposal on, while the GPUs may run it. */
     private @Nullable Move move;
@@ -64,7 +63,7 @@ public abstract class Collective extends Operation implements Task {
         super(group, blocking);
         this.operands = operands;
         Region shown = operands.shown();
-        this.dtype = shown == null ? DType.UINT8 : shown.dtype();
+        this.dtype = shown == null ? Datatype.UINT8 : shown.dtype();
         this.shape = shown == null ? Span.NONE.shape() : shown.shape();
         this.input = operands.input() == null ? Rounds.NOTHING : Buffer.of(operands.input(), false);
         this.output = operands.output() == null ? Rounds.NOTHING : Buffer.of(operands.output(), true);
@@ -74,7 +73,7 @@ public abstract class Collective extends Operation implements Task {
      * Does local work and posts the next round.
      *
      * @return false if no round follows the one just posted
-     * @throws RankwireException to fail it; that must happen alike on every rank, and the group works on
+     * @throws Failure to fail it; that must happen alike on every rank, and the group works on
      */
     protected abstract boolean nextRound();
 
@@ -327,7 +326,7 @@ public abstract class Collective extends Operation implements Task {
             scheduled = false;
             engine.breakDown(e);
             if (!hasEnded()) {
-                end(failure != null ? failure : new RankwireException(subject() + " failed: " + e, e));
+                end(failure != null ? failure : new Failure(subject() + " failed: " + e, e));
             }
             return Step.DONE;
         }
@@ -358,7 +357,7 @@ public abstract class Collective extends Operation implements Task {
     }
 
     private boolean isReady() {
-        RankwireException cause = rounds.failure();
+        Failure cause = rounds.failure();
         if (cause != null && failure == null) {
             group.collectives.breakFrom(this, cause);
         }
@@ -374,21 +373,21 @@ public abstract class Collective extends Operation implements Task {
             group.collectives.breakFrom(this, deviceFailed(e));
         } catch (Loan.Recalled e) {
             rounds.stall();
-        } catch (RankwireException agreed) {
+        } catch (Failure agreed) {
             failure = agreed;
         } catch (IllegalStateException | InternalError e) {
             group.collectives.breakFrom(this, memoryVanished(e));
         } catch (OutOfMemoryError e) {
-            group.collectives.breakFrom(this, new RankwireException(subject() + " ran out of memory", e));
+            group.collectives.breakFrom(this, new Failure(subject() + " ran out of memory", e));
         } catch (ProtocolViolation | IndexOutOfBoundsException e) {
-            group.collectives.breakFrom(this, new RankwireException(subject() + " got a malformed message", e));
+            group.collectives.breakFrom(this, new Failure(subject() + " got a malformed message", e));
         }
         input.dropMirrors();
         output.dropMirrors();
     }
 
     /** Fails the collective, once the transfers that are under way have let go of its memory. */
-    final void abandon(Failure cause) {
+    final void abandon(Reason cause) {
         if (failure == null) {
             failure = cause.of(this);
             rounds.withdraw(failure);
@@ -418,7 +417,7 @@ public abstract class Collective extends Operation implements Task {
     }
 
     @Override
-    final void withdraw(RankwireException cause) {
+    final void withdraw(Failure cause) {
         group.collectives.breakFrom(this, cause);
     }
 
@@ -428,7 +427,7 @@ public abstract class Collective extends Operation implements Task {
     }
 
     @Override
-    final Status status() {
+    final Result status() {
         return new Result(group.rank(), 0, dtype, shape);
     }
 

@@ -1,8 +1,9 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,13 +73,35 @@ public final class CollectiveCaller {
         }
     }
 
-    private RankwireException fail(long from, String reason) {
+    private Failure fail(long from, String reason) {
         group.engine.enter();
         try {
             group.collectives.revokeEverywhere(new Context.Revocation(from, -1, reason));
         } finally {
             group.engine.unlock();
         }
-        return new RankwireException(group.who() + ": a collective failed, because " + reason);
+        return new Failure(group.who() + ": a collective failed, because " + reason);
+    }
+
+    public void run(Collective collective, boolean blocking) {
+        boolean entered = enter();
+        try {
+            collective.begin();
+            if (blocking) {
+                collective.finish();
+            }
+        } finally {
+            leave(entered);
+        }
+    }
+
+    /** Makes a call that consists of several collectives, or of more than its collective. */
+    public <T> T asOneCall(Supplier<T> call) {
+        boolean entered = enter();
+        try {
+            return call.get();
+        } finally {
+            leave(entered);
+        }
     }
 }

@@ -1,7 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import org.jspecify.annotations.Nullable;
 
 /** A group's collectives: numbers them, and fails them together on every rank when one cannot finish. */
@@ -35,7 +34,7 @@ final class Collectives {
 
     /** Numbers a new collective, and returns its error if it cannot run. */
     @Nullable
-    RankwireException admit(Collective collective) {
+    Failure admit(Collective collective) {
         if (collective.survivesLosses()) {
             collective.number = ++shrinks;
         } else {
@@ -48,7 +47,7 @@ final class Collectives {
             Peer leaver = group.anyLeaver();
             if (leaver != null && !resumed && !collective.mayOutliveMembers()) {
                 // Members that called before the leaver left may be waiting for this rank, and not for the leaver.
-                RankwireException cause = group.lost(collective, leaver);
+                Failure cause = group.lost(collective, leaver);
                 announce(collective, cause);
                 return cause;
             }
@@ -82,7 +81,7 @@ final class Collectives {
     }
 
     /** Closes the group. Its members hear that this rank is lost before they see its transfers being taken back. */
-    void leave(String how, Failure failure) {
+    void leave(String how, Reason failure) {
         long fromCall = pending.list().stream()
                 .filter(collective -> !collective.survivesLosses())
                 .mapToLong(collective -> collective.number)
@@ -99,7 +98,7 @@ final class Collectives {
     }
 
     /** Fails a collective that went wrong here, and the later ones, on every rank. */
-    void breakFrom(Collective collective, RankwireException cause) {
+    void breakFrom(Collective collective, Failure cause) {
         // The peers hear the reason before they see transfers being taken back.
         Context.Revocation revocation = collective.survivesLosses() ? null : announce(collective, cause);
         collective.abandon(_ -> cause);
@@ -108,8 +107,8 @@ final class Collectives {
         }
     }
 
-    private Context.@Nullable Revocation announce(Collective collective, RankwireException cause) {
-        int lostRank = cause instanceof PeerLostException lost ? group.worldRank(lost.rank()) : -1;
+    private Context.@Nullable Revocation announce(Collective collective, Failure cause) {
+        int lostRank = cause instanceof Failure.PeerLost lost ? group.worldRank(lost.rank()) : -1;
         String reason = lostRank >= 0
                 ? group.fate(group.engine.peers[lostRank])
                 : collective.name() + " was given up by "
@@ -161,10 +160,10 @@ final class Collectives {
         }
     }
 
-    private RankwireException error(Collective collective, Context.Revocation revocation) {
+    private Failure error(Collective collective, Context.Revocation revocation) {
         String message = collective.subject() + " failed, because " + revocation.reason();
         return revocation.lostRank() >= 0
-                ? new PeerLostException(group.rankOf(revocation.lostRank()), message)
-                : new RankwireException(message + ". " + collective.remedy());
+                ? new Failure.PeerLost(group.rankOf(revocation.lostRank()), message)
+                : new Failure(message + ". " + collective.remedy());
     }
 }

@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.PeerLostException;
+import io.rankwire.internal.error.Failure;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -286,10 +286,10 @@ public final class Communicator {
         return name + " " + (closedThis ? context.partings.getOrDefault(peer.rank, "closed " + label) : peer.departure);
     }
 
-    PeerLostException lost(Operation operation, Peer peer) {
+    Failure.PeerLost lost(Operation operation, Peer peer) {
         String hint = operation instanceof Receive receive && receive.matched == null
                 ? Hints.nearMiss(receive).map(text -> ". Hint: " + text).orElse("")
                 : "";
-        return new PeerLostException(rankOf(peer.rank), operation.subject() + " failed, because " + fate(peer) + hint);
+        return new Failure.PeerLost(rankOf(peer.rank), operation.subject() + " failed, because " + fate(peer) + hint);
     }
 }

@@ -1,11 +1,11 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.device.Chunk;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Place;
 import io.rankwire.internal.device.Uploader;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.ProtocolViolation;
@@ -170,7 +170,7 @@ final class DeviceReceive {
         return started || staging.written() > 0;
     }
 
-    void abandon(RankwireException error) {
+    void abandon(Failure error) {
         abandoned = true;
         onStop();
         work.when(() -> move == null || move.isOver(), () -> {

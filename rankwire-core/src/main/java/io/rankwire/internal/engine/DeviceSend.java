@@ -1,10 +1,10 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Downloader;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Place;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -135,7 +135,7 @@ final class DeviceSend {
         try {
             return from.peek();
         } catch (DeviceFault e) {
-            RankwireException error = send.deviceFailed(e);
+            Failure error = send.deviceFailed(e);
             if (send.parent != null) {
                 // The members hear the reason before they see this send being taken back.
                 send.parent.withdraw(error);

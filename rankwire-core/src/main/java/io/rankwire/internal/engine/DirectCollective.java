@@ -1,9 +1,9 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
 import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +34,7 @@ public abstract class DirectCollective extends DirectWait implements Claim.Owner
 
     protected abstract String kind();
 
-    protected abstract DType dtype();
+    protected abstract Datatype dtype();
 
     /** Runs the collective to its end, one way or the other. */
     public void run() {

@@ -298,7 +298,7 @@ final class Download implements Task {
     }
 
     /** Gives the message up, because its sender has taken it back or is lost. */
-    void abandon(Failure failure, boolean senderMayStillWrite) {
+    void abandon(Reason failure, boolean senderMayStillWrite) {
         boolean wrote = streamedBytes > 0 || rewound;
         if (copy != null && target != null) {
             long startedChunks = copy.halt();

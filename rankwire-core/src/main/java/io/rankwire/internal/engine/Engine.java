@@ -1,8 +1,9 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.diagnose.Investigator;
 import io.rankwire.internal.diagnose.Snapshot;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.transport.Link;
 import java.util.ArrayDeque;
@@ -322,6 +323,7 @@ public final class Engine {
                 groups.tick(nowNanos);
                 investigator.tick(nowNanos);
                 callbacks.tick(nowNanos);
+                Allocator.trim();
                 if (tracing != null) {
                     tracing.tick();
                 }
@@ -385,8 +387,8 @@ public final class Engine {
         stirred = true;
     }
 
-    private RankwireException aborted(Operation operation) {
-        return new RankwireException(
+    private Failure aborted(Operation operation) {
+        return new Failure(
                 operation.subject() + " failed, because the world was aborted: " + abortCause,
                 Objects.requireNonNull(abortCause));
     }

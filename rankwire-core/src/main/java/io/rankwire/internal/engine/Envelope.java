@@ -1,8 +1,8 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.type.Datatype;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ArrayRecordComponent")
 record Envelope(
-        Peer peer, long context, int tag, DType dtype, long @Nullable [] dimensions, long bytes, long sequence) {
+        Peer peer, long context, int tag, Datatype dtype, long @Nullable [] dimensions, long bytes, long sequence) {
     long[] shape() {
         return dimensions != null ? dimensions : new long[] {bytes / dtype.byteSize()};
     }

@@ -1,10 +1,9 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
-import io.rankwire.Status;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.type.Datatype;
 import java.util.BitSet;
 
 /** The request of an {@code isend} or {@code irecv} that was over before the call returned, with only what can be asked of it. */
@@ -12,7 +11,7 @@ final class Finished extends Operation {
     private final boolean sent;
     private final int other;
     private final int tag;
-    private final DType dtype;
+    private final Datatype dtype;
     private final long[] shape;
 
     /** Takes the other end's rank in the group. */
@@ -32,7 +31,7 @@ final class Finished extends Operation {
     }
 
     @Override
-    void withdraw(RankwireException cause) {
+    void withdraw(Failure cause) {
         // It is too late.
     }
 
@@ -42,7 +41,7 @@ final class Finished extends Operation {
     }
 
     @Override
-    Status status() {
+    Result status() {
         return new Result(sent ? group.rank() : other, tag, dtype, shape);
     }
 

@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 
 /**
  * A collective whose group may have members behind a {@link ForeignLink}. Those cannot be told that it has failed, and
@@ -12,7 +12,7 @@ public abstract class ForeignCollective extends Collective {
     }
 
     /** Fails it and the later ones on every engine, for a reason that only this rank knows. */
-    protected final void breakOff(RankwireException cause) {
+    protected final void breakOff(Failure cause) {
         rounds.fail(cause);
     }
 

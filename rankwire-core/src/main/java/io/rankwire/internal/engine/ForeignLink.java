@@ -1,8 +1,8 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
-import io.rankwire.MismatchException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -100,7 +100,7 @@ public abstract class ForeignLink implements Link {
     /** Presents the peer's next message, which may be {@linkplain #answer answered} before this returns. */
     public final void onOffer(Label label, long bytes) {
         offerWords.putLong(0, bytes).putLong(Long.BYTES, Frame.NONE);
-        long head = Frame.head(Frame.OFFER, DType.UINT8, FLAT, label.tag);
+        long head = Frame.head(Frame.OFFER, Datatype.UINT8, FLAT, label.tag);
         peer().onFrame(head, label.context(), nextOffer(), offerPayload, 0, Frame.OFFER_BYTES);
     }
 
@@ -131,7 +131,7 @@ public abstract class ForeignLink implements Link {
         peer().outbox
                 .fail(
                         transfer,
-                        send -> new MismatchException(
+                        send -> new Failure.Mismatch(
                                 send.subject() + " has " + bytes + " bytes for rank "
                                         + send.group.rankOf(peer().rank) + ", but that rank receives " + peersBytes
                                         + "; nothing was sent, and its receive still waits. Give both sides the same dtype and count"));
@@ -144,7 +144,7 @@ public abstract class ForeignLink implements Link {
      */
     public final void onLeft(long group, String how, long[] sends, long[] offers) {
         Peer peer = peer();
-        Failure lost = operation -> operation.group.lost(operation, peer);
+        Reason lost = operation -> operation.group.lost(operation, peer);
         peer.engine.groups.onLeft(group, peer, how);
         for (long transfer : sends) {
             peer.outbox.fail(transfer, lost);

@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
 import io.rankwire.internal.transport.ProtocolViolation;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
@@ -83,7 +83,7 @@ final class Frame {
     static final ValueLayout.OfLong LONG = ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
     static final MemorySegment EMPTY = MemorySegment.NULL;
 
-    private static final DType[] DTYPES = DType.values();
+    private static final Datatype[] DTYPES = Datatype.values();
 
     private Frame() {}
 
@@ -96,7 +96,7 @@ final class Frame {
     }
 
     @SuppressWarnings("EnumOrdinal")
-    static long head(int kind, DType dtype, long[] shape, int tag) {
+    static long head(int kind, Datatype dtype, long[] shape, int tag) {
         return head(kind, tag) | dtype.ordinal() << 8 | (shape.length == 1 ? 0 : SHAPED);
     }
 
@@ -108,7 +108,7 @@ final class Frame {
         return (int) (head >>> 32);
     }
 
-    static DType dtype(long head) {
+    static Datatype dtype(long head) {
         int ordinal = (int) head >>> 8 & 0xFF;
         if (ordinal >= DTYPES.length) {
             throw new ProtocolViolation("the unknown dtype " + ordinal);

@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RequestCancelledException;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -179,9 +179,9 @@ final class Groups {
 
     private void shut(String how, List<Communicator> groups, Predicate<Receive> theirs) {
         Tally neverMatched = new Tally();
-        Failure cancelled = operation -> {
+        Reason cancelled = operation -> {
             neverMatched.add(operation::describe);
-            return new RequestCancelledException(operation.subject() + " was cancelled, because its group was closed");
+            return new Failure.Cancelled(operation.subject() + " was cancelled, because its group was closed");
         };
         anyClosed = true;
         for (Communicator group : groups) {
@@ -197,7 +197,7 @@ final class Groups {
     }
 
     /** Closes every group for an abort. */
-    void closeAll(String how, Failure failure) {
+    void closeAll(String how, Reason failure) {
         anyClosed = true;
         for (Communicator group : all()) {
             group.collectives.leave(how, failure);

@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
+import io.rankwire.internal.type.Datatype;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -20,14 +20,14 @@ final class History {
     private final String[] collectives = new String[LENGTH];
     private long added;
 
-    void add(Kind kind, int worldRank, int tag, DType dtype, long bytes) {
+    void add(Kind kind, int worldRank, int tag, Datatype dtype, long bytes) {
         int at = (int) (added++ & (LENGTH - 1)) * WORDS;
         words[at] = (long) worldRank << 32 | tag;
         words[at + 1] = bytes;
         words[at + 2] = (long) kind.ordinal() << 8 | dtype.ordinal();
     }
 
-    void addCollective(String name, DType dtype, long bytes) {
+    void addCollective(String name, Datatype dtype, long bytes) {
         collectives[(int) (added & (LENGTH - 1))] = name;
         add(Kind.COLLECTIVE, 0, 0, dtype, bytes);
     }
@@ -39,7 +39,7 @@ final class History {
             long address = words[index * WORDS];
             long bytes = words[index * WORDS + 1];
             int codes = (int) words[index * WORDS + 2];
-            DType dtype = DType.values()[codes & 0xFF];
+            Datatype dtype = Datatype.values()[codes & 0xFF];
             String tensor = dtype + "[" + bytes / dtype.byteSize() + "]";
             String rest = (address >> 32) + ", tag=" + (int) address + ")";
             lines.add(

@@ -1,12 +1,12 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -27,7 +27,7 @@ final class Inbox {
     private final MemorySegment offerPayload = MemorySegment.ofBuffer(offerWords);
 
     private long[] lastShape = {0};
-    private DType lastShapeDtype = DType.INT8;
+    private Datatype lastShapeDtype = Datatype.INT8;
     private long lastShapeBytes;
 
     /** Credit that the peer has spent and not been given back. */
@@ -53,12 +53,12 @@ final class Inbox {
             throw new ProtocolViolation("a shape of " + length + " bytes");
         }
         lastShape = buffer.asSlice(offset, length).toArray(Frame.LONG);
-        lastShapeDtype = DType.INT8;
+        lastShapeDtype = Datatype.INT8;
         lastShapeBytes = measure(lastShapeDtype);
     }
 
     /** Whether a shape is possible depends on the dtype, even if it has no elements. */
-    private long lastShapeBytes(DType dtype) {
+    private long lastShapeBytes(Datatype dtype) {
         if (dtype != lastShapeDtype) {
             lastShapeBytes = measure(dtype);
             lastShapeDtype = dtype;
@@ -66,7 +66,7 @@ final class Inbox {
         return lastShapeBytes;
     }
 
-    private long measure(DType dtype) {
+    private long measure(Datatype dtype) {
         try {
             return Shapes.byteSize(dtype, lastShape);
         } catch (IllegalArgumentException e) {
@@ -75,7 +75,7 @@ final class Inbox {
     }
 
     private Envelope envelope(long head, long context, long bytes) {
-        DType dtype = Frame.dtype(head);
+        Datatype dtype = Frame.dtype(head);
         long count = bytes >> Integer.numberOfTrailingZeros(dtype.byteSize());
         boolean shaped = (head & Frame.SHAPED) != 0;
         if (head < 0 || bytes < 0 || count * dtype.byteSize() != bytes || (shaped && bytes != lastShapeBytes(dtype))) {
@@ -111,7 +111,7 @@ final class Inbox {
     }
 
     /** Compares the next frame with a message that exactly fills a tensor. No posted receive may want it. */
-    Link.Peek peek(long context, int tag, DType dtype, long[] shape, int bytes) {
+    Link.Peek peek(long context, int tag, Datatype dtype, long[] shape, int bytes) {
         Link.Peek next = peer.peek(Frame.head(Frame.EAGER, dtype, shape, tag), context, 0, bytes);
         return next != Link.Peek.SAME || shape.length == 1 || Arrays.equals(shape, lastShape) ? next : Link.Peek.OTHER;
     }
@@ -198,8 +198,8 @@ final class Inbox {
         }
     }
 
-    RankwireException withdrawn(Operation receive) {
-        return new RankwireException(receive.subject() + " failed, because rank " + receive.group.rankOf(peer.rank)
+    Failure withdrawn(Operation receive) {
+        return new Failure(receive.subject() + " failed, because rank " + receive.group.rankOf(peer.rank)
                 + " took the message back: its send timed out, was interrupted or lost its memory");
     }
 
@@ -213,14 +213,14 @@ final class Inbox {
         engine.unmatched.pullNow(Objects.requireNonNull(downloads.get(transfer)).arrival);
     }
 
-    void fail(long transfer, Failure failure) {
+    void fail(long transfer, Reason failure) {
         @Nullable Download download = downloads.get(transfer);
         if (download != null) {
             download.abandon(failure, false);
         }
     }
 
-    void failAll(Failure failure, boolean peerMayStillRun) {
+    void failAll(Reason failure, boolean peerMayStillRun) {
         for (Download download : List.copyOf(downloads.values())) {
             download.abandon(failure, peerMayStillRun);
         }

@@ -16,7 +16,7 @@ public final class Notes {
     public static final int CODE_BITS = 20;
 
     static final int MAX_MEMBERS = 8;
-    private static final int MIN_ROOM_BYTES = 64;
+    private static final int MIN_ROOM_BYTES = 512;
 
     /** A bit for each member whose note is here. */
     private int heard;

@@ -1,29 +1,23 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
-import io.rankwire.Request;
-import io.rankwire.Status;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Claim;
 import io.rankwire.internal.memory.DeviceBlocks;
 import java.lang.invoke.VarHandle;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Something that an engine does for the program, from its posting to its end. It is the program's request too. */
-public abstract class Operation implements Request, Claim.Owner {
+public abstract class Operation implements Claim.Owner {
     final Communicator group;
     final Engine engine;
 
@@ -38,7 +32,7 @@ public abstract class Operation implements Request, Claim.Owner {
     Collective parent;
 
     @Nullable
-    RankwireException error;
+    Failure error;
 
     private @Nullable List<Runnable> watchers;
     private Tracer.@Nullable Trace trace;
@@ -64,12 +58,12 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     /** Ends it with the error if it has not gone too far for that, under the lock. */
-    abstract void withdraw(RankwireException cause);
+    abstract void withdraw(Failure cause);
 
     /** Adds the ranks that must act before it can go on. Returns false if it goes on by itself. */
     abstract boolean addBlockers(BitSet worldRanks);
 
-    abstract Status status();
+    abstract Result status();
 
     /** Waits a moment by a {@link DirectWait}, if one can serve. Returns true only if the operation has ended. */
     boolean awaitDirectly() {
@@ -88,7 +82,7 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     /** Publishes the outcome. The tensor must have been released. */
-    final void end(@Nullable RankwireException failure) {
+    final void end(@Nullable Failure failure) {
         error = failure;
         if (trace != null) {
             trace.end();
@@ -119,23 +113,23 @@ public abstract class Operation implements Request, Claim.Owner {
         }
     }
 
-    final RankwireException memoryVanished(Throwable cause) {
+    final Failure memoryVanished(Throwable cause) {
         engine.metClosedArena = true;
-        return new RankwireException(
+        return new Failure(
                 subject() + " failed, because the memory that the tensor wraps was closed or unmapped; keep it open "
                         + "until the request has ended",
                 cause);
     }
 
-    final RankwireException deviceFailed(DeviceFault cause) {
-        return new RankwireException(subject() + " failed, because " + cause.getMessage(), cause);
+    final Failure deviceFailed(DeviceFault cause) {
+        return new Failure(subject() + " failed, because " + cause.getMessage(), cause);
     }
 
     /** Copies its input for {@link #detach}, once the program's stream has written that. Call it with no lock held. */
     final Block copyInput(Block source, long mark, long offset, long bytes) {
         long timeoutNanos = engine.limits.timeoutNanos();
         if (source.isOnDevice() && !DeviceBlocks.awaitReady(source, mark, timeoutNanos)) {
-            throw new WaitTimeoutException(subject() + " has waited " + Words.duration(timeoutNanos)
+            throw new Failure.Timeout(subject() + " has waited " + Words.duration(timeoutNanos)
                     + " for the stream given to orderAfter, so its tensor cannot be overwritten yet; let that stream "
                     + "run, or receive into another tensor");
         }
@@ -172,10 +166,10 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     /** Waits as a blocking call does: if the wait fails, the operation is withdrawn or else waited out. */
-    public final Status finish() {
+    public final Result finish() {
         try {
             Wait.untimed(this, Wait.Purpose.CALL);
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             if (!giveUp(e)) {
                 throw e;
             }
@@ -184,7 +178,7 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     /** Ends the operation after a failed wait, and returns whether it succeeded after all. */
-    final boolean giveUp(RankwireException cause) {
+    final boolean giveUp(Failure cause) {
         engine.lock();
         try {
             if (!hasEnded()) {
@@ -199,13 +193,11 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     /** Returns the status or throws the error, which is the program seeing the end. */
-    final Status outcome() {
+    final Result outcome() {
         markReported();
-        RankwireException failure = error;
+        Failure failure = error;
         if (failure != null) {
             noteReported();
-            // It was made on whichever thread drove the engine; the program wants to know its own line.
-            failure.fillInStackTrace();
             throw failure;
         }
         return status();
@@ -213,7 +205,7 @@ public abstract class Operation implements Request, Claim.Owner {
 
     /** Returns the world rank to which, as its error tells the program, messages are lost; or -1. */
     final int lostPeer() {
-        if (error instanceof PeerLostException lost) {
+        if (error instanceof Failure.PeerLost lost) {
             return group.worldRank(lost.rank());
         }
         return error != null && this instanceof Send send ? send.peer : -1;
@@ -248,18 +240,13 @@ public abstract class Operation implements Request, Claim.Owner {
         }
     }
 
-    @Override
-    public final Status await() {
+    public final Result await() {
         Wait.untimed(this, Wait.Purpose.CALL);
         return outcome();
     }
 
-    @Override
-    public final boolean await(Duration limit) {
-        if (limit == null) {
-            throw new IllegalArgumentException("the limit must not be null");
-        }
-        if (!Wait.timed(this, TimeUnit.NANOSECONDS.convert(limit))) {
+    public final boolean await(long limitNanos) {
+        if (!Wait.timed(this, limitNanos)) {
             return false;
         }
         outcome();
@@ -267,10 +254,10 @@ public abstract class Operation implements Request, Claim.Owner {
     }
 
     /** Waits until all the operations have ended, within one timeout, and then throws the first one's error. */
-    public static void awaitAll(Request[] requests, Function<Request, Operation> operationOf) {
+    public static <R> void awaitAll(R[] requests, Function<R, Operation> operationOf) {
         long waitedNanos = 0;
         Operation failed = null;
-        for (Request request : requests) {
+        for (R request : requests) {
             Operation operation = operationOf.apply(request);
             waitedNanos += Wait.untimed(operation, Wait.Purpose.CALL, waitedNanos);
             operation.markSeen();
@@ -295,7 +282,6 @@ public abstract class Operation implements Request, Claim.Owner {
         return index;
     }
 
-    @Override
     public final boolean isDone() {
         if (!hasEnded() || engine.flushDue) {
             engine.visit();
@@ -307,19 +293,12 @@ public abstract class Operation implements Request, Claim.Owner {
         return true;
     }
 
-    @Override
     public boolean cancel() {
         return false;
     }
 
-    @Override
-    public final CompletableFuture<Status> toFuture() {
-        return toFuture(this::outcome);
-    }
-
-    /** Returns a future of what the supplier returns or throws once the operation has ended. */
-    public final CompletableFuture<Status> toFuture(Supplier<Status> outcome) {
-        return engine.callbacks.futureOf(this, outcome);
+    public final <T> CompletableFuture<T> toFuture(Supplier<T> outcome, Function<Failure, RuntimeException> exception) {
+        return engine.callbacks.futureOf(this, outcome, exception);
     }
 
     @Override

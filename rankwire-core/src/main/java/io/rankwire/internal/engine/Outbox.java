@@ -2,14 +2,14 @@ package io.rankwire.internal.engine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
 import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -77,7 +77,7 @@ final class Outbox {
     }
 
     /** Sends a message whole if that can be done now, ahead of nothing. */
-    boolean sendNow(long context, int tag, DType dtype, long[] shape, MemorySegment memory, long offset, int bytes) {
+    boolean sendNow(long context, int tag, Datatype dtype, long[] shape, MemorySegment memory, long offset, int bytes) {
         return backlog.isEmpty()
                 && hasCredit(context, bytes)
                 && writeEager(context, tag, dtype, shape, memory, offset, bytes);
@@ -88,7 +88,7 @@ final class Outbox {
     }
 
     private boolean writeEager(
-            long context, int tag, DType dtype, long[] shape, MemorySegment memory, long offset, int bytes) {
+            long context, int tag, Datatype dtype, long[] shape, MemorySegment memory, long offset, int bytes) {
         if ((shape.length != 1 && !writeShape(shape))
                 || !link.send(Frame.head(Frame.EAGER, dtype, shape, tag), context, 0, memory, offset, bytes)) {
             return false;
@@ -418,7 +418,7 @@ final class Outbox {
     }
 
     /** Ends a pending send now: with the error, or well if the receiver turns out to have all of it. */
-    void withdraw(Send send, RankwireException error) {
+    void withdraw(Send send, Failure error) {
         if (peer.foreign != null && send.streamed > 0 && continueFromCopy(send)) {
             send.succeed();
             return;
@@ -448,7 +448,7 @@ final class Outbox {
     }
 
     /** Fails an offered send of which a {@link ForeignLink} has let go. */
-    void fail(long transfer, Failure failure) {
+    void fail(long transfer, Reason failure) {
         Send send = offered.remove(transfer);
         if (send != null && !send.isDecided()) {
             streams.remove(send);
@@ -456,7 +456,7 @@ final class Outbox {
         }
     }
 
-    void failAll(Failure failure, boolean peerMayStillRun) {
+    void failAll(Reason failure, boolean peerMayStillRun) {
         for (Send send : List.copyOf(offered.values())) {
             boolean delivered = send.slot != null && !SharedCopy.abort(send.slot.memory());
             if (!peerMayStillRun) {

@@ -274,7 +274,7 @@ final class Peer implements Link.Receiver {
     }
 
     /** Closes the link to a peer that may still be running, and tells it why. */
-    void drop(String toldToPeer, String how, @Nullable Failure failure) {
+    void drop(String toldToPeer, String how, @Nullable Reason failure) {
         if (gone) {
             return;
         }
@@ -293,16 +293,16 @@ final class Peer implements Link.Receiver {
      * @param mayStillRun whether the peer may yet touch memory that it was told about
      * @param failure the error, or null for the one that names this peer
      */
-    void end(String how, boolean mayStillRun, @Nullable Failure failure) {
+    void end(String how, boolean mayStillRun, @Nullable Reason failure) {
         end(how, mayStillRun, failure, link::close);
     }
 
-    private void end(String how, boolean mayStillRun, @Nullable Failure failure, Runnable closeLink) {
+    private void end(String how, boolean mayStillRun, @Nullable Reason failure, Runnable closeLink) {
         gone = true;
         this.mayStillRun = mayStillRun;
         died = departure == null;
         departure = how;
-        Failure lost = failure != null ? failure : operation -> operation.group.lost(operation, this);
+        Reason lost = failure != null ? failure : operation -> operation.group.lost(operation, this);
         outbox.failAll(lost, mayStillRun);
         inbox.failAll(lost, mayStillRun);
         engine.devices.onGone(this);

@@ -1,7 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
-import io.rankwire.Status;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.Storage;
@@ -89,7 +88,7 @@ public final class PointToPoint {
         }
     }
 
-    public Status receive(Region region, int src, int tag) {
+    public Result receive(Region region, int src, int tag) {
         if (isSmallAndExact(region, src, tag) && new DirectReceive(group, region, src, tag).await()) {
             return new Result(src, tag, region.dtype(), region.shape());
         }
@@ -140,13 +139,13 @@ public final class PointToPoint {
         return receive;
     }
 
-    public Status probe(int src, int tag) {
+    public Result probe(int src, int tag) {
         Receive probe = new Receive(group, true, Receive.Mode.PROBE, context, source(src), tag, Span.NONE);
         probe.post();
         return probe.finish();
     }
 
-    public Optional<Status> tryProbe(int src, int tag) {
+    public Optional<Result> tryProbe(int src, int tag) {
         Receive probe = new Receive(group, false, Receive.Mode.PROBE, context, source(src), tag, Span.NONE);
         engine.enter();
         try {
@@ -161,7 +160,7 @@ public final class PointToPoint {
         return Optional.of(probe.outcome());
     }
 
-    public Status sendRecv(Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
+    public Result sendRecv(Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
         Operation lone = sendNowAndPrepareReceive(out, dst, sendTag, in, src, receiveTag);
         if (lone != null) {
             lone.post();
@@ -178,13 +177,13 @@ public final class PointToPoint {
         postAll(List.of(receive, send));
         try {
             Wait.untimed(send, Wait.Purpose.CALL, Wait.untimed(receive, Wait.Purpose.CALL, 0));
-        } catch (RankwireException e) {
+        } catch (Failure e) {
             boolean sent = send.giveUp(e);
             if (!receive.giveUp(e) || !sent) {
                 throw e;
             }
         }
-        Status status = receive.outcome();
+        Result status = receive.outcome();
         send.outcome();
         return status;
     }

@@ -154,7 +154,7 @@ final class PostedReceives {
         return group.postedReceives == 0 ? List.of() : select(receive -> receive.group.equals(group));
     }
 
-    void failAll(Predicate<Receive> test, Failure failure) {
+    void failAll(Predicate<Receive> test, Reason failure) {
         for (Receive receive : select(test)) {
             if (remove(receive)) {
                 receive.fail(failure.of(receive));

@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.transport.Watcher;
+import io.rankwire.internal.progress.EventSelector;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
@@ -15,7 +15,7 @@ public final class ProgressThread {
     private static final long MAX_SLEEP_NANOS = 3 * Engine.TICK_NANOS;
 
     private final Engine engine;
-    private final Watcher watcher;
+    private final EventSelector watcher;
     private final Thread thread;
     private final long idleMillis;
 
@@ -27,7 +27,7 @@ public final class ProgressThread {
     private long checkedNanos;
 
     /** Starts the thread. It closes the watcher, and then runs the action, once the engine has stopped. */
-    public ProgressThread(Engine engine, Watcher watcher, Runnable afterStop) {
+    public ProgressThread(Engine engine, EventSelector watcher, Runnable afterStop) {
         this.engine = engine;
         this.watcher = watcher;
         // Waking up is most of what an idle rank costs, so it ticks less often where the heartbeats allow.

@@ -1,9 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.MismatchException;
-import io.rankwire.RankwireException;
-import io.rankwire.RequestCancelledException;
-import io.rankwire.Status;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Region;
@@ -113,7 +110,7 @@ public final class Receive extends Transfer {
         if (fits(envelope)) {
             return true;
         }
-        fail(new MismatchException(subject() + misfit(envelope)));
+        fail(new Failure.Mismatch(subject() + misfit(envelope)));
         return false;
     }
 
@@ -158,8 +155,7 @@ public final class Receive extends Transfer {
             }
             return true;
         } catch (OutOfMemoryError e) {
-            fail(new RankwireException(
-                    subject() + " found no memory for " + envelope().tensor(), e));
+            fail(new Failure(subject() + " found no memory for " + envelope().tensor(), e));
             return false;
         }
     }
@@ -213,11 +209,11 @@ public final class Receive extends Transfer {
         end(null);
     }
 
-    void fail(RankwireException failure) {
+    void fail(Failure failure) {
         fail(failure, false);
     }
 
-    void fail(RankwireException failure, boolean wrote) {
+    void fail(Failure failure, boolean wrote) {
         if (claim != null) {
             claim.fail(failure, wrote);
         }
@@ -233,7 +229,7 @@ public final class Receive extends Transfer {
     }
 
     @Override
-    void withdraw(RankwireException cause) {
+    void withdraw(Failure cause) {
         if (engine.posted.remove(this)) {
             ForeignLink foreign = foreignSource();
             if (foreign != null) {
@@ -250,7 +246,7 @@ public final class Receive extends Transfer {
         try {
             boolean unmatched = isPosted;
             if (unmatched) {
-                withdraw(new RequestCancelledException(subject() + " was cancelled"));
+                withdraw(new Failure.Cancelled(subject() + " was cancelled"));
             }
             return unmatched;
         } finally {
@@ -274,7 +270,7 @@ public final class Receive extends Transfer {
     }
 
     @Override
-    Status status() {
+    Result status() {
         Envelope envelope = envelope();
         if (envelope.isUntyped() && mode == Mode.INTO) {
             return new Result(group.rankOf(envelope.peer().rank), envelope.tag(), dtype, shape);

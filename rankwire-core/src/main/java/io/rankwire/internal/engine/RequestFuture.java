@@ -1,8 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.WaitInterruptedException;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -96,7 +95,11 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
         ForkJoinPool.managedBlock(new ForkJoinPool.ManagedBlocker() {
             @Override
             public boolean block() throws InterruptedException {
-                step(callbacks.engine.clock.getAsLong() - startNanos);
+                try {
+                    step(callbacks.engine.clock.getAsLong() - startNanos);
+                } catch (Failure failure) {
+                    throw source.exception.apply(failure);
+                }
                 return isDone();
             }
 
@@ -114,14 +117,14 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
         if (pending != null) {
             try {
                 Wait.untilEither(pending, this, spentNanos);
-            } catch (WaitInterruptedException e) {
+            } catch (Failure.Interrupted e) {
                 Thread.interrupted();
                 throw new InterruptedException(e.getMessage());
             }
         }
         long timeoutNanos = callbacks.engine.limits.timeoutNanos();
         if (spentNanos >= timeoutNanos && !isDone()) {
-            throw new WaitTimeoutException(callbacks.engine.world().who()
+            throw new Failure.Timeout(callbacks.engine.world().who()
                     + ": the wait for a future's callbacks timed out after " + Words.duration(timeoutNanos)
                     + "; if they are only slow, raise the timeout (RANKWIRE_TIMEOUT)");
         }

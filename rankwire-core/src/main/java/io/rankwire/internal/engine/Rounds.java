@@ -1,10 +1,10 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
 import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -55,7 +55,7 @@ public final class Rounds {
     private long sentBytes;
     private boolean stalled;
     private boolean withdrawn;
-    private @Nullable RankwireException failure;
+    private @Nullable Failure failure;
 
     Rounds(Collective owner) {
         this.owner = owner;
@@ -85,7 +85,7 @@ public final class Rounds {
                 && peer.outbox.fitsFrame(bytes)
                 && !owner.group.hasLeft(peer)
                 && peer.outbox.sendNow(
-                        context(), tag(), DType.UINT8, FLAT, memory, buffer.offset + offset, (int) bytes)) {
+                        context(), tag(), Datatype.UINT8, FLAT, memory, buffer.offset + offset, (int) bytes)) {
             peer.outbox.flushAfterSend(false);
             return;
         }
@@ -293,7 +293,7 @@ public final class Rounds {
     }
 
     private static Span span(Buffer buffer, long offset, long bytes) {
-        return new Span(buffer.block, buffer.offset + offset, bytes, DType.UINT8, FLAT);
+        return new Span(buffer.block, buffer.offset + offset, bytes, Datatype.UINT8, FLAT);
     }
 
     private long context() {
@@ -340,13 +340,13 @@ public final class Rounds {
         }
     }
 
-    void fail(RankwireException cause) {
+    void fail(Failure cause) {
         failure = failure == null ? cause : failure;
         owner.wake();
     }
 
     @Nullable
-    RankwireException failure() {
+    Failure failure() {
         return failure;
     }
 
@@ -384,7 +384,7 @@ public final class Rounds {
         return due == 0;
     }
 
-    void withdraw(RankwireException cause) {
+    void withdraw(Failure cause) {
         withdrawn = true;
         for (Transfer transfer : transfers) {
             if (!transfer.hasEnded()) {

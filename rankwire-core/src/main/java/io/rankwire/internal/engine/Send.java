@@ -1,7 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
-import io.rankwire.Status;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Shapes;
@@ -77,7 +76,7 @@ final class Send extends Transfer implements Outbox.Queued {
         end(null);
     }
 
-    void fail(RankwireException failure) {
+    void fail(Failure failure) {
         // A blocking send throws its own error, unless the JVM exits first.
         if (parent == null && (!blocking || engine.closing != null)) {
             engine.undelivered.add(this);
@@ -90,7 +89,7 @@ final class Send extends Transfer implements Outbox.Queued {
         }
     }
 
-    private void endFailed(RankwireException failure) {
+    private void endFailed(Failure failure) {
         release();
         end(failure);
     }
@@ -122,7 +121,7 @@ final class Send extends Transfer implements Outbox.Queued {
     }
 
     @Override
-    void withdraw(RankwireException cause) {
+    void withdraw(Failure cause) {
         if (failed) {
             return;
         }
@@ -212,7 +211,7 @@ final class Send extends Transfer implements Outbox.Queued {
     }
 
     @Override
-    Status status() {
+    Result status() {
         return new Result(group.rank(), tag, dtype, shape);
     }
 

@@ -1,13 +1,13 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.type.Datatype;
 
 /** Bytes to send or receive, and what they are declared to be. Whoever makes it keeps the memory valid. */
 @SuppressWarnings("ArrayRecordComponent")
-record Span(Block block, long offset, long bytes, DType dtype, long[] shape) {
-    static final Span NONE = new Span(Transfer.NO_MEMORY, 0, 0, DType.UINT8, new long[] {0});
+record Span(Block block, long offset, long bytes, Datatype dtype, long[] shape) {
+    static final Span NONE = new Span(Transfer.NO_MEMORY, 0, 0, Datatype.UINT8, new long[] {0});
 
     static Span of(Region region) {
         return new Span(region.storage().block(), region.offset(), region.bytes(), region.dtype(), region.shape());

@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.type.Datatype;
 
 /** What a send and a receive have in common: an address, and the bytes at this end. */
 abstract class Transfer extends Operation {
@@ -14,7 +14,7 @@ abstract class Transfer extends Operation {
     final int peer;
 
     final int tag;
-    final DType dtype;
+    final Datatype dtype;
     final long[] shape;
     final long bytes;
 

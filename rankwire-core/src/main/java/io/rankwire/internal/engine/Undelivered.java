@@ -1,10 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
@@ -70,7 +67,7 @@ final class Undelivered {
 
     /** Returns the error for all that is noted, if anything is, and forgets it. */
     @Nullable
-    RankwireException drain(@Nullable RankwireException cause) {
+    Failure drain(@Nullable Failure cause) {
         if (byPeer.isEmpty() && unconfirmed.isEmpty()) {
             return null;
         }
@@ -91,16 +88,14 @@ final class Undelivered {
         unconfirmed.clear();
         String message = engine.world().who() + " closed with " + what + ". ";
         if (cause != null) {
-            message += cause instanceof WaitTimeoutException
+            message += cause instanceof Failure.Timeout
                     ? "It waited " + Words.duration(engine.limits.timeoutNanos())
                             + "; receive every message, or if the receiver is only slow, raise the timeout (RANKWIRE_TIMEOUT)"
                     : "It was interrupted while it waited";
-            return cause instanceof WaitTimeoutException
-                    ? new WaitTimeoutException(message)
-                    : new WaitInterruptedException(message);
+            return cause instanceof Failure.Timeout ? new Failure.Timeout(message) : new Failure.Interrupted(message);
         }
         String departure = departures.getOrDefault(first, engine.peers[first].departure);
-        return new PeerLostException(
+        return new Failure.PeerLost(
                 first, message + (departure == null ? "" : "Rank " + first + " " + departure + ". ") + advice);
     }
 }

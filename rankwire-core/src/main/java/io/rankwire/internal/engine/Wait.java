@@ -1,9 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DeadlockException;
-import io.rankwire.WaitInterruptedException;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
@@ -191,7 +189,7 @@ final class Wait implements Runnable {
 
     private void checkInterrupt() {
         if (limit != Limit.OWN_UNINTERRUPTIBLE && thread.isInterrupted()) {
-            throw new WaitInterruptedException(operations[0].group.who() + ": interrupted in " + describe());
+            throw new Failure.Interrupted(operations[0].group.who() + ": interrupted in " + describe());
         }
     }
 
@@ -238,7 +236,7 @@ final class Wait implements Runnable {
                 // The verdict comes first: the operation may have failed only because a peer exited on getting it.
                 String report = verdict;
                 if (report != null) {
-                    throw new DeadlockException(report);
+                    throw new Failure.Deadlock(report);
                 }
                 if (over) {
                     return true;
@@ -260,7 +258,7 @@ final class Wait implements Runnable {
         }
     }
 
-    private WaitTimeoutException timeout() {
+    private Failure.Timeout timeout() {
         engine.lock();
         try {
             engine.investigator.survey(report -> {
@@ -274,7 +272,7 @@ final class Wait implements Runnable {
         while (survey == null && elapsedNanos() < surveyEnd && !thread.isInterrupted()) {
             LockSupport.parkNanos(this, surveyEnd - elapsedNanos());
         }
-        return new WaitTimeoutException(operations[0].group.who() + ": " + describe() + " timed out after "
+        return new Failure.Timeout(operations[0].group.who() + ": " + describe() + " timed out after "
                 + Words.duration(engine.limits.timeoutNanos())
                 + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)"
                 + (survey == null ? "" : "\n" + survey));

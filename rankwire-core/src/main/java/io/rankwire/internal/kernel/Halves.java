@@ -3,7 +3,7 @@ package io.rankwire.internal.kernel;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
-import io.rankwire.DType;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -19,9 +19,9 @@ final class Halves {
         floats = new float[maxCount];
     }
 
-    void widen(DType dtype, MemorySegment from, long fromAt, MemorySegment to, int count) {
+    void widen(Datatype dtype, MemorySegment from, long fromAt, MemorySegment to, int count) {
         MemorySegment.copy(from, JAVA_SHORT_UNALIGNED, fromAt, halves, 0, count);
-        if (dtype == DType.FLOAT16) {
+        if (dtype == Datatype.FLOAT16) {
             for (int i = 0; i < count; i++) {
                 floats[i] = Float.float16ToFloat(halves[i]);
             }
@@ -34,9 +34,9 @@ final class Halves {
     }
 
     /** Rounds to the nearest, and a tie to the even neighbour. Any NaN is the canonical one, which rounds to a NaN. */
-    void narrow(DType dtype, MemorySegment from, long fromAt, MemorySegment to, long toAt, int count) {
+    void narrow(Datatype dtype, MemorySegment from, long fromAt, MemorySegment to, long toAt, int count) {
         MemorySegment.copy(from, JAVA_FLOAT_UNALIGNED, fromAt, floats, 0, count);
-        if (dtype == DType.FLOAT16) {
+        if (dtype == Datatype.FLOAT16) {
             for (int i = 0; i < count; i++) {
                 halves[i] = Float.floatToFloat16(floats[i]);
             }

@@ -1,7 +1,7 @@
 package io.rankwire.internal.kernel;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -12,8 +12,8 @@ import java.lang.foreign.MemorySegment;
 interface Kernel {
     /** Computes {@code out = a op b}, where {@code AVG} adds. The output may be either input. */
     void apply(
-            DType dtype,
-            ReduceOp op,
+            Datatype dtype,
+            Operator op,
             MemorySegment a,
             long aAt,
             MemorySegment b,
@@ -22,5 +22,5 @@ interface Kernel {
             long outAt,
             int bytes);
 
-    void divide(DType dtype, MemorySegment values, long at, int bytes, int divisor);
+    void divide(Datatype dtype, MemorySegment values, long at, int bytes, int divisor);
 }

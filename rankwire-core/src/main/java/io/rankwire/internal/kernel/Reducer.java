@@ -1,9 +1,9 @@
 package io.rankwire.internal.kernel;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.os.MissingPages;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -24,15 +24,15 @@ public final class Reducer {
     private @Nullable Scratch scratch;
 
     // What the present call does to each block.
-    private ReduceOp op = ReduceOp.SUM;
-    private DType inputType = DType.FLOAT32;
-    private DType working = DType.FLOAT32;
-    private DType outputType = DType.FLOAT32;
+    private Operator op = Operator.SUM;
+    private Datatype inputType = Datatype.FLOAT32;
+    private Datatype working = Datatype.FLOAT32;
+    private Datatype outputType = Datatype.FLOAT32;
     private int inputCount;
     private int divisor;
     private int perBlock;
 
-    public static boolean supports(DType dtype, ReduceOp op) {
+    public static boolean supports(Datatype dtype, Operator op) {
         return switch (op) {
             case SUM, PRODUCT, MIN, MAX -> true;
             case AVG -> dtype.isFloatingPoint();
@@ -41,8 +41,8 @@ public final class Reducer {
     }
 
     /** Returns the type in which partial results are kept. */
-    public static DType workingType(DType dtype) {
-        return dtype == DType.FLOAT16 || dtype == DType.BFLOAT16 ? DType.FLOAT32 : dtype;
+    public static Datatype workingType(Datatype dtype) {
+        return dtype == Datatype.FLOAT16 || dtype == Datatype.BFLOAT16 ? Datatype.FLOAT32 : dtype;
     }
 
     /**
@@ -51,18 +51,23 @@ public final class Reducer {
      * @param divisor what to divide the result by, or 1
      */
     public void combine(
-            ReduceOp op, DType inputType, MemorySegment[] inputs, DType outputType, MemorySegment output, int divisor) {
+            Operator op,
+            Datatype inputType,
+            MemorySegment[] inputs,
+            Datatype outputType,
+            MemorySegment output,
+            int divisor) {
         combine(op, inputType, inputs, inputs.length, 0, outputType, output, divisor);
     }
 
     /** Combines the first few inputs, from an offset on and as far as the output reaches. */
     public void combine(
-            ReduceOp op,
-            DType inputType,
+            Operator op,
+            Datatype inputType,
             MemorySegment[] inputs,
             int inputCount,
             long inputOffset,
-            DType outputType,
+            Datatype outputType,
             MemorySegment output,
             int divisor) {
         long total = output.byteSize() >> Integer.numberOfTrailingZeros(outputType.byteSize());
@@ -76,7 +81,7 @@ public final class Reducer {
 
     /** Combines the same bytes of all the tensors into one of them, and copies each block to the others while it is hot. */
     public void combineEverywhere(
-            ReduceOp op, DType dtype, MemorySegment[] tensors, int own, long offset, long bytes, int divisor) {
+            Operator op, Datatype dtype, MemorySegment[] tensors, int own, long offset, long bytes, int divisor) {
         long total = bytes / dtype.byteSize();
         prepare(op, dtype, tensors, tensors.length, dtype, divisor, offset, total);
         for (long first = 0; first < total; first += perBlock) {
@@ -92,11 +97,11 @@ public final class Reducer {
     }
 
     private void prepare(
-            ReduceOp op,
-            DType inputType,
+            Operator op,
+            Datatype inputType,
             MemorySegment[] inputs,
             int inputCount,
-            DType outputType,
+            Datatype outputType,
             int divisor,
             long inputOffset,
             long elements) {
@@ -104,7 +109,7 @@ public final class Reducer {
             Objects.checkFromIndexSize(inputOffset, elements * inputType.byteSize(), inputs[i].byteSize());
         }
         this.working = workingType(inputType);
-        this.op = working == DType.BOOL ? logical(op) : op;
+        this.op = working == Datatype.BOOL ? logical(op) : op;
         this.inputType = inputType;
         this.outputType = outputType;
         this.inputCount = inputCount;
@@ -141,10 +146,10 @@ public final class Reducer {
         MissingPages.report();
     }
 
-    private static ReduceOp logical(ReduceOp op) {
+    private static Operator logical(Operator op) {
         return switch (op) {
-            case SUM, MAX -> ReduceOp.BOR;
-            case PRODUCT, MIN -> ReduceOp.BAND;
+            case SUM, MAX -> Operator.BOR;
+            case PRODUCT, MIN -> Operator.BAND;
             default -> op;
         };
     }

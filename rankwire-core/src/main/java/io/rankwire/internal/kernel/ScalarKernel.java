@@ -3,17 +3,17 @@ package io.rankwire.internal.kernel;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Elements;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 
 /** The reference kernel. It also does the tails that do not fill a vector. */
 final class ScalarKernel implements Kernel {
     @Override
     public void apply(
-            DType dtype,
-            ReduceOp op,
+            Datatype dtype,
+            Operator op,
             MemorySegment a,
             long aAt,
             MemorySegment b,
@@ -44,7 +44,7 @@ final class ScalarKernel implements Kernel {
         }
     }
 
-    private static float of(ReduceOp op, float a, float b) {
+    private static float of(Operator op, float a, float b) {
         return switch (op) {
             case PRODUCT -> a * b;
             case MIN -> Math.min(a, b);
@@ -53,7 +53,7 @@ final class ScalarKernel implements Kernel {
         };
     }
 
-    private static double of(ReduceOp op, double a, double b) {
+    private static double of(Operator op, double a, double b) {
         return switch (op) {
             case PRODUCT -> a * b;
             case MIN -> Math.min(a, b);
@@ -62,7 +62,7 @@ final class ScalarKernel implements Kernel {
         };
     }
 
-    private static long of(ReduceOp op, long a, long b) {
+    private static long of(Operator op, long a, long b) {
         return switch (op) {
             case SUM, AVG -> a + b;
             case PRODUCT -> a * b;
@@ -75,9 +75,9 @@ final class ScalarKernel implements Kernel {
     }
 
     @Override
-    public void divide(DType dtype, MemorySegment values, long start, int bytes, int divisor) {
+    public void divide(Datatype dtype, MemorySegment values, long start, int bytes, int divisor) {
         for (long at = start; at < start + bytes; at += dtype.byteSize()) {
-            if (dtype == DType.FLOAT32) {
+            if (dtype == Datatype.FLOAT32) {
                 values.set(JAVA_FLOAT_UNALIGNED, at, values.get(JAVA_FLOAT_UNALIGNED, at) / divisor);
             } else {
                 values.set(JAVA_DOUBLE_UNALIGNED, at, values.get(JAVA_DOUBLE_UNALIGNED, at) / divisor);

@@ -1,7 +1,7 @@
 package io.rankwire.internal.kernel;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 import jdk.incubator.vector.ByteVector;
@@ -29,8 +29,8 @@ final class VectorKernel implements Kernel {
 
     @Override
     public void apply(
-            DType dtype,
-            ReduceOp op,
+            Datatype dtype,
+            Operator op,
             MemorySegment a,
             long aAt,
             MemorySegment b,
@@ -48,14 +48,14 @@ final class VectorKernel implements Kernel {
             case INT16 -> shorts(op, x, y, z, end);
             case INT32 -> ints(op, x, y, z, end);
             case INT64 -> longs(op, x, y, z, end);
-            default -> bytes(op, dtype == DType.UINT8 ? Byte.MIN_VALUE : 0, x, y, z, end);
+            default -> bytes(op, dtype == Datatype.UINT8 ? Byte.MIN_VALUE : 0, x, y, z, end);
         }
         if (end < bytes) {
             Kernels.SCALAR.apply(dtype, op, a, aAt + end, b, bAt + end, out, outAt + end, bytes - end);
         }
     }
 
-    private static void floats(ReduceOp op, long a, long b, long out, int end) {
+    private static void floats(Operator op, long a, long b, long out, int end) {
         for (int at = 0; at < end; at += STEP) {
             var x = FloatVector.fromMemorySegment(FloatVector.SPECIES_PREFERRED, ALL, a + at, ORDER);
             var y = FloatVector.fromMemorySegment(FloatVector.SPECIES_PREFERRED, ALL, b + at, ORDER);
@@ -72,7 +72,7 @@ final class VectorKernel implements Kernel {
         result.blend(Float.NaN, result.compare(VectorOperators.NE, result)).intoMemorySegment(ALL, address, ORDER);
     }
 
-    private static void doubles(ReduceOp op, long a, long b, long out, int end) {
+    private static void doubles(Operator op, long a, long b, long out, int end) {
         for (int at = 0; at < end; at += STEP) {
             var x = DoubleVector.fromMemorySegment(DoubleVector.SPECIES_PREFERRED, ALL, a + at, ORDER);
             var y = DoubleVector.fromMemorySegment(DoubleVector.SPECIES_PREFERRED, ALL, b + at, ORDER);
@@ -90,7 +90,7 @@ final class VectorKernel implements Kernel {
     }
 
     /** Adding the bias maps the order of unsigned bytes onto that of signed ones, and adding it again maps it back. */
-    private static void bytes(ReduceOp op, byte bias, long a, long b, long out, int end) {
+    private static void bytes(Operator op, byte bias, long a, long b, long out, int end) {
         for (int at = 0; at < end; at += STEP) {
             var x = ByteVector.fromMemorySegment(ByteVector.SPECIES_PREFERRED, ALL, a + at, ORDER);
             var y = ByteVector.fromMemorySegment(ByteVector.SPECIES_PREFERRED, ALL, b + at, ORDER);
@@ -106,7 +106,7 @@ final class VectorKernel implements Kernel {
         }
     }
 
-    private static void shorts(ReduceOp op, long a, long b, long out, int end) {
+    private static void shorts(Operator op, long a, long b, long out, int end) {
         for (int at = 0; at < end; at += STEP) {
             var x = ShortVector.fromMemorySegment(ShortVector.SPECIES_PREFERRED, ALL, a + at, ORDER);
             var y = ShortVector.fromMemorySegment(ShortVector.SPECIES_PREFERRED, ALL, b + at, ORDER);
@@ -122,7 +122,7 @@ final class VectorKernel implements Kernel {
         }
     }
 
-    private static void ints(ReduceOp op, long a, long b, long out, int end) {
+    private static void ints(Operator op, long a, long b, long out, int end) {
         for (int at = 0; at < end; at += STEP) {
             var x = IntVector.fromMemorySegment(IntVector.SPECIES_PREFERRED, ALL, a + at, ORDER);
             var y = IntVector.fromMemorySegment(IntVector.SPECIES_PREFERRED, ALL, b + at, ORDER);
@@ -138,7 +138,7 @@ final class VectorKernel implements Kernel {
         }
     }
 
-    private static void longs(ReduceOp op, long a, long b, long out, int end) {
+    private static void longs(Operator op, long a, long b, long out, int end) {
         for (int at = 0; at < end; at += STEP) {
             var x = LongVector.fromMemorySegment(LongVector.SPECIES_PREFERRED, ALL, a + at, ORDER);
             var y = LongVector.fromMemorySegment(LongVector.SPECIES_PREFERRED, ALL, b + at, ORDER);
@@ -155,11 +155,11 @@ final class VectorKernel implements Kernel {
     }
 
     @Override
-    public void divide(DType dtype, MemorySegment values, long offset, int bytes, int divisor) {
+    public void divide(Datatype dtype, MemorySegment values, long offset, int bytes, int divisor) {
         long start = values.address() + offset;
         int end = bytes & -STEP;
         for (int at = 0; at < end; at += STEP) {
-            if (dtype == DType.FLOAT32) {
+            if (dtype == Datatype.FLOAT32) {
                 FloatVector.fromMemorySegment(FloatVector.SPECIES_PREFERRED, ALL, start + at, ORDER)
                         .div((float) divisor)
                         .intoMemorySegment(ALL, start + at, ORDER);

@@ -1,6 +1,6 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
@@ -262,11 +262,10 @@ final class Aliases {
     /** Throws the error of an {@link #unreportedFailure}. */
     static void throwUnreported(Storage storage, long from, long to) {
         Claim failed = unreportedFailure(storage, from, to);
-        RankwireException error = failed == null ? null : failed.error;
+        Failure error = failed == null ? null : failed.error;
         if (failed != null && error != null) {
             failed.markReported();
             failed.markSeen();
-            error.fillInStackTrace();
             throw error;
         }
     }

@@ -6,12 +6,19 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Hands out blocks of the {@link SharedHeap}, aligned to a cache line. Small ones come from a pool per power of two.
  * Where there is no shared heap, blocks are ordinary native memory that the garbage collector frees.
  */
 public final class Allocator {
+    /** The most fresh memory that is taken under an engine's lock. */
+    public static final long QUICK_BYTES = 1 << 20;
+
+    /** Up to this size, an array costs less than a block of a pool. */
+    public static final long TINY_BYTES = 256;
+
     private static final int MIN_SHIFT = 6;
     private static final int MAX_SHIFT = 15;
     private static final long SLAB_BYTES = 256 << 10;
@@ -59,14 +66,58 @@ public final class Allocator {
         }
     }
 
-    /** Returns a block for bytes that are already on their way. If memory has run out, it is on the Java heap. */
-    public static Block allocateAnywhere(int bytes) {
+    /**
+     * Returns a block if that is quick, and so is safe under an engine's lock: it collects no garbage, and faults in at
+     * most {@link #QUICK_BYTES}. Otherwise it returns null, and {@link #allocate} may still succeed.
+     */
+    public static @Nullable Block tryAllocate(long bytes) {
+        return quickly(bytes, RESERVE_BYTES);
+    }
+
+    /** Like {@link #tryAllocate} for a few bytes that cannot wait, which may take the container's last memory. */
+    public static @Nullable Block tryAllocateUrgently(long bytes) {
+        return quickly(bytes, 0);
+    }
+
+    private static @Nullable Block quickly(long bytes, long reserveBytes) {
         SharedHeap heap = SharedHeap.instance();
         try {
-            return heap == null ? allocate(bytes) : allocate(heap, bytes, false, 0);
+            if (bytes > QUICK_BYTES) {
+                return heap == null ? null : heap.reuse(bytes);
+            }
+            return heap == null ? allocate(bytes) : allocate(heap, bytes, false, reserveBytes);
         } catch (IOException | OutOfMemoryError exhausted) {
-            return Block.wrap(MemorySegment.ofArray(new byte[bytes]));
+            return null;
         }
+    }
+
+    /** Returns a block without a collection, and without fail: if it is tiny or memory has run out, on the Java heap. */
+    public static Block allocateAnywhere(long bytes) {
+        SharedHeap heap = SharedHeap.instance();
+        try {
+            if (bytes > TINY_BYTES) {
+                return heap == null ? allocate(bytes) : allocate(heap, bytes, false, 0);
+            }
+        } catch (IOException | OutOfMemoryError exhausted) {
+            if (bytes > Integer.MAX_VALUE / 2) {
+                throw new OutOfMemoryError("cannot allocate " + bytes + " bytes: " + exhausted.getMessage());
+            }
+        }
+        return Block.wrap(MemorySegment.ofArray(new byte[(int) bytes]));
+    }
+
+    /** Returns freed memory beyond the cache to the system. That can take long, so call it with no lock held. */
+    public static void trim() {
+        SharedHeap heap = SharedHeap.instance();
+        if (heap != null) {
+            heap.trim();
+        }
+    }
+
+    /** Returns whether {@link #trim} has anything to do. */
+    public static boolean needsTrim() {
+        SharedHeap heap = SharedHeap.instance();
+        return heap != null && heap.isOverfull();
     }
 
     public static Block allocateZeros(long bytes) {
@@ -84,7 +135,9 @@ public final class Allocator {
             return Block.wrap(Arena.ofAuto().allocate(bytes, 1 << MIN_SHIFT));
         }
         try {
-            return allocate(heap, bytes, zeroed, RESERVE_BYTES);
+            Block block = allocate(heap, bytes, zeroed, RESERVE_BYTES);
+            heap.trim();
+            return block;
         } catch (IOException scarce) {
             return allocateFromReserve(heap, bytes, zeroed);
         }

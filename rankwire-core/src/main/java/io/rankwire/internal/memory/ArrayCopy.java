@@ -1,7 +1,7 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.DType;
 import io.rankwire.internal.os.MissingPages;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 
 /** Copies between a tensor and a wrapped array. Arrays of bytes and shorts carry bits; the others carry values. */
@@ -9,7 +9,7 @@ public final class ArrayCopy {
     private ArrayCopy() {}
 
     public static void toTensor(Region array, int arrayIndex, Region tensor, long flatIndex, int length) {
-        DType arrayType = elementType(array, tensor);
+        Datatype arrayType = elementType(array, tensor);
         try (Access from = array.read(arrayIndex, length);
                 Access to = tensor.write(flatIndex, length)) {
             copy(from, arrayType, to, tensor.dtype(), length);
@@ -18,14 +18,14 @@ public final class ArrayCopy {
     }
 
     public static void toArray(Region tensor, long flatIndex, Region array, int arrayIndex, int length) {
-        DType arrayType = elementType(array, tensor);
+        Datatype arrayType = elementType(array, tensor);
         try (Access to = array.write(arrayIndex, length);
                 Access from = tensor.read(flatIndex, length)) {
             copy(from, tensor.dtype(), to, arrayType, length);
         }
     }
 
-    private static DType elementType(Region array, Region tensor) {
+    private static Datatype elementType(Region array, Region tensor) {
         int width = array.dtype().byteSize();
         if (width > Short.BYTES) {
             return array.dtype();
@@ -37,7 +37,7 @@ public final class ArrayCopy {
         return tensor.dtype();
     }
 
-    private static void copy(Access from, DType fromType, Access to, DType toType, int length) {
+    private static void copy(Access from, Datatype fromType, Access to, Datatype toType, int length) {
         if (fromType == toType) {
             MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), from.bytes());
             MissingPages.report();
@@ -55,7 +55,7 @@ public final class ArrayCopy {
         }
     }
 
-    private static long convert(Access from, long index, DType fromType, DType toType) {
+    private static long convert(Access from, long index, Datatype fromType, Datatype toType) {
         long offset = from.offset() + index * fromType.byteSize();
         return fromType.isFloatingPoint()
                 ? Elements.bitsOfDouble(Elements.getDouble(from.memory(), offset, fromType), toType)

@@ -1,6 +1,6 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +35,7 @@ public final class Claim extends Range<Claim> {
 
     /** The error of a receive that has failed. */
     @Nullable
-    RankwireException error;
+    Failure error;
 
     /** Its place among the {@link Aliases}, if its storage has any. */
     Aliases.@Nullable Entry alias;
@@ -65,7 +65,7 @@ public final class Claim extends Range<Claim> {
         storage.end(this, null, true);
     }
 
-    public void fail(RankwireException error, boolean wrote) {
+    public void fail(Failure error, boolean wrote) {
         storage.end(this, writes ? error : null, wrote);
     }
 

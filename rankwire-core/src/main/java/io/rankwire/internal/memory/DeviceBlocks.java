@@ -1,12 +1,12 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.DType;
-import io.rankwire.WaitInterruptedException;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.device.Downloader;
 import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.device.Uploader;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.LockSupport;
 
@@ -51,8 +51,7 @@ public final class DeviceBlocks {
                 return false;
             }
             if (Thread.currentThread().isInterrupted()) {
-                throw new WaitInterruptedException(
-                        "interrupted while a tensor waited for the stream given to orderAfter");
+                throw new Failure.Interrupted("interrupted while a tensor waited for the stream given to orderAfter");
             }
             LockSupport.parkNanos(NAP_NANOS);
         }
@@ -87,7 +86,7 @@ public final class DeviceBlocks {
     }
 
     /** Uploads a pattern and doubles it on the GPU, which serves every width of element. */
-    static void fill(Block block, long offset, long bytes, DType dtype, long bits) {
+    static void fill(Block block, long offset, long bytes, Datatype dtype, long bits) {
         MemorySegment pattern = MemorySegment.ofArray(new byte[(int) Math.min(bytes, PATTERN_BYTES)]);
         Elements.fill(pattern, 0, pattern.byteSize() / dtype.byteSize(), dtype, bits);
         Uploader.copy(pattern, 0, block.place(offset), pattern.byteSize());

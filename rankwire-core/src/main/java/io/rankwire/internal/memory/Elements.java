@@ -7,7 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
-import io.rankwire.DType;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 
 /** Converts between Java's numbers and the bits of each dtype. Offsets are in bytes and need no alignment. */
@@ -17,7 +17,7 @@ public final class Elements {
 
     private Elements() {}
 
-    public static double getDouble(MemorySegment memory, long offset, DType dtype) {
+    public static double getDouble(MemorySegment memory, long offset, Datatype dtype) {
         return switch (dtype) {
             case FLOAT32 -> memory.get(JAVA_FLOAT_UNALIGNED, offset);
             case FLOAT64 -> memory.get(JAVA_DOUBLE_UNALIGNED, offset);
@@ -27,7 +27,7 @@ public final class Elements {
         };
     }
 
-    public static long getLong(MemorySegment memory, long offset, DType dtype) {
+    public static long getLong(MemorySegment memory, long offset, Datatype dtype) {
         return switch (dtype) {
             case INT8 -> memory.get(JAVA_BYTE, offset);
             case UINT8 -> Byte.toUnsignedLong(memory.get(JAVA_BYTE, offset));
@@ -35,11 +35,11 @@ public final class Elements {
             case INT16 -> memory.get(JAVA_SHORT_UNALIGNED, offset);
             case INT32 -> memory.get(JAVA_INT_UNALIGNED, offset);
             case INT64 -> memory.get(JAVA_LONG_UNALIGNED, offset);
-            default -> truncate(getDouble(memory, offset, dtype), DType.INT64);
+            default -> truncate(getDouble(memory, offset, dtype), Datatype.INT64);
         };
     }
 
-    public static long bitsOfDouble(double value, DType dtype) {
+    public static long bitsOfDouble(double value, Datatype dtype) {
         return switch (dtype) {
             case FLOAT32 -> Float.floatToRawIntBits((float) value);
             case FLOAT64 -> Double.doubleToRawLongBits(value);
@@ -50,7 +50,7 @@ public final class Elements {
         };
     }
 
-    public static long bitsOfLong(long value, DType dtype) {
+    public static long bitsOfLong(long value, Datatype dtype) {
         long kept = switch (dtype) {
             case INT8 -> (byte) value;
             case UINT8 -> value & 0xFF;
@@ -61,15 +61,15 @@ public final class Elements {
         if (kept != value) {
             throw outOfRange(value, dtype);
         }
-        if (dtype == DType.FLOAT32) {
+        if (dtype == Datatype.FLOAT32) {
             // By way of a double it would be rounded twice.
             return Float.floatToRawIntBits((float) value);
         }
-        return dtype.isFloatingPoint() || dtype == DType.BOOL ? bitsOfDouble((double) value, dtype) : value;
+        return dtype.isFloatingPoint() || dtype == Datatype.BOOL ? bitsOfDouble((double) value, dtype) : value;
     }
 
     /** Stores the low bits that one element takes. */
-    public static void setBits(MemorySegment memory, long offset, DType dtype, long bits) {
+    public static void setBits(MemorySegment memory, long offset, Datatype dtype, long bits) {
         switch (dtype.byteSize()) {
             case 1 -> memory.set(JAVA_BYTE, offset, (byte) bits);
             case 2 -> memory.set(JAVA_SHORT_UNALIGNED, offset, (short) bits);
@@ -78,7 +78,7 @@ public final class Elements {
         }
     }
 
-    public static void fill(MemorySegment memory, long offset, long count, DType dtype, long bits) {
+    public static void fill(MemorySegment memory, long offset, long count, Datatype dtype, long bits) {
         if (count == 0) {
             return;
         }
@@ -100,14 +100,14 @@ public final class Elements {
         return (short) ((bits + 0x7FFF + ((bits >>> 16) & 1)) >>> 16);
     }
 
-    private static long truncate(double value, DType dtype) {
+    private static long truncate(double value, Datatype dtype) {
         if (!(value >= -0x1p63 && value < 0x1p63)) {
             throw outOfRange(value, dtype);
         }
         return (long) value;
     }
 
-    private static IllegalArgumentException outOfRange(Object value, DType dtype) {
+    private static IllegalArgumentException outOfRange(Object value, Datatype dtype) {
         return new IllegalArgumentException(value + " is out of the range of " + dtype + "; use a dtype that holds it");
     }
 }

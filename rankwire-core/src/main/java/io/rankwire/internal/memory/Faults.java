@@ -1,18 +1,18 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import org.jspecify.annotations.Nullable;
 
 /** The errors that failed receives left in a storage's bytes. Guarded by the storage's lock. */
 final class Faults {
     private static final class Fault extends Range<Fault> {
         final Claim claim;
-        final RankwireException error;
+        final Failure error;
 
         /** The bytes are partly new, so they stay unreadable until overwritten. Otherwise one report is enough. */
         final boolean torn;
 
-        Fault(long from, long to, Claim claim, RankwireException error, boolean torn) {
+        Fault(long from, long to, Claim claim, Failure error, boolean torn) {
             super(from, to);
             this.claim = claim;
             this.error = error;
@@ -26,7 +26,7 @@ final class Faults {
         return faults.isEmpty();
     }
 
-    void add(Claim claim, RankwireException error, boolean torn) {
+    void add(Claim claim, Failure error, boolean torn) {
         if (torn) {
             clear(claim.from, claim.to);
         } else {
@@ -37,7 +37,7 @@ final class Faults {
 
     /** Returns the error that touching these bytes throws, which counts as reporting it. */
     @Nullable
-    RankwireException report(long from, long to, boolean evenIfReported) {
+    Failure report(long from, long to, boolean evenIfReported) {
         dropReported(from, to);
         for (Fault fault : faults.overlaps(from, to)) {
             if (evenIfReported || !fault.claim.reported) {
@@ -49,7 +49,7 @@ final class Faults {
     }
 
     @Nullable
-    RankwireException peek(long from, long to) {
+    Failure peek(long from, long to) {
         dropReported(from, to);
         Fault fault = faults.overlap(from, to);
         return fault == null ? null : fault.error;

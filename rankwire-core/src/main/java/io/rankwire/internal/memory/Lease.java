@@ -24,6 +24,9 @@ final class Lease {
             }
             Collector.released(block.capacity(), byCollector);
             block.free();
+            if (byCollector) {
+                Allocator.trim();
+            }
         }
     }
 

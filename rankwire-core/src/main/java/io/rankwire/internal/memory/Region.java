@@ -1,16 +1,16 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.DType;
 import io.rankwire.internal.os.MissingPages;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.function.Supplier;
 
 /** A byte range of a storage, seen as elements of a dtype in a shape. Nobody changes the shape array. */
 @SuppressWarnings("ArrayRecordComponent")
-public record Region(Storage storage, long offset, long bytes, DType dtype, long[] shape) {
+public record Region(Storage storage, long offset, long bytes, Datatype dtype, long[] shape) {
     /** Allocates a region whose bytes are not initialised. */
-    public static Region allocate(DType dtype, long[] shape) {
+    public static Region allocate(Datatype dtype, long[] shape) {
         long bytes = Shapes.byteSize(dtype, shape);
         return new Region(Storage.own(Allocator.allocate(bytes)), 0, bytes, dtype, shape);
     }

@@ -1,6 +1,6 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.DType;
+import io.rankwire.internal.type.Datatype;
 import java.util.Arrays;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +12,7 @@ public final class Shapes {
     private Shapes() {}
 
     /** Returns the size of a tensor, or throws {@link IllegalArgumentException} if none can have this shape. */
-    public static long byteSize(DType dtype, long[] shape) {
+    public static long byteSize(Datatype dtype, long[] shape) {
         if (shape.length > MAX_DIMENSIONS) {
             throw new IllegalArgumentException(
                     "a shape has at most " + MAX_DIMENSIONS + " dimensions, and this has " + shape.length);
@@ -79,7 +79,7 @@ public final class Shapes {
     }
 
     /** Returns text such as {@code float32[2,3]}. */
-    public static String describe(DType dtype, long[] shape) {
+    public static String describe(Datatype dtype, long[] shape) {
         StringJoiner text = new StringJoiner(",", dtype + "[", "]");
         for (long length : shape) {
             text.add(Long.toString(length));

@@ -53,7 +53,7 @@ public final class SharedHeap {
     private final FreeRanges unused;
     private final SequencedSet<Idle> idleByAge = new LinkedHashSet<>();
     private final Map<Long, ArrayDeque<Idle>> idleByCapacity = new HashMap<>();
-    private long idleBytes;
+    private volatile long idleBytes;
 
     private SharedHeap(SharedFile file, long machineBytes) {
         this.file = file;
@@ -99,13 +99,24 @@ public final class SharedHeap {
             throw new IOException(
                     "that is more memory than this machine has, or than the 512 GiB of a process's tensors");
         }
-        // Sixteen sizes per power of two, so that a freed block is likely to fit a later request.
-        long step = Math.max(GRAIN_BYTES, Long.highestOneBit(bytes) / 16);
-        long capacity = Math.ceilDiv(bytes, step) * step;
+        long capacity = capacityFor(bytes);
         Idle idle = takeIdle(capacity);
         long offset = idle != null ? idle.offset : commit(capacity, reserveBytes);
         MemorySegment memory = memory().asSlice(offset, bytes);
         return new Block(zeroed && idle != null ? memory.fill((byte) 0) : memory, offset, capacity);
+    }
+
+    /** Returns a recently freed block, if one fits. */
+    @Nullable
+    Block reuse(long bytes) {
+        Idle idle = takeIdle(capacityFor(bytes));
+        return idle == null ? null : new Block(memory().asSlice(idle.offset, bytes), idle.offset, idle.capacity);
+    }
+
+    /** Sixteen sizes per power of two, so that a freed block is likely to fit a later request. */
+    private static long capacityFor(long bytes) {
+        long step = Math.max(GRAIN_BYTES, Long.highestOneBit(bytes) / 16);
+        return Math.ceilDiv(bytes, step) * step;
     }
 
     private long commit(long capacity, long reserveBytes) throws IOException {
@@ -135,23 +146,32 @@ public final class SharedHeap {
         Idle idle = fitting == null ? null : fitting.pollLast();
         if (idle != null) {
             idleByAge.remove(idle);
-            idleBytes -= capacity;
+            idleBytes = idleBytes - capacity;
         }
         return idle;
     }
 
-    void free(long offset, long capacity) {
+    /** Takes a block back, and keeps its pages until the next {@link #trim}. */
+    synchronized void free(long offset, long capacity) {
         Idle idle = new Idle(offset, capacity);
         if (capacity > CACHE_BYTES) {
-            discard(idle);
-            return;
-        }
-        synchronized (this) {
+            // It goes first, and does not drive the others out.
+            idleByAge.addFirst(idle);
+        } else {
             idleByAge.add(idle);
-            idleByCapacity.computeIfAbsent(capacity, _ -> new ArrayDeque<>()).addLast(idle);
-            idleBytes += capacity;
         }
-        trim(CACHE_BYTES);
+        idleByCapacity.computeIfAbsent(capacity, _ -> new ArrayDeque<>()).addLast(idle);
+        idleBytes = idleBytes + capacity;
+    }
+
+    boolean isOverfull() {
+        return idleBytes > CACHE_BYTES;
+    }
+
+    void trim() {
+        if (isOverfull()) {
+            trim(CACHE_BYTES);
+        }
     }
 
     /** Returns the longest-idle blocks to the system until at most the given number of bytes is kept. */
@@ -163,8 +183,8 @@ public final class SharedHeap {
                     return;
                 }
                 oldest = idleByAge.removeFirst();
-                idleByCapacity.getOrDefault(oldest.capacity, new ArrayDeque<>()).removeFirst();
-                idleBytes -= oldest.capacity;
+                idleByCapacity.getOrDefault(oldest.capacity, new ArrayDeque<>()).remove(oldest);
+                idleBytes = idleBytes - oldest.capacity;
             }
             discard(oldest);
         }

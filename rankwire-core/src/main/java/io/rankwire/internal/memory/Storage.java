@@ -1,9 +1,8 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.RankwireException;
-import io.rankwire.TensorInUseException;
 import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.device.Gpu;
+import io.rankwire.internal.error.Failure;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -237,9 +236,8 @@ public final class Storage extends SpinLock {
             return;
         }
         if (!idle) {
-            throw new TensorInUseException(
-                    "a rank that stopped responding while it wrote to this tensor may write to it "
-                            + "again if it wakes, so the tensor has to move to other memory; await its other requests first");
+            throw new Failure.InUse("a rank that stopped responding while it wrote to this tensor may write to it "
+                    + "again if it wakes, so the tensor has to move to other memory; await its other requests first");
         }
         Block fresh = Allocator.copyOnHost(old, 0, old.memory().byteSize());
         lock();
@@ -279,13 +277,13 @@ public final class Storage extends SpinLock {
         }
     }
 
-    private static TensorInUseException inUse(Claim.Owner refused, Claim.@Nullable Owner blocker) {
-        return new TensorInUseException(refused.describe() + " uses bytes that "
+    private static Failure.InUse inUse(Claim.Owner refused, Claim.@Nullable Owner blocker) {
+        return new Failure.InUse(refused.describe() + " uses bytes that "
                 + (blocker == null ? "an earlier receive wrote unobserved" : blocker.describe() + " is receiving into")
                 + "; await that request or read the tensor first, or use another tensor");
     }
 
-    void end(Claim claim, @Nullable RankwireException error, boolean wrote) {
+    void end(Claim claim, @Nullable Failure error, boolean wrote) {
         lock();
         claim.error = error;
         if (claim.alias != null) {
@@ -383,10 +381,9 @@ public final class Storage extends SpinLock {
 
     private void throwFault(long from, long to, boolean evenIfReported) {
         if (faults != null) {
-            RankwireException error = faults.report(from, to, evenIfReported);
+            Failure error = faults.report(from, to, evenIfReported);
             faults = faults.isEmpty() ? null : faults;
             if (error != null) {
-                error.fillInStackTrace();
                 throw error;
             }
         }
@@ -446,7 +443,7 @@ public final class Storage extends SpinLock {
         Claim writer = pendingWriter(from, to, false);
         Claim claim = writer != null ? writer : pendingReader(from, to);
         Claim.Owner owner = claim == null ? null : claim.owner;
-        RankwireException error = faults == null ? null : faults.peek(from, to);
+        Failure error = faults == null ? null : faults.peek(from, to);
         unlock();
         if (closed) {
             return "closed";

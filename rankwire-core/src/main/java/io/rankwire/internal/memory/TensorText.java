@@ -1,6 +1,6 @@
 package io.rankwire.internal.memory;
 
-import io.rankwire.DType;
+import io.rankwire.internal.type.Datatype;
 
 /** Prints a tensor's values in nested brackets. */
 public final class TensorText {
@@ -53,7 +53,7 @@ public final class TensorText {
     }
 
     private String element(Access access, long offset) {
-        DType dtype = region.dtype();
+        Datatype dtype = region.dtype();
         return switch (dtype) {
             case FLOAT64 -> Double.toString(Elements.getDouble(access.memory(), offset, dtype));
             case FLOAT32, FLOAT16, BFLOAT16 ->

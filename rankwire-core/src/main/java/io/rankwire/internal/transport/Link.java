@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport;
 
+import io.rankwire.internal.progress.EventSelector;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -118,7 +119,7 @@ public interface Link {
         throw new IllegalStateException("no frame was found");
     }
 
-    /** Arranges for the {@link Watcher} to wake at the next arrival, or when there is room. Poll once more after this. */
+    /** Arranges for the {@link EventSelector} to wake at the next arrival, or when there is room. Poll once more after this. */
     void armWakeUp(boolean wantsRoom);
 
     void disarmWakeUp();

@@ -3,6 +3,7 @@ package io.rankwire.internal.transport;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.progress.EventSelector;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -12,13 +13,13 @@ public final class LocalLinks {
 
     private LocalLinks() {}
 
-    public static Link toSelf(Watcher watcher) {
+    public static Link toSelf(EventSelector watcher) {
         Block ring = Allocator.allocateZeros(SELF.byteSize());
         return link("self", SELF, ring, ring, new Bell(watcher, new AtomicInteger(1), 1, ring));
     }
 
     /** Returns the links among ranks: element {@code [a][b]} is rank a's link to rank b. */
-    public static Link[][] mesh(Watcher[] watchers) {
+    public static Link[][] mesh(EventSelector[] watchers) {
         int ranks = watchers.length;
         Ring ring = Ring.forPeers(ranks - 1);
         Link[][] links = new Link[ranks][ranks];
@@ -42,12 +43,12 @@ public final class LocalLinks {
     }
 
     private static final class Bell implements Doorbell {
-        private final Watcher peer;
+        private final EventSelector peer;
         private final AtomicInteger openEnds;
         private final int ends;
         private final Block[] rings;
 
-        Bell(Watcher peer, AtomicInteger openEnds, int ends, Block... rings) {
+        Bell(EventSelector peer, AtomicInteger openEnds, int ends, Block... rings) {
             this.peer = peer;
             this.openEnds = openEnds;
             this.ends = ends;

@@ -1,6 +1,7 @@
 package io.rankwire.internal.transport;
 
 import io.rankwire.internal.os.SharedFile;
+import io.rankwire.internal.progress.EventSelector;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -63,7 +64,7 @@ public final class SharedMemoryLinks implements AutoCloseable {
     }
 
     /** Returns a link, which takes over the mapping and the socket. */
-    public Link link(Mapping mapping, SocketChannel socket, Watcher watcher) throws IOException {
+    public Link link(Mapping mapping, SocketChannel socket, EventSelector watcher) throws IOException {
         SocketBell bell = new SocketBell(mapping, socket);
         watcher.watch(socket, bell);
         holders.incrementAndGet();
@@ -120,7 +121,7 @@ public final class SharedMemoryLinks implements AutoCloseable {
 
         @Override
         public void close() {
-            Watcher.hangUp(socket);
+            EventSelector.hangUp(socket);
             mapping.close();
             SharedMemoryLinks.this.close();
         }

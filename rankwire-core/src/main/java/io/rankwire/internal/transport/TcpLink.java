@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport;
 
+import io.rankwire.internal.progress.EventSelector;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
@@ -10,7 +11,7 @@ public final class TcpLink extends StreamLink {
     private final SelectionKey key;
 
     /** Takes over a connected socket. */
-    public TcpLink(SocketChannel socket, int worldSize, Watcher watcher) throws IOException {
+    public TcpLink(SocketChannel socket, int worldSize, EventSelector watcher) throws IOException {
         this.socket = socket;
         this.key = watcher.watch(socket, null);
         super(socket, socket, new SocketShortcuts(socket), TcpFrame.bufferBytes(worldSize));
@@ -23,6 +24,6 @@ public final class TcpLink extends StreamLink {
 
     @Override
     void hangUp() {
-        Watcher.hangUp(socket);
+        EventSelector.hangUp(socket);
     }
 }

@@ -2,6 +2,7 @@ package io.rankwire.internal.transport;
 
 import io.rankwire.internal.net.CipherWarmUp;
 import io.rankwire.internal.net.TlsChannel;
+import io.rankwire.internal.progress.EventSelector;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
@@ -13,7 +14,7 @@ public final class TlsLink extends StreamLink {
     private final SelectionKey key;
 
     /** Takes over a connected socket and its session, in which frames may have arrived already. */
-    public TlsLink(SocketChannel socket, TlsChannel tls, int worldSize, Watcher watcher) throws IOException {
+    public TlsLink(SocketChannel socket, TlsChannel tls, int worldSize, EventSelector watcher) throws IOException {
         int bufferBytes = TcpFrame.bufferBytes(worldSize);
         this.socket = socket;
         this.tls = tls;
@@ -54,6 +55,6 @@ public final class TlsLink extends StreamLink {
 
     @Override
     void hangUp() {
-        Watcher.hangUp(socket);
+        EventSelector.hangUp(socket);
     }
 }

@@ -2,7 +2,7 @@ package io.rankwire.internal.bootstrap;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.net.PendingConnections;
@@ -54,7 +54,7 @@ class HandshakeTest {
         try {
             handshake.call(address, identity, Handshake.LIMIT_NANOS).close();
             return true;
-        } catch (RankwireException refused) {
+        } catch (Failure refused) {
             return false;
         }
     }

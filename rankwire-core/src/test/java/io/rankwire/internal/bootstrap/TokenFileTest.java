@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -51,7 +51,7 @@ class TokenFileTest {
 
     private void assertRefused(String... parts) {
         assertThatThrownBy(this::token)
-                .isInstanceOf(RankwireException.class)
+                .isInstanceOf(Failure.class)
                 .hasMessageContainingAll("rank 1", file().toString())
                 .hasMessageContainingAll(parts);
     }
@@ -112,7 +112,7 @@ class TokenFileTest {
     void aJobOnSeveralHostsNeedsAHomeOrAToken(String variable) {
         String absent = home.resolve("absent").toString();
         assertThatThrownBy(() -> token("HOME", absent, variable, "1"))
-                .isInstanceOf(RankwireException.class)
+                .isInstanceOf(Failure.class)
                 .hasMessageContainingAll(absent + "/.rankwire/token", "several hosts", "RANKWIRE_TOKEN");
     }
 }

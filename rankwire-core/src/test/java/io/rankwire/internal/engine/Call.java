@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 
 /** A step that a rank has posted, with what the model knows of it. A send stands for its message too. */
 final class Call {
@@ -15,7 +15,7 @@ final class Call {
     /** The other side of the message. */
     Call match;
     /** Why the program gave it up, if it did. */
-    RankwireException withdrawal;
+    Failure withdrawal;
     /** Whether the model has decided that it fails because a peer has left. */
     boolean doomed;
     /** Whether the model has decided that it is cancelled. */
@@ -62,7 +62,7 @@ final class Call {
 
     void require(boolean condition, String otherwise) {
         if (!condition) {
-            RankwireException error = operation == null ? null : operation.error;
+            Failure error = operation == null ? null : operation.error;
             throw new AssertionError(this + " " + otherwise + (match == null ? "" : "; its match is " + match), error);
         }
     }

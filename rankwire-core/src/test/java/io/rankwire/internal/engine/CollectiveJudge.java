@@ -1,9 +1,8 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.MismatchException;
-import io.rankwire.RankwireException;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.collective.Algorithms;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.type.Operator;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -37,7 +36,7 @@ final class CollectiveJudge {
         return call.step.kind() == Step.Kind.BARRIER
                 ? algorithms.barrier(call.step.blocking()).begin()
                 : algorithms
-                        .allReduce(call.tensor.region, ReduceOp.SUM, call.step.blocking())
+                        .allReduce(call.tensor.region, Operator.SUM, call.step.blocking())
                         .begin();
     }
 
@@ -93,12 +92,12 @@ final class CollectiveJudge {
     }
 
     void onEnded(Call call) {
-        RankwireException error = call.operation.error;
+        Failure error = call.operation.error;
         if (error == null) {
             sim.saw("collective");
             call.require(absent(call) == 0 && !isDisputed(call), "succeeded before all had made the same call");
             checkSums(call);
-        } else if (error instanceof MismatchException) {
+        } else if (error instanceof Failure.Mismatch) {
             sim.saw("collective mismatch");
             call.require(isDisputed(call), "reported a mismatch where there is none");
             call.require(call.tensor == null || call.tensor.isIntact(), "changed its tensor despite a mismatch");

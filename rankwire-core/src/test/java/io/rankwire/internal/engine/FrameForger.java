@@ -1,8 +1,8 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
 import io.rankwire.internal.diagnose.RandomMessages;
 import io.rankwire.internal.engine.FuzzedWorld.Forged;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.SplittableRandom;
 
@@ -29,7 +29,7 @@ final class FrameForger {
         Long.MIN_VALUE
     };
 
-    private static final DType[] DTYPES = DType.values();
+    private static final Datatype[] DTYPES = Datatype.values();
 
     private final SplittableRandom random;
     private final Inbox inbox;
@@ -93,7 +93,7 @@ final class FrameForger {
     }
 
     private Forged shapedMessage() {
-        DType dtype = DTYPES[random.nextInt(DTYPES.length)];
+        Datatype dtype = DTYPES[random.nextInt(DTYPES.length)];
         int bytes = Math.clamp(shapeCount, 0, 8) * dtype.byteSize();
         return new Forged(Frame.head(Frame.EAGER, dtype, new long[2], random.nextInt(3)), 0, 0, noise(bytes));
     }
@@ -113,7 +113,7 @@ final class FrameForger {
     }
 
     private long envelope(int kind) {
-        return Frame.head(kind, DType.UINT8, new long[1], random.nextInt(3));
+        return Frame.head(kind, Datatype.UINT8, new long[1], random.nextInt(3));
     }
 
     private long context() {

@@ -5,11 +5,11 @@ import static io.rankwire.internal.engine.FuzzedWorld.FORGER;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import io.rankwire.DType;
-import io.rankwire.PeerLostException;
 import io.rankwire.internal.diagnose.RandomMessages;
 import io.rankwire.internal.engine.FuzzedWorld.Forged;
 import io.rankwire.internal.engine.FuzzedWorld.Wire;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.type.Datatype;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
@@ -73,13 +73,13 @@ class FrameFuzzTest {
         PointToPoint calls = new PointToPoint(world.engine.world());
         List<Operation> operations = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
-            operations.add(calls.isend(world.allocate(new Layout(DType.UINT8, 20_000)).region, FORGER, i));
+            operations.add(calls.isend(world.allocate(new Layout(Datatype.UINT8, 20_000)).region, FORGER, i));
         }
         for (int left = random.nextInt(6); left > 0; left--) {
             if (receivesNew && random.nextBoolean()) {
                 operations.add(calls.receiveNew(FORGER, Receive.ANY, false));
             } else {
-                SimTensor into = world.allocate(new Layout(DType.UINT8, random.nextBoolean() ? 8 : 600));
+                SimTensor into = world.allocate(new Layout(Datatype.UINT8, random.nextBoolean() ? 8 : 600));
                 into.window = SimTensor.UNKNOWN;
                 operations.add(world.receive(FORGER, random.nextInt(3), into));
             }
@@ -96,7 +96,7 @@ class FrameFuzzTest {
                 frames.forEach(world::forge);
                 assertThat(world.engine.abortCause).as(name).isNull();
                 assertThat(world.hasDroppedForger()).as(name).isTrue();
-                assertThat(receive.error).as(name).isInstanceOf(PeerLostException.class);
+                assertThat(receive.error).as(name).isInstanceOf(Failure.PeerLost.class);
                 assertThat(receive.error).as(name).hasMessageContaining("rank 1 sent ");
                 assertThat(world.carriesMessages()).as(name).isTrue();
             }
@@ -114,8 +114,8 @@ class FrameFuzzTest {
     }
 
     private static Map<String, List<Forged>> malformed() {
-        long longs = Frame.head(Frame.EAGER, DType.INT64, new long[1], 0);
-        Forged offer = new Forged(Frame.head(Frame.OFFER, DType.UINT8, new long[1], 0), 0, 1, 8, Frame.NONE);
+        long longs = Frame.head(Frame.EAGER, Datatype.INT64, new long[1], 0);
+        Forged offer = new Forged(Frame.head(Frame.OFFER, Datatype.UINT8, new long[1], 0), 0, 1, 8, Frame.NONE);
         return Map.ofEntries(
                 entry("unknown kind", new Forged(99, 0, 0)),
                 entry("unknown dtype", new Forged(Frame.EAGER | 200 << 8, 0, 0)),

@@ -1,8 +1,8 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -123,7 +123,7 @@ final class FuzzedWorld implements AutoCloseable {
 
     /** Returns whether a message from rank 2 still reaches rank 0 whole. */
     boolean carriesMessages() {
-        Layout layout = new Layout(DType.INT32, 1000);
+        Layout layout = new Layout(Datatype.INT32, 1000);
         SimTensor sent = allocate(layout);
         SimTensor received = allocate(layout);
         new PointToPoint(bystander.world()).isend(sent.region, 0, 0);

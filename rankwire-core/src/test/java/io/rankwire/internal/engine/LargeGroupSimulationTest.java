@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
-import static io.rankwire.DType.INT32;
-import static io.rankwire.ReduceOp.SUM;
+import static io.rankwire.internal.type.Datatype.INT32;
+import static io.rankwire.internal.type.Operator.SUM;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,11 +1,11 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DType;
+import io.rankwire.internal.type.Datatype;
 import java.util.Arrays;
 
 /** The dtype and shape of a simulated tensor. */
 @SuppressWarnings("ArrayRecordComponent")
-record Layout(DType dtype, long... shape) {
+record Layout(Datatype dtype, long... shape) {
     long bytes() {
         long bytes = dtype.byteSize();
         for (long length : shape) {

@@ -1,10 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.MismatchException;
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
-import io.rankwire.RequestCancelledException;
-import io.rankwire.Status;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import java.util.Arrays;
 
@@ -17,7 +13,7 @@ final class MessageJudge {
     }
 
     void onSendEnded(Call send) {
-        RankwireException error = send.operation.error;
+        Failure error = send.operation.error;
         int to = send.step.peer();
         if (error == null) {
             send.require(send.written, "succeeded without being sent");
@@ -53,7 +49,7 @@ final class MessageJudge {
     }
 
     void onReceiveEnded(Call receive) {
-        RankwireException error = receive.operation.error;
+        Failure error = receive.operation.error;
         Call send = receive.match;
         if (error == null) {
             receive.require(send != null, "succeeded with no message to match");
@@ -62,7 +58,7 @@ final class MessageJudge {
             checkUnmatchedFailure(receive, error);
         } else if (!fits(receive, send)) {
             sim.saw("mismatch");
-            receive.require(error instanceof MismatchException, "did not report a mismatch");
+            receive.require(error instanceof Failure.Mismatch, "did not report a mismatch");
         } else if (receive.lostItsMemory()) {
             sim.saw("receive lost its memory");
         } else {
@@ -81,7 +77,7 @@ final class MessageJudge {
     }
 
     private void checkSuccess(Call receive, Call send) {
-        Status status = receive.operation.status();
+        Result status = receive.operation.status();
         Layout layout = send.step.layout();
         receive.require(
                 status.source() == sim.rankIn(receive.step.group(), send.rank)
@@ -107,13 +103,13 @@ final class MessageJudge {
         }
     }
 
-    private void checkUnmatchedFailure(Call receive, RankwireException error) {
+    private void checkUnmatchedFailure(Call receive, Failure error) {
         SimRank rank = sim.ranks[receive.rank];
         if (receive.withdrawal != null) {
             receive.require(error.equals(receive.withdrawal), "was withdrawn, and failed otherwise");
         } else if (receive.cancelled && !rank.aborted) {
             sim.saw("cancelled");
-            receive.require(error instanceof RequestCancelledException, "was cancelled, and failed otherwise");
+            receive.require(error instanceof Failure.Cancelled, "was cancelled, and failed otherwise");
         } else if (!rank.aborted) {
             sim.saw(receive.doomed ? "wildcard met a death" : "source left");
             requireLoss(receive, receive.step.peer());
@@ -124,7 +120,7 @@ final class MessageJudge {
 
     private void requireLoss(Call call, int peer) {
         call.require(
-                call.operation.error instanceof PeerLostException lost
+                call.operation.error instanceof Failure.PeerLost lost
                         && (peer == Receive.ANY || lost.rank() == sim.rankIn(call.step.group(), peer)),
                 "failed with an error that the model does not expect");
     }

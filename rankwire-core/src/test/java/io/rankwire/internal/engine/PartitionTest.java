@@ -2,8 +2,8 @@ package io.rankwire.internal.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.RankwireException;
 import io.rankwire.internal.collective.Algorithms;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Link;
 import java.util.ArrayList;
@@ -82,7 +82,7 @@ class PartitionTest {
         List<List<Integer>> outcomes = IntStream.range(0, ranks)
                 .mapToObj(rank -> outcome(groups.get(rank), early[rank]))
                 .toList();
-        engines.forEach(engine -> engine.abort(new RankwireException("the test is over")));
+        engines.forEach(engine -> engine.abort(new Failure("the test is over")));
         cables.forEach(Cable::close);
         return outcomes;
     }
@@ -92,7 +92,7 @@ class PartitionTest {
         Thread.currentThread().interrupt();
         try {
             return group.shrink();
-        } catch (RankwireException pendingOrRefused) {
+        } catch (Failure pendingOrRefused) {
             // Calling it again gives the outcome.
             return null;
         } finally {
@@ -107,7 +107,7 @@ class PartitionTest {
                     .map(survivors::worldRank)
                     .boxed()
                     .toList();
-        } catch (RankwireException refused) {
+        } catch (Failure refused) {
             assertThat(refused).hasMessageContaining("Let this process end");
             return null;
         }

@@ -2,9 +2,9 @@ package io.rankwire.internal.engine;
 
 import static io.rankwire.internal.engine.Receive.ANY;
 
-import io.rankwire.DType;
 import io.rankwire.internal.engine.Script.Fault;
 import io.rankwire.internal.engine.Step.Kind;
+import io.rankwire.internal.type.Datatype;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -15,7 +15,7 @@ import java.util.SplittableRandom;
  * mistakes. Each script draws its own rates, since a bug often needs much of one thing and none of another.
  */
 final class ScriptWriter {
-    private static final DType[] DTYPES = {DType.UINT8, DType.INT16, DType.FLOAT32, DType.INT64};
+    private static final Datatype[] DTYPES = {Datatype.UINT8, Datatype.INT16, Datatype.FLOAT32, Datatype.INT64};
 
     private final SplittableRandom random;
     private final int ranks;
@@ -126,7 +126,7 @@ final class ScriptWriter {
         if (random.nextBoolean()) {
             thread(to).add(Step.of(Kind.SLEEP, group, duration()));
         }
-        Layout layout = new Layout(DType.UINT8, pick(1, 200, 500, 900));
+        Layout layout = new Layout(Datatype.UINT8, pick(1, 200, 500, 900));
         for (int left = 3 + random.nextInt(16); left > 0; left--) {
             addMessage(group, from, to, layout);
         }
@@ -149,11 +149,11 @@ final class ScriptWriter {
 
     private void addCollective(int group) {
         Kind kind = pick(Kind.BARRIER, Kind.ALL_REDUCE);
-        Layout layout = new Layout(DType.INT32, percent(large) ? 1500 : random.nextInt(40));
+        Layout layout = new Layout(Datatype.INT32, percent(large) ? 1500 : random.nextInt(40));
         for (int member : groups.get(group)) {
             if (!percent(mistakes)) {
                 Step step = percent(mistakes)
-                        ? call(Kind.ALL_REDUCE, group, 0, 0, new Layout(DType.INT32, 41))
+                        ? call(Kind.ALL_REDUCE, group, 0, 0, new Layout(Datatype.INT32, 41))
                         : call(kind, group, 0, 0, layout);
                 programs.get(member).getFirst().add(step);
             }
@@ -171,7 +171,7 @@ final class ScriptWriter {
 
     /** The sizes lie around the limits of a cell, of the least cost, of a frame and of a shared copy's chunk. */
     private Layout layout() {
-        DType dtype = pick(DTYPES);
+        Datatype dtype = pick(DTYPES);
         int bytes = percent(large) ? 16_000 + random.nextInt(40_000) : random.nextInt(pick(9, 70, 600, 3000));
         Layout flat = new Layout(dtype, bytes / dtype.byteSize());
         return percent(30) ? reshaped(flat) : flat;

@@ -3,8 +3,8 @@ package io.rankwire.internal.engine;
 import static io.rankwire.internal.engine.Receive.ANY;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.DType;
 import io.rankwire.internal.engine.Step.Kind;
+import io.rankwire.internal.type.Datatype;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 /** Programs that random scripts hit too rarely for a few thousand seeds, each under many schedules. */
 class ScriptedSimulationTest {
     private static final int SCHEDULES = 100;
-    private static final Layout SMALL = new Layout(DType.INT32, 1);
+    private static final Layout SMALL = new Layout(Datatype.INT32, 1);
     private static final Step NAP = Step.of(Kind.SLEEP, 0, 10_000_000);
 
     @Test

@@ -1,8 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
-import io.rankwire.Status;
+import io.rankwire.internal.error.Failure;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -201,11 +199,11 @@ final class SimRank {
 
     void tryProbe(Step step) {
         Call call = new Call(rank, step);
-        Optional<Status> found = Optional.empty();
+        Optional<Result> found = Optional.empty();
         boolean lost = false;
         try {
             found = new PointToPoint(group(step.group())).tryProbe(sim.rankIn(step.group(), step.peer()), step.tag());
-        } catch (PeerLostException e) {
+        } catch (Failure.PeerLost e) {
             lost = true;
         }
         judgeEnded();
@@ -225,7 +223,7 @@ final class SimRank {
     }
 
     /** Does what a blocking call does when its wait throws. */
-    void withdraw(Call call, RankwireException cause) {
+    void withdraw(Call call, Failure cause) {
         if (call.step.isCollective()) {
             sim.collectives[call.step.group()].onWithdrawn(call);
         }

@@ -1,8 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.DeadlockException;
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
+import io.rankwire.internal.error.Failure;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -157,8 +155,7 @@ final class SimThread {
         alarmNanos = NEVER;
         if (!over && call.step.blocking()) {
             sim.disturbed |= verdict == null;
-            RankwireException cause =
-                    verdict == null ? new WaitInterruptedException("interrupted") : new DeadlockException(verdict);
+            Failure cause = verdict == null ? new Failure.Interrupted("interrupted") : new Failure.Deadlock(verdict);
             rank.withdraw(call, cause);
             await(List.of(call), Wait.Limit.OWN_UNINTERRUPTIBLE, 0);
         }

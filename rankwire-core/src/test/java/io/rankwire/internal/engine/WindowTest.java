@@ -3,12 +3,12 @@ package io.rankwire.internal.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
@@ -17,12 +17,12 @@ import org.junit.jupiter.api.Test;
 
 /** What happens to rank 0's tensor when its collective fails just while rank 1 is writing to it. */
 class WindowTest {
-    private final RankwireException cause = new RankwireException("given up");
+    private final Failure cause = new Failure("given up");
     private final MemorySegment heap = SharedHeap.instance().memory();
     private final List<Cable> cables = List.of(Cable.rings(2048, heap), Cable.loop(2048, heap), Cable.loop(2048, heap));
     private final Engine owner = engine(0, cables.get(1).near(), cables.get(0).near());
     private final Engine visitor = engine(1, cables.get(0).far(), cables.get(2).near());
-    private final Region tensor = Region.allocate(DType.INT8, new long[] {1024});
+    private final Region tensor = Region.allocate(Datatype.INT8, new long[] {1024});
     private final Collective owners = new Visit(owner, tensor, () -> {}).begin();
     private int visits;
 
@@ -118,7 +118,7 @@ class WindowTest {
 
     /** The engine would take a failed assertion for its own fault, so that is thrown again outside it. */
     private Collective visit(Runnable inside) {
-        Collective collective = new Visit(visitor, Region.allocate(DType.INT8, tensor.shape()), () -> {
+        Collective collective = new Visit(visitor, Region.allocate(Datatype.INT8, tensor.shape()), () -> {
                     visits++;
                     inside.run();
                 })

@@ -2,11 +2,11 @@ package io.rankwire.internal.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.DType;
-import io.rankwire.WaitInterruptedException;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.type.Datatype;
 import org.junit.jupiter.api.Test;
 
 class WithdrawnSendTest {
@@ -19,10 +19,10 @@ class WithdrawnSendTest {
             Engine engine =
                     new Engine(0, new Link[] {loop.near()}, terms, noBudget, new Census(false), () -> 0, _ -> {});
             PointToPoint calls = new PointToPoint(engine.world());
-            Operation send = calls.prepareSend(Region.allocate(DType.INT8, new long[] {1}), 0, 0, true);
+            Operation send = calls.prepareSend(Region.allocate(Datatype.INT8, new long[] {1}), 0, 0, true);
             send.post();
             assertThat(send.isDone()).isFalse();
-            assertThat(send.giveUp(new WaitInterruptedException("interrupted"))).isFalse();
+            assertThat(send.giveUp(new Failure.Interrupted("interrupted"))).isFalse();
 
             assertThat(calls.receiveNew(0, 0, false).isDone()).isFalse();
         }

@@ -2,9 +2,9 @@ package io.rankwire.internal.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.memory.Elements;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -22,7 +22,7 @@ class KernelTest {
     private final SplittableRandom random = new SplittableRandom(1);
 
     /** Random bits, which among floats include NaNs with all sorts of payloads, at an odd address. */
-    private MemorySegment operand(DType dtype, int count) {
+    private MemorySegment operand(Datatype dtype, int count) {
         byte[] bytes = new byte[count * dtype.byteSize() + 1];
         random.nextBytes(bytes);
         MemorySegment segment =
@@ -43,7 +43,7 @@ class KernelTest {
 
     @ParameterizedTest
     @EnumSource(names = {"FLOAT32", "FLOAT64", "INT8", "UINT8", "INT16", "INT32", "INT64"})
-    void bothKernelsGiveTheSameBits(DType dtype) {
+    void bothKernelsGiveTheSameBits(Datatype dtype) {
         Kernel vector = new VectorKernel();
         // Enough rounds for the compiler to replace the vector loops with instructions.
         for (int round = 0; round < 1500; round++) {
@@ -51,12 +51,12 @@ class KernelTest {
             MemorySegment a = operand(dtype, count);
             MemorySegment b = operand(dtype, count);
             MemorySegment expected = operand(dtype, count);
-            ReduceOp op = List.of(ReduceOp.values()).get(random.nextInt(ReduceOp.values().length));
+            Operator op = List.of(Operator.values()).get(random.nextInt(Operator.values().length));
             if (Reducer.supports(dtype, op)) {
                 int bytes = count * dtype.byteSize();
                 Kernels.SCALAR.apply(dtype, op, a, 0, b, 0, expected, 0, bytes);
                 vector.apply(dtype, op, a, 0, b, 0, a, 0, bytes);
-                if (op == ReduceOp.AVG) {
+                if (op == Operator.AVG) {
                     Kernels.SCALAR.divide(dtype, expected, 0, bytes, 3);
                     vector.divide(dtype, a, 0, bytes, 3);
                 }
@@ -67,7 +67,7 @@ class KernelTest {
 
     @ParameterizedTest
     @EnumSource(names = {"FLOAT16", "BFLOAT16"})
-    void everyHalfIsWidenedAndSumsAreRoundedAsSingleElementsAre(DType dtype) {
+    void everyHalfIsWidenedAndSumsAreRoundedAsSingleElementsAre(Datatype dtype) {
         short[] all = new short[1 << 16];
         for (int i = 0; i < all.length; i++) {
             all[i] = (short) i;
@@ -77,7 +77,7 @@ class KernelTest {
         Reducer reducer = new Reducer();
         for (int round = 0; round < 20; round++) {
             MemorySegment b = operand(dtype, all.length);
-            reducer.combine(ReduceOp.SUM, dtype, new MemorySegment[] {a, b}, dtype, sums, 1);
+            reducer.combine(Operator.SUM, dtype, new MemorySegment[] {a, b}, dtype, sums, 1);
             short[] expected = new short[all.length];
             for (int i = 0; i < all.length; i++) {
                 float sum = (float) Elements.getDouble(a, 2L * i, dtype) + (float) Elements.getDouble(b, 2L * i, dtype);

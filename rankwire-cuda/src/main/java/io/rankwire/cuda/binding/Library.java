@@ -1,6 +1,6 @@
 package io.rankwire.cuda.binding;
 
-import io.rankwire.RankwireException;
+import io.rankwire.internal.error.Failure;
 import java.lang.foreign.Arena;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -42,10 +42,10 @@ final class Library {
         try {
             return SymbolLookup.libraryLookup(file, Arena.global());
         } catch (IllegalArgumentException e) {
-            throw new RankwireException(
+            throw new Failure(
                     "cannot load " + file + "; " + remedy + ", or add the folder that holds it to LD_LIBRARY_PATH", e);
         } catch (IllegalCallerException e) {
-            throw new RankwireException(
+            throw new Failure(
                     "cannot load " + file + " without native access; start the JVM with --enable-native-access="
                             + (Library.class.getModule().isNamed() ? "io.rankwire.cuda" : "ALL-UNNAMED"),
                     e);
@@ -54,8 +54,7 @@ final class Library {
 
     private MethodHandle link(SymbolLookup symbols, Function function) {
         MemorySegment symbol = symbols.find(function.name())
-                .orElseThrow(() ->
-                        new RankwireException(file + " is too old, as it lacks " + function.name() + "; " + remedy));
+                .orElseThrow(() -> new Failure(file + " is too old, as it lacks " + function.name() + "; " + remedy));
         return Linker.nativeLinker()
                 .downcallHandle(symbol, function.descriptor())
                 .asSpreader(Object[].class, function.parameters().size())

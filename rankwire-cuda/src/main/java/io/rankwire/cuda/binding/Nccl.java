@@ -3,10 +3,10 @@ package io.rankwire.cuda.binding;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.rankwire.DType;
-import io.rankwire.RankwireException;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.device.DeviceFault;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
@@ -42,18 +42,18 @@ public enum Nccl {
     public static final int NCCL_UNIQUE_ID_BYTES = 128;
     public static final int BYTE_TYPE = 1;
 
-    public static final Map<DType, Integer> TYPES = Map.of(
-            DType.INT8, 0,
-            DType.UINT8, BYTE_TYPE,
-            DType.INT32, 2,
-            DType.INT64, 4,
-            DType.FLOAT16, 6,
-            DType.FLOAT32, 7,
-            DType.FLOAT64, 8,
-            DType.BFLOAT16, 9);
+    public static final Map<Datatype, Integer> TYPES = Map.of(
+            Datatype.INT8, 0,
+            Datatype.UINT8, BYTE_TYPE,
+            Datatype.INT32, 2,
+            Datatype.INT64, 4,
+            Datatype.FLOAT16, 6,
+            Datatype.FLOAT32, 7,
+            Datatype.FLOAT64, 8,
+            Datatype.BFLOAT16, 9);
 
-    public static final Map<ReduceOp, Integer> OPERATORS =
-            Map.of(ReduceOp.SUM, 0, ReduceOp.PRODUCT, 1, ReduceOp.MAX, 2, ReduceOp.MIN, 3, ReduceOp.AVG, 4);
+    public static final Map<Operator, Integer> OPERATORS =
+            Map.of(Operator.SUM, 0, Operator.PRODUCT, 1, Operator.MAX, 2, Operator.MIN, 3, Operator.AVG, 4);
 
     /** The start of {@code ncclConfig_t}, which only grows. NCCL takes its defaults for the rest. */
     public static final StructLayout CONFIG = MemoryLayout.structLayout(
@@ -89,7 +89,7 @@ public enum Nccl {
             VERSION.call(result);
             int code = result.get(JAVA_INT, 0);
             if (code < MIN_VERSION) {
-                throw new RankwireException("libnccl.so.2 is too old, with the version code " + code + "; " + REMEDY);
+                throw new Failure("libnccl.so.2 is too old, with the version code " + code + "; " + REMEDY);
             }
             return code / 10_000 + "." + code / 100 % 100 + "." + code % 100;
         }

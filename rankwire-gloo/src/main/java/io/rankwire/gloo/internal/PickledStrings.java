@@ -2,9 +2,9 @@ package io.rankwire.gloo.internal;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.rankwire.MismatchException;
 import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.error.Failure;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -39,8 +39,8 @@ final class PickledStrings extends Strings {
                     .order(LITTLE_ENDIAN)
                     .putLong(pickle.length)
                     .array());
-        } catch (MismatchException e) {
-            throw new MismatchException(
+        } catch (Failure.Mismatch e) {
+            throw new Failure.Mismatch(
                     group.who() + ": sendString" + group.suffix() + ": rank " + dst + " is not in"
                             + " recv_object_list with a list of one, which is how PyTorch receives a string with tag 0. Nothing"
                             + " was sent, and its receive still waits. To fill a tensor with UTF-8, use sendBytes or another tag");

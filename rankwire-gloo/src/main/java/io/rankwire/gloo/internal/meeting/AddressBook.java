@@ -1,9 +1,8 @@
 package io.rankwire.gloo.internal.meeting;
 
-import io.rankwire.RankwireException;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.bootstrap.Venue;
-import io.rankwire.store.Store;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.store.StoreClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,10 +19,10 @@ import java.util.stream.Collectors;
 final class AddressBook {
     static final int WORLD = 0;
 
-    private final Store store;
+    private final StoreClient store;
     private volatile List<String> prefixes;
 
-    AddressBook(Store store, Venue venue) {
+    AddressBook(StoreClient store, Venue venue) {
         this.store = store;
         List<String> possible = new ArrayList<>();
         if (venue.slot() > 0) {
@@ -56,7 +55,7 @@ final class AddressBook {
      * Returns a card, if it is published within about the limit.
      *
      * @throws IllegalArgumentException if the value is not a card
-     * @throws RankwireException if the store is lost
+     * @throws Failure if the store is lost
      */
     Optional<Card> find(String key, Duration limit) {
         List<String> candidates = prefixes;
@@ -68,7 +67,7 @@ final class AddressBook {
         }
         try {
             return Optional.of(read(candidates.getFirst(), store.get(candidates.getFirst() + key, limit)));
-        } catch (WaitTimeoutException e) {
+        } catch (Failure.Timeout e) {
             return Optional.empty();
         }
     }

@@ -1,6 +1,5 @@
 package io.rankwire.gloo.internal.meeting;
 
-import io.rankwire.RankwireException;
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.gloo.internal.wire.GlooLink.Route;
@@ -10,6 +9,7 @@ import io.rankwire.internal.bootstrap.World;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.error.Failure;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -165,7 +165,7 @@ public final class Connector {
     private void passBarrier(Plan plan) {
         try {
             book.passBarrier(plan.number, venue.size(), environment);
-        } catch (RankwireException | IllegalStateException storeLost) {
+        } catch (Failure | IllegalStateException storeLost) {
             // Then nobody waits there.
         }
     }
@@ -182,7 +182,7 @@ public final class Connector {
                 size)) {
             mesh.publish(book);
             complete(plan, route, mesh, route);
-        } catch (IOException | RankwireException | IllegalStateException e) {
+        } catch (IOException | Failure | IllegalStateException e) {
             abandon(plan, route, e);
         }
     }
@@ -211,7 +211,7 @@ public final class Connector {
                     remind(plan, mesh);
                 }
             }
-        } catch (InterruptedException | RankwireException | IllegalStateException e) {
+        } catch (InterruptedException | Failure | IllegalStateException e) {
             abandon(plan, route, e);
         }
     }
@@ -255,7 +255,7 @@ public final class Connector {
             return plan.members.stream().anyMatch(world.engine()::hasLeft)
                     || IntStream.range(0, plan.members.size())
                             .allMatch(member -> book.holds(AddressBook.key(plan.number, addresses.size() - 1, member)));
-        } catch (RankwireException | IllegalStateException storeClosed) {
+        } catch (Failure | IllegalStateException storeClosed) {
             return true;
         }
     }

@@ -1,9 +1,5 @@
 package io.rankwire.gloo.internal.meeting;
 
-import io.rankwire.PeerLostException;
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
-import io.rankwire.WaitTimeoutException;
 import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.GlooLink;
@@ -12,13 +8,14 @@ import io.rankwire.internal.bootstrap.World;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.progress.EventSelector;
+import io.rankwire.internal.store.StoreClient;
+import io.rankwire.internal.store.TcpStoreClient;
 import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.SocketOutput;
 import io.rankwire.internal.transport.TcpLink;
-import io.rankwire.internal.transport.Watcher;
-import io.rankwire.store.Store;
-import io.rankwire.store.TcpStore;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -48,9 +45,9 @@ public final class Gathering {
     private static final class Refused extends Exception {
         private static final long serialVersionUID = 1L;
 
-        final RankwireException error;
+        final Failure error;
 
-        Refused(RankwireException error) {
+        Refused(Failure error) {
             this.error = error;
         }
     }
@@ -80,10 +77,9 @@ public final class Gathering {
         try {
             return gathering.run();
         } catch (IOException e) {
-            throw gathering.abandon(new RankwireException(venue.cannotStart() + e, e));
+            throw gathering.abandon(new Failure(venue.cannotStart() + e, e));
         } catch (InterruptedException e) {
-            var interrupted =
-                    gathering.abandon(new WaitInterruptedException(venue.cannotStart() + "it was interrupted"));
+            var interrupted = gathering.abandon(new Failure.Interrupted(venue.cannotStart() + "it was interrupted"));
             Thread.currentThread().interrupt();
             throw interrupted;
         } catch (RuntimeException e) {
@@ -92,7 +88,7 @@ public final class Gathering {
     }
 
     private RuntimeException abandon(RuntimeException cause) {
-        calls.forEach(call -> Watcher.hangUp(call.connected.socket()));
+        calls.forEach(call -> EventSelector.hangUp(call.connected.socket()));
         venue.abandon();
         return cause;
     }
@@ -111,7 +107,7 @@ public final class Gathering {
                         + ". On one host, name the loopback interface or none");
             }
         }
-        Store store = openStore();
+        StoreClient store = openStore();
         List<InetAddress> addresses = chosen.isEmpty() ? List.of(addressTowards(store)) : chosen;
         for (InetAddress address : addresses) {
             Switchboard switchboard = new Switchboard(venue, address, greeting, venue.rank(), venue.size());
@@ -126,7 +122,7 @@ public final class Gathering {
             }
         } catch (Mesh.Obstacle e) {
             String reason = "rank " + e.rank + " " + e.getMessage();
-            throw e.lost ? new PeerLostException(e.rank, venue.cannotStart() + reason) : refuse(reason);
+            throw e.lost ? new Failure.PeerLost(e.rank, venue.cannotStart() + reason) : refuse(reason);
         } catch (Refused e) {
             throw e.error;
         }
@@ -134,11 +130,11 @@ public final class Gathering {
     }
 
     /** A host's name may resolve only once that host has started, so it is looked at after each try too. */
-    private Store openStore() throws IOException, InterruptedException {
+    private StoreClient openStore() throws IOException, InterruptedException {
         refusals = null;
         checkStoreHost();
         while (true) {
-            Optional<Store> store = venue.tryOpenStore();
+            Optional<StoreClient> store = venue.tryOpenStore();
             refusals = store.map(open -> new Refusals(open, venue)).orElse(null);
             checkStoreHost();
             if (store.isPresent()) {
@@ -156,8 +152,8 @@ public final class Gathering {
     }
 
     /** Tells the other Java ranks why this one will not start, if the store is there in a moment, and returns the error. */
-    private RankwireException refuse(String reason) throws InterruptedException {
-        RankwireException refusal = new RankwireException(venue.cannotStart() + reason);
+    private Failure refuse(String reason) throws InterruptedException {
+        Failure refusal = new Failure(venue.cannotStart() + reason);
         try {
             if (refusals == null) {
                 refusals = venue.tryOpenStore(LOOK_FOR_STORE)
@@ -167,16 +163,16 @@ public final class Gathering {
             if (refusals != null) {
                 refusals.publish(refusal);
             }
-        } catch (IOException | RankwireException e) {
+        } catch (IOException | Failure e) {
             refusal.addSuppressed(e);
         }
         return refusal;
     }
 
     /** PyTorch's own default is nearly always IPv4, and all ranks need the same family. */
-    private InetAddress addressTowards(Store store) {
+    private InetAddress addressTowards(StoreClient store) {
         return venue.trustsNetwork()
-                        && store instanceof TcpStore tcp
+                        && store instanceof TcpStoreClient tcp
                         && !tcp.localAddress().isLoopbackAddress()
                 ? tcp.localAddress()
                 : InetAddress.ofLiteral("127.0.0.1");
@@ -200,13 +196,13 @@ public final class Gathering {
                 settle(mesh, others);
             }
             return true;
-        } catch (WaitInterruptedException | WaitTimeoutException e) {
+        } catch (Failure.Interrupted | Failure.Timeout e) {
             throw e;
-        } catch (RankwireException storeLost) {
+        } catch (Failure storeLost) {
             if (venue.mayReopenStore() && meshes.getFirst().missing.contains(0)) {
                 return false;
             }
-            throw new RankwireException(venue.cannotStart() + storeLost.getMessage(), storeLost);
+            throw new Failure(venue.cannotStart() + storeLost.getMessage(), storeLost);
         }
     }
 
@@ -243,7 +239,7 @@ public final class Gathering {
         Optional<String> error = others.find();
         if (error.isPresent()) {
             others.linger();
-            throw new Refused(new RankwireException("rank " + venue.rank() + " gives up, because " + error.get()));
+            throw new Refused(new Failure("rank " + venue.rank() + " gives up, because " + error.get()));
         }
     }
 
@@ -257,7 +253,7 @@ public final class Gathering {
         int[] hosts = hosts(first);
         Map<Integer, GlooLink> toPyTorch = new HashMap<>();
         Audit audit = new Audit("rank " + venue.rank() + ": in the world");
-        Watcher watcher = new Watcher();
+        EventSelector watcher = new EventSelector();
         try {
             links[venue.rank()] = LocalLinks.toSelf(watcher);
             for (Call call : calls) {
@@ -291,7 +287,7 @@ public final class Gathering {
             if (link != null) {
                 link.connect(new GlooLink.Route(GlooLink.WORLD, call.device), call.connected.socket());
             } else if (call.device > 0) {
-                Watcher.hangUp(call.connected.socket());
+                EventSelector.hangUp(call.connected.socket());
             }
         }
         return new Connector(venue, world, book, addresses, greeting, toPyTorch, environment).finish(meshes, audit);

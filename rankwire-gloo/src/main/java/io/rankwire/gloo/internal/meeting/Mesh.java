@@ -1,11 +1,10 @@
 package io.rankwire.gloo.internal.meeting;
 
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
 import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
 import io.rankwire.gloo.internal.meeting.Switchboard.Unreachable;
 import io.rankwire.internal.bootstrap.Venue;
-import io.rankwire.internal.transport.Watcher;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.progress.EventSelector;
 import java.time.Duration;
 import java.util.BitSet;
 import java.util.List;
@@ -132,7 +131,7 @@ final class Mesh implements AutoCloseable {
     /**
      * Does what can be done within a moment.
      *
-     * @throws RankwireException if the store is lost while a card is missing
+     * @throws Failure if the store is lost while a card is missing
      */
     void step(Consumer<Connected> connected) throws Obstacle, InterruptedException {
         for (int member : missing) {
@@ -183,7 +182,7 @@ final class Mesh implements AutoCloseable {
                     missing.remove(call.rank());
                     connected.accept(call);
                 }
-                case Connected stranger -> Watcher.hangUp(stranger.socket());
+                case Connected stranger -> EventSelector.hangUp(stranger.socket());
                 case Unreachable failure -> {
                     refused.set(failure.rank());
                     onRefused(failure);
@@ -222,9 +221,9 @@ final class Mesh implements AutoCloseable {
             for (int member : missing) {
                 read(member);
             }
-        } catch (WaitInterruptedException e) {
+        } catch (Failure.Interrupted e) {
             throw e;
-        } catch (RankwireException storeLost) {
+        } catch (Failure storeLost) {
             if (mayMeetOldCards) {
                 throw storeLost;
             }

@@ -1,9 +1,8 @@
 package io.rankwire.gloo.internal.meeting;
 
-import io.rankwire.RankwireException;
-import io.rankwire.WaitInterruptedException;
 import io.rankwire.internal.bootstrap.Venue;
-import io.rankwire.store.Store;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.store.StoreClient;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Optional;
@@ -17,12 +16,12 @@ final class Refusals {
     /** How often a waiting rank looks. */
     static final Duration INTERVAL = Duration.ofMillis(250);
 
-    private final Store store;
+    private final StoreClient store;
     private final Venue venue;
     private final String key;
     private String old = "";
 
-    Refusals(Store store, Venue venue) {
+    Refusals(StoreClient store, Venue venue) {
         this.store = store;
         this.venue = venue;
         this.key = "rankwire/gloo/" + venue.slot() + "/refusal/" + venue.restartCount();
@@ -33,10 +32,10 @@ final class Refusals {
         old = read();
     }
 
-    void publish(RankwireException refusal) throws InterruptedException {
+    void publish(Failure refusal) throws InterruptedException {
         try {
             store.set(key, UUID.randomUUID() + "\n" + refusal.getMessage());
-        } catch (RankwireException storeLost) {
+        } catch (Failure storeLost) {
             return;
         }
         linger();
@@ -67,9 +66,9 @@ final class Refusals {
     private String read() {
         try {
             return new String(store.tryGet(key).orElse(new byte[0]), StandardCharsets.UTF_8);
-        } catch (WaitInterruptedException e) {
+        } catch (Failure.Interrupted e) {
             throw e;
-        } catch (RankwireException storeLost) {
+        } catch (Failure storeLost) {
             // The start-up deals with that, if it still needs the store.
             return "";
         }

@@ -4,10 +4,10 @@ import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
-import io.rankwire.DType;
-import io.rankwire.ReduceOp;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.Elements;
+import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -19,13 +19,13 @@ final class Arithmetic {
     private final Reducer reducer = new Reducer();
 
     /** Computes {@code out = own op other}. The output may be {@code own}. */
-    void combine(ReduceOp op, DType dtype, MemorySegment own, MemorySegment other, MemorySegment out) {
-        if (!dtype.isFloatingPoint() || (op != ReduceOp.MIN && op != ReduceOp.MAX)) {
-            DType type = dtype == DType.BOOL ? DType.UINT8 : dtype;
+    void combine(Operator op, Datatype dtype, MemorySegment own, MemorySegment other, MemorySegment out) {
+        if (!dtype.isFloatingPoint() || (op != Operator.MIN && op != Operator.MAX)) {
+            Datatype type = dtype == Datatype.BOOL ? Datatype.UINT8 : dtype;
             reducer.combine(op, type, new MemorySegment[] {own, other}, type, out, 1);
             return;
         }
-        boolean least = op == ReduceOp.MIN;
+        boolean least = op == Operator.MIN;
         switch (dtype) {
             case FLOAT32 -> selectFloats(least, own, other, out);
             case FLOAT64 -> selectDoubles(least, own, other, out);
@@ -33,8 +33,8 @@ final class Arithmetic {
         }
     }
 
-    void divide(DType dtype, MemorySegment values, int divisor) {
-        reducer.combine(ReduceOp.AVG, dtype, new MemorySegment[] {values}, dtype, values, divisor);
+    void divide(Datatype dtype, MemorySegment values, int divisor) {
+        reducer.combine(Operator.AVG, dtype, new MemorySegment[] {values}, dtype, values, divisor);
     }
 
     private static void selectFloats(boolean least, MemorySegment own, MemorySegment other, MemorySegment out) {
@@ -54,7 +54,7 @@ final class Arithmetic {
     }
 
     private static void selectHalves(
-            boolean least, DType dtype, MemorySegment own, MemorySegment other, MemorySegment out) {
+            boolean least, Datatype dtype, MemorySegment own, MemorySegment other, MemorySegment out) {
         for (long at = 0; at < out.byteSize(); at += Short.BYTES) {
             double a = Elements.getDouble(own, at, dtype);
             double b = Elements.getDouble(other, at, dtype);

@@ -1,7 +1,5 @@
 package io.rankwire.gloo.internal.schedule;
 
-import io.rankwire.RankwireException;
-import io.rankwire.ReduceOp;
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.collective.Parts;
@@ -9,7 +7,9 @@ import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.type.Operator;
 import java.util.BitSet;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -49,14 +49,14 @@ public final class GlooSchedules implements Schedules {
     }
 
     @Override
-    public Collective allReduce(Region tensor, ReduceOp op, boolean blocking) {
+    public Collective allReduce(Region tensor, Operator op, boolean blocking) {
         Call call = Call.allReduce(tensor, op);
         Segments segments = Segments.forAllReduce(tensor.bytes(), tensor.dtype().byteSize(), size);
         return new RingReduction(this, call, Operands.inPlace(tensor), segments, 0, tensor.bytes(), blocking);
     }
 
     @Override
-    public Collective reduce(Region tensor, ReduceOp op, int root, boolean blocking) {
+    public Collective reduce(Region tensor, Operator op, int root, boolean blocking) {
         Call call = Call.reduce(tensor, op, root);
         Segments segments = Segments.forReduce(tensor.bytes(), tensor.dtype().byteSize(), size);
         Operands operands = rank == root ? Operands.inPlace(tensor) : new Operands(tensor, null, false);
@@ -64,7 +64,7 @@ public final class GlooSchedules implements Schedules {
     }
 
     @Override
-    public Collective reduceScatter(Region out, Region in, ReduceOp op, boolean blocking) {
+    public Collective reduceScatter(Region out, Region in, Operator op, boolean blocking) {
         Call call = Call.reduceScatter(out, op);
         Segments segments = Segments.forAllReduce(in.bytes(), in.dtype().byteSize(), size);
         long own = rank * out.bytes();
@@ -126,8 +126,8 @@ public final class GlooSchedules implements Schedules {
         throw unknownToPyTorch("shrink");
     }
 
-    private RankwireException unknownToPyTorch(String call) {
-        return new RankwireException(group.who() + ": " + call + " cannot be used, because the backend gloo speaks"
+    private Failure unknownToPyTorch(String call) {
+        return new Failure(group.who() + ": " + call + " cannot be used, because the backend gloo speaks"
                 + " PyTorch's protocol, which has no such collective; call newGroup on every rank");
     }
 }

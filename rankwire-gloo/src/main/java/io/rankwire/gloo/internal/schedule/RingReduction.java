@@ -1,10 +1,10 @@
 package io.rankwire.gloo.internal.schedule;
 
-import io.rankwire.ReduceOp;
 import io.rankwire.gloo.internal.wire.Slots;
 import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.engine.Buffer;
 import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.type.Operator;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +29,7 @@ final class RingReduction extends Schedule {
 
     private final Segments segments;
     private final Arithmetic arithmetic;
-    private final ReduceOp op;
+    private final Operator op;
     private final boolean toAll;
 
     /** The steps that carry a chunk all the way round. */
@@ -181,7 +181,7 @@ final class RingReduction extends Schedule {
     }
 
     private boolean needsFinishing() {
-        return keptBytes > 0 && (op == ReduceOp.AVG || !keepsAll());
+        return keptBytes > 0 && (op == Operator.AVG || !keepsAll());
     }
 
     /** Takes a piece of the result to the output, and divides it. */
@@ -193,7 +193,7 @@ final class RingReduction extends Schedule {
         if (!keepsAll()) {
             output().put(finishedBytes, results().slice(keptOffset + finishedBytes, bytes));
         }
-        if (op == ReduceOp.AVG) {
+        if (op == Operator.AVG) {
             arithmetic.divide(Objects.requireNonNull(call.dtype()), output().slice(finishedBytes, bytes), size());
         }
         finishedBytes += bytes;

@@ -1,6 +1,5 @@
 package io.rankwire.gloo.internal.schedule;
 
-import io.rankwire.MismatchException;
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.Slots;
 import io.rankwire.internal.collective.Agreement;
@@ -8,6 +7,7 @@ import io.rankwire.internal.collective.Call;
 import io.rankwire.internal.engine.Buffer;
 import io.rankwire.internal.engine.ForeignCollective;
 import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.error.Failure;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,7 +77,7 @@ public abstract class Schedule extends ForeignCollective {
         }
         try {
             return agreement.nextRound();
-        } catch (MismatchException e) {
+        } catch (Failure.Mismatch e) {
             if (isMixed()) {
                 failLaterOnes("found the Java ranks to disagree, and PyTorch's ranks still wait in it");
             }
@@ -87,7 +87,7 @@ public abstract class Schedule extends ForeignCollective {
 
     private void onRefuted(String how) {
         refuted = true;
-        breakOff(new MismatchException(subject() + " failed, because the ranks disagree: " + how
+        breakOff(new Failure.Mismatch(subject() + " failed, because the ranks disagree: " + how
                 + ". Every rank of a group must make matching collective calls, in the same order"));
     }
 

@@ -1,8 +1,8 @@
 package io.rankwire.gloo.internal.wire;
 
 import io.rankwire.internal.engine.ForeignLink;
+import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Link;
-import io.rankwire.internal.transport.Watcher;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -56,14 +56,14 @@ final class Connection implements Link.Receiver {
         this.downlink = new Downlink(engine, this, offers);
     }
 
-    void connect(SocketChannel channel, Watcher watcher, int bufferBytes) {
+    void connect(SocketChannel channel, EventSelector watcher, int bufferBytes) {
         try {
             SelectionKey key = watcher.watch(channel, null);
             socket = new Socket(
                     channel, key, new FrameReader(channel, bufferBytes), new FrameWriter(channel, bufferBytes));
             sinceNanos = System.nanoTime();
         } catch (IOException | OutOfMemoryError e) {
-            Watcher.hangUp(channel);
+            EventSelector.hangUp(channel);
             end("could not be connected: " + e);
         }
     }
@@ -82,7 +82,7 @@ final class Connection implements Link.Receiver {
         end = end == null ? how : end;
         backlog.clear();
         if (socket != null) {
-            Watcher.hangUp(socket.channel);
+            EventSelector.hangUp(socket.channel);
             socket.in.close();
             socket.out.close();
             socket = null;

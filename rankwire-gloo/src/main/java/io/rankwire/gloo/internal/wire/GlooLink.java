@@ -3,7 +3,8 @@ package io.rankwire.gloo.internal.wire;
 import io.rankwire.gloo.internal.wire.Downlink.Incoming;
 import io.rankwire.gloo.internal.wire.Uplink.Outgoing;
 import io.rankwire.internal.engine.ForeignLink;
-import io.rankwire.internal.transport.Watcher;
+import io.rankwire.internal.os.Label;
+import io.rankwire.internal.progress.EventSelector;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayDeque;
@@ -26,7 +27,7 @@ public final class GlooLink extends ForeignLink {
     /** One of the connections. A device is the index of a network interface. */
     public record Route(long group, int device) {}
 
-    private final Watcher watcher;
+    private final EventSelector watcher;
     private final int devices;
     private final int bufferBytes;
 
@@ -44,7 +45,7 @@ public final class GlooLink extends ForeignLink {
     private boolean closed;
 
     /** Creates a link whose connections in the world are still to be {@linkplain #connect connected}. */
-    public GlooLink(Watcher watcher, int devices, int bufferBytes, Audit audit, int peer) {
+    public GlooLink(EventSelector watcher, int devices, int bufferBytes, Audit audit, int peer) {
         this.watcher = watcher;
         this.devices = devices;
         this.bufferBytes = bufferBytes;
@@ -85,7 +86,7 @@ public final class GlooLink extends ForeignLink {
                 connectionsOf(route.group).get(route.device).connect(socket, watcher, bufferBytes);
                 newsOfEnds = true;
             } else {
-                Watcher.hangUp(socket);
+                EventSelector.hangUp(socket);
             }
         });
     }

@@ -14,7 +14,7 @@ import io.rankwire.Tensor;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.gloo.PyTorch;
 import io.rankwire.internal.bootstrap.Venue;
-import io.rankwire.internal.transport.Watcher;
+import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
 import io.rankwire.testing.Poll;
@@ -260,7 +260,7 @@ class StartUpTest {
                 joining.join().abort(new IllegalStateException("the test is over"));
             }
         } finally {
-            idle.forEach(Watcher::hangUp);
+            idle.forEach(EventSelector::hangUp);
         }
     }
 

@@ -1,0 +1,2 @@
+/** How an operation fails inside the library. */
+package io.rankwire.internal.error;

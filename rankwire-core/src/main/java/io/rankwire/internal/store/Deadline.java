@@ -1,0 +1,75 @@
+package io.rankwire.internal.store;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.rankwire.internal.error.Failure;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+
+/** The moment at which a wait gives up. Its string form is the length of the wait, for messages. */
+final class Deadline {
+    /**
+     * How long a step that should be instant, such as a round trip, may outlast a limit or an interrupt. Breaking it
+     * off at once would leave open whether it took effect, and would fail every call with a limit of zero.
+     */
+    static final long GRACE_NANOS = 2_000_000_000L;
+
+    /** Over 70 years, and small enough that sums do not overflow. */
+    private static final long FOREVER_NANOS = Long.MAX_VALUE / 4;
+
+    private final long startNanos;
+    private final long lengthNanos;
+
+    private Deadline(long startNanos, long lengthNanos) {
+        this.startNanos = startNanos;
+        this.lengthNanos = lengthNanos;
+    }
+
+    static Deadline after(Duration limit) {
+        return afterNanos(NANOSECONDS.convert(limit));
+    }
+
+    static Deadline afterNanos(long nanos) {
+        return new Deadline(System.nanoTime(), Math.min(nanos, FOREVER_NANOS));
+    }
+
+    /** Returns this deadline, put off if need be so that the grace period is left. */
+    Deadline withGrace() {
+        return new Deadline(startNanos, lengthNanos + Math.max(0, GRACE_NANOS - remainingNanos()));
+    }
+
+    Deadline earlier(Deadline other) {
+        return remainingNanos() <= other.remainingNanos() ? this : other;
+    }
+
+    long remainingNanos() {
+        return lengthNanos - (System.nanoTime() - startNanos);
+    }
+
+    /** Returns the time left, rounded up and at least 1, since a selector takes 0 to mean forever. */
+    long remainingMillis() {
+        return Math.max(1, Math.ceilDiv(remainingNanos(), 1_000_000));
+    }
+
+    boolean hasPassed() {
+        return remainingNanos() <= 0;
+    }
+
+    /** Sleeps between two polls, but not past the deadline. */
+    void pause(long nanos, Object awaited) {
+        LockSupport.parkNanos(Math.min(nanos, remainingNanos()));
+        if (Thread.currentThread().isInterrupted()) {
+            throw interrupted(awaited);
+        }
+    }
+
+    static Failure.Interrupted interrupted(Object awaited) {
+        return new Failure.Interrupted("interrupted while waiting on " + awaited);
+    }
+
+    @Override
+    public String toString() {
+        long millis = lengthNanos / 1_000_000;
+        return millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms";
+    }
+}

@@ -1,0 +1,13 @@
+package io.rankwire.internal.type;
+
+/** How a reduction combines elements. The ordinals travel between ranks. */
+public enum Operator {
+    SUM,
+    AVG,
+    PRODUCT,
+    MIN,
+    MAX,
+    BAND,
+    BOR,
+    BXOR
+}
