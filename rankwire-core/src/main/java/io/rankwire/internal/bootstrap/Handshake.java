@@ -24,7 +24,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 record Handshake(Token token, boolean trustedNetwork) {
     /** Raise it whenever a message or a frame changes. */
-    static final int PROTOCOL_VERSION = 6;
+    static final int PROTOCOL_VERSION = 7;
 
     static final long ANY_LISTENER = 0;
     static final long LIMIT_NANOS = PendingConnections.LIMIT_NANOS;

@@ -5,7 +5,7 @@ import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.TlsChannel;
 import io.rankwire.internal.progress.EventSelector;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.TcpLink;
 import io.rankwire.internal.transport.TlsLink;
@@ -143,7 +143,7 @@ final class Mesh {
         }
     }
 
-    private Link tcpLink(Connection connection, EventSelector watcher) throws IOException {
+    private Endpoint tcpLink(Connection connection, EventSelector watcher) throws IOException {
         TlsChannel tls = connection.tls();
         if (tls == null) {
             return new TcpLink(connection.socket(), members.size(), watcher);
@@ -155,7 +155,7 @@ final class Mesh {
         sharing.checkTransports(peersObstacles, startup.cannotStart());
         startup.turnAway(Notice.RETRY.start());
         EventSelector watcher = new EventSelector();
-        Link[] links = new Link[members.size()];
+        Endpoint[] links = new Endpoint[members.size()];
         try {
             links[self.rank()] = LocalLinks.toSelf(watcher);
             for (Map.Entry<Integer, Connection> entry : Map.copyOf(settled).entrySet()) {
@@ -167,7 +167,7 @@ final class Mesh {
                 settled.remove(peer);
             }
         } catch (IOException | RuntimeException | Error e) {
-            for (Link link : links) {
+            for (Endpoint link : links) {
                 if (link != null) {
                     link.close();
                 }

@@ -6,7 +6,7 @@ import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.os.SharedFile;
 import io.rankwire.internal.progress.EventSelector;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.SharedMemoryLinks;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -109,8 +109,8 @@ final class Sharing implements AutoCloseable {
         });
     }
 
-    Link link(int peer, SocketChannel socket, EventSelector watcher) throws IOException {
-        Link link = Objects.requireNonNull(links).link(Objects.requireNonNull(mappings.get(peer)), socket, watcher);
+    Endpoint link(int peer, SocketChannel socket, EventSelector watcher) throws IOException {
+        Endpoint link = Objects.requireNonNull(links).link(Objects.requireNonNull(mappings.get(peer)), socket, watcher);
         mappings.remove(peer);
         return link;
     }

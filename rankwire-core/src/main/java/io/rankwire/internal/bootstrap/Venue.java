@@ -7,7 +7,7 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Token;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.store.StoreClient;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -235,7 +235,7 @@ public final class Venue {
      * @param identity the same on all ranks of this world, and different between worlds
      * @param hosts for each rank, a number that is equal for ranks on one host
      */
-    public World start(long identity, Link[] links, Terms[] terms, int[] hosts, EventSelector watcher) {
+    public World start(long identity, Endpoint[] links, Terms[] terms, int[] hosts, EventSelector watcher) {
         int rank = rank();
         int localRank = settings.localRank().orElse((int) IntStream.range(0, rank)
                 .filter(other -> hosts[other] == hosts[rank])

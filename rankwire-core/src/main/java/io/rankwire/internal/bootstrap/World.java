@@ -10,7 +10,7 @@ import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.engine.Tracer;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.progress.EventSelector;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.LocalLinks;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -34,7 +34,7 @@ public final class World {
             long identity,
             int rank,
             int localRank,
-            Link[] links,
+            Endpoint[] links,
             Terms[] terms,
             Limits limits,
             Census census,
@@ -92,7 +92,7 @@ public final class World {
     private static List<World> local(int ranks, Limits limits, boolean ownsJvm) {
         EventSelector[] watchers = new EventSelector[ranks];
         Arrays.setAll(watchers, _ -> new EventSelector());
-        Link[][] links = LocalLinks.mesh(watchers);
+        Endpoint[][] links = LocalLinks.mesh(watchers);
         Terms[] terms = new Terms[ranks];
         Arrays.fill(terms, Terms.of(limits, ranks));
         long identity = ThreadLocalRandom.current().nextLong();

@@ -3,7 +3,6 @@ package io.rankwire.internal.collective;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
-import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.engine.Operands;
 import io.rankwire.internal.engine.Rounds;
 import io.rankwire.internal.error.Failure;
@@ -105,18 +104,6 @@ public final class Algorithms implements Schedules {
         return block.isShared()
                 ? new InPlaceAllReduce(this, call, operands, blocking)
                 : new StagedAllReduce(this, call, operands, blocking);
-    }
-
-    @Override
-    public @Nullable DirectCollective directBarrier() {
-        return direct ? new Barrier.Direct(this) : null;
-    }
-
-    @Override
-    public @Nullable DirectCollective directAllReduce(Region tensor, Operator op) {
-        return direct && tensor.bytes() <= attachmentLimit && tensor.storage().isSteady()
-                ? new SmallAllReduce(this, Call.allReduce(tensor, op), tensor, op)
-                : null;
     }
 
     @Override

@@ -2,7 +2,6 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
-import io.rankwire.internal.engine.DirectCollective;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.type.Operator;
 import org.jspecify.annotations.Nullable;
@@ -13,16 +12,6 @@ import org.jspecify.annotations.Nullable;
  */
 public interface Schedules {
     Collective barrier(boolean blocking);
-
-    /** Returns a blocking barrier that first tries a fast path, if there is one. */
-    default @Nullable DirectCollective directBarrier() {
-        return null;
-    }
-
-    /** Returns a blocking {@code allReduce} that first tries a fast path, if there is one for this tensor. */
-    default @Nullable DirectCollective directAllReduce(Region tensor, Operator op) {
-        return null;
-    }
 
     Collective broadcast(Region tensor, int root, boolean blocking);
 

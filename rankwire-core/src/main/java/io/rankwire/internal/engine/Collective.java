@@ -201,19 +201,6 @@ public abstract class Collective extends Operation implements Task {
         }
     }
 
-    /** Posts it to go on where a {@link DirectCollective} stopped: with its claim, and its notes if it has sent them. */
-    final void resume(@Nullable Claim held, long takenNumber, @Nullable Notes begun) {
-        claim = held;
-        if (held != null) {
-            held.handOver(this);
-        }
-        if (begun != null) {
-            number = takenNumber;
-            rounds.adopt(begun);
-        }
-        post();
-    }
-
     /** Claims the tensors and posts the collective. */
     public final Collective begin() {
         Region read = operands.input();

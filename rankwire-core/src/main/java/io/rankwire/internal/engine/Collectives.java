@@ -23,11 +23,6 @@ final class Collectives {
         this.group = group;
     }
 
-    /** Returns whether the group is open and whole, with no collective under way and none failed. */
-    boolean areIdle() {
-        return pending.isEmpty() && !group.closed && group.context.revocation == null && group.anyLeaver() == null;
-    }
-
     long nextNumber() {
         return ++calls;
     }

@@ -4,7 +4,6 @@ import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.BufferView;
-import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -39,7 +38,6 @@ final class Download implements Task {
 
     private long targetOffset;
     private long streamedBytes;
-    private boolean rewound;
     private @Nullable BufferView view;
     private @Nullable SharedCopy copy;
 
@@ -170,7 +168,7 @@ final class Download implements Task {
         stage = Stage.STREAMING;
         peer.inbox.activeDownloads++;
         if (!pushed) {
-            peer.outbox.control(Frame.ACCEPT | Frame.REWINDABLE, Frame.NONE, transfer);
+            peer.outbox.control(Frame.ACCEPT, Frame.NONE, transfer);
         }
     }
 
@@ -226,17 +224,6 @@ final class Download implements Task {
         streamedBytes += length;
     }
 
-    /** Does what {@link Link.Receiver#readBulk} says. */
-    int read(int length, Link.ArrayReader reader) {
-        checkFits(length);
-        if (target == null || target.memory().isNative()) {
-            return Link.REFUSED;
-        }
-        int read = reader.read(target.memory(), targetOffset + streamedBytes, length);
-        streamedBytes += Math.max(0, read);
-        return read;
-    }
-
     void take(MemorySegment buffer, long offset, int length) {
         checkFits(length);
         if (device != null) {
@@ -266,14 +253,6 @@ final class Download implements Task {
         target = null;
     }
 
-    void rewind() {
-        if (device != null) {
-            throw new ProtocolViolation("a second start of a transfer to a GPU");
-        }
-        rewound = true;
-        streamedBytes = 0;
-    }
-
     void endStream() {
         if (streamedBytes != bytes && !(streamedBytes == 0 && device != null && device.wasMoved())) {
             throw new ProtocolViolation("fewer bytes than it offered");
@@ -299,7 +278,7 @@ final class Download implements Task {
 
     /** Gives the message up, because its sender has taken it back or is lost. */
     void abandon(Reason failure, boolean senderMayStillWrite) {
-        boolean wrote = streamedBytes > 0 || rewound;
+        boolean wrote = streamedBytes > 0;
         if (copy != null && target != null) {
             long startedChunks = copy.halt();
             wrote = startedChunks > 0;

@@ -5,7 +5,7 @@ import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.SpinLock;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -102,7 +102,7 @@ public final class Engine {
      */
     public Engine(
             int rank,
-            Link[] links,
+            Endpoint[] links,
             Terms[] peerTerms,
             Limits limits,
             Census census,
@@ -117,7 +117,7 @@ public final class Engine {
         this.lastTickNanos = clock.getAsLong();
         this.peers = new Peer[links.length];
         this.hosts = new int[links.length];
-        this.sockets = (int) Arrays.stream(links).filter(Link::isBuffered).count();
+        this.sockets = (int) Arrays.stream(links).filter(Endpoint::isBuffered).count();
         this.waits = new Waits(clock);
         this.unmatched = new Unmatched(this);
         this.groups = new Groups(this);

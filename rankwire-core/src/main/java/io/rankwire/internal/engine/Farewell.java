@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -11,11 +11,11 @@ import org.jspecify.annotations.Nullable;
  * closing a socket with unread input throws its output away. So this reads and drops what arrives until the peer has
  * closed its end, for half a second at most.
  */
-final class Farewell implements Task, Link.Receiver {
+final class Farewell implements Task, Endpoint.Receiver {
     private static final long LINGER_NANOS = 500_000_000;
 
     private final Engine engine;
-    private final Link link;
+    private final Endpoint link;
     private final MemorySegment reason;
     private final boolean evicts;
     private final long endNanos;
@@ -56,7 +56,7 @@ final class Farewell implements Task, Link.Receiver {
 
     private boolean hasPeerClosed() {
         try {
-            return link.poll(this) == Link.ENDED || peerLeaves;
+            return link.poll(this) == Endpoint.ENDED || peerLeaves;
         } catch (ProtocolViolation unreadable) {
             return true;
         }

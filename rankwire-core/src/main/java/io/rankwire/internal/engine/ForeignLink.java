@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The abstract verbs must always take what they are given. The methods named {@code on...} tell the engine what the peer
  * did; call them only from {@link #poll} or {@link #underLock}.
  */
-public abstract class ForeignLink implements Link {
+public abstract class ForeignLink implements Endpoint {
     /** The {@linkplain Communicator#id identity} of the world. */
     public static final long WORLD = Context.WORLD;
 
@@ -110,7 +110,7 @@ public abstract class ForeignLink implements Link {
     }
 
     /** Returns what takes the bytes of accepted offers. */
-    public final Link.Receiver bulkReceiver() {
+    public final Endpoint.Receiver bulkReceiver() {
         return peer();
     }
 
@@ -119,7 +119,7 @@ public abstract class ForeignLink implements Link {
     }
 
     public final void onAccepted(long transfer) {
-        peer().outbox.onAccept(transfer, Frame.NONE, false);
+        peer().outbox.onAccept(transfer, Frame.NONE);
     }
 
     public final void onWithdrawn(long transfer) {

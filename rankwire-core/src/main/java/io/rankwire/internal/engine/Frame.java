@@ -17,9 +17,6 @@ import java.nio.ByteOrder;
  * SHAPE      -         -           the dimensions of later messages that have the SHAPED flag
  * OFFER      group     transfer    size, and the offset of a {@link SharedCopy} slot or -1
  * ACCEPT     target    transfer    -       the target's shared offset, or -1 to have the bytes streamed
- * MARK       -         transfer    -       its bulk bytes so far went by reference, see {@link Streams}
- * RECEIPT    -         transfer    -       the receiver has read as far as the MARK
- * REWIND     -         transfer    -       its bulk bytes start again
  * END        -         transfer    -       all its bulk bytes have been sent
  * FINISHED   -         transfer    -       the receiver is done with the offer
  * DECLINE    -         transfer    -       the receiver will never take it
@@ -52,9 +49,6 @@ final class Frame {
     static final int HEARTBEAT = 14;
     static final int DIAGNOSIS = 15;
     static final int MOVE = 17;
-    static final int MARK = 18;
-    static final int RECEIPT = 19;
-    static final int REWIND = 20;
 
     static final int MOVE_PROPOSE = 0;
     static final int MOVE_START = 1;
@@ -68,9 +62,6 @@ final class Frame {
 
     /** On an offer whose bytes are on a GPU. */
     static final long ON_DEVICE = 1 << 18;
-
-    /** On an acceptance whose receiver can take a REWIND. */
-    static final long REWINDABLE = 1 << 19;
 
     /** On an offer whose bytes follow unasked, so that nothing accepts it. */
     static final long PUSHED = 1 << 20;

@@ -4,12 +4,10 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Shapes;
-import io.rankwire.internal.transport.Link;
 import io.rankwire.internal.transport.ProtocolViolation;
 import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 final class Inbox {
     private final Peer peer;
     private final Engine engine;
-    private final int peekLimit;
     private final Map<Long, Download> downloads = new LinkedHashMap<>();
 
     private final ByteBuffer offerWords = Frame.newOffer();
@@ -45,7 +42,6 @@ final class Inbox {
     Inbox(Peer peer) {
         this.peer = peer;
         this.engine = peer.engine;
-        this.peekLimit = peer.link.isBuffered() ? -1 : peer.link.payloadLimit();
     }
 
     void onShape(MemorySegment buffer, long offset, int length) {
@@ -105,34 +101,6 @@ final class Inbox {
         }
     }
 
-    /** Returns whether {@link #peek} can ever find a message of this size. */
-    boolean mayPeek(long bytes) {
-        return bytes <= peekLimit;
-    }
-
-    /** Compares the next frame with a message that exactly fills a tensor. No posted receive may want it. */
-    Link.Peek peek(long context, int tag, Datatype dtype, long[] shape, int bytes) {
-        Link.Peek next = peer.peek(Frame.head(Frame.EAGER, dtype, shape, tag), context, 0, bytes);
-        return next != Link.Peek.SAME || shape.length == 1 || Arrays.equals(shape, lastShape) ? next : Link.Peek.OTHER;
-    }
-
-    /** Takes the message that {@link #peek} has found. Returns false, and leaves it, if the target has vanished. */
-    boolean take(long context, MemorySegment target, long offset, int bytes) {
-        boolean wasInterrupted = Thread.currentThread().isInterrupted();
-        try {
-            peer.take(target, offset, bytes);
-        } catch (IllegalStateException | InternalError vanished) {
-            // The ordinary delivery meets the same trouble, and reports it.
-            Engine.forgetArenaInterrupt(wasInterrupted);
-            return false;
-        }
-        messagesReceived++;
-        bytesReceived += bytes;
-        owedBytes += Unmatched.cost(context, bytes);
-        repay();
-        return true;
-    }
-
     /** Returns spent credit in large portions, unless the budget is nearly full. */
     void repay() {
         if (owedBytes > engine.terms.creditBytes() / 4 && engine.unmatched.allowsCredit()) {
@@ -178,11 +146,6 @@ final class Inbox {
         lastStream = download;
         lastStreamNumber = transfer;
         return download;
-    }
-
-    void onMark(long transfer) {
-        streaming(transfer);
-        peer.outbox.control(Frame.RECEIPT, 0, transfer);
     }
 
     void onEnd(long transfer) {

@@ -40,14 +40,6 @@ final class NoteBoard {
         return join(send(group, head, value, payload), head, value, payload);
     }
 
-    /** Like {@link #tell}, for a payload that stays where and as it is until the collective has read the notes. */
-    Notes tellInPlace(Communicator group, long head, long value, MemorySegment payload) {
-        Notes round = send(group, head, value, payload);
-        round.borrow(group.rank(), code(head), value, payload);
-        round.joined = true;
-        return round;
-    }
-
     /** Like {@link #tell}, but each member's note, this rank's included, has a payload of its own. */
     Notes deal(Communicator group, long head, long value, IntFunction<MemorySegment> payloads) {
         long context = Context.collectivesOf(group.context.id);

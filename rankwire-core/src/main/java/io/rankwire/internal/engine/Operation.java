@@ -65,11 +65,6 @@ public abstract class Operation implements Claim.Owner {
 
     abstract Result status();
 
-    /** Waits a moment by a {@link DirectWait}, if one can serve. Returns true only if the operation has ended. */
-    boolean awaitDirectly() {
-        return false;
-    }
-
     /** Names the rank and the call, to start an error. */
     public final String subject() {
         return group.who() + ": " + (parent != null ? parent : this).describe();

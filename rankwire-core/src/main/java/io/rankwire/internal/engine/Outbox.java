@@ -7,7 +7,7 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
 import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
@@ -40,7 +40,7 @@ final class Outbox {
 
     private final Peer peer;
     private final Engine engine;
-    private final Link link;
+    private final Endpoint link;
     private final int payloadLimit;
     private final long creditLimitBytes;
     private final ArrayDeque<Queued> backlog = new ArrayDeque<>();
@@ -214,7 +214,7 @@ final class Outbox {
         if (pushed) {
             creditBytes -= Unmatched.cost(send.context, send.bytes);
             send.stage = Send.Stage.ACCEPTED;
-            streams.add(send, false);
+            streams.add(send);
         }
         return true;
     }
@@ -339,14 +339,7 @@ final class Outbox {
         send.succeed();
     }
 
-    void onReceipt(long transfer) {
-        Send send = offered.get(transfer);
-        if (send == null || !streams.onReceipt(send)) {
-            throw new ProtocolViolation("a receipt for the transfer " + transfer + ", which expects none");
-        }
-    }
-
-    void onAccept(long transfer, long targetOffset, boolean rewindable) {
+    void onAccept(long transfer, long targetOffset) {
         Send send = offered.get(transfer);
         if (send == null || send.stage != Send.Stage.OFFERED) {
             throw new ProtocolViolation("an acceptance of the transfer " + transfer + ", which is not on offer");
@@ -359,7 +352,7 @@ final class Outbox {
             send.device.onAccept();
         } else if (send.slot == null || targetOffset == Frame.NONE) {
             send.freeSlot();
-            streams.add(send, rewindable);
+            streams.add(send);
         } else if (heap != null) {
             MemorySegment target = SharedCopy.within(heap, targetOffset, send.bytes);
             SharedCopy copy = new SharedCopy(send.slot.memory(), send.bytes, engine.rank <= peer.rank);
@@ -369,7 +362,7 @@ final class Outbox {
     }
 
     void startStream(Send send) {
-        streams.add(send, false);
+        streams.add(send);
     }
 
     DeviceSend onDevice(long transfer) {

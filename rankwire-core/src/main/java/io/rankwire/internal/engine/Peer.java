@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.os.ProcessId;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
@@ -16,11 +16,11 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Another rank, or this one, as seen over one link: routes its frames, watches its heartbeats and handles its end. */
-final class Peer implements Link.Receiver {
+final class Peer implements Endpoint.Receiver {
 
     final Engine engine;
     final int rank;
-    final Link link;
+    final Endpoint link;
 
     /** The same link, if the peer is not a Rankwire engine. */
     final @Nullable ForeignLink foreign;
@@ -63,7 +63,7 @@ final class Peer implements Link.Receiver {
 
     private @Nullable ByteArrayOutputStream diagnosis;
 
-    Peer(Engine engine, int rank, Link link, Terms terms) {
+    Peer(Engine engine, int rank, Endpoint link, Terms terms) {
         this.engine = engine;
         this.rank = rank;
         this.link = link;
@@ -94,7 +94,7 @@ final class Peer implements Link.Receiver {
         }
         if (arrived != 0) {
             heartbeat.heard = true;
-            if (arrived == Link.ENDED || farewell != null) {
+            if (arrived == Endpoint.ENDED || farewell != null) {
                 end(judgeEnd(), false, null);
                 return true;
             }
@@ -143,28 +143,13 @@ final class Peer implements Link.Receiver {
         }
     }
 
-    /** Compares the next frame with the one that a {@link DirectWait} wants. */
-    Link.Peek peek(long head, long context, long value, int length) {
-        return gone ? Link.Peek.OTHER : link.peek(head, context, value, length);
-    }
-
-    /** Takes the frame that {@link #peek} has found. */
-    void take(MemorySegment target, long offset, int length) {
-        link.take(target, offset, length);
-        framesReceived++;
-        heartbeat.heard = true;
-    }
-
     private void onControl(long head, long context, long value, MemorySegment buffer, long offset, int length) {
         switch (Frame.kind(head)) {
             case Frame.SHAPE -> inbox.onShape(buffer, offset, length);
             case Frame.OFFER -> inbox.onOffer(head, context, value, buffer, offset, length);
             case Frame.END -> inbox.onEnd(value);
             case Frame.ABORT -> inbox.onAbort(value);
-            case Frame.ACCEPT -> outbox.onAccept(value, context, (head & Frame.REWINDABLE) != 0);
-            case Frame.MARK -> inbox.onMark(value);
-            case Frame.RECEIPT -> outbox.onReceipt(value);
-            case Frame.REWIND -> inbox.streaming(value).rewind();
+            case Frame.ACCEPT -> outbox.onAccept(value, context);
             case Frame.FINISHED -> outbox.onAnswer(value, true);
             case Frame.DECLINE -> outbox.onAnswer(value, false);
             case Frame.CREDIT -> outbox.onCredit(value);
@@ -246,11 +231,6 @@ final class Peer implements Link.Receiver {
     @Override
     public void onBulkPlaced(long transfer, int length) {
         inbox.streaming(transfer).placed(length);
-    }
-
-    @Override
-    public int readBulk(long transfer, int length, Link.ArrayReader reader) {
-        return inbox.streaming(transfer).read(length, reader);
     }
 
     void checkHeartbeat(long nowNanos, long elapsedNanos) {

@@ -89,31 +89,15 @@ public final class PointToPoint {
     }
 
     public Result receive(Region region, int src, int tag) {
-        if (isSmallAndExact(region, src, tag) && new DirectReceive(group, region, src, tag).await()) {
-            return new Result(src, tag, region.dtype(), region.shape());
-        }
         Operation receive = prepareReceive(region, src, tag, true);
         receive.post();
         return receive.finish();
     }
 
     public Operation irecv(Region region, int src, int tag) {
-        // While other receives wait, a look would only take the cache line from a sender that is catching up.
-        if (isSmallAndExact(region, src, tag) && engine.posted.isEmpty()) {
-            Operation finished = new DirectReceive(group, region, src, tag).takeIfHere();
-            if (finished != null) {
-                return finished;
-            }
-        }
         Operation receive = prepareReceive(region, src, tag, false);
         receive.post();
         return receive;
-    }
-
-    private boolean isSmallAndExact(Region region, int src, int tag) {
-        return src != Receive.ANY
-                && tag != Receive.ANY
-                && engine.peers[group.worldRank(src)].inbox.mayPeek(region.bytes());
     }
 
     /** Returns a send that has claimed its tensor, and is still to be posted. */

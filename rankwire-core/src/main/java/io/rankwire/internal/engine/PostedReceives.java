@@ -98,20 +98,6 @@ final class PostedReceives {
         return count == 0;
     }
 
-    /** Without the lock, it gives a hint. */
-    boolean hasOne() {
-        return count == 1;
-    }
-
-    /** Returns false only if no receive or probe would match such a message. */
-    boolean wants(long context, int source, int tag) {
-        if (isEmpty()) {
-            return false;
-        }
-        fileAll();
-        return wildcards > 0 || !probes.isEmpty() || receives.oldest(context, source, tag) != null;
-    }
-
     /** Ends the probes that a message which stays unmatched answers. */
     void answerProbes(Envelope envelope) {
         while (!probes.isEmpty()) {

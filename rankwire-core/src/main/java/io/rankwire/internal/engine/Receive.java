@@ -68,15 +68,6 @@ public final class Receive extends Transfer {
         }
     }
 
-    @Override
-    boolean awaitDirectly() {
-        return engine.posted.hasOne()
-                && mode == Mode.INTO
-                && !hasWildcard()
-                && engine.peers[peer].inbox.mayPeek(bytes)
-                && new DirectAwait(this).await();
-    }
-
     /** Returns the link that should hear of this receive before its message is offered, if one should. */
     private @Nullable ForeignLink foreignSource() {
         return mode == Mode.INTO && !hasWildcard() ? engine.peers[peer].foreign : null;

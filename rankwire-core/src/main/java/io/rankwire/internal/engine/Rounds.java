@@ -153,12 +153,6 @@ public final class Rounds {
         meetingRounds = noteRounds;
     }
 
-    /** Takes over a first round of notes to which this rank has sent its own. */
-    void adopt(Notes begun) {
-        begun.other = null;
-        notes = begun;
-    }
-
     /** Returns a bit for each member whose note the round is waiting for. */
     private int missingNotes() {
         return notes == null || notes.waiter == null ? 0 : notes.missing(owner.group.size());

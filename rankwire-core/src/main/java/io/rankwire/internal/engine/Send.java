@@ -21,7 +21,6 @@ final class Send extends Transfer implements Outbox.Queued {
     long sequence;
 
     long streamed;
-    Streams.@Nullable Reference reference;
 
     /** Its {@link SharedCopy} slot. It may outlive the send, until the peer has answered. */
     @Nullable
@@ -170,9 +169,6 @@ final class Send extends Transfer implements Outbox.Queued {
     void moveTo(Block copy, long copyOffset) {
         if (device != null) {
             device.onSourceMoved();
-        }
-        if (reference != null && streamed > 0) {
-            reference.spoil();
         }
         block = copy;
         offset = copyOffset;

@@ -3,7 +3,6 @@ package io.rankwire.internal.engine;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -40,12 +39,6 @@ final class SharedCopy {
     private static final long MAX_CHUNK_BYTES = 256 << 10;
     private static final long CHUNKS_WANTED = 8;
 
-    /** Source and target together then take most of the last cache of most processors. */
-    private static final long MIN_UNCACHED_BYTES = 10 << 20;
-
-    /** Longer than the size from which the launcher has the C library store past the cache. */
-    private static final long UNCACHED_CHUNK_BYTES = 2 << 20;
-
     private static final long STRAGGLER_NANOS = 200_000_000;
 
     /** Where the receiver stands. */
@@ -67,9 +60,7 @@ final class SharedCopy {
     SharedCopy(MemorySegment slot, long bytes, boolean fromFront) {
         this.slot = slot;
         this.bytes = bytes;
-        this.chunkBytes = bytes >= MIN_UNCACHED_BYTES
-                ? UNCACHED_CHUNK_BYTES
-                : Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        this.chunkBytes = Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         this.chunks = Math.ceilDiv(bytes, chunkBytes);
         this.fromFront = fromFront;
     }
@@ -131,7 +122,7 @@ final class SharedCopy {
         if (at < 0) {
             return false;
         }
-        copyChunk(source, sourceOffset, target, 0, at, true);
+        copyChunk(source, sourceOffset, target, 0, at);
         WORD.setRelease(slot, PUSHED, ownChunks);
         return true;
     }
@@ -148,7 +139,7 @@ final class SharedCopy {
         }
         while (source >= 0) {
             checkWithin(senderHeap, source, bytes);
-            copyChunk(senderHeap, source, target, targetOffset, at, SharedHeap.holds(target));
+            copyChunk(senderHeap, source, target, targetOffset, at);
             long now = source(slot);
             if (now == source) {
                 return Progress.COPIED;
@@ -158,19 +149,8 @@ final class SharedCopy {
         return Progress.ABORTED;
     }
 
-    private void copyChunk(
-            MemorySegment source,
-            long sourceOffset,
-            MemorySegment target,
-            long targetOffset,
-            long at,
-            boolean intoHeap) {
-        long length = Math.min(chunkBytes, bytes - at);
-        if (intoHeap && bytes >= MIN_UNCACHED_BYTES) {
-            Bytes.copyPastCache(source, sourceOffset + at, target, targetOffset + at, length);
-        } else {
-            Bytes.copy(source, sourceOffset + at, target, targetOffset + at, length);
-        }
+    private void copyChunk(MemorySegment source, long sourceOffset, MemorySegment target, long targetOffset, long at) {
+        Bytes.copy(source, sourceOffset + at, target, targetOffset + at, Math.min(chunkBytes, bytes - at));
     }
 
     /** Returns the offset of a chunk that is now this end's to copy, or -1. */

@@ -78,7 +78,7 @@ final class Wait implements Runnable {
     }
 
     private static long awaitPending(Operation operation, Purpose purpose, long spentNanos) {
-        if ((!operation.engine.flushDue && operation.awaitDirectly()) || spin(operation, Spin.BUSY_POLL_COST)) {
+        if (spin(operation, Spin.BUSY_POLL_COST)) {
             return 0;
         }
         Wait wait = new Wait(new Operation[] {operation}, purpose, Limit.TIMEOUT);

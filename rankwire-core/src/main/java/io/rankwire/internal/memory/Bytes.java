@@ -5,7 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import io.rankwire.internal.os.LongCopy;
 import io.rankwire.internal.os.MissingPages;
 import java.lang.foreign.MemorySegment;
 
@@ -33,18 +32,6 @@ public final class Bytes {
             copyShort(from.address() + fromOffset, to.address() + toOffset, (int) bytes);
             MissingPages.report();
         } else {
-            copyAny(from, fromOffset, to, toOffset, bytes);
-        }
-    }
-
-    /**
-     * Like {@link #copy}, for a part of more bytes than the cache holds. A fault would end the process, so neither side may be
-     * memory that the program has mapped.
-     */
-    public static void copyPastCache(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
-        if (bytes < 0
-                || !isPlain(from, fromOffset, to, toOffset, bytes)
-                || !LongCopy.copy(from.address() + fromOffset, to.address() + toOffset, bytes)) {
             copyAny(from, fromOffset, to, toOffset, bytes);
         }
     }

@@ -85,10 +85,6 @@ public final class SharedHeap {
         return file.memory();
     }
 
-    public SharedFile file() {
-        return file;
-    }
-
     public SharedFile.Address address() {
         return file.address();
     }

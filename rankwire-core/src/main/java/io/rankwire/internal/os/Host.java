@@ -1,11 +1,6 @@
 package io.rankwire.internal.os;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.BufferedReader;
-import java.io.FileReader;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,15 +14,6 @@ public final class Host {
 
     public static long memoryBytes() throws IOException {
         return Libc.callLong("sysconf", SC_PHYS_PAGES) * Libc.callLong("sysconf", SC_PAGESIZE);
-    }
-
-    /** Returns false also if the system does not tell. */
-    public static boolean hasAmdProcessor() {
-        try (var text = new BufferedReader(new FileReader("/proc/cpuinfo", UTF_8))) {
-            return text.lines().takeWhile(line -> !line.isEmpty()).anyMatch(line -> line.endsWith("AuthenticAMD"));
-        } catch (IOException | UncheckedIOException notLinux) {
-            return false;
-        }
     }
 
     /**

@@ -13,16 +13,16 @@ public final class LocalLinks {
 
     private LocalLinks() {}
 
-    public static Link toSelf(EventSelector watcher) {
+    public static Endpoint toSelf(EventSelector watcher) {
         Block ring = Allocator.allocateZeros(SELF.byteSize());
         return link("self", SELF, ring, ring, new Bell(watcher, new AtomicInteger(1), 1, ring));
     }
 
     /** Returns the links among ranks: element {@code [a][b]} is rank a's link to rank b. */
-    public static Link[][] mesh(EventSelector[] watchers) {
+    public static Endpoint[][] mesh(EventSelector[] watchers) {
         int ranks = watchers.length;
         Ring ring = Ring.forPeers(ranks - 1);
-        Link[][] links = new Link[ranks][ranks];
+        Endpoint[][] links = new Endpoint[ranks][ranks];
         for (int a = 0; a < ranks; a++) {
             links[a][a] = toSelf(watchers[a]);
             for (int b = 0; b < a; b++) {
@@ -36,7 +36,7 @@ public final class LocalLinks {
         return links;
     }
 
-    private static Link link(String transport, Ring ring, Block outbound, Block inbound, Doorbell bell) {
+    private static Endpoint link(String transport, Ring ring, Block outbound, Block inbound, Doorbell bell) {
         SharedHeap heap = SharedHeap.instance();
         MemorySegment peerHeap = heap == null ? null : heap.memory();
         return new RingLink(transport, ring, outbound.memory(), inbound.memory(), bell, peerHeap);

@@ -5,7 +5,7 @@ import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /** A link over two {@link Ring}s, between processes on one host or between ranks of one process. */
-final class RingLink implements Link {
+final class RingLink implements Endpoint {
     private final String transport;
     private final Ring ring;
     private final RingWriter out;
@@ -23,7 +23,7 @@ final class RingLink implements Link {
             @Nullable MemorySegment peerHeap) {
         this.transport = transport;
         this.ring = ring;
-        this.out = new RingWriter(ring, outbound, RingCopy.forRing(outbound.equals(inbound)));
+        this.out = new RingWriter(ring, outbound);
         this.in = new RingReader(ring, inbound);
         this.doorbell = doorbell;
         this.peerHeap = peerHeap;
@@ -102,33 +102,16 @@ final class RingLink implements Link {
             return doorbell.hasPeerGone() && !in.hasFrame() ? ENDED : 0;
         }
         int work = in.read(receiver);
-        madeRoom(work);
+        // A ring that held one small frame was not full, so its writer is not waiting for room.
+        if (work > 1) {
+            wake(Ring.ASLEEP_UNTIL_ROOM);
+        }
         return work;
     }
 
     @Override
     public boolean isQuiet() {
         return !in.hasFrame() && !doorbell.hasPeerGone();
-    }
-
-    @Override
-    public Peek peek(long head, long context, long value, int length) {
-        if (!in.hasFrame()) {
-            return doorbell.hasPeerGone() ? Peek.OTHER : Peek.NOTHING;
-        }
-        return in.isNext(head, context, value, length) ? Peek.SAME : Peek.OTHER;
-    }
-
-    @Override
-    public void take(MemorySegment target, long offset, int length) {
-        madeRoom(in.take(target, offset, length));
-    }
-
-    private void madeRoom(int work) {
-        // A ring that held one small frame was not full, so its writer is not waiting for room.
-        if (work > 1) {
-            wake(Ring.ASLEEP_UNTIL_ROOM);
-        }
     }
 
     @Override

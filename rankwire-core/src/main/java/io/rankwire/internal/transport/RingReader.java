@@ -1,6 +1,5 @@
 package io.rankwire.internal.transport;
 
-import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Words;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -41,7 +40,7 @@ final class RingReader {
     }
 
     /** Reads at least one frame, which must be there. Returns the work done: one per frame, and one per 4 KiB. */
-    int read(Link.Receiver receiver) {
+    int read(Endpoint.Receiver receiver) {
         int work = 0;
         do {
             work += 1 + (readFrame(receiver) >> WORK_PER_BYTE_SHIFT);
@@ -49,7 +48,7 @@ final class RingReader {
         return work;
     }
 
-    private int readFrame(Link.Receiver receiver) {
+    private int readFrame(Endpoint.Receiver receiver) {
         int word = lengthWord();
         int length = word & ~Ring.BULK;
         if (length > lengthLimit) {
@@ -69,21 +68,6 @@ final class RingReader {
         }
         pass(length);
         return length;
-    }
-
-    /** Compares the next frame, which must be there. */
-    boolean isNext(long head, long context, long value, int length) {
-        return words.get(cell + Ring.HEAD) == head
-                && words.get(cell + Ring.CONTEXT) == context
-                && words.get(cell + Ring.VALUE) == value
-                && lengthWord() == length;
-    }
-
-    /** Reads the next frame by copying its payload. Returns the work as {@link #read} would, counting a frame behind it. */
-    int take(MemorySegment target, long offset, int length) {
-        Bytes.copy(memory, payload(length), target, offset, length);
-        pass(length);
-        return (hasFrame() ? 2 : 1) + (length >> WORK_PER_BYTE_SHIFT);
     }
 
     private long payload(int length) {

@@ -9,7 +9,6 @@ import java.lang.invoke.VarHandle;
 final class RingWriter {
     private final MemorySegment memory;
     private final Words words;
-    private final RingCopy data;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
@@ -19,9 +18,8 @@ final class RingWriter {
     private long cellsRead;
     private long dataRead;
 
-    RingWriter(Ring ring, MemorySegment memory, RingCopy data) {
+    RingWriter(Ring ring, MemorySegment memory) {
         this.memory = memory;
-        this.data = data;
         this.words = ring.words(memory);
         this.cells = ring.cells();
         this.dataBytes = ring.dataBytes();
@@ -60,7 +58,7 @@ final class RingWriter {
                 return false;
             }
         }
-        data.copy(payload, offset, memory, firstData + (start & (dataBytes - 1)), length);
+        Bytes.copy(payload, offset, memory, firstData + (start & (dataBytes - 1)), length);
         dataWritten = end;
         return true;
     }

@@ -64,7 +64,7 @@ public final class SharedMemoryLinks implements AutoCloseable {
     }
 
     /** Returns a link, which takes over the mapping and the socket. */
-    public Link link(Mapping mapping, SocketChannel socket, EventSelector watcher) throws IOException {
+    public Endpoint link(Mapping mapping, SocketChannel socket, EventSelector watcher) throws IOException {
         SocketBell bell = new SocketBell(mapping, socket);
         watcher.watch(socket, bell);
         holders.incrementAndGet();

@@ -31,13 +31,17 @@ public abstract class SocketInput {
     private final ByteBuffer view;
     private final Rest rest;
 
+    /** Whether the channel may be given the target of bulk bytes, which can vanish during the call. */
+    private final boolean inPlace;
+
     private int end;
     private long transfer;
     private long bulkLeft;
     private boolean placedLast;
 
-    protected SocketInput(ReadableByteChannel channel, int capacity) {
+    protected SocketInput(ReadableByteChannel channel, boolean inPlace, int capacity) {
         this.channel = channel;
+        this.inPlace = inPlace;
         this.rest = new Rest(channel);
         this.block = Allocator.allocate(capacity);
         this.buffer = block.memory();
@@ -47,7 +51,7 @@ public abstract class SocketInput {
     }
 
     /** Hands over the frame that starts at an offset in the buffer. Returns its size, or 0 if it is not all there. */
-    protected abstract int parseFrame(Link.Receiver receiver, int at, int available);
+    protected abstract int parseFrame(Endpoint.Receiver receiver, int at, int available);
 
     /** Says that bulk bytes follow the frame being parsed. */
     protected final void expectBulk(long ofTransfer, long bytes) {
@@ -55,48 +59,29 @@ public abstract class SocketInput {
         bulkLeft = bytes;
     }
 
-    /** Does what {@link Link#poll} says. */
-    public final int poll(Link.Receiver receiver) {
+    /** Does what {@link Endpoint#poll} says. */
+    public final int poll(Endpoint.Receiver receiver) {
         if (!rest.isOver()) {
             return 0;
         }
         try {
-            int moved = bulkLeft > 0 && readsInPlace() ? readBulk(receiver) : readBuffered(receiver);
+            int moved = bulkLeft > 0 && inPlace ? readBulk(receiver) : readBuffered(receiver);
             if (moved == 0 && bulkLeft >= MIN_RESTING_BYTES) {
                 rest.begin();
             }
             return moved;
         } catch (IOException e) {
-            return Link.ENDED;
+            return Endpoint.ENDED;
         }
     }
 
-    /** Returns whether the channel may be given the target of bulk bytes. */
-    boolean readsInPlace() {
-        return true;
-    }
-
-    private int readBulk(Link.Receiver receiver) throws IOException {
+    private int readBulk(Endpoint.Receiver receiver) throws IOException {
         int length = (int) Math.min(bulkLeft, TcpFrame.MAX_BULK_BYTES);
         ByteBuffer target = receiver.bulkTarget(transfer, length);
-        if (target != null) {
-            return readInto(target, receiver);
-        }
-        int read = readIntoArray(receiver, transfer, length);
-        if (read == Link.REFUSED) {
-            return readBuffered(receiver);
-        }
-        bulkLeft -= read;
-        placedLast |= read > 0;
-        return Math.min(read, 1);
+        return target != null ? readInto(target, receiver) : readBuffered(receiver);
     }
 
-    /** Does what {@link Link.Receiver#readBulk} says, if the subclass has the means. */
-    int readIntoArray(Link.Receiver receiver, long ofTransfer, int length) {
-        return Link.REFUSED;
-    }
-
-    private int readInto(ByteBuffer target, Link.Receiver receiver) throws IOException {
+    private int readInto(ByteBuffer target, Endpoint.Receiver receiver) throws IOException {
         int read;
         try {
             read = channel.read(target);
@@ -110,14 +95,14 @@ public abstract class SocketInput {
             placedLast = true;
             receiver.onBulkPlaced(transfer, read);
         }
-        return read < 0 ? Link.ENDED : Math.min(read, 1);
+        return read < 0 ? Endpoint.ENDED : Math.min(read, 1);
     }
 
-    private int readBuffered(Link.Receiver receiver) throws IOException {
+    private int readBuffered(Endpoint.Receiver receiver) throws IOException {
         int limit = placedLast ? Math.min(capacity, end + READ_AFTER_BULK_BYTES) : capacity;
         int read = channel.read(view.limit(limit).position(end));
         if (read <= 0) {
-            return read < 0 ? Link.ENDED : 0;
+            return read < 0 ? Endpoint.ENDED : 0;
         }
         placedLast = false;
         end += read;
@@ -129,7 +114,7 @@ public abstract class SocketInput {
         return 1;
     }
 
-    private int parse(Link.Receiver receiver) {
+    private int parse(Endpoint.Receiver receiver) {
         int at = 0;
         while (at < end) {
             int length;

@@ -93,21 +93,6 @@ public abstract class SocketOutput {
         return length;
     }
 
-    /** Like {@link #writeThrough}, but native memory goes by reference and an array in place. It may be refused. */
-    final int writeBy(Shortcuts shortcuts, MemorySegment source, long offset, int bytes) {
-        if (!rest.isOver()) {
-            return 0;
-        }
-        int taken = 0;
-        if (flush()) {
-            taken = source.isNative() ? shortcuts.refer(source, offset, bytes) : shortcuts.write(source, offset, bytes);
-        }
-        if (taken != Link.REFUSED && taken < bytes) {
-            rest.begin();
-        }
-        return taken;
-    }
-
     /** Pushes out the buffer. Returns false if some is left. */
     public boolean flush() {
         if (start < end && !broken) {

@@ -6,16 +6,14 @@ import java.nio.channels.ReadableByteChannel;
 import org.jspecify.annotations.Nullable;
 
 /** A link of {@link TcpFrame}s over non-blocking channels, which the thread that waits polls itself. */
-abstract class StreamLink implements Link {
+abstract class StreamLink implements Endpoint {
     final TcpOutput out;
     private final TcpInput in;
-    private final Shortcuts shortcuts;
     private final int payloadLimit;
 
-    StreamLink(GatheringByteChannel outbound, ReadableByteChannel inbound, Shortcuts shortcuts, int bufferBytes) {
-        this.out = new TcpOutput(outbound, shortcuts, bufferBytes);
-        this.in = new TcpInput(inbound, shortcuts, bufferBytes);
-        this.shortcuts = shortcuts;
+    StreamLink(GatheringByteChannel outbound, ReadableByteChannel inbound, boolean inPlace, int bufferBytes) {
+        this.out = new TcpOutput(outbound, inPlace, bufferBytes);
+        this.in = new TcpInput(inbound, inPlace, bufferBytes);
         this.payloadLimit = bufferBytes / 2;
     }
 
@@ -48,17 +46,7 @@ abstract class StreamLink implements Link {
 
     @Override
     public final long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
-        return out.sendBulk(transfer, source, offset, remaining, false);
-    }
-
-    @Override
-    public final long referable(long bytes) {
-        return shortcuts.referable(bytes);
-    }
-
-    @Override
-    public final long referBulk(long transfer, MemorySegment source, long offset, long remaining) {
-        return out.sendBulk(transfer, source, offset, remaining, true);
+        return out.sendBulk(transfer, source, offset, remaining);
     }
 
     @Override

@@ -27,8 +27,8 @@ final class TcpFrame {
 
     static final int BULK = 1 << 31;
 
-    /** Other frames can get in between pieces of this size. */
-    static final int MAX_BULK_BYTES = 4 << 20;
+    /** Other frames and other transfers can get in between pieces of this size. */
+    static final int MAX_BULK_BYTES = 1 << 20;
 
     private static final int ALL_BUFFERS_BYTES = 8 << 20;
 

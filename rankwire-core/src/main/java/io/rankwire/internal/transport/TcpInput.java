@@ -4,25 +4,12 @@ import java.nio.channels.ReadableByteChannel;
 
 /** Parses {@link TcpFrame}s. */
 final class TcpInput extends SocketInput {
-    private final Shortcuts shortcuts;
-
-    TcpInput(ReadableByteChannel channel, Shortcuts shortcuts, int capacity) {
-        super(channel, capacity);
-        this.shortcuts = shortcuts;
+    TcpInput(ReadableByteChannel channel, boolean inPlace, int capacity) {
+        super(channel, inPlace, capacity);
     }
 
     @Override
-    boolean readsInPlace() {
-        return shortcuts.passesNativeMemory();
-    }
-
-    @Override
-    int readIntoArray(Link.Receiver receiver, long ofTransfer, int length) {
-        return receiver.readBulk(ofTransfer, length, shortcuts);
-    }
-
-    @Override
-    protected int parseFrame(Link.Receiver receiver, int at, int available) {
+    protected int parseFrame(Endpoint.Receiver receiver, int at, int available) {
         if (available < TcpFrame.HEADER_BYTES) {
             return 0;
         }
@@ -35,7 +22,6 @@ final class TcpInput extends SocketInput {
         long value = words.getLong(at + TcpFrame.VALUE);
         if (word < 0) {
             expectBulk(value, length);
-            shortcuts.expect(length);
             return TcpFrame.HEADER_BYTES;
         }
         if (available - TcpFrame.HEADER_BYTES < length) {

@@ -14,7 +14,7 @@ public final class TcpLink extends StreamLink {
     public TcpLink(SocketChannel socket, int worldSize, EventSelector watcher) throws IOException {
         this.socket = socket;
         this.key = watcher.watch(socket, null);
-        super(socket, socket, new SocketShortcuts(socket), TcpFrame.bufferBytes(worldSize));
+        super(socket, socket, true, TcpFrame.bufferBytes(worldSize));
     }
 
     @Override

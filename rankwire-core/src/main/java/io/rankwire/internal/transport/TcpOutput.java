@@ -13,25 +13,24 @@ final class TcpOutput extends SocketOutput {
      */
     private static final int LONG_FRAMES_PER_BUFFER = 8;
 
-    private final Shortcuts shortcuts;
+    /** Whether the channel may be given a tensor's native memory, which can vanish during the call. */
+    private final boolean inPlace;
 
     /** Bulk bytes that a header in the buffer, or already written, has promised. */
     private int owed;
 
     private boolean padding;
 
-    TcpOutput(GatheringByteChannel channel, Shortcuts shortcuts, int capacity) {
+    TcpOutput(GatheringByteChannel channel, boolean inPlace, int capacity) {
         super(channel, capacity);
-        this.shortcuts = shortcuts;
+        this.inPlace = inPlace;
     }
 
     boolean send(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        if (length >= capacity / LONG_FRAMES_PER_BUFFER
-                && shortcuts.passesNativeMemory()
-                && SharedHeap.holds(payload)) {
+        if (length >= capacity / LONG_FRAMES_PER_BUFFER && inPlace && SharedHeap.holds(payload)) {
             putHeader(length | flag, head, context, value);
             int taken = writeThrough(payload, offset, length);
             Bytes.copy(payload, offset + taken, buffer, end, length - taken);
@@ -52,30 +51,22 @@ final class TcpOutput extends SocketOutput {
         end += TcpFrame.HEADER_BYTES;
     }
 
-    long sendBulk(long transfer, MemorySegment source, long offset, long remaining, boolean byReference) {
+    long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
         if (padding || broken) {
             return 0;
         }
         if (owed == 0) {
-            if (!(source.isNative() ? shortcuts.passesNativeMemory() : shortcuts.writesInPlace(remaining))) {
+            if (!inPlace || !source.isNative()) {
                 int length = (int) Math.min(remaining, capacity - TcpFrame.HEADER_BYTES);
-                if (!send(TcpFrame.BULK, 0, 0, transfer, source, offset, length)) {
-                    return 0;
-                }
-                shortcuts.expect(length);
-                return length;
+                return send(TcpFrame.BULK, 0, 0, transfer, source, offset, length) ? length : 0;
             }
             if (!makeRoom(TcpFrame.HEADER_BYTES)) {
                 return 0;
             }
             owed = (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES);
             putHeader(owed | TcpFrame.BULK, 0, 0, transfer);
-            shortcuts.expect(owed);
         }
-        int taken = byReference || !source.isNative() ? writeBy(shortcuts, source, offset, owed) : Link.REFUSED;
-        if (taken == Link.REFUSED) {
-            taken = source.isNative() ? writeThrough(source, offset, owed) : copyOwed(source, offset);
-        }
+        int taken = source.isNative() ? writeThrough(source, offset, owed) : copyOwed(source, offset);
         owed -= taken;
         return taken;
     }

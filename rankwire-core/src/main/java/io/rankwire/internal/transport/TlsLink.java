@@ -21,7 +21,7 @@ public final class TlsLink extends StreamLink {
         this.key = watcher.watch(socket, null);
         tls.moveTo(socket, bufferBytes);
         CipherWarmUp.start();
-        super(tls, tls, new NoShortcuts(), bufferBytes);
+        super(tls, tls, false, bufferBytes);
     }
 
     /** Leaves no whole record behind, since nothing would wake the watcher for it. That is one read of the socket. */

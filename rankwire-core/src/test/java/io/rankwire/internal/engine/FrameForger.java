@@ -57,7 +57,7 @@ final class FrameForger {
     private Forged plausible() {
         long last = inbox.messagesReceived;
         long own = random.nextLong(1, 4);
-        return switch (random.nextInt(24)) {
+        return switch (random.nextInt(22)) {
             case 0, 1, 2 -> new Forged(envelope(Frame.EAGER), context(), 0, noise(8 * random.nextInt(3)));
             case 3, 4 -> shape();
             case 5 -> shapedMessage();
@@ -65,13 +65,11 @@ final class FrameForger {
             case 9 -> new Forged(null, 0, last, noise(Math.clamp(offeredBytes, 1, 600)));
             case 10 -> new Forged(random.nextBoolean() ? Frame.END : Frame.ABORT, 0, last);
             case 11 -> new Forged(Frame.ABORT, 0, last);
-            case 12, 13 -> new Forged(Frame.ACCEPT | Frame.REWINDABLE, random.nextBoolean() ? 0 : edge(), own);
+            case 12, 13 -> new Forged(Frame.ACCEPT, random.nextBoolean() ? 0 : edge(), own);
             case 14 -> new Forged(random.nextBoolean() ? Frame.FINISHED : Frame.DECLINE, 0, own);
             case 15 -> new Forged(Frame.head(Frame.REVOKE, random.nextInt(-2, 4)), context(), edge(), noise(20));
             case 16 -> new Forged(Frame.LAST + random.nextLong(6), context(), edge(), noise(random.nextInt(40)));
             case 17 -> note();
-            case 18 -> new Forged(random.nextBoolean() ? Frame.MARK : Frame.REWIND, 0, last);
-            case 19 -> new Forged(Frame.RECEIPT, 0, own);
             default -> diagnosis();
         };
     }

@@ -136,8 +136,6 @@ class FrameFuzzTest {
                 entry("bytes not asked for", new Forged(null, 0, 1, bytes(8))),
                 entry("more bytes than offered", offer, new Forged(null, 0, 1, bytes(9))),
                 entry("fewer bytes than offered", offer, new Forged(Frame.END, 0, 1)),
-                entry("receipt for nothing", new Forged(Frame.RECEIPT, 0, 1)),
-                entry("rewinding of nothing", new Forged(Frame.REWIND, 0, 1)),
                 entry("acceptance of nothing", new Forged(Frame.ACCEPT, Frame.NONE, 1)),
                 entry("answer to nothing", new Forged(Frame.FINISHED, 0, 1)),
                 entry("a recall of more credit than was given", new Forged(Frame.CREDIT, 0, -BUDGET_BYTES)),

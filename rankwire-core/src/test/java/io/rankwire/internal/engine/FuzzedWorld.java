@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.transport.Cable;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -63,7 +63,7 @@ final class FuzzedWorld implements AutoCloseable {
         return cable;
     }
 
-    private Engine start(int rank, Link... links) {
+    private Engine start(int rank, Endpoint... links) {
         Limits limits = new Limits(Long.MAX_VALUE, Long.MAX_VALUE, BUDGET_BYTES, true);
         Terms terms = Terms.of(limits, links.length);
         Engine started = new Engine(
@@ -142,7 +142,7 @@ final class FuzzedWorld implements AutoCloseable {
         cables.forEach(Cable::close);
     }
 
-    private static final class Deaf implements Link.Receiver {
+    private static final class Deaf implements Endpoint.Receiver {
         @Override
         public void onFrame(long head, long context, long value, MemorySegment buffer, long offset, int length) {}
 

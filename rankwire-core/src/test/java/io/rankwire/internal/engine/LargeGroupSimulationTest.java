@@ -9,7 +9,7 @@ import io.rankwire.internal.collective.Algorithms;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.Cable;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -150,7 +150,7 @@ class LargeGroupSimulationTest {
     private void start(int ranks, int ranksPerHost) {
         MemorySegment heap =
                 SharedHeap.instance() == null ? null : SharedHeap.instance().memory();
-        Link[][] links = new Link[ranks][ranks];
+        Endpoint[][] links = new Endpoint[ranks][ranks];
         for (int a = 0; a < ranks; a++) {
             for (int b = 0; b <= a; b++) {
                 cables.add(

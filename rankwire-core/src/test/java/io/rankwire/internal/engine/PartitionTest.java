@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.internal.collective.Algorithms;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.transport.Cable;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -50,7 +50,7 @@ class PartitionTest {
     /** Returns each rank's new group, or null where it was refused. */
     private static List<List<Integer>> shrink(int ranks, BiPredicate<Integer, Integer> isCut) {
         List<Cable> cables = new ArrayList<>();
-        Link[][] links = new Link[ranks][ranks];
+        Endpoint[][] links = new Endpoint[ranks][ranks];
         for (int a = 0; a < ranks; a++) {
             for (int b = 0; b <= a; b++) {
                 Cable cable =

@@ -62,18 +62,8 @@ class SimulatorTest {
         });
         if (SEEDS >= DEFAULT_SEEDS) {
             assertThat(seen).containsAll(SITUATIONS);
-            for (String situation : List.of("copied by both ends", "sent by reference", "sent again")) {
-                assertThat(seen.contains(situation)).as(situation).isEqualTo(SharedHeap.instance() != null);
-            }
+            assertThat(seen.contains("copied by both ends")).isEqualTo(SharedHeap.instance() != null);
         }
-    }
-
-    /** In this seed a tensor is overwritten while a socket still refers to it. */
-    @Test
-    void bytesThatChangedOnTheirWayAreSentAgain() {
-        Set<String> seen = new HashSet<>();
-        new Simulation(102, ScriptWriter::write, seen, null).run();
-        assertThat(seen.contains("sent again")).isEqualTo(SharedHeap.instance() != null);
     }
 
     /** In this seed a frozen rank wakes with only some of its links left, and then is part of a deadlock. */

@@ -1,21 +1,21 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
 /** One end of a simulated link. It holds frames back at times, and tells the model at which moment each one passes. */
-final class TappedLink implements Link, Link.Receiver {
+final class TappedLink implements Endpoint, Endpoint.Receiver {
     boolean closed;
 
     private final Simulation sim;
     private final SimRank rank;
     private final int peer;
-    private final Link link;
+    private final Endpoint link;
     private Receiver receiver;
     private long heldUntilNanos;
 
-    TappedLink(Simulation sim, SimRank rank, int peer, Link link) {
+    TappedLink(Simulation sim, SimRank rank, int peer, Endpoint link) {
         this.sim = sim;
         this.rank = rank;
         this.peer = peer;
@@ -76,8 +76,6 @@ final class TappedLink implements Link, Link.Receiver {
             case Frame.END -> rank.mailbox.onPayload(peer, value);
             case Frame.ABORT -> rank.mailbox.onTakenBack(peer, value);
             case Frame.ACCEPT -> sim.saw(context == Frame.NONE ? "streamed" : "copied by both ends");
-            case Frame.RECEIPT -> sim.saw("sent by reference");
-            case Frame.REWIND -> sim.saw("sent again");
             case Frame.LAST -> {
                 if (context == Context.WORLD) {
                     rank.mailbox.onDeparted(peer);
@@ -112,18 +110,6 @@ final class TappedLink implements Link, Link.Receiver {
     }
 
     @Override
-    public long referable(long bytes) {
-        return link.referable(bytes);
-    }
-
-    @Override
-    public long referBulk(long transfer, MemorySegment source, long offset, long remaining) {
-        long taken = link.referBulk(transfer, source, offset, remaining);
-        sim.moved |= taken > 0;
-        return taken;
-    }
-
-    @Override
     public void onBulk(long transfer, MemorySegment buffer, long offset, int length) {
         receiver.onBulk(transfer, buffer, offset, length);
     }
@@ -136,11 +122,6 @@ final class TappedLink implements Link, Link.Receiver {
     @Override
     public void onBulkPlaced(long transfer, int length) {
         receiver.onBulkPlaced(transfer, length);
-    }
-
-    @Override
-    public int readBulk(long transfer, int length, ArrayReader reader) {
-        return receiver.readBulk(transfer, length, reader);
     }
 
     @Override

@@ -7,7 +7,7 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.Cable;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -26,7 +26,7 @@ class WindowTest {
     private final Collective owners = new Visit(owner, tensor, () -> {}).begin();
     private int visits;
 
-    private static Engine engine(int rank, Link... links) {
+    private static Engine engine(int rank, Endpoint... links) {
         Limits limits = new Limits(Long.MAX_VALUE, Long.MAX_VALUE, 0, true);
         Terms terms = Terms.of(limits, 2);
         return new Engine(rank, links, new Terms[] {terms, terms}, limits, new Census(false), () -> 0, _ -> {});

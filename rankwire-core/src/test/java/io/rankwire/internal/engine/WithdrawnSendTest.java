@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.transport.Cable;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.type.Datatype;
 import org.junit.jupiter.api.Test;
 
@@ -17,7 +17,7 @@ class WithdrawnSendTest {
             Limits noBudget = new Limits(Long.MAX_VALUE, Long.MAX_VALUE, 0, true);
             Terms[] terms = {Terms.of(noBudget, 1)};
             Engine engine =
-                    new Engine(0, new Link[] {loop.near()}, terms, noBudget, new Census(false), () -> 0, _ -> {});
+                    new Engine(0, new Endpoint[] {loop.near()}, terms, noBudget, new Census(false), () -> 0, _ -> {});
             PointToPoint calls = new PointToPoint(engine.world());
             Operation send = calls.prepareSend(Region.allocate(Datatype.INT8, new long[] {1}), 0, 0, true);
             send.post();

@@ -13,7 +13,6 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -21,11 +20,6 @@ import org.junit.jupiter.api.io.TempDir;
 /** The copies that go by addresses behave as the checked one does. */
 class BytesTest {
     private static final int ROOM = 100;
-    private static final List<Copy> COPIES = List.of(Bytes::copy, Bytes::copyPastCache);
-
-    private interface Copy {
-        void run(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes);
-    }
 
     private final MemorySegment memory = Arena.global().allocate(ROOM);
     private int copies;
@@ -35,21 +29,19 @@ class BytesTest {
         assertThat(Bytes.isStable(memory)).isTrue();
         SplittableRandom random = new SplittableRandom(1);
         byte[] expected = new byte[ROOM];
-        for (Copy copy : COPIES) {
-            for (int trial = 0; trial < 2000; trial++) {
-                int bytes = trial % 41;
-                int from = random.nextInt(ROOM - bytes + 1);
-                int to = random.nextInt(ROOM - bytes + 1);
-                random.nextBytes(expected);
-                memory.copyFrom(MemorySegment.ofArray(expected));
+        for (int trial = 0; trial < 2000; trial++) {
+            int bytes = trial % 41;
+            int from = random.nextInt(ROOM - bytes + 1);
+            int to = random.nextInt(ROOM - bytes + 1);
+            random.nextBytes(expected);
+            memory.copyFrom(MemorySegment.ofArray(expected));
 
-                copy.run(memory, from, memory, to, bytes);
+            Bytes.copy(memory, from, memory, to, bytes);
 
-                System.arraycopy(expected, from, expected, to, bytes);
-                assertThat(memory.toArray(JAVA_BYTE))
-                        .as("%d bytes from %d to %d", bytes, from, to)
-                        .isEqualTo(expected);
-            }
+            System.arraycopy(expected, from, expected, to, bytes);
+            assertThat(memory.toArray(JAVA_BYTE))
+                    .as("%d bytes from %d to %d", bytes, from, to)
+                    .isEqualTo(expected);
         }
     }
 
@@ -84,18 +76,16 @@ class BytesTest {
         try (Arena arena = Arena.ofShared()) {
             closed = arena.allocate(16);
         }
-        for (Copy copy : COPIES) {
-            for (long offset : new long[] {-1, 9, Long.MAX_VALUE}) {
-                assertThatThrownBy(() -> copy.run(part, offset, memory, 0, 8))
-                        .isInstanceOf(IndexOutOfBoundsException.class);
-                assertThatThrownBy(() -> copy.run(memory, 0, part, offset, 8))
-                        .isInstanceOf(IndexOutOfBoundsException.class);
-            }
-            assertThatThrownBy(() -> copy.run(part, 0, memory, 0, -1)).isInstanceOf(IndexOutOfBoundsException.class);
-            assertThatThrownBy(() -> copy.run(memory, 0, part.asReadOnly(), 0, 8))
-                    .isInstanceOf(IllegalArgumentException.class);
-            assertThatThrownBy(() -> copy.run(closed, 0, memory, 0, 8)).isInstanceOf(IllegalStateException.class);
-            assertThatThrownBy(() -> copy.run(memory, 0, closed, 0, 8)).isInstanceOf(IllegalStateException.class);
+        for (long offset : new long[] {-1, 9, Long.MAX_VALUE}) {
+            assertThatThrownBy(() -> Bytes.copy(part, offset, memory, 0, 8))
+                    .isInstanceOf(IndexOutOfBoundsException.class);
+            assertThatThrownBy(() -> Bytes.copy(memory, 0, part, offset, 8))
+                    .isInstanceOf(IndexOutOfBoundsException.class);
         }
+        assertThatThrownBy(() -> Bytes.copy(part, 0, memory, 0, -1)).isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(() -> Bytes.copy(memory, 0, part.asReadOnly(), 0, 8))
+                .isInstanceOf(IllegalArgumentException.class);
+        assertThatThrownBy(() -> Bytes.copy(closed, 0, memory, 0, 8)).isInstanceOf(IllegalStateException.class);
+        assertThatThrownBy(() -> Bytes.copy(memory, 0, closed, 0, 8)).isInstanceOf(IllegalStateException.class);
     }
 }

@@ -14,8 +14,8 @@ import java.util.SplittableRandom;
 public final class Cable implements AutoCloseable {
     private final List<Block> rings = new ArrayList<>();
     private final List<Pipe> pipes = new ArrayList<>();
-    private Link near;
-    private Link far;
+    private Endpoint near;
+    private Endpoint far;
     private boolean cut;
 
     private Cable() {}
@@ -47,8 +47,8 @@ public final class Cable implements AutoCloseable {
         Pipe toNear = new Pipe(kernelBytes, random, onWrite);
         Pipe toFar = new Pipe(kernelBytes, random, onWrite);
         cable.pipes.addAll(List.of(toNear, toFar));
-        cable.near = new PipeLink(toFar, toNear, random, bufferBytes, cable::cut);
-        cable.far = new PipeLink(toNear, toFar, random, bufferBytes, cable::cut);
+        cable.near = new PipeLink(toFar, toNear, bufferBytes, cable::cut);
+        cable.far = new PipeLink(toNear, toFar, bufferBytes, cable::cut);
         return cable;
     }
 
@@ -57,11 +57,11 @@ public final class Cable implements AutoCloseable {
         return rings.getLast().memory();
     }
 
-    public Link near() {
+    public Endpoint near() {
         return near;
     }
 
-    public Link far() {
+    public Endpoint far() {
         return far;
     }
 

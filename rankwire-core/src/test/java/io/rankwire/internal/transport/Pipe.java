@@ -5,16 +5,10 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.GatheringByteChannel;
 import java.nio.channels.ReadableByteChannel;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.SplittableRandom;
 
 /** One direction of a non-blocking socket, which cuts reads and writes short at random. */
 final class Pipe implements GatheringByteChannel, ReadableByteChannel {
-    /** Memory that is copied to its place among the bytes only when they are read. */
-    private record Reference(MemorySegment memory, int place) {}
-
-    private final List<Reference> references = new ArrayList<>();
     private final byte[] bytes;
     private final SplittableRandom random;
     private final Runnable onWrite;
@@ -38,15 +32,11 @@ final class Pipe implements GatheringByteChannel, ReadableByteChannel {
             return open ? 0 : -1;
         }
         int length = someOf(Math.min(target.remaining(), end - start));
-        for (Reference reference : references) {
-            MemorySegment.ofArray(bytes).asSlice(reference.place).copyFrom(reference.memory);
-        }
         target.put(bytes, start, length);
         start += length;
         if (start == end) {
             start = 0;
             end = 0;
-            references.clear();
         }
         return length;
     }
@@ -86,17 +76,6 @@ final class Pipe implements GatheringByteChannel, ReadableByteChannel {
     @Override
     public long write(ByteBuffer[] sources) throws IOException {
         return write(sources, 0, sources.length);
-    }
-
-    /** Takes bytes by reference, and returns how many. */
-    int refer(MemorySegment source, long offset, int count) {
-        int length = someOf(Math.min(count, bytes.length - end));
-        if (length > 0) {
-            references.add(new Reference(source.asSlice(offset, length), end));
-            end += length;
-            onWrite.run();
-        }
-        return length;
     }
 
     @Override

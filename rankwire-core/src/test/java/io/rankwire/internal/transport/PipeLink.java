@@ -1,13 +1,11 @@
 package io.rankwire.internal.transport;
 
-import java.util.SplittableRandom;
-
 /** A {@link TcpLink} with {@link Pipe}s in place of its socket. */
 final class PipeLink extends StreamLink {
     private final Runnable hangUp;
 
-    PipeLink(Pipe outbound, Pipe inbound, SplittableRandom random, int bufferBytes, Runnable hangUp) {
-        super(outbound, inbound, new PipeShortcuts(outbound, inbound, random), bufferBytes);
+    PipeLink(Pipe outbound, Pipe inbound, int bufferBytes, Runnable hangUp) {
+        super(outbound, inbound, true, bufferBytes);
         this.hangUp = hangUp;
     }
 

@@ -12,7 +12,7 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.store.StoreClient;
 import io.rankwire.internal.store.TcpStoreClient;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.SocketOutput;
 import io.rankwire.internal.transport.TcpLink;
@@ -245,7 +245,7 @@ public final class Gathering {
 
     private Connector start(AddressBook book, List<InetAddress> addresses) throws IOException {
         Mesh first = meshes.getFirst();
-        Link[] links = new Link[venue.size()];
+        Endpoint[] links = new Endpoint[venue.size()];
         Terms[] terms = new Terms[venue.size()];
         Arrays.fill(terms, greeting.terms());
         long identity =
@@ -277,7 +277,7 @@ public final class Gathering {
                 book.passBarrier(AddressBook.WORLD, venue.size(), environment);
             }
         } catch (IOException | RuntimeException | Error e) {
-            Arrays.stream(links).filter(Objects::nonNull).forEach(Link::close);
+            Arrays.stream(links).filter(Objects::nonNull).forEach(Endpoint::close);
             watcher.close();
             throw e;
         }

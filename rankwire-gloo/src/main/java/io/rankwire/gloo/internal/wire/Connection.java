@@ -2,7 +2,7 @@ package io.rankwire.gloo.internal.wire;
 
 import io.rankwire.internal.engine.ForeignLink;
 import io.rankwire.internal.progress.EventSelector;
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -14,7 +14,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A socket to one peer for one group, from before it is connected to its end. Frames queue until there is room for them. */
-final class Connection implements Link.Receiver {
+final class Connection implements Endpoint.Receiver {
     /** PyTorch fails to make a group if a member's socket ends before it has looked at it. */
     private static final long MIN_LIFE_NANOS = 1_000_000_000;
 
@@ -133,7 +133,7 @@ final class Connection implements Link.Receiver {
             return false;
         }
         int read = socket.in.poll(this);
-        if (read == Link.ENDED) {
+        if (read == Endpoint.ENDED) {
             end(CLOSED);
             return true;
         }

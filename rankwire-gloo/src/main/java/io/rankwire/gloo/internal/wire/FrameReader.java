@@ -1,6 +1,6 @@
 package io.rankwire.gloo.internal.wire;
 
-import io.rankwire.internal.transport.Link;
+import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
 import io.rankwire.internal.transport.SocketInput;
 import java.nio.channels.ReadableByteChannel;
@@ -8,11 +8,11 @@ import java.nio.channels.ReadableByteChannel;
 /** Parses {@link Header}s. A receiver gets each as the words opcode, slot and length, and then a payload as bulk bytes. */
 final class FrameReader extends SocketInput {
     FrameReader(ReadableByteChannel channel, int capacity) {
-        super(channel, capacity);
+        super(channel, true, capacity);
     }
 
     @Override
-    protected int parseFrame(Link.Receiver receiver, int at, int available) {
+    protected int parseFrame(Endpoint.Receiver receiver, int at, int available) {
         if (available < Header.BYTES) {
             return 0;
         }

@@ -6,24 +6,15 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An ordered, reliable, two-way connection to one peer. It carries frames, which are three words and a bounded payload,
+ * This rank's end of an ordered, reliable connection to one peer. It carries frames, which are three words and a bounded payload,
  * and between them the bulk bytes of numbered transfers.
  *
- * <p>No method blocks, and only the holder of the engine's lock calls them. A method that reads the caller's memory lets
- * an exception from that memory through, and the link works on.
+ * <p>Only the holder of the engine's lock calls the methods. So none blocks, and none copies more than about a mebibyte.
+ * A method that reads the caller's memory lets an exception from that memory through, and the endpoint works on.
  */
-public interface Link {
+public interface Endpoint {
     /** What {@link #poll} returns once the peer has gone and all that it sent has been handed over. */
     int ENDED = -1;
-
-    /** What stands for a count of bytes if they have to take the ordinary way after all. */
-    int REFUSED = -2;
-
-    /** Reads from a socket straight into a Java array. */
-    interface ArrayReader {
-        /** Returns how many bytes it has read, which may be 0, or {@link #REFUSED}. */
-        int read(MemorySegment array, long offset, int bytes);
-    }
 
     /** Takes what arrives. A buffer is valid only during the call, which may send but must not poll or close. */
     interface Receiver {
@@ -32,17 +23,12 @@ public interface Link {
         /** Takes the next bytes of a transfer. */
         void onBulk(long transfer, MemorySegment buffer, long offset, int length);
 
-        /** Returns native memory into which the link may put a transfer's next bytes itself, if there is such. */
+        /** Returns native memory into which the endpoint may put a transfer's next bytes itself, if there is such. */
         @Nullable
         ByteBuffer bulkTarget(long transfer, int length);
 
         /** Reports bytes that were put at the start of the last {@link #bulkTarget}. */
         void onBulkPlaced(long transfer, int length);
-
-        /** Has some of a transfer's next bytes read, if they go to an array. Returns how many, or {@link #REFUSED}. */
-        default int readBulk(long transfer, int length, ArrayReader reader) {
-            return REFUSED;
-        }
     }
 
     /** Returns the transport's name for reports. */
@@ -55,7 +41,7 @@ public interface Link {
     @Nullable
     MemorySegment peerHeap();
 
-    /** Returns whether frames wait in this process for {@link #flush}, and may be lost if the link is closed early. */
+    /** Returns whether frames wait in this process for {@link #flush}, and may be lost if the endpoint is closed early. */
     boolean isBuffered();
 
     /** Takes a whole frame, or returns false if there is no room. */
@@ -64,23 +50,10 @@ public interface Link {
     /** Takes some of a transfer's remaining bytes, and returns how many. */
     long sendBulk(long transfer, MemorySegment source, long offset, long remaining);
 
-    /** Returns how many of the first bytes of a transfer from the shared heap should go by {@link #referBulk}. */
-    default long referable(long bytes) {
-        return 0;
-    }
-
-    /**
-     * Like {@link #sendBulk}, but may read the source at any time until the peer has had the bytes. Only the peer can say
-     * when that is.
-     */
-    default long referBulk(long transfer, MemorySegment source, long offset, long remaining) {
-        return sendBulk(transfer, source, offset, remaining);
-    }
-
-    /** Returns whether the link takes nothing now but further bytes of the last transfer, or {@link #abandonBulk}. */
+    /** Returns whether the endpoint takes nothing now but further bytes of the last transfer, or {@link #abandonBulk}. */
     boolean isMidBulk();
 
-    /** Fills up with zeros the bulk bytes that the link has promised to the peer. */
+    /** Fills up with zeros the bulk bytes that the endpoint has promised to the peer. */
     void abandonBulk();
 
     /** Pushes out what was sent and wakes the peer if it sleeps. Returns false if some is left. */
@@ -97,26 +70,9 @@ public interface Link {
      */
     int poll(Receiver receiver);
 
-    /** Returns true only if a {@link #poll} would find nothing. A link that cannot tell at a glance says false. */
+    /** Returns true only if a {@link #poll} would find nothing. An endpoint that cannot tell at a glance says false. */
     default boolean isQuiet() {
         return false;
-    }
-
-    /** How the next arrival compares with a given frame. */
-    enum Peek {
-        NOTHING,
-        SAME,
-        /** It differs, or only a {@link #poll} can tell. */
-        OTHER
-    }
-
-    default Peek peek(long head, long context, long value, int length) {
-        return Peek.OTHER;
-    }
-
-    /** Takes the frame that {@link #peek} has just found to be the same, by copying its payload. */
-    default void take(MemorySegment target, long offset, int length) {
-        throw new IllegalStateException("no frame was found");
     }
 
     /** Arranges for the {@link EventSelector} to wake at the next arrival, or when there is room. Poll once more after this. */
