@@ -65,9 +65,6 @@
   <build>
     <resources>
       <resource>
-        <directory>src/main/resources</directory>
-      </resource>
-      <resource>
         <directory>src/main/templates</directory>
         <filtering>true</filtering>
       </resource>

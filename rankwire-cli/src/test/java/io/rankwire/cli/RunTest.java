@@ -11,7 +11,11 @@ import java.util.List;
 import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Jobs that succeed: the kinds of program, what ranks are given, and what becomes of their output. */
 class RunTest {
@@ -44,6 +48,41 @@ class RunTest {
                 .containsExactly(
                         "[1, 2, 1, 2, 0, 127.0.0.1, 0, True, tcp, gloo]", "a=b c null", "64 false", "hello from 0");
         assertThat(result.err()).isEmpty();
+    }
+
+    @Test
+    void ranksGetTheTwoFlagsAndTheCacheButNoTuning() {
+        Path program = Sources.program(folder, """
+                java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments().forEach(IO::println);
+                System.getenv().keySet().forEach(System.err::println);
+                """);
+        Result result = rankwire("run", "-n", 3, "--transport", "tcp", program)
+                .run()
+                .assertSuccess();
+        assertThat(result.linesOf(0))
+                .containsExactly(
+                        "--enable-native-access=ALL-UNNAMED",
+                        "--add-modules=jdk.incubator.vector",
+                        "-XX:SharedArchiveFile=" + Command.CHECKOUT.resolve("target/dist/rank.jsa"),
+                        "-Xlog:aot*=off",
+                        "-Xlog:cds*=off");
+        String setByBash = "_|PWD|OLDPWD|SHLVL|JAVA_HOME";
+        String describesTheJob = "(LOCAL_|GROUP_|ROLE_)?(RANK|WORLD_SIZE)|(MASTER|TORCHELASTIC|RANKWIRE)_.*";
+        assertThat(result.errorLinesOf(0))
+                .filteredOn(name -> System.getenv(name) == null && !name.matches(setByBash))
+                .isNotEmpty()
+                .allMatch(name -> name.matches(describesTheJob));
+    }
+
+    @ParameterizedTest
+    @EnabledOnOs(OS.LINUX)
+    @ValueSource(strings = {"-Dcollector=default", "-XX:+UseSerialGC", "-XX:+UseParallelGC", "-XX:+UseG1GC"})
+    void ranksStartFromTheCacheUnderTheCollectorOfTheUsersChoice(String option) {
+        Path program = Sources.program(folder, """
+                IO.println(Files.readString(Path.of("/proc/self/maps")).contains("rank.jsa"));
+                """);
+        Result result = rankwire("run", "-J" + option, program).run().assertSuccess();
+        assertThat(result.out() + result.err()).isEqualTo("[0] true\n");
     }
 
     @Test

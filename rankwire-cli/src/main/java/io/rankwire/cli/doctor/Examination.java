@@ -3,7 +3,7 @@ package io.rankwire.cli.doctor;
 import static java.util.stream.Collectors.joining;
 
 import io.rankwire.cli.launch.ClassPath;
-import io.rankwire.cli.launch.RankCommand;
+import io.rankwire.cli.launch.RankJvm;
 import io.rankwire.internal.os.SharedFile;
 import java.io.IOException;
 import java.time.Duration;
@@ -21,12 +21,8 @@ public final class Examination {
 
     public static List<Finding> run(List<String> jvmOptions) throws IOException, InterruptedException {
         try (SharedFile offered = offerMemory()) {
-            List<String> command = new ArrayList<>(RankCommand.java());
-            command.addAll(jvmOptions);
-            command.add("-cp");
-            command.add(
-                    ClassPath.library().then(ClassPath.holding(Patient.class)).toString());
-            command.add(Patient.class.getName());
+            ClassPath classPath = ClassPath.library().then(ClassPath.holding(Patient.class));
+            List<String> command = RankJvm.command(jvmOptions, classPath, Patient.class);
             if (offered != null) {
                 command.addAll(MemoryChecks.offer(offered));
             }

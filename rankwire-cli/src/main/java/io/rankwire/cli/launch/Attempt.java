@@ -43,10 +43,9 @@ final class Attempt {
     /** Returns when no rank is left. All is printed by then, except the first cause. */
     Outcome run(RankCommand command) throws IOException, InterruptedException {
         Path crashSocket = janitor.folder().resolve(restarts + ".sock");
-        String compilerHints = CompilerHints.install(janitor.folder());
         try (var _ = new CrashListener(crashSocket, job.topology().ranksPerNode(), this::post)) {
             for (int localRank = 0; localRank < job.topology().ranksPerNode(); localRank++) {
-                start(job.topology().worldRank(localRank), command.forRank(localRank, crashSocket, compilerHints));
+                start(job.topology().worldRank(localRank), command.forRank(localRank, crashSocket));
             }
             while (!allExited() && outcome.succeeded()) {
                 handle(events.take());

@@ -35,19 +35,15 @@ public record Job(
     }
 
     boolean usesGloo() {
-        return hasValue(environment, "RANKWIRE_BACKEND", "gloo");
+        return usesBackend("gloo");
     }
 
     boolean usesNccl() {
-        return hasValue(environment, "RANKWIRE_BACKEND", "nccl");
+        return usesBackend("nccl");
     }
 
-    static boolean usesOnlySockets(Map<String, String> environment) {
-        return hasValue(environment, "RANKWIRE_BACKEND", "gloo") || hasValue(environment, "RANKWIRE_TRANSPORT", "tcp");
-    }
-
-    private static boolean hasValue(Map<String, String> environment, String variable, String expected) {
-        String value = environment.getOrDefault(variable, System.getenv(variable));
-        return value != null && value.strip().equalsIgnoreCase(expected);
+    private boolean usesBackend(String name) {
+        String backend = environment.getOrDefault("RANKWIRE_BACKEND", System.getenv("RANKWIRE_BACKEND"));
+        return backend != null && backend.strip().equalsIgnoreCase(name);
     }
 }

@@ -19,8 +19,14 @@ final class RankCache {
      * The options that are known to suit the cache. Some others stop a JVM that is given one, and a JVM that rejects it
      * goes without the JDK's own archive too. A heap near 32 GiB changes the size of references.
      */
-    private static final Pattern SUITABLE = Pattern.compile(
-            "-D.*|-[ed]s?a(:.*)?|-Xss.*|-Xm[nsx]([12]?\\d{1,4}[mM]|[12]?\\d[gG])|-XX:\\+Use(Serial|Parallel|G1)GC");
+    private static final Pattern SUITABLE = Pattern.compile(String.join(
+            "|",
+            "-D.*",
+            "-[ed]s?a(:.*)?",
+            "-Xss.*",
+            "-Xm[nsx]([12]?\\d{1,4}[mM]|[12]?\\d[gG])",
+            "-XX:\\+Use(Serial|Parallel|G1|Shenandoah)GC",
+            "-XX:[+-]UsePerfData"));
 
     private RankCache() {}
 

@@ -12,17 +12,7 @@ import java.util.List;
 import java.util.Map;
 
 /** The command line and the environment of each rank in one attempt. */
-public final class RankCommand {
-    /** The flags of every rank's JVM. The user's follow them, and so take precedence. */
-    private static final List<String> JVM_FLAGS = List.of(
-            "--enable-native-access=ALL-UNNAMED",
-            "--add-modules=jdk.incubator.vector",
-            // The counters live in a temporary file that a killed JVM leaves behind.
-            "-XX:-UsePerfData");
-
-    /** What the JVM prints because of those flags. No flag turns it off, and the user has not asked for it. */
-    static final String VECTOR_NOTICE = "WARNING: Using incubator modules: jdk.incubator.vector";
-
+final class RankCommand {
     private final Job job;
     private final Map<Segment, Program> programs;
     private final List<String> traceOptions;
@@ -45,57 +35,24 @@ public final class RankCommand {
         this.restarts = restarts;
     }
 
-    /** Returns the start of the command line of a JVM that is set up as a rank's is. */
-    public static List<String> java() {
-        List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        command.addAll(JVM_FLAGS);
-        return List.copyOf(command);
-    }
-
-    /** Returns the same in a new list, tuned for a rank that will get these options and variables too. */
-    public static List<String> java(
-            String compilerHints, List<String> jvmOptions, Map<String, String> environment, int ranksPerNode) {
-        int cores = Runtime.getRuntime().availableProcessors();
-        List<String> command = new ArrayList<>(java());
-        command.add(compilerHints);
-        command.addAll(CompilerHints.forHost(ranksPerNode, cores, Job.usesOnlySockets(environment)));
-        if (!MemoryTuning.isUsers(jvmOptions, System.getenv())) {
-            command.addAll(MemoryTuning.jvmOptions(
-                    ranksPerNode, cores, Runtime.getRuntime().maxMemory()));
-        }
-        return command;
-    }
-
-    ProcessBuilder forRank(int localRank, Path crashSocket, String compilerHints) throws IOException {
+    ProcessBuilder forRank(int localRank, Path crashSocket) throws IOException {
         Segment segment = job.segmentOf(localRank);
         List<String> command = new ArrayList<>(
-                segment.isJava() ? jvm(segment, localRank, crashSocket, compilerHints) : List.of(segment.program()));
+                segment.isJava() ? jvm(segment, localRank, crashSocket) : List.of(segment.program()));
         command.addAll(segment.arguments());
         ProcessBuilder builder = new ProcessBuilder(command);
         describeJob(builder.environment(), localRank);
         suitPyTorch(builder.environment(), segment);
-        if (segment.isJava()) {
-            MemoryTuning.tuneCopies(builder.environment());
-        }
         return builder;
     }
 
-    private List<String> jvm(Segment segment, int localRank, Path crashSocket, String compilerHints) {
+    private List<String> jvm(Segment segment, int localRank, Path crashSocket) {
         Program program = requireNonNull(programs.get(segment));
-        List<String> command = java(
-                compilerHints,
-                segment.jvmOptions(),
-                job.environment(),
-                job.topology().ranksPerNode());
         List<String> options = new ArrayList<>(traceOptions);
         options.addAll(program.jvmOptions());
         options.addAll(segment.jvmOptions());
-        command.addAll(RankCache.jvmOptions(program.classPath(), options));
-        command.addAll(options);
-        command.add("-cp");
-        command.add(program.classPath().toString());
-        command.add(RankMain.class.getName());
+        options.addAll(0, RankCache.jvmOptions(program.classPath(), options));
+        List<String> command = RankJvm.command(options, program.classPath(), RankMain.class);
         command.add(crashSocket.toString());
         command.add(Integer.toString(job.topology().worldRank(localRank)));
         command.add(program.mainClass());
