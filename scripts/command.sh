@@ -16,17 +16,17 @@ record_caches() {
     local scratch
     scratch=$(mktemp -d "$1/scratch.XXXXXX") || return 0
     # One rank runs a source file, so that the launcher's cache holds the compiler.
-    echo 'void main(String[] args) { io.rankwire.cli.rank.Rehearsal.main(args); }' >"$scratch/Second.java"
+    echo 'void main(String[] args) { io.rankwire.cli.rank.AotTraining.main(args); }' >"$scratch/Second.java"
     # With an empty environment, as the caller may be a rank of some job. The ranks get a CDS archive, because in a JVM
     # with the Vector API's module an AOT cache holds no lambdas. A second job makes it, with a rank's own flags.
     local clean=(env -i PATH="$PATH" HOME="$scratch")
     if "${clean[@]}" "${java[@]}" -XX:AOTCacheOutput="$scratch/launcher.aot" io.rankwire.cli.Main run \
-        -J-XX:DumpLoadedClassList="$scratch/classes" -cp "$2" io.rankwire.cli.rank.Rehearsal \
+        -J-XX:DumpLoadedClassList="$scratch/classes" -cp "$2" io.rankwire.cli.rank.AotTraining \
         : -cp "$2" "$scratch/Second.java" </dev/null; then
         mv -f "$scratch/launcher.aot" "$1" || true
         "${clean[@]}" "${java[@]}" io.rankwire.cli.Main run -n 1 -J-Xshare:dump \
             -J-XX:SharedClassListFile="$scratch/classes" -J-XX:SharedArchiveFile="$scratch/rank.jsa" \
-            -cp "$2" io.rankwire.cli.rank.Rehearsal </dev/null && mv -f "$scratch/rank.jsa" "$1" || true
+            -cp "$2" io.rankwire.cli.rank.AotTraining </dev/null && mv -f "$scratch/rank.jsa" "$1" || true
     fi
     rm -rf "$scratch"
 }

@@ -2,9 +2,9 @@ package io.rankwire.cli;
 
 import io.rankwire.cli.bench.BenchOptions;
 import io.rankwire.cli.bench.BenchRank;
-import io.rankwire.cli.bench.LoneRank;
+import io.rankwire.cli.bench.ExternalLaunch;
 import io.rankwire.cli.bench.RankZeroOutput;
-import io.rankwire.cli.launch.Topology;
+import io.rankwire.cli.launch.job.Topology;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,8 +53,8 @@ final class BenchCommand implements Callable<Integer> {
         List<String> arguments = given("options");
         arguments.addAll(spec.positionalParameters().getFirst().originalStringValues());
         List<String> layout = given("topology");
-        if (ranks == null && layout.isEmpty() && LoneRank.isWanted()) {
-            return LoneRank.run(jvmOptions, links.environment(), arguments);
+        if (ranks == null && layout.isEmpty() && ExternalLaunch.isWanted()) {
+            return ExternalLaunch.run(jvmOptions, links.environment(), arguments);
         }
         return launch(layout, arguments);
     }

@@ -1,6 +1,6 @@
 package io.rankwire.cli;
 
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.job.ClassPath;
 import picocli.CommandLine.Command;
 
 @Command(name = "classpath", description = "Print the library's class path, for javac and java.")

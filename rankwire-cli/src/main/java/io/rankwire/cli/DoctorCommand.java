@@ -1,7 +1,7 @@
 package io.rankwire.cli;
 
-import io.rankwire.cli.doctor.Examination;
 import io.rankwire.cli.doctor.Finding;
+import io.rankwire.cli.doctor.Probe;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,7 +9,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Prints the findings of an {@link Examination}. */
+/** Prints the findings of a {@link Probe}. */
 @Command(name = "doctor", description = "Say which fast paths this machine allows, and how to enable the others.")
 final class DoctorCommand implements Callable<Integer> {
     @Option(names = "-J", paramLabel = "OPTION", description = "A JVM option that your ranks get, as for run.")
@@ -18,7 +18,7 @@ final class DoctorCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         RunCommand.checkJvmOptions(jvmOptions);
-        List<Finding> findings = Examination.run(jvmOptions);
+        List<Finding> findings = Probe.run(jvmOptions);
         for (Finding finding : findings) {
             System.out.printf("%-7s  %-13s  %s%n", finding.verdict().word(), finding.subject(), finding.detail());
             if (!finding.remedy().isEmpty()) {

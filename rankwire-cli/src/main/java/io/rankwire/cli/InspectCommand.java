@@ -2,11 +2,11 @@ package io.rankwire.cli;
 
 import io.rankwire.cli.inspect.InspectException;
 import io.rankwire.cli.inspect.JobChoice;
+import io.rankwire.cli.inspect.JobQuery;
 import io.rankwire.cli.inspect.JsonView;
 import io.rankwire.cli.inspect.RankView;
-import io.rankwire.cli.inspect.Survey;
 import io.rankwire.cli.inspect.TextView;
-import io.rankwire.cli.launch.LaunchException;
+import io.rankwire.cli.launch.job.LaunchException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Checks the flags of {@code rankwire inspect}, surveys the job that they choose, and prints it. */
+/** Checks the flags of {@code rankwire inspect}, queries the job that they choose, and prints it. */
 @Command(name = "inspect", description = "Show what each rank of a running job is doing.", sortOptions = false)
 final class InspectCommand implements Callable<Integer> {
     private static final double MAX_TIMEOUT_SECONDS = 3600;
@@ -55,7 +55,7 @@ final class InspectCommand implements Callable<Integer> {
         List<RankView> ranks;
         try {
             JobChoice job = address != null ? JobChoice.at(parse(address)) : JobChoice.local(pid);
-            ranks = Survey.take(job, Duration.ofMillis(Math.round(timeoutSeconds * 1000)));
+            ranks = JobQuery.run(job, Duration.ofMillis(Math.round(timeoutSeconds * 1000)));
         } catch (InspectException e) {
             System.err.println("rankwire: " + e.getMessage());
             return 1;

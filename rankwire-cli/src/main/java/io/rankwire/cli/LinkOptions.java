@@ -1,6 +1,6 @@
 package io.rankwire.cli;
 
-import io.rankwire.cli.launch.LaunchException;
+import io.rankwire.cli.launch.job.LaunchException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.rankwire.RankwireException;
 import io.rankwire.cli.bench.BenchException;
-import io.rankwire.cli.launch.LaunchException;
+import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.internal.error.Failure;
 import java.io.PrintWriter;
 import picocli.CommandLine;

@@ -1,8 +1,8 @@
 package io.rankwire.cli;
 
-import io.rankwire.cli.launch.ClassPath;
-import io.rankwire.cli.launch.LaunchException;
-import io.rankwire.cli.launch.Segment;
+import io.rankwire.cli.launch.job.ClassPath;
+import io.rankwire.cli.launch.job.LaunchException;
+import io.rankwire.cli.launch.job.Segment;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -3,11 +3,11 @@ package io.rankwire.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.rankwire.cli.launch.Job;
-import io.rankwire.cli.launch.LaunchException;
 import io.rankwire.cli.launch.Launcher;
-import io.rankwire.cli.launch.Segment;
-import io.rankwire.cli.launch.Topology;
+import io.rankwire.cli.launch.job.Job;
+import io.rankwire.cli.launch.job.LaunchException;
+import io.rankwire.cli.launch.job.Segment;
+import io.rankwire.cli.launch.job.Topology;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

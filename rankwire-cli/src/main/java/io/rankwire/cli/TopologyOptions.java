@@ -2,8 +2,8 @@ package io.rankwire.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import io.rankwire.cli.launch.LaunchException;
-import io.rankwire.cli.launch.Topology;
+import io.rankwire.cli.launch.job.LaunchException;
+import io.rankwire.cli.launch.job.Topology;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;

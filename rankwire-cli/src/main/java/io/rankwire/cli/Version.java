@@ -1,24 +1,14 @@
 package io.rankwire.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
-import java.io.IOException;
-import java.io.InputStream;
 import picocli.CommandLine.IVersionProvider;
 
-/** The version that the build wrote down. */
-public final class Version implements IVersionProvider {
-    public static String number() throws IOException {
-        try (InputStream text = requireNonNull(Version.class.getResourceAsStream("version.txt"))) {
-            return new String(text.readAllBytes(), UTF_8).strip();
-        }
-    }
-
+/** The versions of Rankwire, as the manifest of the command's jar gives it, and of Java. */
+final class Version implements IVersionProvider {
     @Override
-    public String[] getVersion() throws IOException {
+    public String[] getVersion() {
         return new String[] {
-            "rankwire " + number(), "Java " + Runtime.version() + " in " + System.getProperty("java.home")
+            "rankwire " + Version.class.getPackage().getImplementationVersion(),
+            "Java " + Runtime.version() + " in " + System.getProperty("java.home")
         };
     }
 }

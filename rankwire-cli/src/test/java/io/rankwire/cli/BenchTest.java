@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
@@ -46,7 +47,7 @@ class BenchTest {
                 .assertSuccess();
         assertThat(result.err().lines()).hasSize(6).last().asString().startsWith("6/6 allreduce 64 KiB wrapped: ");
         assertThat(result.out())
-                .startsWith("Rankwire " + Version.number() + ": 2 ranks, backend rankwire, transport auto")
+                .startsWith("Rankwire " + Checkout.version() + ": 2 ranks, backend rankwire, transport auto")
                 .containsSubsequence(
                         "\nAllocated tensors\n", "median us", "p99 us", "\npingpong", "1021 B", "\nWrapped arrays\n");
 

@@ -6,7 +6,7 @@ import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.job.ClassPath;
 import io.rankwire.cli.testing.Command;
 import java.nio.file.Path;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.rankwire.jobs;
 import static io.rankwire.jobs.Outcomes.assertTalked;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.job.ClassPath;
 import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.jobs.programs.Hello;

@@ -2,7 +2,7 @@ package io.rankwire.dist;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.job.ClassPath;
 import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;

@@ -3,7 +3,7 @@ package io.rankwire.dist;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.job.ClassPath;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import java.io.IOException;

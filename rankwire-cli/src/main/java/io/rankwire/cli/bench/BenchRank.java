@@ -6,7 +6,7 @@ import io.rankwire.Device;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
 import io.rankwire.RankwireException;
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.job.ClassPath;
 import java.io.IOException;
 import java.io.Writer;
 import java.lang.management.ManagementFactory;
@@ -46,7 +46,7 @@ public final class BenchRank {
     }
 
     /** Takes the flags of {@link BenchOptions}. */
-    public static void main(String[] args) throws IOException {
+    public static void main(String[] args) {
         BenchOptions options = new BenchOptions();
         new CommandLine(options).setExpandAtFiles(false).parseArgs(args);
         try (ProcessGroup world = Rankwire.init()) {
@@ -57,7 +57,7 @@ public final class BenchRank {
         }
     }
 
-    private void run() throws IOException {
+    private void run() {
         List<Case> cases = options.cases(world.size());
         cases.forEach(this::checkRoom);
         Map<Format, Path> files = world.rank() == 0 ? options.files() : Map.of();
@@ -96,10 +96,10 @@ public final class BenchRank {
     }
 
     private Measurement measure(Case subject, Stopwatch stopwatch) {
-        try (Trial trial = new Trial(subject, world.rank(), device)) {
-            Runnable step = Steps.of(world, subject, trial);
+        try (CaseTensors tensors = new CaseTensors(subject, world.rank(), device)) {
+            Runnable step = Steps.of(world, subject, tensors);
             Measurement measurement = stopwatch.measure(subject, step);
-            trial.check(step);
+            tensors.check(step);
             // A figure counts only once every rank has found its result right.
             world.barrier();
             return measurement;

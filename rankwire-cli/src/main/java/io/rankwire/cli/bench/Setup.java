@@ -1,8 +1,6 @@
 package io.rankwire.cli.bench;
 
 import io.rankwire.ProcessGroup;
-import io.rankwire.cli.Version;
-import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Locale;
@@ -19,9 +17,9 @@ record Setup(
         String transport,
         double warmUpSeconds,
         double seconds) {
-    static Setup of(ProcessGroup world, BenchOptions options) throws IOException {
+    static Setup of(ProcessGroup world, BenchOptions options) {
         return new Setup(
-                Version.number(),
+                String.valueOf(Setup.class.getPackage().getImplementationVersion()),
                 Runtime.version().toString(),
                 ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
                         // Properties may hold secrets, and reports get passed around.

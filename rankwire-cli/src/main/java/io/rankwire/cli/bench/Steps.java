@@ -14,16 +14,16 @@ import java.util.function.IntFunction;
 final class Steps {
     private final ProcessGroup world;
     private final Case subject;
-    private final Trial trial;
+    private final CaseTensors tensors;
     private final int rank;
     private final int peer;
     private final long count;
     private final long part;
 
-    private Steps(ProcessGroup world, Case subject, Trial trial) {
+    private Steps(ProcessGroup world, Case subject, CaseTensors tensors) {
         this.world = world;
         this.subject = subject;
-        this.trial = trial;
+        this.tensors = tensors;
         int half = world.size() / 2;
         rank = world.rank();
         peer = rank < half ? rank + half : rank - half;
@@ -31,12 +31,12 @@ final class Steps {
         part = count / world.size();
     }
 
-    static Runnable of(ProcessGroup world, Case subject, Trial trial) {
+    static Runnable of(ProcessGroup world, Case subject, CaseTensors tensors) {
         boolean unpaired = world.size() % 2 == 1 && world.rank() == world.size() - 1;
         if (unpaired && subject.operation().isBetweenPairs()) {
             return () -> {};
         }
-        Steps steps = new Steps(world, subject, trial);
+        Steps steps = new Steps(world, subject, tensors);
         return switch (subject.operation()) {
             case PINGPONG -> steps.pingPong();
             case ONEWAY -> steps.oneWay();
@@ -55,14 +55,14 @@ final class Steps {
     }
 
     private Runnable pingPong() {
-        Tensor in = trial.expect(trial.output(count), Values.of(Math.min(rank, peer)));
-        return rank < peer ? sendThenReceive(trial.input(count), in) : receiveThenSend(in, in);
+        Tensor in = tensors.expect(tensors.output(count), Values.of(Math.min(rank, peer)));
+        return rank < peer ? sendThenReceive(tensors.input(count), in) : receiveThenSend(in, in);
     }
 
     private Runnable oneWay() {
         return rank < peer
-                ? sendThenReceive(trial.input(count), trial.receipt())
-                : receiveThenSend(trial.expect(trial.output(count), Values.of(peer)), trial.receipt());
+                ? sendThenReceive(tensors.input(count), tensors.receipt())
+                : receiveThenSend(tensors.expect(tensors.output(count), Values.of(peer)), tensors.receipt());
     }
 
     private Runnable sendThenReceive(Tensor out, Tensor in) {
@@ -80,17 +80,17 @@ final class Steps {
     }
 
     private Runnable exchange() {
-        Tensor out = trial.input(count);
-        Tensor in = trial.expect(trial.output(count), Values.of(peer));
+        Tensor out = tensors.input(count);
+        Tensor in = tensors.expect(tensors.output(count), Values.of(peer));
         return () -> Request.awaitAll(world.isend(out, peer), world.irecv(in, peer));
     }
 
     private Runnable window() {
         Tensor[] slots = new Tensor[subject.operationsPerStep()];
         Request[] requests = new Request[slots.length];
-        Tensor receipt = trial.receipt();
+        Tensor receipt = tensors.receipt();
         for (int i = 0; i < slots.length; i++) {
-            slots[i] = rank < peer ? trial.input(count) : trial.expect(trial.output(count), Values.of(peer));
+            slots[i] = rank < peer ? tensors.input(count) : tensors.expect(tensors.output(count), Values.of(peer));
         }
         return () -> {
             for (int i = 0; i < slots.length; i++) {
@@ -106,58 +106,58 @@ final class Steps {
     }
 
     private Runnable allReduce() {
-        Tensor t = trial.expect(trial.input(count), Values.sumOf(world.size()));
+        Tensor t = tensors.expect(tensors.input(count), Values.sumOf(world.size()));
         return () -> world.allReduce(t, ReduceOp.SUM);
     }
 
     private Runnable broadcast() {
-        Tensor t = trial.expect(trial.input(count), Values.of(0));
+        Tensor t = tensors.expect(tensors.input(count), Values.of(0));
         return () -> world.broadcast(t, 0);
     }
 
     private Runnable reduce() {
-        Tensor t = trial.input(count);
+        Tensor t = tensors.input(count);
         if (rank == 0) {
-            trial.expect(t, Values.sumOf(world.size()));
+            tensors.expect(t, Values.sumOf(world.size()));
         }
         return () -> world.reduce(t, ReduceOp.SUM, 0);
     }
 
     private Runnable allGather() {
         Tensor in = parts(Values::of);
-        Tensor out = trial.input(part);
+        Tensor out = tensors.input(part);
         return () -> world.allGather(in, out);
     }
 
     private Runnable gather() {
         Tensor in = rank == 0 ? parts(Values::of) : null;
-        Tensor out = trial.input(part);
+        Tensor out = tensors.input(part);
         return () -> world.gather(in, out, 0);
     }
 
     private Runnable scatter() {
-        Tensor in = trial.expect(trial.output(part), Values.of(0).from(rank * part));
-        Tensor out = rank == 0 ? trial.input(count) : null;
+        Tensor in = tensors.expect(tensors.output(part), Values.of(0).from(rank * part));
+        Tensor out = rank == 0 ? tensors.input(count) : null;
         return () -> world.scatter(in, out, 0);
     }
 
     private Runnable reduceScatter() {
-        Tensor in = trial.expect(trial.output(part), Values.sumOf(world.size()).from(rank * part));
-        Tensor out = trial.input(count);
+        Tensor in = tensors.expect(tensors.output(part), Values.sumOf(world.size()).from(rank * part));
+        Tensor out = tensors.input(count);
         return () -> world.reduceScatter(in, out, ReduceOp.SUM);
     }
 
     private Runnable allToAll() {
         Tensor in = parts(source -> Values.of(source).from(rank * part));
-        Tensor out = trial.input(count);
+        Tensor out = tensors.input(count);
         return () -> world.allToAll(in, out);
     }
 
     /** Returns an output with a part from each rank. */
     private Tensor parts(IntFunction<Values> expectedFrom) {
-        Tensor whole = trial.output(count);
+        Tensor whole = tensors.output(count);
         for (int source = 0; source < world.size(); source++) {
-            trial.expect(whole.slice(source * part, (source + 1) * part), expectedFrom.apply(source));
+            tensors.expect(whole.slice(source * part, (source + 1) * part), expectedFrom.apply(source));
         }
         return whole;
     }

@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.io.StringWriter;
 import java.util.List;
 
-/** A survey as JSON. Scripts rely on these field names, so they are spelled out here and never change. */
+/** The ranks of a job as JSON. Scripts rely on these field names, so they are spelled out here and never change. */
 public final class JsonView {
     private interface Fields<T> {
         void write(T item) throws IOException;

@@ -15,7 +15,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 
-/** A survey for a person: a headline, a row for each rank, and the details if the ranks are few. */
+/** The ranks of a job, for a person: a headline, a row for each rank, and the details if the ranks are few. */
 public final class TextView {
     private static final int MAX_RANKS_IN_DETAIL = 4;
 

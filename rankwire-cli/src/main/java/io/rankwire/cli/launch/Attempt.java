@@ -3,6 +3,13 @@ package io.rankwire.cli.launch;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.rankwire.cli.launch.job.Job;
+import io.rankwire.cli.launch.outcome.Event;
+import io.rankwire.cli.launch.outcome.Outcome;
+import io.rankwire.cli.launch.outcome.RankFailure;
+import io.rankwire.cli.launch.output.RankOutput;
+import io.rankwire.cli.launch.process.RankProcess;
+import io.rankwire.cli.launch.process.Reaper;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,16 +29,16 @@ final class Attempt {
     private static final Duration AFTER_SIGKILL = Duration.ofSeconds(5);
 
     private final Job job;
-    private final Janitor janitor;
+    private final Reaper reaper;
     private final int restarts;
     private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
     private final Map<Integer, RankProcess> ranks = new HashMap<>();
     private final Outcome outcome = new Outcome();
     private int exited;
 
-    Attempt(Job job, Janitor janitor, int restarts) {
+    Attempt(Job job, Reaper reaper, int restarts) {
         this.job = job;
-        this.janitor = janitor;
+        this.reaper = reaper;
         this.restarts = restarts;
     }
 
@@ -42,7 +49,7 @@ final class Attempt {
 
     /** Returns when no rank is left. All is printed by then, except the first cause. */
     Outcome run(RankCommand command) throws IOException, InterruptedException {
-        Path crashSocket = janitor.folder().resolve(restarts + ".sock");
+        Path crashSocket = reaper.folder().resolve(restarts + ".sock");
         try (var _ = new CrashListener(crashSocket, job.topology().ranksPerNode(), this::post)) {
             for (int localRank = 0; localRank < job.topology().ranksPerNode(); localRank++) {
                 start(job.topology().worldRank(localRank), command.forRank(localRank, crashSocket));
@@ -58,9 +65,8 @@ final class Attempt {
     }
 
     private void start(int rank, ProcessBuilder command) {
-        Path logDir = job.logDir();
-        RankLog log = logDir == null ? null : new RankLog(logDir, rank, restarts);
-        ranks.put(rank, new RankProcess(rank, command, log, janitor, this::post));
+        RankOutput output = new RankOutput(rank, job.logDir(), restarts);
+        ranks.put(rank, new RankProcess(rank, command, output, reaper, this::post));
     }
 
     private void stopRanks() throws InterruptedException {
@@ -98,18 +104,18 @@ final class Attempt {
 
     private void finishOutput() throws IOException, InterruptedException {
         for (RankProcess rank : ranks.values()) {
-            rank.drainOutput();
+            rank.output().drain();
         }
-        Failure cause = outcome.firstCause();
-        for (Failure failure : outcome.failures()) {
-            RankProcess rank = requireNonNull(ranks.get(failure.rank()));
-            rank.log(failure.describe());
+        RankFailure cause = outcome.firstCause();
+        for (RankFailure failure : outcome.failures()) {
+            RankOutput output = requireNonNull(ranks.get(failure.rank())).output();
+            output.log(failure.describe());
             if (!failure.equals(cause)) {
-                rank.print(cause == null ? failure.describe() : failure.describeBeside(cause));
+                output.print(cause == null ? failure.describe() : failure.describeBeside(cause));
             }
         }
         for (RankProcess rank : ranks.values()) {
-            rank.closeLog();
+            rank.output().closeLog();
         }
     }
 }

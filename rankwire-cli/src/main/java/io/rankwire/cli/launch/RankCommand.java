@@ -2,7 +2,11 @@ package io.rankwire.cli.launch;
 
 import static java.util.Objects.requireNonNull;
 
-import io.rankwire.cli.rank.RankMain;
+import io.rankwire.cli.launch.job.Job;
+import io.rankwire.cli.launch.job.Segment;
+import io.rankwire.cli.launch.job.Topology;
+import io.rankwire.cli.launch.program.Program;
+import io.rankwire.cli.launch.rendezvous.Credentials;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -42,17 +46,15 @@ final class RankCommand {
         command.addAll(segment.arguments());
         ProcessBuilder builder = new ProcessBuilder(command);
         describeJob(builder.environment(), localRank);
-        suitPyTorch(builder.environment(), segment);
+        setPyTorchDefaults(builder.environment(), segment);
         return builder;
     }
 
     private List<String> jvm(Segment segment, int localRank, Path crashSocket) {
         Program program = requireNonNull(programs.get(segment));
         List<String> options = new ArrayList<>(traceOptions);
-        options.addAll(program.jvmOptions());
         options.addAll(segment.jvmOptions());
-        options.addAll(0, RankCache.jvmOptions(program.classPath(), options));
-        List<String> command = RankJvm.command(options, program.classPath(), RankMain.class);
+        List<String> command = program.command(options);
         command.add(crashSocket.toString());
         command.add(Integer.toString(job.topology().worldRank(localRank)));
         command.add(program.mainClass());
@@ -78,7 +80,7 @@ final class RankCommand {
     }
 
     /** Sets what the user has not. */
-    private void suitPyTorch(Map<String, String> environment, Segment segment) throws IOException {
+    private void setPyTorchDefaults(Map<String, String> environment, Segment segment) throws IOException {
         if (job.topology().nodes() == 1 && (job.hasCommands() || job.usesGloo() || job.usesNccl())) {
             // Gloo would listen on whatever the host's name stands for, and NCCL on the host's network.
             NetworkInterface loopback = NetworkInterface.getByInetAddress(InetAddress.getLoopbackAddress());

@@ -2,6 +2,8 @@ package io.rankwire.cli.launch;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.rankwire.cli.launch.outcome.Event;
+import io.rankwire.cli.launch.process.Reaper;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
@@ -11,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The JVM then exits with 128 plus the signal's number. Thread-safe.
  */
 final class SignalRelay implements AutoCloseable {
-    /** Enough for SIGTERM and SIGKILL. Whatever is left after it falls to the {@link Janitor}. */
+    /** Enough for SIGTERM and SIGKILL. Whatever is left after it falls to the {@link Reaper}. */
     private static final Duration LIMIT = Duration.ofSeconds(3);
 
     private static final Duration LIMIT_WITH_TRACE = Duration.ofMinutes(1);

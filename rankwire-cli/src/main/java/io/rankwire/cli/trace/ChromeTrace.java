@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Writes operations in Chrome's trace event format: a process for each rank, a slice for each operation. */
-public final class ChromeTrace implements Closeable {
+final class ChromeTrace implements Closeable {
     /** Viewers take an id of 0 for the kernel's idle task. */
     private static final int FIRST_ID = 1;
 
@@ -35,7 +35,7 @@ public final class ChromeTrace implements Closeable {
     private int nextThread = 100_000;
 
     /** Starts a trace whose time 0 is the given {@link System#nanoTime}. */
-    public ChromeTrace(OutputStream out, long originNanos) throws IOException {
+    ChromeTrace(OutputStream out, long originNanos) throws IOException {
         this.originNanos = originNanos;
         json = new JsonFactory().createGenerator(out).setPrettyPrinter(new MinimalPrettyPrinter() {
             private static final long serialVersionUID = 1L;
@@ -50,7 +50,7 @@ public final class ChromeTrace implements Closeable {
     }
 
     /** Adds one process's operations. Those that never ended are drawn up to the given time. */
-    public void add(List<Activity> activities, long lastNanos) throws IOException {
+    void add(List<Activity> activities, long lastNanos) throws IOException {
         Map<Integer, Lanes> lanes = new HashMap<>();
         Map<Row, Integer> threads = new HashMap<>();
         for (Activity activity : activities.stream()

@@ -1,4 +1,4 @@
-/** Turns the ranks' trace logs into one timeline. */
+/** {@code rankwire run --trace}: has the ranks keep logs of their operations, and merges them into one timeline. */
 @NullMarked
 package io.rankwire.cli.trace;
 

@@ -106,8 +106,8 @@ class CasesTest {
     }
 
     private static void check(ProcessGroup world, Case subject) {
-        try (Trial trial = new Trial(subject, world.rank(), Device.CPU)) {
-            trial.check(Steps.of(world, subject, trial));
+        try (CaseTensors tensors = new CaseTensors(subject, world.rank(), Device.CPU)) {
+            tensors.check(Steps.of(world, subject, tensors));
         }
     }
 

@@ -2,6 +2,7 @@ package io.rankwire.cli.launch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.rank.CrashReport;
 import io.rankwire.internal.net.PendingConnections;
 import java.io.DataOutputStream;

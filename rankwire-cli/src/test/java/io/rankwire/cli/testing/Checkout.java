@@ -1,6 +1,6 @@
 package io.rankwire.cli.testing;
 
-import io.rankwire.cli.launch.ClassPath;
+import io.rankwire.cli.launch.job.ClassPath;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -30,6 +30,10 @@ public final class Checkout {
             library = ClassPath.parse(printed.out().strip());
         }
         return library;
+    }
+
+    public static String version() {
+        return library().entries().getFirst().getFileName().toString().replaceAll("^rankwire-core-|\\.jar$", "");
     }
 
     /** Copies what a build without tests needs to a new folder, and returns that folder's real path. */

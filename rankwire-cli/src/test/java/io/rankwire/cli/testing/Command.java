@@ -1,6 +1,5 @@
 package io.rankwire.cli.testing;
 
-import io.rankwire.cli.launch.ClassPath;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -44,7 +43,7 @@ public final class Command {
 
     /** Plain {@code java} with the library on its class path, as for a rank started by hand. */
     public static Command java(Object... args) {
-        return new Command(List.of(JAVA, "--enable-native-access=ALL-UNNAMED", "-cp", ClassPath.library()), args);
+        return new Command(List.of(JAVA, "--enable-native-access=ALL-UNNAMED", "-cp", Checkout.library()), args);
     }
 
     /** Any other program. */

@@ -127,7 +127,7 @@ public final class Running implements AutoCloseable {
     public void close() {
         noteDescendants();
         process.destroyForcibly().onExit().join();
-        // A launcher's janitor ignores SIGTERM, and so gets a moment to delete its folder.
+        // A launcher's reaper ignores SIGTERM, and so gets a moment to delete its folder.
         survivors().forEach(ProcessHandle::destroy);
         try {
             assertAllEndWithin(Duration.ofMillis(500));

@@ -1,0 +1,98 @@
+package io.rankwire.cli.launch.process;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.stream.Collectors.joining;
+
+import io.rankwire.cli.launch.job.LaunchException;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+
+/**
+ * Kills the ranks and deletes the job's temporary folder when the launcher ends, however it ends.
+ *
+ * <p>It is a shell that sleeps on a pipe from the launcher, which the kernel closes even after a SIGKILL. A thread in
+ * each rank could watch for that too, but not while the rank is stopped or its JVM is still starting. Thread-safe.
+ */
+public final class Reaper implements AutoCloseable {
+    /** Each line replaces the list, so the number of a process that has ended is never signalled. */
+    private static final String SCRIPT = """
+            trap '' HUP INT QUIT TERM
+            pids=
+            while read -r line; do pids=$line; done
+            [ -z "$pids" ] || kill -KILL $pids
+            rm -rf -- "$1"
+            """;
+
+    private static final Path SETSID = Path.of("/usr/bin/setsid");
+    private static final Duration CLEANING_LIMIT = Duration.ofSeconds(2);
+
+    private final Path folder;
+    private final Process shell;
+    private final Set<Long> pids = new HashSet<>();
+
+    public Reaper() throws IOException {
+        folder = Path.of(System.getProperty("java.io.tmpdir"), "rankwire-" + UUID.randomUUID())
+                .toAbsolutePath();
+        List<String> command = new ArrayList<>(List.of("/bin/sh", "-c", SCRIPT, "rankwire-reaper", folder.toString()));
+        if (Files.isExecutable(SETSID)) {
+            // Outside the launcher's process group, it outlives a SIGKILL of the whole group.
+            command.addFirst(SETSID.toString());
+        }
+        shell = new ProcessBuilder(command)
+                .redirectOutput(Redirect.DISCARD)
+                .redirectError(Redirect.DISCARD)
+                .start();
+        try {
+            Files.createDirectory(
+                    folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        } catch (IOException e) {
+            throw new LaunchException("cannot create a temporary folder (" + e + "); set TMPDIR to a writable one", e);
+        }
+    }
+
+    /** Returns a folder that only this user can enter. */
+    public Path folder() {
+        return folder;
+    }
+
+    synchronized void watch(Process rank) {
+        pids.add(rank.pid());
+        sendPids();
+    }
+
+    synchronized void forget(Process rank) {
+        pids.remove(rank.pid());
+        sendPids();
+    }
+
+    private void sendPids() {
+        String line = pids.stream().map(String::valueOf).collect(joining(" ", "", "\n"));
+        try {
+            shell.getOutputStream().write(line.getBytes(US_ASCII));
+            shell.getOutputStream().flush();
+        } catch (IOException _) {
+            // Someone killed the shell. The launcher can still stop its ranks, so the job goes on.
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            shell.getOutputStream().close();
+            shell.waitFor(CLEANING_LIMIT);
+        } catch (IOException _) {
+            // As in sendPids.
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

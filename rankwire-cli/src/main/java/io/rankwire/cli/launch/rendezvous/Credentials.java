@@ -1,0 +1,85 @@
+package io.rankwire.cli.launch.rendezvous;
+
+import io.rankwire.RankwireException;
+import io.rankwire.cli.launch.job.Job;
+import io.rankwire.cli.launch.job.LaunchException;
+import io.rankwire.cli.launch.job.Topology;
+import io.rankwire.internal.bootstrap.Addresses;
+import io.rankwire.internal.bootstrap.JobName;
+import io.rankwire.internal.bootstrap.JobToken;
+import io.rankwire.internal.bootstrap.Setting;
+import io.rankwire.internal.bootstrap.Settings;
+import io.rankwire.store.TcpStore;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What sets a job apart from strangers and from other jobs.
+ *
+ * @param token the store's and the ranks', or null if PyTorch may have to use the store; Java ranks then find their own
+ * @param runId random for a job on one node; launchers on several cannot agree on one
+ * @param jobName what the launchers of several nodes compare
+ */
+public record Credentials(@Nullable JobToken token, boolean trustedNetwork, String runId, String jobName) {
+    public static Credentials of(Job job, Map<String, String> environment) {
+        Topology topology = job.topology();
+        boolean trusted;
+        try {
+            trusted = new Settings(Map.of(), environment).trustedNetwork();
+        } catch (IllegalArgumentException e) {
+            throw new LaunchException(String.valueOf(e.getMessage()), e);
+        }
+        JobToken token = token(job, environment);
+        if (token == null && !trusted && !Addresses.isLoopback(topology.masterAddress())) {
+            throw new LaunchException("a command may be PyTorch, which cannot present a token, so the store at "
+                    + topology.masterAddress() + " would be open to whoever reaches it; set"
+                    + " RANKWIRE_TRUSTED_NETWORK=true on every node if you trust all of those"
+                    + (job.usesGloo() ? "" : ", or the same RANKWIRE_TOKEN if no rank is PyTorch's"));
+        }
+        return topology.nodes() == 1
+                ? new Credentials(token, trusted, UUID.randomUUID().toString(), "")
+                : new Credentials(
+                        token, trusted, JobName.NO_RUN_ID, JobName.ofLaunchers(topology.nodes(), environment));
+    }
+
+    /** A token of the user's own, off the gloo backend, says that the commands are Rankwire's programs. */
+    private static @Nullable JobToken token(Job job, Map<String, String> environment) {
+        String given = JobToken.trim(environment.getOrDefault(Setting.TOKEN.variable(), ""));
+        if (job.hasCommands() && (given.isEmpty() || job.usesGloo())) {
+            return null;
+        }
+        if (!given.isEmpty()) {
+            return JobToken.given(given, Setting.TOKEN.variable());
+        }
+        if (job.topology().nodes() == 1) {
+            return JobToken.given(JobToken.random(), "its launcher");
+        }
+        return JobToken.ofUser(
+                environment, () -> !Addresses.isLoopback(job.topology().masterAddress()));
+    }
+
+    TcpStore.Builder store(Topology topology) {
+        TcpStore.Builder builder = TcpStore.builder(topology.masterAddress(), topology.masterPort())
+                .trustedNetwork(trustedNetwork);
+        return token == null ? builder : builder.token(token.secret());
+    }
+
+    /** Returns the message of a store's error, with the fix if the tokens differ. */
+    String explain(RankwireException error) {
+        return token == null ? String.valueOf(error.getMessage()) : token.explain(error);
+    }
+
+    /** Returns what to do about a launcher with another token. */
+    String advice() {
+        return token == null ? "give all nodes the same programs and variables" : token.advice();
+    }
+
+    public void passTo(Map<String, String> environment, int storePort) {
+        environment.put("TORCHELASTIC_RUN_ID", runId);
+        if (token != null) {
+            environment.put(Setting.TOKEN.variable(), token.secret());
+            environment.put(Settings.TOKEN_STORE_PORT, Integer.toString(storePort));
+        }
+    }
+}
