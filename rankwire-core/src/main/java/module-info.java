@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 @SuppressWarnings("module") // The backends are compiled later.
 module io.rankwire {
     requires static transitive org.jspecify;
+    requires static java.logging;
     requires static jdk.jfr;
     requires static jdk.management;
     requires static jdk.incubator.vector;

@@ -56,9 +56,8 @@ class RunTest {
                 java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments().forEach(IO::println);
                 System.getenv().keySet().forEach(System.err::println);
                 """);
-        Result result = rankwire("run", "-n", 3, "--transport", "tcp", program)
-                .run()
-                .assertSuccess();
+        Result result =
+                rankwire("run", "-n", 3, "--transport", "tcp", program).run().assertSuccess();
         assertThat(result.linesOf(0))
                 .containsExactly(
                         "--enable-native-access=ALL-UNNAMED",

@@ -142,7 +142,8 @@ final class Steps {
     }
 
     private Runnable reduceScatter() {
-        Tensor in = tensors.expect(tensors.output(part), Values.sumOf(world.size()).from(rank * part));
+        Tensor in =
+                tensors.expect(tensors.output(part), Values.sumOf(world.size()).from(rank * part));
         Tensor out = tensors.input(count);
         return () -> world.reduceScatter(in, out, ReduceOp.SUM);
     }

@@ -26,7 +26,8 @@ public final class Probe {
             if (offered != null) {
                 command.addAll(MemoryChecks.offer(offered));
             }
-            return collectFindings(new ProcessBuilder(command).redirectErrorStream(true).start());
+            return collectFindings(
+                    new ProcessBuilder(command).redirectErrorStream(true).start());
         }
     }
 

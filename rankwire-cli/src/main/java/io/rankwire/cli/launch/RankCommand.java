@@ -41,8 +41,8 @@ final class RankCommand {
 
     ProcessBuilder forRank(int localRank, Path crashSocket) throws IOException {
         Segment segment = job.segmentOf(localRank);
-        List<String> command = new ArrayList<>(
-                segment.isJava() ? jvm(segment, localRank, crashSocket) : List.of(segment.program()));
+        List<String> command =
+                new ArrayList<>(segment.isJava() ? jvm(segment, localRank, crashSocket) : List.of(segment.program()));
         command.addAll(segment.arguments());
         ProcessBuilder builder = new ProcessBuilder(command);
         describeJob(builder.environment(), localRank);

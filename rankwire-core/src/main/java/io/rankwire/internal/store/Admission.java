@@ -1,5 +1,6 @@
 package io.rankwire.internal.store;
 
+import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.net.Token;
 import io.rankwire.internal.net.Transcript;
 import java.net.ProtocolException;
@@ -97,7 +98,7 @@ final class Admission {
                 security.onRefusal()
                         .accept("a client at " + socket.getInetAddress().getHostAddress() + " that " + problem);
             } catch (RuntimeException e) {
-                Log.warn("the store's onRefusal action has failed: " + e);
+                Warnings.log("the store's onRefusal action has failed: " + e);
             }
         }
     }

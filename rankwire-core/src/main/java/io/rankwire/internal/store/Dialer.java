@@ -2,6 +2,7 @@ package io.rankwire.internal.store;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.Token;
 import io.rankwire.internal.net.Transcript;
@@ -69,7 +70,7 @@ final class Dialer {
                 throw new Failure.Timeout("found no store at " + endpoint + " in " + deadline + ": " + obstacle);
             }
             if (warning != null && warning.hasPassed()) {
-                Log.warn("still looking for a store at " + endpoint + ": " + obstacle);
+                Warnings.log("still looking for a store at " + endpoint + ": " + obstacle);
                 warning = null;
             }
             deadline.pause(pauseNanos, endpoint);

@@ -1,5 +1,6 @@
 package io.rankwire.internal.store;
 
+import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.os.FileLocks;
 import java.io.IOException;
@@ -84,8 +85,9 @@ final class FileBackend extends TableBackend {
                 users.forgetTheDeparted();
             } else if (users.outlivedItsWorld()) {
                 if (!keysOf(table, _ -> true).isEmpty()) {
-                    Log.warn(this + " starts empty, since all users of an earlier run have gone, and not all closed it;"
-                            + " that run's keys are now in " + setAside(lock.file()));
+                    Warnings.log(
+                            this + " starts empty, since all users of an earlier run have gone, and not all closed it;"
+                                    + " that run's keys are now in " + setAside(lock.file()));
                 }
                 log.erase(lock.file());
             }
@@ -224,7 +226,7 @@ final class FileBackend extends TableBackend {
             leave(sign);
         } catch (IOException | Failure e) {
             // The worst outcome is a file that stays, which the next opener copes with.
-            Log.warn("could not tidy up " + this + ": " + e.getMessage());
+            Warnings.log("could not tidy up " + this + ": " + e.getMessage());
         }
     }
 

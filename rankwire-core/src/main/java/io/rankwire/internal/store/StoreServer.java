@@ -1,5 +1,6 @@
 package io.rankwire.internal.store;
 
+import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.net.PendingConnections;
 import java.io.IOException;
@@ -116,7 +117,7 @@ final class StoreServer implements Runnable {
                 poll(CLOSING_POLL_MILLIS);
             }
         } catch (IOException e) {
-            Log.warn("the store server on port " + port + " has failed: " + e);
+            Warnings.log("the store server on port " + port + " has failed: " + e);
         } finally {
             for (ServerConnection connection : connections()) {
                 connection.close();

@@ -17,6 +17,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.os.FileLocks;
 import io.rankwire.store.Store;
+import io.rankwire.testing.Warnings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -252,12 +253,15 @@ class FileStoreTest {
         Path old = folder.toRealPath().resolve("a store.old");
         Files.writeString(old, "from the run before");
         Files.write(path, wire(PYTORCH_LOG + ONE_CLOSED_AND_ONE_DIED));
-        try (Warnings warnings = new Warnings();
-                Store first = Store.file(path, 2)) {
+        Warnings warnings = Warnings.fromNow();
+        try (Store first = Store.file(path, 2)) {
             assertThat(first.add("n", 1)).isEqualTo(1);
             Store.file(path, 2).close();
             assertThat(first.keys()).containsExactly("n");
-            assertThat(warnings.messages).singleElement().asString().contains(old.toString(), "earlier run");
+            assertThat(warnings.containing(old.toString()))
+                    .singleElement()
+                    .asString()
+                    .contains("earlier run");
         }
         assertThat(folder.toFile().list()).containsExactly("a store.old");
         assertThat(old).hasBinaryContent(wire(PYTORCH_LOG + ONE_CLOSED_AND_ONE_DIED));

@@ -20,8 +20,7 @@ import java.util.stream.Stream;
 /** A list of jars and folders, free of wildcards. */
 public record ClassPath(List<Path> entries) {
     /** The jar of a module that the core finds through ServiceLoader. */
-    private static final Pattern BACKEND =
-            Pattern.compile(".*/rankwire-(gloo|cuda)-[^/]*\\.jar");
+    private static final Pattern BACKEND = Pattern.compile(".*/rankwire-(gloo|cuda)-[^/]*\\.jar");
 
     /** Returns the core and its backends. It leaves out the command and its dependencies. */
     public static ClassPath library() {

@@ -26,7 +26,8 @@ public final class Outcome {
                 stopping = true;
                 // Ctrl-C reaches the ranks too, and some may have ended of it already.
                 failures.values()
-                        .removeIf(failure -> failure.crash() == null && RankFailure.meansStopped(failure.jobExitCode()));
+                        .removeIf(
+                                failure -> failure.crash() == null && RankFailure.meansStopped(failure.jobExitCode()));
             }
         }
     }
