@@ -32,6 +32,8 @@ module io.rankwire {
     exports io.rankwire.internal.error to
             io.rankwire.cuda,
             io.rankwire.gloo;
+    exports io.rankwire.internal.os to
+            io.rankwire.gloo;
     exports io.rankwire.internal.progress to
             io.rankwire.cuda,
             io.rankwire.gloo;
