@@ -48,7 +48,18 @@ module io.rankwire {
     exports io.rankwire.internal.memory to
             io.rankwire.cuda,
             io.rankwire.gloo;
-    exports io.rankwire.internal.net to
+    exports io.rankwire.internal.bootstrap.placement to
+            io.rankwire.gloo;
+    exports io.rankwire.internal.codec to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.config to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.connect to
+            io.rankwire.gloo;
+    exports io.rankwire.internal.runtime to
+            io.rankwire.cuda,
             io.rankwire.gloo;
     exports io.rankwire.internal.transport to
             io.rankwire.cuda,

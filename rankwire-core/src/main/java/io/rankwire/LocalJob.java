@@ -1,7 +1,7 @@
 package io.rankwire;
 
 import io.rankwire.internal.backend.Session;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.runtime.World;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.rankwire;
 
-import io.rankwire.internal.bootstrap.Setting;
+import io.rankwire.internal.config.Setting;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Map;

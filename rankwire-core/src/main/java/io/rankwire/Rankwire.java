@@ -1,7 +1,7 @@
 package io.rankwire;
 
 import io.rankwire.internal.backend.Backends;
-import io.rankwire.internal.bootstrap.Settings;
+import io.rankwire.internal.config.Settings;
 
 /**
  * Where a program starts.

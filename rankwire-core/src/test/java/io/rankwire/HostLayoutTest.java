@@ -3,8 +3,8 @@ package io.rankwire;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.internal.backend.Session;
-import io.rankwire.internal.bootstrap.Settings;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.runtime.World;
 import io.rankwire.testing.CollectiveTrial;
 import io.rankwire.testing.Noise;
 import java.util.List;

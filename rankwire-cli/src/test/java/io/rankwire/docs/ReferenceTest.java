@@ -3,7 +3,7 @@ package io.rankwire.docs;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.Main;
-import io.rankwire.internal.bootstrap.Setting;
+import io.rankwire.internal.config.Setting;
 import io.rankwire.testing.Page;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -4,8 +4,8 @@ import static io.rankwire.jobs.Outcomes.assertTalked;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Running;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.PendingConnections;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.PendingConnections;
 import io.rankwire.jobs.programs.Hello;
 import java.io.IOException;
 import java.net.InetSocketAddress;

@@ -3,8 +3,8 @@ package io.rankwire.jobs;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.Token;
 import java.util.Arrays;
 
 /** Edits the entry in which rank 0 publishes its address. */

@@ -9,8 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Running;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.Transcript;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.Transcript;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;

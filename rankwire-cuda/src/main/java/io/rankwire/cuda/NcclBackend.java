@@ -3,10 +3,11 @@ package io.rankwire.cuda;
 import io.rankwire.cuda.nccl.NcclMover;
 import io.rankwire.internal.backend.Backend;
 import io.rankwire.internal.backend.Session;
-import io.rankwire.internal.bootstrap.Settings;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.bootstrap.Bootstrap;
+import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.engine.DeviceWork;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.runtime.World;
 import java.util.List;
 
 /** The default backend, with NCCL to move what is on the GPUs. */
@@ -24,7 +25,7 @@ public final class NcclBackend implements Backend {
         try {
             checkLibraries();
         } catch (Failure e) {
-            throw World.excuse(settings, e);
+            throw Bootstrap.excuse(settings, e);
         }
         return sessions(List.of(World.join(settings)), settings).getFirst();
     }

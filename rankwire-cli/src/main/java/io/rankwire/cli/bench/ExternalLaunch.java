@@ -2,7 +2,8 @@ package io.rankwire.cli.bench;
 
 import io.rankwire.cli.launch.job.ClassPath;
 import io.rankwire.cli.launch.program.JvmCommand;
-import io.rankwire.internal.bootstrap.Settings;
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.config.Settings;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +18,7 @@ public final class ExternalLaunch {
     /** Returns whether the environment makes this process one of several ranks. A shell from {@code srun} is not. */
     public static boolean isWanted() {
         try {
-            return new Settings(Map.of(), System.getenv()).worldSize() > 1;
+            return new Launch(new Settings(Map.of(), System.getenv())).worldSize() > 1;
         } catch (IllegalArgumentException e) {
             throw new BenchException(String.valueOf(e.getMessage()), e);
         }

@@ -1,7 +1,7 @@
 package io.rankwire.cli.doctor;
 
-import io.rankwire.internal.bootstrap.JobToken;
-import io.rankwire.internal.bootstrap.TokenFile;
+import io.rankwire.internal.config.JobToken;
+import io.rankwire.internal.config.TokenFile;
 import io.rankwire.internal.error.Failure;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,9 +3,9 @@ package io.rankwire.cli.inspect;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import io.rankwire.internal.bootstrap.JobToken;
 import io.rankwire.internal.bootstrap.Marker;
-import io.rankwire.internal.bootstrap.TokenFile;
+import io.rankwire.internal.config.JobToken;
+import io.rankwire.internal.config.TokenFile;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
 import java.net.InetSocketAddress;

@@ -3,7 +3,7 @@ package io.rankwire.cli.launch;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.rank.CrashReport;
-import io.rankwire.internal.net.PendingConnections;
+import io.rankwire.internal.connect.PendingConnections;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.rank.CrashReport;
-import io.rankwire.internal.net.PendingConnections;
+import io.rankwire.internal.connect.PendingConnections;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;

@@ -1,7 +1,8 @@
 package io.rankwire.internal.backend;
 
-import io.rankwire.internal.bootstrap.Settings;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.bootstrap.Bootstrap;
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.error.Failure;
 import java.util.List;
 import java.util.Objects;
@@ -16,9 +17,9 @@ public final class Backends {
     private Backends() {}
 
     public static Session join(Settings settings) {
-        settings.check();
+        Launch.check(settings);
         return find(settings.backend())
-                .orElseThrow(() -> World.excuse(settings, missing(settings.backend())))
+                .orElseThrow(() -> Bootstrap.excuse(settings, missing(settings.backend())))
                 .join(settings);
     }
 

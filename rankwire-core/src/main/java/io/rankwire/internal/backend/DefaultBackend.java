@@ -1,7 +1,7 @@
 package io.rankwire.internal.backend;
 
-import io.rankwire.internal.bootstrap.Settings;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.runtime.World;
 import java.util.List;
 
 /** Rankwire's own protocol, over shared memory and TCP. */

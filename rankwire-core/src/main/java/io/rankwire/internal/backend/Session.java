@@ -1,9 +1,9 @@
 package io.rankwire.internal.backend;
 
-import io.rankwire.internal.bootstrap.World;
 import io.rankwire.internal.collective.Algorithms;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.runtime.World;
 import java.util.Optional;
 
 /** One rank's use of a backend. This is the default backend's, and others override what they do differently. */

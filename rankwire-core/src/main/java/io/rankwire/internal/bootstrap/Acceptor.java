@@ -1,6 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.net.PendingConnections;
+import io.rankwire.internal.connect.IoThreads;
+import io.rankwire.internal.connect.PendingConnections;
 import io.rankwire.internal.progress.EventSelector;
 import java.io.IOException;
 import java.net.Inet4Address;
@@ -55,7 +56,7 @@ public final class Acceptor implements AutoCloseable {
     }
 
     public void start(String threadName, Handler handler) {
-        Errands.start(threadName, () -> {
+        IoThreads.start(threadName, () -> {
             accepting.lock();
             try {
                 acceptAll(threadName, handler);
@@ -69,7 +70,7 @@ public final class Acceptor implements AutoCloseable {
         while (listener.isOpen()) {
             try {
                 SocketChannel connection = accept();
-                Errands.start(threadName, () -> serve(connection, handler));
+                IoThreads.start(threadName, () -> serve(connection, handler));
             } catch (SocketTimeoutException due) {
                 // The next round closes what is overdue.
             } catch (IOException closedOrOutOfDescriptors) {

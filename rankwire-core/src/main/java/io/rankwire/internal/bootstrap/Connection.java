@@ -1,8 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.TlsChannel;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.tls.TlsChannel;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,6 +1,10 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.config.InitMethod;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.connect.Addresses;
+import io.rankwire.internal.connect.Token;
 import io.rankwire.internal.store.StoreClient;
 import io.rankwire.internal.store.TcpStoreClient;
 import java.net.InetAddress;
@@ -40,13 +44,13 @@ final class Directory implements AutoCloseable {
      * @param slot tells apart the worlds that are open at once in one store
      */
     static Directory open(InitMethod method, Settings settings, int slot, Duration limit) {
-        String secret = settings.jobToken().secret();
+        String secret = new Launch(settings).token().secret();
         return new Directory(openStore(method, settings, secret, false, limit), method, new Token(secret), slot);
     }
 
     /** Hosts the store, and tells of the clients that it turns away. */
     static Directory host(InitMethod.Tcp method, Settings settings, Duration limit, Consumer<String> onRefusal) {
-        String secret = settings.jobToken().secret();
+        String secret = new Launch(settings).token().secret();
         StoreClient store =
                 builder(method, settings, secret, limit).onRefusal(onRefusal).host();
         return new Directory(store, method, new Token(secret), 0);
@@ -59,10 +63,10 @@ final class Directory implements AutoCloseable {
             TcpStoreClient.Builder builder = builder(tcp, settings, token, limit);
             return host
                     ? builder.host()
-                    : builder.allowPyTorchServer(!settings.isKnownToHaveToken(tcp))
+                    : builder.allowPyTorchServer(!new Launch(settings).isKnownToHaveToken(tcp))
                             .connect();
         }
-        return JobFile.open(((InitMethod.File) method).path(), settings.worldSize(), limit);
+        return JobFile.open(((InitMethod.File) method).path(), new Launch(settings).worldSize(), limit);
     }
 
     private static TcpStoreClient.Builder builder(

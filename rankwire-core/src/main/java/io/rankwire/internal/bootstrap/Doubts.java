@@ -45,7 +45,7 @@ final class Doubts {
         if (answered) {
             throw new Failure(startup.cannotStart()
                     + "the rank 0 there has a different token from this process, so it may be another job's. If it is not: "
-                    + startup.settings.jobToken().advice());
+                    + startup.token.advice());
         }
     }
 }

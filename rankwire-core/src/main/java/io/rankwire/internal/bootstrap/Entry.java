@@ -1,8 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.Token;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Optional;

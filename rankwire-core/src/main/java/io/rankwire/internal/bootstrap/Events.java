@@ -1,7 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.connect.IoThreads;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.util.ArrayList;
@@ -46,7 +47,7 @@ final class Events {
 
     /** Reads a rank's notices into the queue, up to the last one before the link takes the socket over. */
     void follow(int rank, Connection connection, long silenceNanos) {
-        Errands.start("rankwire-start-up", () -> {
+        IoThreads.start("rankwire-start-up", () -> {
             try {
                 Notice notice;
                 do {

@@ -1,7 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.connect.Addresses;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
@@ -64,8 +65,7 @@ final class Follower {
         } catch (Failure.Interrupted e) {
             throw e;
         } catch (Failure e) {
-            throw new Failure(
-                    startup.cannotStart() + startup.settings.jobToken().explain(e), e);
+            throw new Failure(startup.cannotStart() + startup.token.explain(e), e);
         }
         Member self = startup.listen(directory);
         Optional<Member> leader = awaitLeader(directory);

@@ -1,5 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.error.Failure;
 import java.time.Duration;
 import java.util.List;
@@ -22,8 +23,7 @@ final class GlooLookout {
     GlooLookout(Startup startup) {
         this.startup = startup;
         // As usual; given a store by the program; and under the torchrun of PyTorch 2.4.
-        this.prefixes =
-                List.of("default_pg/", "", "/worker/attempt_" + startup.settings.restartCount() + "/default_pg/");
+        this.prefixes = List.of("default_pg/", "", "/worker/attempt_" + startup.launch.restartCount() + "/default_pg/");
     }
 
     /** Looks for the first of the missing ranks and for one other, if it is time to. Returns the error to throw. */

@@ -1,12 +1,13 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.Addresses;
+import io.rankwire.internal.connect.PendingConnections;
+import io.rankwire.internal.connect.Token;
+import io.rankwire.internal.connect.Transcript;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.PendingConnections;
-import io.rankwire.internal.net.TlsChannel;
-import io.rankwire.internal.net.Token;
-import io.rankwire.internal.net.Transcript;
+import io.rankwire.internal.tls.TlsChannel;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.locks.LockSupport;

@@ -1,11 +1,12 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.config.Setting;
+import io.rankwire.internal.connect.Token;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.SnapshotCodec;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.Token;
 import io.rankwire.internal.os.Host;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -70,7 +71,7 @@ public record Inspection(
             Member self,
             InetAddress storeAddress,
             Collection<Member> members,
-            Patience patience,
+            StartupDeadline patience,
             @Nullable Snapshot snapshot) {
         Encoder out = self.write(Notice.INSPECTION.start()).putBytes(storeAddress.getAddress());
         out.putList(List.copyOf(members), member -> member.write(out))

@@ -1,9 +1,10 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
 import java.io.IOException;
 import java.net.BindException;
 import java.time.Duration;
@@ -64,7 +65,7 @@ final class Leader {
     }
 
     private void onRefusal(String client) {
-        String advice = startup.settings.jobToken().advice();
+        String advice = startup.token.advice();
         if (client.endsWith("no token")) {
             advice = "if that is a PyTorch rank, give every Java rank RANKWIRE_BACKEND=gloo";
         } else if (client.endsWith("version of Rankwire")) {

@@ -1,9 +1,10 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.IoThreads;
+import io.rankwire.internal.connect.PendingConnections;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.PendingConnections;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -90,7 +91,7 @@ final class Listener implements AutoCloseable {
                 Connection connection = new Connection(socket.socket().accept().getChannel());
                 pending.add(connection);
                 callers.add(connection);
-                Errands.start("rankwire-caller", () -> serve(rank, connection, handler));
+                IoThreads.start("rankwire-caller", () -> serve(rank, connection, handler));
             } catch (SocketTimeoutException e) {
                 // A pending caller's time is up.
             } catch (IOException e) {

@@ -1,5 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.connect.IoThreads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -47,7 +48,7 @@ final class LocalRelay implements AutoCloseable {
     private void relay(Socket caller) throws IOException {
         try (Socket server = new Socket(store.getAddress(), store.getPort())) {
             server.setTcpNoDelay(true);
-            Errands.start("rankwire-store-relay", () -> passRequests(caller, server));
+            IoThreads.start("rankwire-store-relay", () -> passRequests(caller, server));
             server.getInputStream().transferTo(caller.getOutputStream());
         }
     }

@@ -2,6 +2,7 @@ package io.rankwire.internal.bootstrap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.os.Label;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

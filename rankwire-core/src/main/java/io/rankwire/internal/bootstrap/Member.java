@@ -1,8 +1,10 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.engine.Terms;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.bootstrap.placement.JobName;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.config.Terms;
+import io.rankwire.internal.connect.Addresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 

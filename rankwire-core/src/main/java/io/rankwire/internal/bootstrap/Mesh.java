@@ -1,10 +1,9 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.engine.Census;
-import io.rankwire.internal.engine.Terms;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.TlsChannel;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.connect.Addresses;
 import io.rankwire.internal.progress.EventSelector;
+import io.rankwire.internal.tls.TlsChannel;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.LocalLinks;
 import io.rankwire.internal.transport.TcpLink;
@@ -40,7 +39,7 @@ final class Mesh {
         this.self = members.get(startup.rank);
     }
 
-    World connect() throws IOException, InterruptedException {
+    Membership connect() throws IOException, InterruptedException {
         callLowerRanks();
         awaitAll(startup.connections::containsKey);
         try (Sharing sharing = new Sharing(self, members)) {
@@ -151,7 +150,7 @@ final class Mesh {
         return new TlsLink(connection.socket(), tls, members.size(), watcher);
     }
 
-    private World start(Sharing sharing) throws IOException {
+    private Membership start(Sharing sharing) throws IOException {
         sharing.checkTransports(peersObstacles, startup.cannotStart());
         startup.turnAway(Notice.RETRY.start());
         EventSelector watcher = new EventSelector();
@@ -175,24 +174,16 @@ final class Mesh {
             watcher.close();
             throw e;
         }
-        Terms[] terms = members.stream().map(Member::terms).toArray(Terms[]::new);
-        int localRank = startup.settings.localRank().orElse(sharing.slotOf(self.rank()));
-        World world = new World(
+        List<String> hosts = members.stream().map(Member::host).distinct().toList();
+        return new Membership(
                 members.getFirst().identity(),
                 self.rank(),
-                localRank,
-                links,
-                terms,
-                startup.limits,
-                new Census(true),
+                startup.launch.localRank().orElse(sharing.slotOf(self.rank())),
+                List.of(links),
+                members.stream().map(Member::terms).toList(),
+                members.stream().map(member -> hosts.indexOf(member.host())).toList(),
                 watcher,
-                startup.resources);
-        List<String> hosts = members.stream().map(Member::host).distinct().toList();
-        world.engine()
-                .placeOnHosts(members.stream()
-                        .mapToInt(member -> hosts.indexOf(member.host()))
-                        .toArray());
-        startup.reception().onStarted(world.engine());
-        return world;
+                startup.resources,
+                startup.reception()::onStarted);
     }
 }

@@ -1,8 +1,8 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
 
 /** The kinds of message between ranks that are starting. */
 enum Notice {

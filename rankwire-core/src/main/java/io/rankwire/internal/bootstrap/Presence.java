@@ -1,5 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.os.Label;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -41,9 +41,7 @@ final class Publication {
                     replace(entry);
                 }
             } else if (directory.isDoubted(published)) {
-                startup.patience.onTurnedAway(
-                        "a rank that has a different token",
-                        startup.settings.jobToken().advice());
+                startup.patience.onTurnedAway("a rank that has a different token", startup.token.advice());
                 replace(published);
             }
         } catch (Failure.Interrupted e) {

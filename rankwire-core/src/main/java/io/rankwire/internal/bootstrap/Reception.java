@@ -1,9 +1,10 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.engine.Engine;
+import io.rankwire.internal.bootstrap.placement.JobName;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.util.Collection;
@@ -21,12 +22,12 @@ final class Reception implements Listener.Handler {
     private final Member self;
     private final InitMethod method;
     private final Events events;
-    private final Patience patience;
+    private final StartupDeadline patience;
     private final InetAddress storeAddress;
     private volatile Collection<Member> members = List.of();
-    private volatile @Nullable Engine engine;
+    private volatile @Nullable RunningRank engine;
 
-    Reception(Member self, InitMethod method, Events events, Patience patience, InetAddress storeAddress) {
+    Reception(Member self, InitMethod method, Events events, StartupDeadline patience, InetAddress storeAddress) {
         this.self = self;
         this.method = method;
         this.events = events;
@@ -39,7 +40,7 @@ final class Reception implements Listener.Handler {
         members = known;
     }
 
-    void onStarted(Engine started) {
+    void onStarted(RunningRank started) {
         engine = started;
     }
 
@@ -64,9 +65,9 @@ final class Reception implements Listener.Handler {
                 connection.send(stranger && engine == null ? Notice.failure(taken(member)) : answerLatecomer(member));
             }
             case INSPECT -> {
-                Engine running = engine;
+                RunningRank running = engine;
                 connection.send(Inspection.reply(
-                        self, storeAddress, members, patience, running == null ? null : running.inspect()));
+                        self, storeAddress, members, patience, running == null ? null : running.snapshot()));
             }
         }
         return false;
@@ -74,7 +75,7 @@ final class Reception implements Listener.Handler {
 
     private Encoder answerLatecomer(Member member) {
         for (int check = 0; check < DEPARTURE_CHECKS; check++) {
-            Engine running = engine;
+            RunningRank running = engine;
             if (running != null && running.hasLeft(member.rank() < self.worldSize() ? member.rank() : self.rank())) {
                 return Notice.RETRY.start();
             }

@@ -5,10 +5,12 @@ import java.util.Deque;
 import java.util.concurrent.ConcurrentLinkedDeque;
 
 /** Things to close, last first, each once. */
-final class Resources implements AutoCloseable {
+public final class Resources implements AutoCloseable {
     private final Deque<AutoCloseable> open = new ConcurrentLinkedDeque<>();
 
-    <T extends AutoCloseable> T add(T resource) {
+    Resources() {}
+
+    public <T extends AutoCloseable> T add(T resource) {
         open.addFirst(resource);
         return resource;
     }

@@ -1,9 +1,9 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.SharedHeap;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
 import io.rankwire.internal.os.SharedFile;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Endpoint;

@@ -1,12 +1,17 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.config.InitMethod;
+import io.rankwire.internal.config.JobToken;
+import io.rankwire.internal.config.Limits;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.config.Terms;
+import io.rankwire.internal.connect.Addresses;
+import io.rankwire.internal.connect.Token;
 import io.rankwire.internal.diagnose.Words;
-import io.rankwire.internal.engine.Limits;
-import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.Token;
 import io.rankwire.internal.os.Host;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -31,14 +36,16 @@ final class Startup {
     private static final long ERRAND_NANOS = 3_000_000_000L;
 
     final Settings settings;
+    final Launch launch;
+    final JobToken token;
     final int rank;
     final int size;
     final InitMethod method;
     final Limits limits;
     final Handshake handshake;
-    final Patience patience;
+    final StartupDeadline patience;
     final Events events = new Events();
-    final Pulse pulse = new Pulse();
+    final Heartbeat pulse = new Heartbeat();
 
     /** What the world keeps open until it ends. */
     final Resources resources = new Resources();
@@ -58,18 +65,20 @@ final class Startup {
     Startup(Settings settings, @Nullable Failure missingBackend) {
         this.missingBackend = missingBackend;
         this.settings = settings;
-        this.rank = settings.rank();
-        this.size = settings.worldSize();
-        this.method = settings.initMethod();
+        this.launch = new Launch(settings);
+        this.rank = launch.rank();
+        this.size = launch.worldSize();
+        this.method = launch.initMethod();
         this.limits = settings.limits();
-        this.handshake = new Handshake(new Token(Objects.requireNonNull(settings.token())), settings.trustedNetwork());
-        this.slot = settings.sharesStore() ? Slots.take(method + " " + rank, resources) : 0;
+        this.token = launch.token();
+        this.handshake = new Handshake(new Token(token.secret()), settings.trustedNetwork());
+        this.slot = launch.sharesStore() ? Slots.take(method + " " + rank, resources) : 0;
         this.presence = resources.add(new Presence(rank, size, method, slot));
         long longestNanos = missingBackend == null ? Long.MAX_VALUE : ERRAND_NANOS;
-        this.patience = new Patience(rank, method, Math.min(limits.timeoutNanos(), longestNanos));
+        this.patience = new StartupDeadline(rank, method, Math.min(limits.timeoutNanos(), longestNanos));
     }
 
-    World run() {
+    Membership run() {
         try {
             String chosen = settings.networkInterface();
             chosenAddress = chosen == null ? null : Addresses.ofInterface(chosen, "the network interface");
@@ -162,7 +171,7 @@ final class Startup {
                 listener.identity,
                 Host.identity(),
                 ProcessHandle.current().pid(),
-                settings.job(),
+                launch.job(),
                 Terms.of(limits, size));
         reception = new Reception(self, method, events, patience, storeAddress);
         listener.start(rank, reception);

@@ -1,10 +1,14 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.engine.Census;
-import io.rankwire.internal.engine.Limits;
-import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.config.InitMethod;
+import io.rankwire.internal.config.JobToken;
+import io.rankwire.internal.config.Limits;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.config.Terms;
+import io.rankwire.internal.connect.Addresses;
+import io.rankwire.internal.connect.Token;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Token;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.store.StoreClient;
 import io.rankwire.internal.transport.Endpoint;
@@ -24,7 +28,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** What a backend with a start-up of its own needs: the settings, the store, the clock, and at the end a {@link World}. */
+/** What a backend with a start-up of its own needs: the settings, the store, the clock, and at the end a {@link Membership}. */
 public final class Venue {
     /** Engines can share a link only if these are equal. */
     public static final int PROTOCOL_VERSION = Handshake.PROTOCOL_VERSION;
@@ -32,8 +36,9 @@ public final class Venue {
     private static final int PUBLISHED_PROOF_BYTES = 4;
 
     private final Settings settings;
+    private final Launch launch;
     private final InitMethod method;
-    private final Patience patience;
+    private final StartupDeadline patience;
     private final Resources resources = new Resources();
     private final int slot;
 
@@ -45,24 +50,24 @@ public final class Venue {
 
     public Venue(Settings settings) {
         this.settings = settings;
-        this.method = settings.initMethod();
-        this.patience = new Patience(rank(), method, limits().timeoutNanos());
+        this.launch = new Launch(settings);
+        this.method = launch.initMethod();
+        this.patience = new StartupDeadline(rank(), method, limits().timeoutNanos());
         try {
-            this.token = settings.jobToken();
+            this.token = launch.token();
         } catch (Failure e) {
             this.tokenProblem =
                     String.valueOf(Objects.requireNonNullElse(e.getCause(), e).getMessage());
         }
-        this.slot =
-                settings.sharesStore() ? Slots.take(settings.backend() + " " + method + " " + rank(), resources) : 0;
+        this.slot = launch.sharesStore() ? Slots.take(settings.backend() + " " + method + " " + rank(), resources) : 0;
     }
 
     public int rank() {
-        return settings.rank();
+        return launch.rank();
     }
 
     public int size() {
-        return settings.worldSize();
+        return launch.worldSize();
     }
 
     public Limits limits() {
@@ -90,12 +95,12 @@ public final class Venue {
 
     /** Returns how often the launcher has restarted the job. */
     public int restartCount() {
-        return settings.restartCount();
+        return launch.restartCount();
     }
 
     /** Returns text that names the launcher's job, or is empty. */
     public String job() {
-        return settings.job();
+        return launch.job();
     }
 
     public boolean hasToken() {
@@ -168,7 +173,7 @@ public final class Venue {
 
     /** Only a launcher's store can have a token, as the launcher knows whether all ranks could present one. */
     public Optional<StoreClient> tryOpenStore(Duration limitToReach) throws IOException {
-        String secret = isLaunchersStore() && hasToken() ? settings.token() : null;
+        String secret = isLaunchersStore() && token != null ? token.secret() : null;
         Duration limit = method instanceof InitMethod.Tcp && !hostsStore()
                 ? limitToReach
                 : Duration.ofNanos(limits().timeoutNanos());
@@ -235,14 +240,24 @@ public final class Venue {
      * @param identity the same on all ranks of this world, and different between worlds
      * @param hosts for each rank, a number that is equal for ranks on one host
      */
-    public World start(long identity, Endpoint[] links, Terms[] terms, int[] hosts, EventSelector watcher) {
+    public Settings settings() {
+        return settings;
+    }
+
+    public Membership start(long identity, Endpoint[] links, Terms[] terms, int[] hosts, EventSelector watcher) {
         int rank = rank();
-        int localRank = settings.localRank().orElse((int) IntStream.range(0, rank)
+        int localRank = launch.localRank().orElse((int) IntStream.range(0, rank)
                 .filter(other -> hosts[other] == hosts[rank])
                 .count());
-        Census census = new Census(true);
-        World world = new World(identity, rank, localRank, links, terms, limits(), census, watcher, resources);
-        world.engine().placeOnHosts(hosts);
-        return world.ownJvm(settings);
+        return new Membership(
+                identity,
+                rank,
+                localRank,
+                List.of(links),
+                List.of(terms),
+                IntStream.of(hosts).boxed().toList(),
+                watcher,
+                resources,
+                _ -> {});
     }
 }

@@ -1,9 +1,9 @@
 package io.rankwire.internal.diagnose;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
 import io.rankwire.internal.diagnose.Snapshot.State;
 import io.rankwire.internal.memory.Hashing;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

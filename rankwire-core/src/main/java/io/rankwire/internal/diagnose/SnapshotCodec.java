@@ -1,7 +1,7 @@
 package io.rankwire.internal.diagnose;
 
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
 
 /** A {@link Snapshot} as bytes: its components in order. */
 public final class SnapshotCodec {

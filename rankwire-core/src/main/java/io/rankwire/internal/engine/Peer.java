@@ -2,8 +2,9 @@ package io.rankwire.internal.engine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.diagnose.Words;
-import io.rankwire.internal.net.Decoder;
 import io.rankwire.internal.os.ProcessId;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;

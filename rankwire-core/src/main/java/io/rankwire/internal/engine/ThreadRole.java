@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,8 +1,8 @@
 package io.rankwire.internal.store;
 
+import io.rankwire.internal.connect.Token;
+import io.rankwire.internal.connect.Transcript;
 import io.rankwire.internal.diagnose.Warnings;
-import io.rankwire.internal.net.Token;
-import io.rankwire.internal.net.Transcript;
 import java.net.ProtocolException;
 import java.net.Socket;
 import java.util.Objects;

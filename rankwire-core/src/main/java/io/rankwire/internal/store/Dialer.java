@@ -2,10 +2,10 @@ package io.rankwire.internal.store;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.rankwire.internal.connect.Token;
+import io.rankwire.internal.connect.Transcript;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Token;
-import io.rankwire.internal.net.Transcript;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -2,8 +2,8 @@ package io.rankwire.internal.store;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.rankwire.internal.net.Token;
-import io.rankwire.internal.net.Transcript;
+import io.rankwire.internal.connect.Token;
+import io.rankwire.internal.connect.Transcript;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.rankwire.internal.store;
 
-import io.rankwire.internal.net.Token;
+import io.rankwire.internal.connect.Token;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package io.rankwire.internal.store;
 
+import io.rankwire.internal.connect.PendingConnections;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.PendingConnections;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package io.rankwire.internal.store;
 
-import io.rankwire.internal.net.TlsChannel;
+import io.rankwire.internal.tls.TlsChannel;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;

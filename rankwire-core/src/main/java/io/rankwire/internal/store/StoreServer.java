@@ -1,8 +1,8 @@
 package io.rankwire.internal.store;
 
+import io.rankwire.internal.connect.PendingConnections;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.PendingConnections;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetSocketAddress;

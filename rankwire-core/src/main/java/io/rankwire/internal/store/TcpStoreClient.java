@@ -1,7 +1,7 @@
 package io.rankwire.internal.store;
 
+import io.rankwire.internal.connect.Token;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Token;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Locale;

@@ -1,8 +1,8 @@
 package io.rankwire.internal.transport;
 
-import io.rankwire.internal.net.CipherWarmUp;
-import io.rankwire.internal.net.TlsChannel;
 import io.rankwire.internal.progress.EventSelector;
+import io.rankwire.internal.tls.CipherWarmUp;
+import io.rankwire.internal.tls.TlsChannel;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;

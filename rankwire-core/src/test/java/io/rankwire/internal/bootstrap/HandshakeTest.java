@@ -2,11 +2,11 @@ package io.rankwire.internal.bootstrap;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.PendingConnections;
+import io.rankwire.internal.connect.Token;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
-import io.rankwire.internal.net.PendingConnections;
-import io.rankwire.internal.net.Token;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

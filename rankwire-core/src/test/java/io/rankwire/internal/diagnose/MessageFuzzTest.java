@@ -3,8 +3,8 @@ package io.rankwire.internal.diagnose;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.rankwire.internal.net.Decoder;
-import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;

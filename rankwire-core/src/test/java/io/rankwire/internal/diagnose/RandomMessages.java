@@ -1,6 +1,6 @@
 package io.rankwire.internal.diagnose;
 
-import io.rankwire.internal.net.Encoder;
+import io.rankwire.internal.codec.Encoder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;

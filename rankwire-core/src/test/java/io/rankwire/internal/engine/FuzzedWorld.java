@@ -1,5 +1,7 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.internal.config.Limits;
+import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.type.Datatype;

@@ -6,6 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.internal.collective.Algorithms;
+import io.rankwire.internal.config.Limits;
+import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.Cable;

@@ -1,5 +1,7 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.internal.config.Limits;
+import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.error.Failure;
 import java.util.ArrayList;
 import java.util.Arrays;

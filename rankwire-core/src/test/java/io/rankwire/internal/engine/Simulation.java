@@ -1,5 +1,6 @@
 package io.rankwire.internal.engine;
 
+import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.engine.Script.Fault;
 import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.transport.Cable;

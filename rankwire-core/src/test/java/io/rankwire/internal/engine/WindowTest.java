@@ -3,6 +3,8 @@ package io.rankwire.internal.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.rankwire.internal.config.Limits;
+import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.Region;
 import io.rankwire.internal.memory.SharedHeap;

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.RankwireException;
-import io.rankwire.internal.net.TlsChannel;
-import io.rankwire.internal.net.Token;
-import io.rankwire.internal.net.Transcript;
+import io.rankwire.internal.connect.Token;
+import io.rankwire.internal.connect.Transcript;
+import io.rankwire.internal.tls.TlsChannel;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;
 import java.net.InetSocketAddress;

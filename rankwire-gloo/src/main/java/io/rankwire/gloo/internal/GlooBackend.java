@@ -4,9 +4,10 @@ import io.rankwire.gloo.internal.meeting.Connector;
 import io.rankwire.gloo.internal.meeting.Gathering;
 import io.rankwire.internal.backend.Backend;
 import io.rankwire.internal.backend.Session;
-import io.rankwire.internal.bootstrap.Settings;
 import io.rankwire.internal.bootstrap.Venue;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.runtime.World;
 import java.util.List;
 
 /** The backend that joins PyTorch jobs. */
@@ -25,7 +26,7 @@ public final class GlooBackend implements Backend {
             throw new IllegalArgumentException(
                     "the transport is \"shm\", but the backend gloo has only TCP; leave the transport unset");
         }
-        if (settings.worldSize() == 1) {
+        if (new Launch(settings).worldSize() == 1) {
             return new GlooSession(World.join(settings), null);
         }
         Connector connector = Gathering.join(new Venue(settings), System.getenv());

@@ -10,7 +10,7 @@ import io.rankwire.cli.launch.job.Topology;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.Outcome;
 import io.rankwire.cli.launch.output.Console;
-import io.rankwire.internal.bootstrap.JobName;
+import io.rankwire.internal.bootstrap.placement.JobName;
 import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
 import java.net.BindException;

@@ -74,7 +74,7 @@ final class AddressBook {
 
     private Card read(String prefix, byte[] value) {
         Card card = Card.decode(value);
-        if (!Membership.isJava(card)) {
+        if (!HostName.isJava(card)) {
             prefixes = List.of(prefix);
         }
         return card;

@@ -3,13 +3,13 @@ package io.rankwire.gloo.internal.meeting;
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.gloo.internal.wire.GlooLink.Route;
-import io.rankwire.internal.bootstrap.Errands;
 import io.rankwire.internal.bootstrap.Venue;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.connect.IoThreads;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.runtime.World;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -153,7 +153,7 @@ public final class Connector {
 
     private void inBackground(Object work, Runnable action) {
         unsettled.add(work);
-        Errands.start("rankwire-gloo-group", () -> {
+        IoThreads.start("rankwire-gloo-group", () -> {
             try {
                 action.run();
             } finally {
@@ -246,13 +246,13 @@ public final class Connector {
                 Duration.ofNanos(Math.min(LINGER.toNanos(), venue.limits().timeoutNanos()));
         await(limit, () -> unsettled.isEmpty() && guests.stream().allMatch(this::hasNoNeedOfStore));
         if (venue.hostsStore()) {
-            await(STORE_GRACE, () -> toPyTorch.keySet().stream().allMatch(world.engine()::hasLeft));
+            await(STORE_GRACE, () -> toPyTorch.keySet().stream().allMatch(world::hasLeft));
         }
     }
 
     private boolean hasNoNeedOfStore(Plan plan) {
         try {
-            return plan.members.stream().anyMatch(world.engine()::hasLeft)
+            return plan.members.stream().anyMatch(world::hasLeft)
                     || IntStream.range(0, plan.members.size())
                             .allMatch(member -> book.holds(AddressBook.key(plan.number, addresses.size() - 1, member)));
         } catch (Failure | IllegalStateException storeClosed) {

@@ -4,12 +4,12 @@ import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.GlooLink;
 import io.rankwire.internal.bootstrap.Venue;
-import io.rankwire.internal.bootstrap.World;
+import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
-import io.rankwire.internal.engine.Terms;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.progress.EventSelector;
+import io.rankwire.internal.runtime.World;
 import io.rankwire.internal.store.StoreClient;
 import io.rankwire.internal.store.TcpStoreClient;
 import io.rankwire.internal.transport.Endpoint;
@@ -281,7 +281,7 @@ public final class Gathering {
             watcher.close();
             throw e;
         }
-        World world = venue.start(identity, links, terms, hosts, watcher);
+        World world = World.start(venue.start(identity, links, terms, hosts, watcher), venue.settings());
         for (Call call : calls) {
             GlooLink link = toPyTorch.get(call.connected.rank());
             if (link != null) {

@@ -2,7 +2,7 @@ package io.rankwire.gloo.internal.meeting;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.rankwire.internal.engine.Terms;
+import io.rankwire.internal.config.Terms;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -11,7 +11,7 @@ import java.security.SecureRandom;
 
 /**
  * How two Java ranks recognise each other, so that they can speak Rankwire's own protocol on the socket between them. Each
- * publishes a nonce in its {@linkplain Membership host name}. The caller then sends, in place of Gloo's id, the listener's nonce, its
+ * publishes a nonce in its {@linkplain HostName host name}. The caller then sends, in place of Gloo's id, the listener's nonce, its
  * rank and a greeting; the listener answers with a greeting. A nonce is negative, so it is no id, and tells a listener from
  * one that had its port in an earlier world.
  */

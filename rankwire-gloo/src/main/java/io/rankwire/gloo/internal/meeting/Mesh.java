@@ -199,7 +199,7 @@ final class Mesh implements AutoCloseable {
 
     /** A Java rank must have shown that it can read the store. */
     private boolean isExpected(Connected call) {
-        return missing.contains(call.rank()) && (call.greeting() != null || !Membership.isJava(card(call.rank())));
+        return missing.contains(call.rank()) && (call.greeting() != null || !HostName.isJava(card(call.rank())));
     }
 
     private void onRefused(Unreachable failure) throws Obstacle {
@@ -263,8 +263,8 @@ final class Mesh implements AutoCloseable {
                     false,
                     "is on another host, at " + card.address().getAddress().getHostAddress() + Gathering.NEEDS_TRUST);
         }
-        if (Membership.isJava(card)) {
-            Membership.checkJob(venue, card);
+        if (HostName.isJava(card)) {
+            HostName.checkJob(venue, card);
             checkSecret(member, card);
         }
         if (!card.isLazy() && card.ids().size() != size) {
@@ -285,7 +285,7 @@ final class Mesh implements AutoCloseable {
         if (!venue.hasToken()) {
             throw new Obstacle(member, false, "is a Java rank too, so both need a token, but " + venue.tokenAdvice());
         }
-        if (Membership.sharesSecret(venue, card)) {
+        if (HostName.sharesSecret(venue, card)) {
             return;
         }
         String how = "has another token, so it may be another job's. If it is not: " + venue.tokenAdvice();

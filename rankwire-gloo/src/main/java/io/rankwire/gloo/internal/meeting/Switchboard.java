@@ -1,8 +1,8 @@
 package io.rankwire.gloo.internal.meeting;
 
 import io.rankwire.internal.bootstrap.Acceptor;
-import io.rankwire.internal.bootstrap.Errands;
 import io.rankwire.internal.bootstrap.Venue;
+import io.rankwire.internal.connect.IoThreads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -42,7 +42,7 @@ final class Switchboard implements AutoCloseable {
         this.greeting = greeting;
         this.rank = rank;
         this.size = size;
-        String hostName = Membership.hostName(venue, greeting.nonce());
+        String hostName = HostName.hostName(venue, greeting.nonce());
         this.listener = new Acceptor(new InetSocketAddress(address, 0), size);
         this.card = new Card(
                 hostName,
@@ -76,7 +76,7 @@ final class Switchboard implements AutoCloseable {
     }
 
     void call(int peer, Card theirs) {
-        Errands.start("rankwire-gloo-call", () -> {
+        IoThreads.start("rankwire-gloo-call", () -> {
             SocketChannel socket = null;
             try {
                 socket = SocketChannel.open();
@@ -93,11 +93,11 @@ final class Switchboard implements AutoCloseable {
     }
 
     private @Nullable Greeting introduce(SocketChannel socket, Card theirs) throws IOException {
-        if (!Membership.isJava(theirs)) {
+        if (!HostName.isJava(theirs)) {
             Greeting.writeWords(socket, theirs.isLazy() ? rank : theirs.ids().get(rank));
             return null;
         }
-        Greeting.writeWords(socket, Membership.nonceOf(theirs), rank);
+        Greeting.writeWords(socket, HostName.nonceOf(theirs), rank);
         greeting.write(socket);
         return Greeting.read(socket);
     }

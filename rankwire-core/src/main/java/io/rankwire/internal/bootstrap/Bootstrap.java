@@ -1,0 +1,68 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.config.Limits;
+import io.rankwire.internal.config.Setting;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.config.Terms;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.progress.EventSelector;
+import io.rankwire.internal.transport.Endpoint;
+import io.rankwire.internal.transport.LocalLinks;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** The ways into a job on the default backend. */
+public final class Bootstrap {
+    private Bootstrap() {}
+
+    /** Joins the job that the settings describe, and returns once this rank is connected to all the others. */
+    public static Membership join(Settings settings) {
+        return new Launch(settings).worldSize() == 1
+                ? local(1, settings.limits()).getFirst()
+                : new Startup(settings, null).run();
+    }
+
+    /** Looks briefly for the other ranks, only to tell them that this one cannot join, and returns the reason. */
+    public static Failure excuse(Settings settings, Failure reason) {
+        try {
+            if (new Launch(settings).worldSize() > 1) {
+                new Startup(settings, reason).run();
+            }
+            return reason;
+        } catch (Failure e) {
+            return e;
+        }
+    }
+
+    /** Connects all the ranks of a world in this process. */
+    public static List<Membership> local(int ranks, Limits limits) {
+        if (ranks < 1 || ranks > Setting.MAX_WORLD_SIZE) {
+            throw Setting.malformed(
+                    "the number of ranks", Integer.toString(ranks), "from 1 to " + Setting.MAX_WORLD_SIZE);
+        }
+        EventSelector[] selectors = new EventSelector[ranks];
+        Arrays.setAll(selectors, _ -> new EventSelector());
+        Endpoint[][] endpoints = LocalLinks.mesh(selectors);
+        List<Terms> terms = Collections.nCopies(ranks, Terms.of(limits, ranks));
+        List<Integer> hosts = Collections.nCopies(ranks, 0);
+        long identity = ThreadLocalRandom.current().nextLong();
+        List<Membership> all = new ArrayList<>();
+        for (int rank = 0; rank < ranks; rank++) {
+            all.add(new Membership(
+                    identity,
+                    rank,
+                    rank,
+                    List.of(endpoints[rank]),
+                    terms,
+                    hosts,
+                    selectors[rank],
+                    new Resources(),
+                    _ -> {}));
+        }
+        return all;
+    }
+}

@@ -1,4 +1,0 @@
-package io.rankwire.internal.engine;
-
-/** The options that an engine obeys. */
-public record Limits(long timeoutNanos, long heartbeatTimeoutNanos, long budgetBytes, boolean throwsOnDeadlock) {}
