@@ -64,6 +64,10 @@ module io.rankwire {
     exports io.rankwire.internal.transport to
             io.rankwire.cuda,
             io.rankwire.gloo;
+    exports io.rankwire.internal.transport.local to
+            io.rankwire.gloo;
+    exports io.rankwire.internal.transport.tcp to
+            io.rankwire.gloo;
 
     uses io.rankwire.internal.backend.Backend;
     uses io.rankwire.internal.device.DeviceProvider;

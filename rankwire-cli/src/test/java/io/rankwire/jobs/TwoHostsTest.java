@@ -100,7 +100,7 @@ class TwoHostsTest {
         try (Job job = new Job(2, ADDRESS).env("RANKWIRE_TRANSPORT", "tcp")) {
             for (Running rank : job.startAll(hosts.on(0, command))) {
                 assertThat(rank.await().assertSuccess().out().lines())
-                        .anyMatch(line -> line.contains("TcpLink"))
+                        .anyMatch(line -> line.contains("TcpEndpoint"))
                         .filteredOn(line -> line.contains("javax.net.ssl") || line.contains("Tls"))
                         .isEmpty();
             }

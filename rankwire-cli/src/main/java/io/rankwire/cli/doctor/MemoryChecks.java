@@ -58,7 +58,7 @@ final class MemoryChecks {
             }
             var address = new SharedFile.Address(
                     Long.parseLong(offer.get(0)), Integer.parseInt(offer.get(1)), offer.get(2), TRIAL_BYTES);
-            try (SharedFile file = SharedFile.open(address, 0, TRIAL_BYTES)) {
+            try (SharedFile file = SharedFile.open(address)) {
                 if (file.memory().get(JAVA_LONG, 0) != PATTERN) {
                     throw new IOException("the mapping does not show what the other process wrote");
                 }

@@ -8,7 +8,7 @@ import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Endpoint;
-import io.rankwire.internal.transport.LocalLinks;
+import io.rankwire.internal.transport.local.LocalEndpoints;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -46,7 +46,7 @@ public final class Bootstrap {
         }
         EventSelector[] selectors = new EventSelector[ranks];
         Arrays.setAll(selectors, _ -> new EventSelector());
-        Endpoint[][] endpoints = LocalLinks.mesh(selectors);
+        Endpoint[][] endpoints = LocalEndpoints.mesh(selectors);
         List<Terms> terms = Collections.nCopies(ranks, Terms.of(limits, ranks));
         List<Integer> hosts = Collections.nCopies(ranks, 0);
         long identity = ThreadLocalRandom.current().nextLong();

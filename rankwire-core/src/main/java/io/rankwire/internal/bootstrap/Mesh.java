@@ -2,23 +2,24 @@ package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.connect.Addresses;
+import io.rankwire.internal.connect.TransportNegotiation;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.progress.EventSelector;
-import io.rankwire.internal.tls.TlsChannel;
 import io.rankwire.internal.transport.Endpoint;
-import io.rankwire.internal.transport.LocalLinks;
-import io.rankwire.internal.transport.TcpLink;
-import io.rankwire.internal.transport.TlsLink;
+import io.rankwire.internal.transport.Transport;
+import io.rankwire.internal.transport.local.LocalEndpoints;
 import java.io.IOException;
-import java.nio.channels.SocketChannel;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 
 /**
  * Connects a rank to every other, and makes the links. A higher rank calls a lower one. Then each pair exchanges a
- * {@link Notice#MEMORY} and a {@link Notice#MAPPED}, and uses shared memory if both could map the other's.
+ * {@link Notice#MEMORY} and a {@link Notice#MAPPED}, which carry its {@link TransportNegotiation}.
  */
 final class Mesh {
     private static final long EXPLANATION_NANOS = 200_000_000;
@@ -27,8 +28,13 @@ final class Mesh {
     private final Startup startup;
     private final List<Member> members;
     private final Member self;
-    private final Map<Integer, Decoder> memories = new HashMap<>();
-    private final Map<Integer, String> peersObstacles = new HashMap<>();
+
+    /** The ranks on this host. */
+    private final List<Integer> neighbours;
+
+    private final Map<Integer, Decoder> offers = new HashMap<>();
+    private final Map<Integer, Decoder> verdicts = new HashMap<>();
+    private final Map<Integer, TransportNegotiation> negotiations = new HashMap<>();
 
     /** Connections that have carried this rank's last notice, and belong to no link yet. */
     private final Map<Integer, Connection> settled = new HashMap<>();
@@ -37,26 +43,42 @@ final class Mesh {
         this.startup = startup;
         this.members = members;
         this.self = members.get(startup.rank);
+        this.neighbours = members.stream()
+                .filter(member -> member.host().equals(self.host()))
+                .map(Member::rank)
+                .toList();
     }
 
     Membership connect() throws IOException, InterruptedException {
         callLowerRanks();
         awaitAll(startup.connections::containsKey);
-        try (Sharing sharing = new Sharing(self, members)) {
-            startup.connections.forEach((peer, connection) -> connection.sendIfAlive(sharing.offer(peer)));
-            awaitAll(memories::containsKey);
+        try {
             for (int peer : peers()) {
-                sharing.map(peer, memories.getOrDefault(peer, new Decoder(new byte[0])));
+                negotiations.put(peer, new TransportNegotiation(pairWith(peer), self.transport()));
             }
+            startup.connections.forEach((peer, connection) ->
+                    connection.sendIfAlive(negotiation(peer).offer(Notice.MEMORY.start())));
+            awaitAll(offers::containsKey);
+            offers.forEach((peer, offer) -> negotiation(peer).onOffer(offer));
             startup.pulse.close();
             settled.putAll(startup.connections);
             startup.connections.clear();
-            settled.forEach((peer, connection) -> connection.sendIfAlive(sharing.report(peer)));
-            awaitAll(peersObstacles::containsKey);
-            return start(sharing);
+            settled.forEach((peer, connection) ->
+                    connection.sendIfAlive(negotiation(peer).verdict(Notice.MAPPED.start())));
+            awaitAll(verdicts::containsKey);
+            return start();
         } finally {
+            negotiations.values().forEach(TransportNegotiation::close);
             settled.values().forEach(Connection::close);
         }
+    }
+
+    private TransportNegotiation negotiation(int peer) {
+        return Objects.requireNonNull(negotiations.get(peer));
+    }
+
+    private Transport.Pair pairWith(int peer) {
+        return new Transport.Pair(self.rank(), peer, members.size(), neighbours.contains(peer) ? neighbours.size() : 0);
     }
 
     private List<Integer> peers() {
@@ -126,8 +148,8 @@ final class Mesh {
             case Events.Received(int rank, Notice notice, Decoder body) -> {
                 switch (notice) {
                     case FAILURE -> throw Notice.readFailure(body);
-                    case MEMORY -> memories.put(rank, body);
-                    case MAPPED -> peersObstacles.put(rank, body.getText());
+                    case MEMORY -> offers.put(rank, body);
+                    case MAPPED -> verdicts.put(rank, body);
                     default -> throw new Decoder.Malformed("an unexpected notice");
                 }
             }
@@ -142,27 +164,23 @@ final class Mesh {
         }
     }
 
-    private Endpoint tcpLink(Connection connection, EventSelector watcher) throws IOException {
-        TlsChannel tls = connection.tls();
-        if (tls == null) {
-            return new TcpLink(connection.socket(), members.size(), watcher);
+    private Membership start() throws IOException {
+        for (int peer : peers()) {
+            negotiation(peer).onVerdict(Objects.requireNonNull(verdicts.get(peer)));
+            Optional<String> obstacle = negotiation(peer).obstacle();
+            if (obstacle.isPresent()) {
+                throw new Failure(startup.cannotStart() + obstacle.get());
+            }
         }
-        return new TlsLink(connection.socket(), tls, members.size(), watcher);
-    }
-
-    private Membership start(Sharing sharing) throws IOException {
-        sharing.checkTransports(peersObstacles, startup.cannotStart());
         startup.turnAway(Notice.RETRY.start());
         EventSelector watcher = new EventSelector();
         Endpoint[] links = new Endpoint[members.size()];
         try {
-            links[self.rank()] = LocalLinks.toSelf(watcher);
+            links[self.rank()] = LocalEndpoints.toSelf(watcher);
             for (Map.Entry<Integer, Connection> entry : Map.copyOf(settled).entrySet()) {
                 int peer = entry.getKey();
-                SocketChannel socket = entry.getValue().socket();
-                links[peer] = sharing.isAgreed(peer, peersObstacles)
-                        ? sharing.link(peer, socket, watcher)
-                        : tcpLink(entry.getValue(), watcher);
+                Connection connection = entry.getValue();
+                links[peer] = negotiation(peer).open(connection.socket(), connection.tls(), watcher);
                 settled.remove(peer);
             }
         } catch (IOException | RuntimeException | Error e) {
@@ -178,7 +196,7 @@ final class Mesh {
         return new Membership(
                 members.getFirst().identity(),
                 self.rank(),
-                startup.launch.localRank().orElse(sharing.slotOf(self.rank())),
+                startup.launch.localRank().orElse(neighbours.indexOf(self.rank())),
                 List.of(links),
                 members.stream().map(Member::terms).toList(),
                 members.stream().map(member -> hosts.indexOf(member.host())).toList(),

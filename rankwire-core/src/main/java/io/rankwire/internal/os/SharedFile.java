@@ -47,15 +47,15 @@ public final class SharedFile implements AutoCloseable {
         try {
             Libc.callInt("ftruncate", descriptor, bytes);
             Address address = new Address(ProcessHandle.current().pid(), descriptor, name, bytes);
-            return new SharedFile(address, map(descriptor, 0, bytes), descriptor);
+            return new SharedFile(address, map(descriptor, bytes), descriptor);
         } catch (IOException e) {
             Libc.callInt("close", descriptor);
             throw e;
         }
     }
 
-    /** Maps a page-aligned part of another process's file. */
-    public static SharedFile open(Address address, long offset, long bytes) throws IOException {
+    /** Maps another process's file. */
+    public static SharedFile open(Address address) throws IOException {
         String path = "/proc/" + address.pid + "/fd/" + address.descriptor;
         checkLeadsTo(path, address);
         int descriptor;
@@ -65,10 +65,10 @@ public final class SharedFile implements AutoCloseable {
         try {
             String opened = "/proc/self/fd/" + descriptor;
             checkLeadsTo(opened, address);
-            if (offset < 0 || bytes <= 0 || bytes > Files.size(Path.of(opened)) - offset) {
+            if (address.bytes <= 0 || address.bytes > Files.size(Path.of(opened))) {
                 throw new IOException(path + " is smaller than its owner says");
             }
-            return new SharedFile(address, map(descriptor, offset, bytes), NO_DESCRIPTOR);
+            return new SharedFile(address, map(descriptor, address.bytes), NO_DESCRIPTOR);
         } finally {
             Libc.callInt("close", descriptor);
         }
@@ -86,8 +86,8 @@ public final class SharedFile implements AutoCloseable {
         }
     }
 
-    private static MemorySegment map(int descriptor, long offset, long bytes) throws IOException {
-        long start = Libc.callLong("mmap", 0, bytes, Libc.PROT_READ_WRITE, MAP_SHARED, descriptor, offset);
+    private static MemorySegment map(int descriptor, long bytes) throws IOException {
+        long start = Libc.callLong("mmap", 0, bytes, Libc.PROT_READ_WRITE, MAP_SHARED, descriptor, 0);
         // A core dump would read, and so allocate, every page of a sparse file.
         advise(start, bytes, MADV_DONTDUMP);
         return MemorySegment.ofAddress(start).reinterpret(bytes);

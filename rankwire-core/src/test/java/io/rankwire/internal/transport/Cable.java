@@ -2,6 +2,11 @@ package io.rankwire.internal.transport;
 
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.transport.ring.Doorbell;
+import io.rankwire.internal.transport.ring.Ring;
+import io.rankwire.internal.transport.ring.RingEndpoint;
+import io.rankwire.internal.transport.tcp.Pipe;
+import io.rankwire.internal.transport.tcp.PipeEndpoint;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -12,6 +17,9 @@ import java.util.SplittableRandom;
 
 /** Two ends of a link for tests on one thread: the real transport code, over memory so small that it is often full. */
 public final class Cable implements AutoCloseable {
+    /** A ring's counters and its first eight cells. */
+    private static final int GARBLED_RING_BYTES = 768;
+
     private final List<Block> rings = new ArrayList<>();
     private final List<Pipe> pipes = new ArrayList<>();
     private Endpoint near;
@@ -25,7 +33,7 @@ public final class Cable implements AutoCloseable {
         Cable cable = new Cable();
         Ring ring = new Ring(dataBytes);
         MemorySegment memory = cable.allocate(ring);
-        cable.near = new RingLink("self", ring, memory, memory, cable.new Bell(), heap);
+        cable.near = new RingEndpoint("self", ring, memory, memory, cable.new Bell(), heap);
         cable.far = cable.near;
         return cable;
     }
@@ -36,8 +44,8 @@ public final class Cable implements AutoCloseable {
         Ring ring = new Ring(dataBytes);
         MemorySegment toNear = cable.allocate(ring);
         MemorySegment toFar = cable.allocate(ring);
-        cable.near = new RingLink("shm", ring, toFar, toNear, cable.new Bell(), heap);
-        cable.far = new RingLink("shm", ring, toNear, toFar, cable.new Bell(), heap);
+        cable.near = new RingEndpoint("shm", ring, toFar, toNear, cable.new Bell(), heap);
+        cable.far = new RingEndpoint("shm", ring, toNear, toFar, cable.new Bell(), heap);
         return cable;
     }
 
@@ -47,8 +55,8 @@ public final class Cable implements AutoCloseable {
         Pipe toNear = new Pipe(kernelBytes, random, onWrite);
         Pipe toFar = new Pipe(kernelBytes, random, onWrite);
         cable.pipes.addAll(List.of(toNear, toFar));
-        cable.near = new PipeLink(toFar, toNear, bufferBytes, cable::cut);
-        cable.far = new PipeLink(toNear, toFar, bufferBytes, cable::cut);
+        cable.near = new PipeEndpoint(toFar, toNear, bufferBytes, cable::cut);
+        cable.far = new PipeEndpoint(toNear, toFar, bufferBytes, cable::cut);
         return cable;
     }
 
@@ -76,7 +84,7 @@ public final class Cable implements AutoCloseable {
         if (pipes.isEmpty()) {
             MemorySegment ring = rings.getFirst().memory();
             for (int i = 0; i < 8; i++) {
-                long at = random.nextLong(Ring.FIRST_CELL + 8 * Ring.LINE_BYTES);
+                long at = random.nextLong(GARBLED_RING_BYTES);
                 ring.set(ValueLayout.JAVA_BYTE, at, (byte) random.nextInt());
             }
         } else if (!cut) {

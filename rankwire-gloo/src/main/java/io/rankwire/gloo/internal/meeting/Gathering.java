@@ -13,9 +13,9 @@ import io.rankwire.internal.runtime.World;
 import io.rankwire.internal.store.StoreClient;
 import io.rankwire.internal.store.TcpStoreClient;
 import io.rankwire.internal.transport.Endpoint;
-import io.rankwire.internal.transport.LocalLinks;
-import io.rankwire.internal.transport.SocketOutput;
-import io.rankwire.internal.transport.TcpLink;
+import io.rankwire.internal.transport.local.LocalEndpoints;
+import io.rankwire.internal.transport.tcp.SocketOutput;
+import io.rankwire.internal.transport.tcp.TcpEndpoint;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -255,12 +255,12 @@ public final class Gathering {
         Audit audit = new Audit("rank " + venue.rank() + ": in the world");
         EventSelector watcher = new EventSelector();
         try {
-            links[venue.rank()] = LocalLinks.toSelf(watcher);
+            links[venue.rank()] = LocalEndpoints.toSelf(watcher);
             for (Call call : calls) {
                 int peer = call.connected.rank();
                 Greeting theirs = call.connected.greeting();
                 if (theirs != null && call.device == 0) {
-                    links[peer] = new TcpLink(call.connected.socket(), venue.size(), watcher);
+                    links[peer] = new TcpEndpoint(call.connected.socket(), venue.size(), watcher);
                     terms[peer] = theirs.terms();
                     identity = peer == 0 ? theirs.nonce() : identity;
                 }

@@ -2,7 +2,7 @@ package io.rankwire.gloo.internal.wire;
 
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
-import io.rankwire.internal.transport.SocketInput;
+import io.rankwire.internal.transport.tcp.SocketInput;
 import java.nio.channels.ReadableByteChannel;
 
 /** Parses {@link Header}s. A receiver gets each as the words opcode, slot and length, and then a payload as bulk bytes. */

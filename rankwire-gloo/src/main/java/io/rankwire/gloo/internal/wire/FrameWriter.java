@@ -1,7 +1,7 @@
 package io.rankwire.gloo.internal.wire;
 
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.transport.SocketOutput;
+import io.rankwire.internal.transport.tcp.SocketOutput;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
 

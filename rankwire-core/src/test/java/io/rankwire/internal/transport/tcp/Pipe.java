@@ -1,4 +1,4 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.tcp;
 
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -8,7 +8,7 @@ import java.nio.channels.ReadableByteChannel;
 import java.util.SplittableRandom;
 
 /** One direction of a non-blocking socket, which cuts reads and writes short at random. */
-final class Pipe implements GatheringByteChannel, ReadableByteChannel {
+public final class Pipe implements GatheringByteChannel, ReadableByteChannel {
     private final byte[] bytes;
     private final SplittableRandom random;
     private final Runnable onWrite;
@@ -16,7 +16,7 @@ final class Pipe implements GatheringByteChannel, ReadableByteChannel {
     private int end;
     private boolean open = true;
 
-    Pipe(int capacity, SplittableRandom random, Runnable onWrite) {
+    public Pipe(int capacity, SplittableRandom random, Runnable onWrite) {
         this.bytes = new byte[capacity];
         this.random = random;
         this.onWrite = onWrite;

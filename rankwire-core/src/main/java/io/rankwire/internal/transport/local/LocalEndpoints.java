@@ -1,54 +1,60 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.local;
 
 import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.SharedHeap;
 import io.rankwire.internal.progress.EventSelector;
+import io.rankwire.internal.transport.Endpoint;
+import io.rankwire.internal.transport.ring.Doorbell;
+import io.rankwire.internal.transport.ring.Ring;
+import io.rankwire.internal.transport.ring.RingEndpoint;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Makes links within this process: from a rank to itself, and between ranks that are threads. */
-public final class LocalLinks {
+/** Makes endpoints within this process: from a rank to itself, and between ranks that are threads. */
+public final class LocalEndpoints {
     private static final Ring SELF = new Ring(64 << 10);
 
-    private LocalLinks() {}
+    private LocalEndpoints() {}
 
-    public static Endpoint toSelf(EventSelector watcher) {
+    public static Endpoint toSelf(EventSelector selector) {
         Block ring = Allocator.allocateZeros(SELF.byteSize());
-        return link("self", SELF, ring, ring, new Bell(watcher, new AtomicInteger(1), 1, ring));
+        return endpoint("self", SELF, ring, ring, new ThreadDoorbell(selector, new AtomicInteger(1), 1, ring));
     }
 
-    /** Returns the links among ranks: element {@code [a][b]} is rank a's link to rank b. */
-    public static Endpoint[][] mesh(EventSelector[] watchers) {
-        int ranks = watchers.length;
+    /** Returns the endpoints among ranks: element {@code [a][b]} is rank a's endpoint to rank b. */
+    public static Endpoint[][] mesh(EventSelector[] selectors) {
+        int ranks = selectors.length;
         Ring ring = Ring.forPeers(ranks - 1);
-        Endpoint[][] links = new Endpoint[ranks][ranks];
+        Endpoint[][] endpoints = new Endpoint[ranks][ranks];
         for (int a = 0; a < ranks; a++) {
-            links[a][a] = toSelf(watchers[a]);
+            endpoints[a][a] = toSelf(selectors[a]);
             for (int b = 0; b < a; b++) {
                 Block toA = Allocator.allocateZeros(ring.byteSize());
                 Block toB = Allocator.allocateZeros(ring.byteSize());
                 AtomicInteger open = new AtomicInteger(2);
-                links[a][b] = link("local", ring, toB, toA, new Bell(watchers[b], open, 2, toA, toB));
-                links[b][a] = link("local", ring, toA, toB, new Bell(watchers[a], open, 2, toA, toB));
+                endpoints[a][b] =
+                        endpoint("local", ring, toB, toA, new ThreadDoorbell(selectors[b], open, 2, toA, toB));
+                endpoints[b][a] =
+                        endpoint("local", ring, toA, toB, new ThreadDoorbell(selectors[a], open, 2, toA, toB));
             }
         }
-        return links;
+        return endpoints;
     }
 
-    private static Endpoint link(String transport, Ring ring, Block outbound, Block inbound, Doorbell bell) {
+    private static Endpoint endpoint(String transport, Ring ring, Block outbound, Block inbound, Doorbell bell) {
         SharedHeap heap = SharedHeap.instance();
         MemorySegment peerHeap = heap == null ? null : heap.memory();
-        return new RingLink(transport, ring, outbound.memory(), inbound.memory(), bell, peerHeap);
+        return new RingEndpoint(transport, ring, outbound.memory(), inbound.memory(), bell, peerHeap);
     }
 
-    private static final class Bell implements Doorbell {
+    private static final class ThreadDoorbell implements Doorbell {
         private final EventSelector peer;
         private final AtomicInteger openEnds;
         private final int ends;
         private final Block[] rings;
 
-        Bell(EventSelector peer, AtomicInteger openEnds, int ends, Block... rings) {
+        ThreadDoorbell(EventSelector peer, AtomicInteger openEnds, int ends, Block... rings) {
             this.peer = peer;
             this.openEnds = openEnds;
             this.ends = ends;

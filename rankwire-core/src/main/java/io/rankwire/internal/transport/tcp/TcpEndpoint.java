@@ -1,19 +1,19 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.tcp;
 
 import io.rankwire.internal.progress.EventSelector;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 
-/** The link over a real socket. */
-public final class TcpLink extends StreamLink {
+/** The endpoint over a real socket. */
+public final class TcpEndpoint extends StreamEndpoint {
     private final SocketChannel socket;
     private final SelectionKey key;
 
     /** Takes over a connected socket. */
-    public TcpLink(SocketChannel socket, int worldSize, EventSelector watcher) throws IOException {
+    public TcpEndpoint(SocketChannel socket, int worldSize, EventSelector selector) throws IOException {
         this.socket = socket;
-        this.key = watcher.watch(socket, null);
+        this.key = selector.watch(socket, null);
         super(socket, socket, true, TcpFrame.bufferBytes(worldSize));
     }
 

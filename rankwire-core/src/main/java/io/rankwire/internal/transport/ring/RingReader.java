@@ -1,6 +1,8 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.ring;
 
 import io.rankwire.internal.memory.Words;
+import io.rankwire.internal.transport.Endpoint;
+import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 

@@ -1,7 +1,7 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.ring;
 
 /** What a pair of rings cannot do: wake a sleeping peer, and tell that the peer has gone. */
-interface Doorbell {
+public interface Doorbell {
     void ring();
 
     /** Cheap enough to ask at every poll. */

@@ -1,30 +1,31 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.tcp;
 
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.tls.CipherWarmUp;
 import io.rankwire.internal.tls.TlsChannel;
+import io.rankwire.internal.transport.ProtocolViolation;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 
-/** The link over a real socket that is encrypted. */
-public final class TlsLink extends StreamLink {
+/** The endpoint over a real socket that is encrypted. */
+final class TlsEndpoint extends StreamEndpoint {
     private final SocketChannel socket;
     private final TlsChannel tls;
     private final SelectionKey key;
 
     /** Takes over a connected socket and its session, in which frames may have arrived already. */
-    public TlsLink(SocketChannel socket, TlsChannel tls, int worldSize, EventSelector watcher) throws IOException {
+    TlsEndpoint(SocketChannel socket, TlsChannel tls, int worldSize, EventSelector selector) throws IOException {
         int bufferBytes = TcpFrame.bufferBytes(worldSize);
         this.socket = socket;
         this.tls = tls;
-        this.key = watcher.watch(socket, null);
+        this.key = selector.watch(socket, null);
         tls.moveTo(socket, bufferBytes);
         CipherWarmUp.start();
         super(tls, tls, false, bufferBytes);
     }
 
-    /** Leaves no whole record behind, since nothing would wake the watcher for it. That is one read of the socket. */
+    /** Leaves no whole record behind, since nothing would wake the selector for it. That is one read of the socket. */
     @Override
     public int poll(Receiver receiver) {
         int moved = super.poll(receiver);

@@ -1,4 +1,4 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.ring;
 
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.Words;

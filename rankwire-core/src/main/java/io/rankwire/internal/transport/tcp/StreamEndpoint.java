@@ -1,17 +1,18 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.tcp;
 
+import io.rankwire.internal.transport.Endpoint;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
 import java.nio.channels.ReadableByteChannel;
 import org.jspecify.annotations.Nullable;
 
-/** A link of {@link TcpFrame}s over non-blocking channels, which the thread that waits polls itself. */
-abstract class StreamLink implements Endpoint {
+/** An endpoint of {@link TcpFrame}s over non-blocking channels, which the thread that waits polls itself. */
+abstract class StreamEndpoint implements Endpoint {
     final TcpOutput out;
     private final TcpInput in;
     private final int payloadLimit;
 
-    StreamLink(GatheringByteChannel outbound, ReadableByteChannel inbound, boolean inPlace, int bufferBytes) {
+    StreamEndpoint(GatheringByteChannel outbound, ReadableByteChannel inbound, boolean inPlace, int bufferBytes) {
         this.out = new TcpOutput(outbound, inPlace, bufferBytes);
         this.in = new TcpInput(inbound, inPlace, bufferBytes);
         this.payloadLimit = bufferBytes / 2;
@@ -76,7 +77,7 @@ abstract class StreamLink implements Endpoint {
 
     @Override
     public final void disarmWakeUp() {
-        // The socket's readiness matters only while the watcher selects.
+        // The socket's readiness matters only while the selector selects.
     }
 
     @Override

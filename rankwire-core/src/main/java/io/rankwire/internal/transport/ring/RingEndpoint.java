@@ -1,11 +1,12 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.ring;
 
+import io.rankwire.internal.transport.Endpoint;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
-/** A link over two {@link Ring}s, between processes on one host or between ranks of one process. */
-final class RingLink implements Endpoint {
+/** An endpoint over two {@link Ring}s, between processes on one host or between ranks of one process. */
+public final class RingEndpoint implements Endpoint {
     private final String transport;
     private final Ring ring;
     private final RingWriter out;
@@ -14,7 +15,7 @@ final class RingLink implements Endpoint {
     private final @Nullable MemorySegment peerHeap;
     private boolean written;
 
-    RingLink(
+    public RingEndpoint(
             String transport,
             Ring ring,
             MemorySegment outbound,

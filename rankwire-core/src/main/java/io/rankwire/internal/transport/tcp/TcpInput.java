@@ -1,5 +1,7 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.tcp;
 
+import io.rankwire.internal.transport.Endpoint;
+import io.rankwire.internal.transport.ProtocolViolation;
 import java.nio.channels.ReadableByteChannel;
 
 /** Parses {@link TcpFrame}s. */

@@ -1,4 +1,4 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.tcp;
 
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -38,7 +38,7 @@ final class TcpFrame {
         return buffer.asByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    /** Returns the size of each of a link's two buffers. Half of it is the largest payload. */
+    /** Returns the size of each of an endpoint's two buffers. Half of it is the largest payload. */
     static int bufferBytes(int worldSize) {
         return Math.clamp(Integer.highestOneBit(ALL_BUFFERS_BYTES / worldSize), 32 << 10, 256 << 10);
     }

@@ -1,4 +1,4 @@
-package io.rankwire.internal.transport;
+package io.rankwire.internal.transport.tcp;
 
 import java.nio.channels.Channel;
 import java.nio.channels.SocketChannel;
