@@ -48,6 +48,12 @@ module io.rankwire {
     exports io.rankwire.internal.memory to
             io.rankwire.cuda,
             io.rankwire.gloo;
+    exports io.rankwire.internal.memory.allocation to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.memory.storage to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
     exports io.rankwire.internal.bootstrap.placement to
             io.rankwire.gloo;
     exports io.rankwire.internal.codec to

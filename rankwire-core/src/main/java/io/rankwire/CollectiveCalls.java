@@ -5,7 +5,7 @@ import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.CollectiveCaller;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

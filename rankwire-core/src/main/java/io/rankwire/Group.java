@@ -7,7 +7,7 @@ import io.rankwire.internal.engine.Operation;
 import io.rankwire.internal.engine.PointToPoint;
 import io.rankwire.internal.engine.Result;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -1,7 +1,7 @@
 package io.rankwire;
 
 import io.rankwire.internal.engine.Result;
-import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.type.Shapes;
 
 /** The {@link Status} of an operation that has succeeded. */
 class MessageStatus implements Status {

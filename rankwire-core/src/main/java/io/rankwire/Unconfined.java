@@ -1,6 +1,6 @@
 package io.rankwire;
 
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 
 /**
  * A stand-in for a tensor during a blocking call. The background thread may move the bytes, so a tensor over a confined

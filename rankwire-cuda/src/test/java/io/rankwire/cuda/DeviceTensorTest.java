@@ -11,7 +11,7 @@ import io.rankwire.Tensor;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.internal.device.DeviceProvider;
 import io.rankwire.internal.device.Gpu;
-import io.rankwire.internal.memory.Storage;
+import io.rankwire.internal.memory.storage.Storage;
 import io.rankwire.testing.Noise;
 import io.rankwire.testing.Poll;
 import java.lang.foreign.Arena;

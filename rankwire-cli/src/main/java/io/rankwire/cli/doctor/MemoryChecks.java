@@ -2,7 +2,7 @@ package io.rankwire.cli.doctor;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.memory.allocation.SharedHeap;
 import io.rankwire.internal.os.Host;
 import io.rankwire.internal.os.SharedFile;
 import java.io.IOException;

@@ -2,10 +2,10 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.engine.ThreadRole;
 import io.rankwire.internal.memory.Hashing;
-import io.rankwire.internal.memory.Region;
-import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
+import io.rankwire.internal.type.Shapes;
 import java.util.Objects;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;

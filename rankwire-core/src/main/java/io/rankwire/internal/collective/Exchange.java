@@ -2,7 +2,7 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.engine.Operands;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 

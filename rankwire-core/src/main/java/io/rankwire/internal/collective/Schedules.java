@@ -2,7 +2,7 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.type.Operator;
 import org.jspecify.annotations.Nullable;
 

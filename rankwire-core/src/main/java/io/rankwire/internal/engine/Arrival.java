@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.allocation.Block;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 

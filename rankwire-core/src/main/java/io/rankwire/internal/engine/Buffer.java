@@ -1,10 +1,10 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.memory.DeviceBlocks;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.allocation.DeviceBlocks;
+import io.rankwire.internal.memory.storage.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;

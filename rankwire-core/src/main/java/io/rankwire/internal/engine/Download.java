@@ -1,8 +1,8 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.transport.BufferView;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;

@@ -1,8 +1,8 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.diagnose.Words;
-import io.rankwire.internal.memory.Shapes;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Shapes;
 import org.jspecify.annotations.Nullable;
 
 /**

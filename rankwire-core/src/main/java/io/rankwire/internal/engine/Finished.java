@@ -1,9 +1,9 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Region;
-import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Shapes;
 import java.util.BitSet;
 
 /** The request of an {@code isend} or {@code irecv} that was over before the call returned, with only what can be asked of it. */

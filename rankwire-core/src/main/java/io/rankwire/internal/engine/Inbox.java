@@ -1,11 +1,11 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Allocator;
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.transport.ProtocolViolation;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;

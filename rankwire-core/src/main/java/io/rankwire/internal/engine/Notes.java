@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import org.jspecify.annotations.Nullable;
 
 /**

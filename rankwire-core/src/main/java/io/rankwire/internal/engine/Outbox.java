@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
 import io.rankwire.internal.type.Datatype;

@@ -1,9 +1,9 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Region;
-import io.rankwire.internal.memory.Storage;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.memory.storage.Storage;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;

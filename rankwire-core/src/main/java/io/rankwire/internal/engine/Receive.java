@@ -1,11 +1,11 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.memory.Region;
-import io.rankwire.internal.memory.Shapes;
-import io.rankwire.internal.memory.Storage;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.memory.storage.Storage;
+import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
 import java.util.Objects;

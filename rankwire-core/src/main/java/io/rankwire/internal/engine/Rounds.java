@@ -2,8 +2,8 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;

@@ -1,9 +1,9 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
-import io.rankwire.internal.memory.Shapes;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.type.Shapes;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.memory.Block;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.type.Datatype;
 
 /** Bytes to send or receive, and what they are declared to be. Whoever makes it keeps the memory valid. */

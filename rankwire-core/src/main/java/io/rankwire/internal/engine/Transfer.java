@@ -1,6 +1,6 @@
 package io.rankwire.internal.engine;
 
-import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.type.Datatype;
 
 /** What a send and a receive have in common: an address, and the bytes at this end. */

@@ -2,9 +2,9 @@ package io.rankwire.internal.engine;
 
 import static io.rankwire.internal.engine.Receive.ANY;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -3,8 +3,8 @@ package io.rankwire.internal.kernel;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
-import io.rankwire.internal.memory.Elements;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Elements;
 import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 

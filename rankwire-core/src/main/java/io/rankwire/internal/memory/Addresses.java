@@ -1,5 +1,6 @@
 package io.rankwire.internal.memory;
 
+import io.rankwire.internal.os.Host;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -7,8 +8,8 @@ import java.lang.foreign.MemorySegment;
  * other segment or buffer takes twenty. Whoever uses it checks the bounds, and keeps the memory mapped.
  */
 final class Addresses {
-    /** The heap shows that native access is allowed, and has already drawn any warning about it. */
-    static final boolean USABLE = SharedHeap.instance() != null;
+    /** Asking draws any warning about native access, so making the segment draws none. */
+    static final boolean USABLE = Host.hasNativeAccess();
 
     @SuppressWarnings("restricted")
     static final MemorySegment ALL = USABLE ? MemorySegment.NULL.reinterpret(Long.MAX_VALUE) : MemorySegment.NULL;

@@ -1,2 +1,2 @@
-/** Tensor memory: allocation, pooling, element formats, and which byte ranges operations are using. */
+/** The primitives that every message goes through: a copy, loads and stores of words, a lock and a hash. */
 package io.rankwire.internal.memory;

@@ -10,7 +10,6 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Calls into the C library of 64-bit Linux. Every user has a fallback for where {@link #obstacle} is not empty.
  *
- * <p>Functions that take no array go through one handle of six 64-bit arguments. On these processors integers and pointers travel in
+ * <p>All functions go through one handle of six 64-bit arguments. On these processors integers and pointers travel in
  * registers, variadic or not, and a callee ignores those it does not declare; linking each signature apart would cost
  * tens of milliseconds at start-up.
  */
@@ -27,8 +26,7 @@ final class Libc {
     static final int O_RDWR = 2;
     static final int O_CLOEXEC = 0x80000;
     static final int PROT_READ_WRITE = 3;
-    static final int EINTR = 4;
-    static final int EAGAIN = 11;
+    private static final int EINTR = 4;
     private static final int ARGUMENTS = 6;
 
     private static final @Nullable MethodHandle CALL;
@@ -85,49 +83,31 @@ final class Libc {
     }
 
     private static long call(String name, boolean returnsInt, long... arguments) throws IOException {
+        if (CALL == null) {
+            throw new IOException(OBSTACLE);
+        }
+        MemorySegment function = Linker.nativeLinker()
+                .defaultLookup()
+                .find(name)
+                .orElseThrow(() -> new IOException("the C library has no " + name));
+        long[] a = Arrays.copyOf(arguments, ARGUMENTS);
         try (Arena arena = Arena.ofConfined()) {
-            Function function = new Function(name, arena);
-            long[] a = Arrays.copyOf(arguments, ARGUMENTS);
+            MemorySegment state = arena.allocate(Linker.Option.captureStateLayout());
             while (true) {
-                long result = function.invoke(a[0], a[1], a[2], a[3], a[4], a[5]);
+                long result;
+                try {
+                    result = (long) CALL.invokeExact(function, state, a[0], a[1], a[2], a[3], a[4], a[5]);
+                } catch (Throwable thrown) {
+                    throw new IOException("could not call " + name, thrown);
+                }
                 if ((returnsInt ? (int) result : result) != -1) {
                     return result;
                 }
-                if (function.errno() != EINTR) {
-                    throw new Failure(name, function.errno());
+                int errno = state.get(JAVA_INT, 0);
+                if (errno != EINTR) {
+                    throw new Failure(name, errno);
                 }
             }
-        }
-    }
-
-    /** A function that has been looked up, for a caller that calls it often. Not thread-safe. */
-    static final class Function {
-        final String name;
-        final MemorySegment address;
-        final MemorySegment state;
-
-        Function(String name, Arena arena) throws IOException {
-            if (OBSTACLE != null) {
-                throw new IOException(OBSTACLE);
-            }
-            this.name = name;
-            this.address = Linker.nativeLinker()
-                    .defaultLookup()
-                    .find(name)
-                    .orElseThrow(() -> new IOException("the C library has no " + name));
-            this.state = arena.allocate(Linker.Option.captureStateLayout());
-        }
-
-        long invoke(long a, long b, long c, long d, long e, long f) throws IOException {
-            try {
-                return (long) Objects.requireNonNull(CALL).invokeExact(address, state, a, b, c, d, e, f);
-            } catch (Throwable thrown) {
-                throw new IOException("could not call " + name, thrown);
-            }
-        }
-
-        int errno() {
-            return state.get(JAVA_INT, 0);
         }
     }
 

@@ -1,2 +1,2 @@
-/** What tensors hold, and the operators that combine it. */
+/** What tensors hold: the types and shapes of their elements, and the operators that combine them. */
 package io.rankwire.internal.type;

@@ -1,7 +1,7 @@
 package io.rankwire.internal.engine;
 
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import java.util.Arrays;
 
 /** Holds each send, receive and probe against the {@link Mailbox}es: how it ended, or why it has not. */

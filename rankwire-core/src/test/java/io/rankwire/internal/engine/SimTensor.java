@@ -2,10 +2,10 @@ package io.rankwire.internal.engine;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
-import io.rankwire.internal.memory.Region;
-import io.rankwire.internal.memory.Storage;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.memory.storage.Storage;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.SplittableRandom;

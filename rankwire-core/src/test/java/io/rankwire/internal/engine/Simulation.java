@@ -2,7 +2,7 @@ package io.rankwire.internal.engine;
 
 import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.engine.Script.Fault;
-import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.memory.allocation.SharedHeap;
 import io.rankwire.internal.transport.Cable;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;

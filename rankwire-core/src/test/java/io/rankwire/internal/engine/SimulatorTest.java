@@ -3,7 +3,7 @@ package io.rankwire.internal.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 
-import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.memory.allocation.SharedHeap;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.type.Datatype;

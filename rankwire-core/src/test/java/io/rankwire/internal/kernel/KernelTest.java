@@ -2,8 +2,8 @@ package io.rankwire.internal.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.internal.memory.Elements;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Elements;
 import io.rankwire.internal.type.Operator;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

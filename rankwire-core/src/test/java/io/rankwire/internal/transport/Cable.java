@@ -1,7 +1,7 @@
 package io.rankwire.internal.transport;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.transport.ring.Doorbell;
 import io.rankwire.internal.transport.ring.Ring;
 import io.rankwire.internal.transport.ring.RingEndpoint;

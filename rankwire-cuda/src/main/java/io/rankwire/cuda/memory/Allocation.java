@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import io.rankwire.cuda.binding.Driver;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.DeviceMemory;
+import io.rankwire.internal.memory.allocation.BlockCache;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -14,7 +15,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Memory from a {@link Pool}, which serves one tensor after another, or memory that another library owns. */
-public final class Allocation implements DeviceMemory {
+public final class Allocation implements DeviceMemory, BlockCache.Entry {
     private static final AtomicLong SERIALS = new AtomicLong();
 
     /** The IPC handle of the driver's allocation that starts at {@code base}. */
@@ -26,7 +27,7 @@ public final class Allocation implements DeviceMemory {
 
     public final boolean pooled;
 
-    final long capacity;
+    private final long capacity;
 
     private final CudaGpu gpu;
     private final long address;
@@ -118,8 +119,20 @@ public final class Allocation implements DeviceMemory {
         }
     }
 
-    boolean isHeld() {
-        return holds.get() > 0;
+    @Override
+    public long capacity() {
+        return capacity;
+    }
+
+    /** Work that the program ordered before the memory was freed may still be using it. */
+    @Override
+    public boolean isReusable() {
+        return isReady(mark());
+    }
+
+    @Override
+    public boolean isEvictable() {
+        return holds.get() <= 0;
     }
 
     /** Returns null for memory that the driver cannot export, such as that of {@code cudaMallocAsync}. */

@@ -5,12 +5,9 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import io.rankwire.cuda.binding.Driver;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.memory.allocation.BlockCache;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.HashMap;
-import java.util.LinkedHashSet;
-import java.util.Map;
-import java.util.SequencedSet;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -29,9 +26,7 @@ final class Pool {
     private static final long NAP_NANOS = 5_000_000;
 
     private final CudaGpu gpu;
-    private final SequencedSet<Allocation> idleByAge = new LinkedHashSet<>();
-    private final Map<Long, SequencedSet<Allocation>> idleByCapacity = new HashMap<>();
-    private long idleBytes;
+    private final BlockCache<Allocation> cache = new BlockCache<>(GRAIN_BYTES, CACHE_BYTES);
     private int beingReturned;
     private boolean trimming;
 
@@ -40,10 +35,7 @@ final class Pool {
     }
 
     Allocation take(long bytes, Runnable collect) {
-        // Sixteen sizes per power of two, so that freed memory is likely to fit a later request.
-        long wanted = Math.clamp(bytes, 1, MAX_BYTES);
-        long step = Math.max(GRAIN_BYTES, Long.highestOneBit(wanted) / 16);
-        long capacity = Math.ceilDiv(wanted, step) * step;
+        long capacity = cache.capacityFor(Math.clamp(bytes, 1, MAX_BYTES));
         Allocation found = find(capacity);
         if (found != null) {
             return found;
@@ -63,7 +55,7 @@ final class Pool {
     }
 
     private @Nullable Allocation find(long capacity) {
-        Allocation idle = takeIdle(capacity);
+        Allocation idle = cache.take(capacity);
         if (idle != null) {
             return idle;
         }
@@ -78,35 +70,13 @@ final class Pool {
         }
     }
 
-    private synchronized @Nullable Allocation takeIdle(long capacity) {
-        for (Allocation idle : sized(capacity).reversed()) {
-            if (idle.isReady(idle.mark())) {
-                remove(idle);
-                return idle;
-            }
-        }
-        return null;
-    }
-
-    private SequencedSet<Allocation> sized(long capacity) {
-        return idleByCapacity.computeIfAbsent(capacity, _ -> new LinkedHashSet<>());
-    }
-
-    private void remove(Allocation idle) {
-        idleByAge.remove(idle);
-        sized(idle.capacity).remove(idle);
-        idleBytes -= idle.capacity;
-    }
-
     synchronized void give(Allocation allocation) {
-        idleByAge.add(allocation);
-        sized(allocation.capacity).add(allocation);
-        idleBytes += allocation.capacity;
+        cache.add(allocation);
         trimSoon();
     }
 
     synchronized void trimSoon() {
-        if (idleBytes > CACHE_BYTES && !trimming) {
+        if (cache.isOverfull() && !trimming) {
             trimming = true;
             Thread.ofPlatform().name("rankwire-cuda-free").daemon().start(() -> trim(CACHE_BYTES));
         }
@@ -117,15 +87,11 @@ final class Pool {
         while (true) {
             Allocation oldest;
             synchronized (this) {
-                oldest = idleByAge.stream()
-                        .filter(idle -> !idle.isHeld())
-                        .findFirst()
-                        .orElse(null);
-                if (oldest == null || idleBytes <= keptBytes) {
+                oldest = cache.evict(keptBytes);
+                if (oldest == null) {
                     trimming = false;
-                    return idleBytes > 0 || beingReturned > 0;
+                    return !cache.isEmpty() || beingReturned > 0;
                 }
-                remove(oldest);
                 beingReturned++;
             }
             // If the context has failed there is nothing to be done, and its next use reports that.

@@ -1,8 +1,8 @@
 package io.rankwire.internal.transport.local;
 
-import io.rankwire.internal.memory.Allocator;
-import io.rankwire.internal.memory.Block;
-import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.allocation.SharedHeap;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ring.Doorbell;

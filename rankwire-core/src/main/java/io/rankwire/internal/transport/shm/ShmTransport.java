@@ -1,6 +1,6 @@
 package io.rankwire.internal.transport.shm;
 
-import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.memory.allocation.SharedHeap;
 import io.rankwire.internal.transport.Transport;
 import io.rankwire.internal.transport.ring.Ring;
 import java.io.IOException;

@@ -1,7 +1,7 @@
 package io.rankwire.internal.transport.tcp;
 
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.memory.SharedHeap;
+import io.rankwire.internal.memory.allocation.SharedHeap;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
 

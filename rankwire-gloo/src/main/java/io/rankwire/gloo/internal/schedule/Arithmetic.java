@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import io.rankwire.internal.kernel.Reducer;
-import io.rankwire.internal.memory.Elements;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Elements;
 import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 

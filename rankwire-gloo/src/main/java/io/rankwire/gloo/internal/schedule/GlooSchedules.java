@@ -8,7 +8,7 @@ import io.rankwire.internal.engine.Collective;
 import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.engine.Operands;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.Region;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.type.Operator;
 import java.util.BitSet;
 import java.util.stream.IntStream;

@@ -1,6 +1,8 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.memory.SpinLock;
+import io.rankwire.internal.memory.allocation.Block;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;

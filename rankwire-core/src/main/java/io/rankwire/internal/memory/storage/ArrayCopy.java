@@ -1,7 +1,8 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.os.MissingPages;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Elements;
 import java.lang.foreign.MemorySegment;
 
 /** Copies between a tensor and a wrapped array. Arrays of bytes and shorts carry bits; the others carry values. */

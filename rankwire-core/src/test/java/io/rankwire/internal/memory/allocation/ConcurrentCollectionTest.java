@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.allocation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.error.Failure;
 import org.jspecify.annotations.Nullable;

@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.type;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
@@ -7,7 +7,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
-import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 
 /** Converts between Java's numbers and the bits of each dtype. Offsets are in bytes and need no alignment. */

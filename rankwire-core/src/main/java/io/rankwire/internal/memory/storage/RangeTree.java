@@ -1,5 +1,6 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
+import io.rankwire.internal.memory.Hashing;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;

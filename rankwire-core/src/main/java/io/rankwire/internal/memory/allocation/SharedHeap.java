@@ -1,16 +1,12 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.allocation;
 
+import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.os.Host;
 import io.rankwire.internal.os.MemoryLimit;
 import io.rankwire.internal.os.SharedFile;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayDeque;
-import java.util.HashMap;
-import java.util.LinkedHashSet;
-import java.util.Map;
 import java.util.Optional;
-import java.util.SequencedSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,14 +42,12 @@ public final class SharedHeap {
         OBSTACLE = obstacle;
     }
 
-    private record Idle(long offset, long capacity) {}
+    private record Idle(long offset, long capacity) implements BlockCache.Entry {}
 
     private final SharedFile file;
     private final long machineBytes;
     private final FreeRanges unused;
-    private final SequencedSet<Idle> idleByAge = new LinkedHashSet<>();
-    private final Map<Long, ArrayDeque<Idle>> idleByCapacity = new HashMap<>();
-    private volatile long idleBytes;
+    private final BlockCache<Idle> cache = new BlockCache<>(GRAIN_BYTES, CACHE_BYTES);
 
     private SharedHeap(SharedFile file, long machineBytes) {
         this.file = file;
@@ -95,8 +89,8 @@ public final class SharedHeap {
             throw new IOException(
                     "that is more memory than this machine has, or than the 512 GiB of a process's tensors");
         }
-        long capacity = capacityFor(bytes);
-        Idle idle = takeIdle(capacity);
+        long capacity = cache.capacityFor(bytes);
+        Idle idle = cache.take(capacity);
         long offset = idle != null ? idle.offset : commit(capacity, reserveBytes);
         MemorySegment memory = memory().asSlice(offset, bytes);
         return new Block(zeroed && idle != null ? memory.fill((byte) 0) : memory, offset, capacity);
@@ -105,14 +99,8 @@ public final class SharedHeap {
     /** Returns a recently freed block, if one fits. */
     @Nullable
     Block reuse(long bytes) {
-        Idle idle = takeIdle(capacityFor(bytes));
+        Idle idle = cache.take(cache.capacityFor(bytes));
         return idle == null ? null : new Block(memory().asSlice(idle.offset, bytes), idle.offset, idle.capacity);
-    }
-
-    /** Sixteen sizes per power of two, so that a freed block is likely to fit a later request. */
-    private static long capacityFor(long bytes) {
-        long step = Math.max(GRAIN_BYTES, Long.highestOneBit(bytes) / 16);
-        return Math.ceilDiv(bytes, step) * step;
     }
 
     private long commit(long capacity, long reserveBytes) throws IOException {
@@ -137,31 +125,13 @@ public final class SharedHeap {
         return offset;
     }
 
-    private synchronized @Nullable Idle takeIdle(long capacity) {
-        ArrayDeque<Idle> fitting = idleByCapacity.get(capacity);
-        Idle idle = fitting == null ? null : fitting.pollLast();
-        if (idle != null) {
-            idleByAge.remove(idle);
-            idleBytes = idleBytes - capacity;
-        }
-        return idle;
-    }
-
     /** Takes a block back, and keeps its pages until the next {@link #trim}. */
-    synchronized void free(long offset, long capacity) {
-        Idle idle = new Idle(offset, capacity);
-        if (capacity > CACHE_BYTES) {
-            // It goes first, and does not drive the others out.
-            idleByAge.addFirst(idle);
-        } else {
-            idleByAge.add(idle);
-        }
-        idleByCapacity.computeIfAbsent(capacity, _ -> new ArrayDeque<>()).addLast(idle);
-        idleBytes = idleBytes + capacity;
+    void free(long offset, long capacity) {
+        cache.add(new Idle(offset, capacity));
     }
 
     boolean isOverfull() {
-        return idleBytes > CACHE_BYTES;
+        return cache.isOverfull();
     }
 
     void trim() {
@@ -172,16 +142,7 @@ public final class SharedHeap {
 
     /** Returns the longest-idle blocks to the system until at most the given number of bytes is kept. */
     void trim(long keptBytes) {
-        while (true) {
-            Idle oldest;
-            synchronized (this) {
-                if (idleBytes <= keptBytes) {
-                    return;
-                }
-                oldest = idleByAge.removeFirst();
-                idleByCapacity.getOrDefault(oldest.capacity, new ArrayDeque<>()).remove(oldest);
-                idleBytes = idleBytes - oldest.capacity;
-            }
+        for (Idle oldest = cache.evict(keptBytes); oldest != null; oldest = cache.evict(keptBytes)) {
             discard(oldest);
         }
     }

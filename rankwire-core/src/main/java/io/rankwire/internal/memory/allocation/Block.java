@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.allocation;
 
 import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.device.Place;
@@ -35,6 +35,11 @@ public final class Block {
         return new Block(memory, NOT_SHARED, 0);
     }
 
+    /** Like {@link #wrap(MemorySegment)}, for memory on a GPU. */
+    public static Block wrap(DeviceMemory memory) {
+        return new Block(memory, 0);
+    }
+
     /** Returns the memory. That of a block on a GPU is empty, so no mistake can make the host touch a device pointer. */
     public MemorySegment memory() {
         return memory;
@@ -64,7 +69,7 @@ public final class Block {
     }
 
     /** Returns the address of native memory, or of memory on a GPU. */
-    long address() {
+    public long address() {
         return device == null ? memory.address() : place(0).address();
     }
 
@@ -77,7 +82,7 @@ public final class Block {
         return isShared() ? sharedOffset + offset : NOT_SHARED;
     }
 
-    long capacity() {
+    public long capacity() {
         return capacity;
     }
 
@@ -86,7 +91,7 @@ public final class Block {
         forfeited = true;
     }
 
-    boolean isForfeited() {
+    public boolean isForfeited() {
         return forfeited;
     }
 

@@ -1,6 +1,5 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.type;
 
-import io.rankwire.internal.type.Datatype;
 import java.util.Arrays;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;

@@ -1,5 +1,7 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.allocation;
 
+import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.os.MemoryLimit;
 import java.io.IOException;
 import java.lang.foreign.Arena;

@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.allocation;
 
 import io.rankwire.internal.os.MemoryLimit;
 import java.lang.ref.Cleaner;
@@ -12,7 +12,7 @@ import java.util.concurrent.locks.ReentrantLock;
  * would see no reason to collect. This asks for a collection when tensors take twice what survived the last one, which
  * keeps both the waste and the number of collections in proportion to what the program really holds.
  */
-final class Collector {
+public final class Collector {
     private static final long FLOOR_BYTES = MemoryLimit.fit(512L << 20, 8);
     private static final long CLEANER_WAIT_MILLIS = 100;
 
@@ -23,12 +23,13 @@ final class Collector {
 
     private Collector() {}
 
-    static Cleaner.Cleanable watch(Object storage, long bytes, Runnable action) {
+    /** Counts a block as live, and runs an action once the storage that holds it has been collected. */
+    public static Cleaner.Cleanable watch(Object storage, long bytes, Runnable action) {
         LIVE_BYTES.addAndGet(bytes);
         return CLEANER.register(storage, action);
     }
 
-    static void released(long bytes, boolean byCollector) {
+    public static void released(long bytes, boolean byCollector) {
         long live = LIVE_BYTES.addAndGet(-bytes);
         if (byCollector) {
             SURVIVING_BYTES.addAndGet(-bytes);

@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,7 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Elements;
 
 /** Prints a tensor's values in nested brackets. */
 public final class TensorText {

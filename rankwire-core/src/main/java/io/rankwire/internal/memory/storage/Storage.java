@@ -1,8 +1,12 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.memory.SpinLock;
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -98,7 +102,7 @@ public final class Storage extends SpinLock {
     }
 
     public static Storage wrap(DeviceMemory memory) {
-        return wrap(new Block(memory, 0));
+        return wrap(Block.wrap(memory));
     }
 
     public Block block() {

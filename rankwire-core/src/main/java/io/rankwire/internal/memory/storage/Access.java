@@ -1,5 +1,8 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 

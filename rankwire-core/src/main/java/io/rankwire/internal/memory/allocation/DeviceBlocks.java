@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.allocation;
 
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.DeviceMemory;
@@ -7,6 +7,7 @@ import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.device.Uploader;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Elements;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.LockSupport;
 
@@ -18,7 +19,7 @@ public final class DeviceBlocks {
     private DeviceBlocks() {}
 
     /** Returns a block whose bytes are not initialised. Call it with no lock held. */
-    static Block allocate(Gpu gpu, long bytes) {
+    public static Block allocate(Gpu gpu, long bytes) {
         return new Block(gpu.allocate(bytes, Collector::collect), bytes);
     }
 
@@ -40,7 +41,7 @@ public final class DeviceBlocks {
     }
 
     /** Waits for the work that the program has {@linkplain DeviceMemory#orderAfter ordered} before this block's use. */
-    static void awaitReady(Block block) {
+    public static void awaitReady(Block block) {
         awaitReady(block, block.mark(), Long.MAX_VALUE);
     }
 
@@ -86,7 +87,7 @@ public final class DeviceBlocks {
     }
 
     /** Uploads a pattern and doubles it on the GPU, which serves every width of element. */
-    static void fill(Block block, long offset, long bytes, Datatype dtype, long bits) {
+    public static void fill(Block block, long offset, long bytes, Datatype dtype, long bits) {
         MemorySegment pattern = MemorySegment.ofArray(new byte[(int) Math.min(bytes, PATTERN_BYTES)]);
         Elements.fill(pattern, 0, pattern.byteSize() / dtype.byteSize(), dtype, bits);
         Uploader.copy(pattern, 0, block.place(offset), pattern.byteSize());

@@ -1,7 +1,11 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.storage;
 
+import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import io.rankwire.internal.os.MissingPages;
 import io.rankwire.internal.type.Datatype;
+import io.rankwire.internal.type.Elements;
+import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.function.Supplier;

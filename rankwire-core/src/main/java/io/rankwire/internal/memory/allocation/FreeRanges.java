@@ -1,4 +1,4 @@
-package io.rankwire.internal.memory;
+package io.rankwire.internal.memory.allocation;
 
 import java.util.Map;
 import java.util.TreeMap;
