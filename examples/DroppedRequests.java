@@ -2,11 +2,11 @@ import io.rankwire.*;
 
 /**
  * Reading a tensor waits for its receive, so a request that nobody keeps does no harm. Start the two ranks by hand, in
- * either order:
+ * either order, with a JDK 25 on the PATH. Add {@code --device cuda} for tensors on a GPU.
  *
  * <pre>
- * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 0 [--device cuda]
- * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 1 [--device cuda]
+ * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 0
+ * java -cp "$(./rankwire classpath)" examples/DroppedRequests.java tcp://127.0.0.1:29500 1
  * </pre>
  */
 public class DroppedRequests {

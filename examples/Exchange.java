@@ -2,8 +2,9 @@ import io.rankwire.*;
 
 /**
  * Two ranks swap 64 MiB. Both send first and both wait for the send first: any order works.
+ * Add {@code --device cuda} for tensors on a GPU.
  *
- * <pre>./rankwire run -n 2 examples/Exchange.java [--device cuda]</pre>
+ * <pre>./rankwire run -n 2 examples/Exchange.java</pre>
  */
 public class Exchange {
     public static void main(String[] args) {

@@ -3,8 +3,9 @@ import java.time.Duration;
 
 /**
  * An isend returns at once, however late its receiver is. The argument is the delay in seconds.
+ * Add {@code --device cuda} for tensors on a GPU.
  *
- * <pre>./rankwire run -n 2 examples/LateReceiver.java 20 [--device cuda]</pre>
+ * <pre>./rankwire run -n 2 examples/LateReceiver.java 20</pre>
  */
 public class LateReceiver {
     public static void main(String[] args) throws InterruptedException {

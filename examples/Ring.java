@@ -2,8 +2,9 @@ import io.rankwire.*;
 
 /**
  * Each rank passes its number to the next, and receives into the very tensor that it is sending.
+ * Add {@code --device cuda} for tensors on a GPU.
  *
- * <pre>./rankwire run -n 3 examples/Ring.java [--device cuda]</pre>
+ * <pre>./rankwire run -n 3 examples/Ring.java</pre>
  */
 public class Ring {
     public static void main(String[] args) {

@@ -3,7 +3,7 @@ import io.rankwire.*;
 /**
  * Ring.java with a mistake: each rank receives from the next rank, which sends elsewhere. Instead of hanging, every rank
  * throws a DeadlockException that shows who waits for whom, and the source that was meant.
- * <pre>./rankwire run -n 3 examples/RingMistyped.java [--device cuda]</pre>
+ * <pre>./rankwire run -n 3 examples/RingMistyped.java</pre>
  */
 public class RingMistyped {
     public static void main(String[] args) {

@@ -2,9 +2,9 @@ import io.rankwire.*;
 
 /**
  * A fast sender, a slow receiver, and 100 tiles of 108 MiB. Nobody closes anything, and rank 0 exits as soon as it can.
- * All tiles arrive, and neither rank's memory grows with their number.
+ * All tiles arrive, and neither rank's memory grows with their number. Add {@code --device cuda} for tensors on a GPU.
  *
- * <pre>./rankwire run -n 2 examples/Tiles.java [--device cuda]</pre>
+ * <pre>./rankwire run -n 2 examples/Tiles.java</pre>
  */
 public class Tiles {
     public static void main(String[] args) throws InterruptedException {

@@ -65,6 +65,13 @@
       <artifactId>archunit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.rankwire</groupId>
+      <artifactId>rankwire-core</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -111,25 +118,6 @@
   </build>
 
   <profiles>
-    <!-- A build that skips the tests has no jar of them to depend on. -->
-    <profile>
-      <id>core-harness</id>
-      <activation>
-        <property>
-          <name>!maven.test.skip</name>
-        </property>
-      </activation>
-      <dependencies>
-        <dependency>
-          <groupId>io.rankwire</groupId>
-          <artifactId>rankwire-core</artifactId>
-          <version>${project.version}</version>
-          <type>test-jar</type>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
-    </profile>
-
     <!-- For ./rankwire: gathers the command's jar and all that it needs in one folder. -->
     <profile>
       <id>dist</id>

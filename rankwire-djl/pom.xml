@@ -55,6 +55,13 @@
       <version>2.0.17</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.rankwire</groupId>
+      <artifactId>rankwire-core</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -93,43 +100,23 @@
           </environmentVariables>
         </configuration>
       </plugin>
-      <!-- Writes target/classpath, with which the example runs from a checkout. -->
+      <!-- Lists DJL's jars in target/classpath, for the example. -->
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <version>3.11.0</version>
         <executions>
           <execution>
-            <phase>compile</phase>
+            <phase>package</phase>
             <goals>
               <goal>build-classpath</goal>
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/classpath</outputFile>
+              <excludeGroupIds>io.rankwire</excludeGroupIds>
             </configuration>
           </execution>
         </executions>
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <!-- A build that skips the tests has no jar of them to depend on. -->
-    <profile>
-      <id>core-harness</id>
-      <activation>
-        <property>
-          <name>!maven.test.skip</name>
-        </property>
-      </activation>
-      <dependencies>
-        <dependency>
-          <groupId>io.rankwire</groupId>
-          <artifactId>rankwire-core</artifactId>
-          <version>${project.version}</version>
-          <type>test-jar</type>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
-    </profile>
-  </profiles>
 </project>

@@ -19,7 +19,7 @@ import java.util.*;
  * learns the same. With a folder as the argument, each rank saves its parameters there.
  *
  * <pre>
- * ./build -q -Dquick -pl rankwire-djl -am compile
+ * ./build -q -pl rankwire-djl -am package
  * DJL_OFFLINE=true OPT_OUT_TRACKING=true ./rankwire run -n 2 -J-Dai.djl.offline=true \
  *     -cp "rankwire-djl/target/classes:$(cat rankwire-djl/target/classpath)" examples/djl/Classifier.java
  * </pre>

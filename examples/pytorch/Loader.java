@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
 
 /**
  * Rank 0 streams batches to PyTorch ranks, which train on them together and send the loss back. The task is to tell points
- * inside a circle from those outside.
+ * inside a circle from those outside. The {@code python} on the PATH must have PyTorch.
  *
  * <pre>./rankwire run --backend gloo -n 1 examples/pytorch/Loader.java : -n 2 python examples/pytorch/train.py</pre>
  */

@@ -11,7 +11,7 @@ import org.apache.spark.api.java.*;
  * Fits a logistic regression in one Spark stage, whose tasks sum their gradients with allReduce, and again in one thread.
  *
  * <pre>
- * ./build -q -Dquick -pl rankwire-spark -am compile
+ * ./build -q -pl rankwire-spark -am package
  * SPARK_LOCAL_IP=127.0.0.1 ./rankwire run -cp "rankwire-spark/target/classes:$(cat rankwire-spark/target/classpath)" \
  *     examples/spark/LogisticRegression.java
  * </pre>

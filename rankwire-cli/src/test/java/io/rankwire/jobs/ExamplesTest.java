@@ -1,7 +1,6 @@
 package io.rankwire.jobs;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.fail;
 
 import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
@@ -29,10 +28,12 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Runs every file directly in examples/ as real processes, on each transport. Modules test their own folders. */
+/**
+ * Runs the examples as ranks that are started by hand, over TCP. The package's {@code DocumentedCommandsTest} runs them as
+ * their heads say, which is over shared memory.
+ */
 @EnabledOnOs(OS.LINUX)
 @Execution(ExecutionMode.SAME_THREAD) // Some fill both cores by themselves.
 class ExamplesTest {
@@ -40,34 +41,6 @@ class ExamplesTest {
 
     @TempDir
     Path folder;
-
-    static List<Arguments> examples() throws IOException {
-        try (Stream<Path> files = Files.list(EXAMPLES)) {
-            return files.filter(Files::isRegularFile)
-                    .map(file -> EXAMPLES.relativize(file).toString())
-                    .sorted()
-                    .flatMap(name -> Stream.of(Arguments.of(name, "shm"), Arguments.of(name, "tcp")))
-                    .toList();
-        }
-    }
-
-    @ParameterizedTest
-    @MethodSource("examples")
-    void doesWhatItSays(String name, String transport) throws IOException {
-        Path file = EXAMPLES.resolve(name);
-        switch (name) {
-            case "DroppedRequests.java" -> printsOnesAndFours(file, transport);
-            case "LateReceiver.java" -> sendsWithoutWaiting(file, transport);
-            case "Exchange.java" -> swaps(file, transport);
-            case "Tiles.java" -> deliversAllTilesInBoundedMemory(file, transport);
-            case "Averaging.java" -> convergesWithoutRankZero(file, transport);
-            case "Pipeline.java" -> matchesTheLossOfOneProcess(file, transport);
-            case "Halo.java" -> drawsThePictureOfOneProcess(file, transport);
-            case "Ring.java" -> rotates(file, transport);
-            case "RingMistyped.java" -> reportsTheDeadlock(file, transport);
-            default -> fail("no test runs examples/" + name + "; add a case for it here");
-        }
-    }
 
     @Test
     void aJobOf32ProcessesFinishes() {
@@ -80,8 +53,10 @@ class ExamplesTest {
                 .allMatch(line -> line.endsWith("] " + bestLine() + " on 31 ranks"));
     }
 
-    private void convergesWithoutRankZero(Path file, String transport) {
-        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", transport)) {
+    @Test
+    void averagingConvergesWithoutRankZero() {
+        Path file = EXAMPLES.resolve("Averaging.java");
+        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", "tcp")) {
             assertThat(outputs(job.startAll(compiled(file, 0))))
                     .containsExactly("", bestLine() + " on 2 ranks", bestLine() + " on 2 ranks");
         }
@@ -103,12 +78,14 @@ class ExamplesTest {
         return String.format(Locale.ROOT, "y = %.5f x %+.5f", slope, meanY - slope * meanX);
     }
 
-    private void matchesTheLossOfOneProcess(Path file, String transport) {
+    @Test
+    void pipelineMatchesTheLossOfOneProcess() {
+        Path file = EXAMPLES.resolve("Pipeline.java");
         List<Object> words = compiled(file);
         List<String> losses = alone(words).lines().skip(1).toList();
         assertThat(losses).hasSize(5);
         assertThat(lastNumber(losses.getLast())).isLessThan(lastNumber(losses.getFirst()) / 20);
-        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", transport)) {
+        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", "tcp")) {
             assertThat(outputs(job.startAll(words)))
                     .containsExactly(
                             "schedule F0 F1 F2 B0 F3 B1 F4 B2 F5 B3 B4 B5",
@@ -121,7 +98,9 @@ class ExamplesTest {
         return Double.parseDouble(line.substring(line.lastIndexOf(' ') + 1));
     }
 
-    private void drawsThePictureOfOneProcess(Path file, String transport) throws IOException {
+    @Test
+    void haloDrawsThePictureOfOneProcess() throws IOException {
+        Path file = EXAMPLES.resolve("Halo.java");
         Path picture = folder.resolve("waves.png");
         List<Object> words = compiled(file, picture);
         alone(words);
@@ -132,7 +111,7 @@ class ExamplesTest {
                     .as("the shades of the waves where two bands meet")
                     .hasSizeGreaterThan(30);
         }
-        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", transport)) {
+        try (Job job = Job.tcp(3).env("RANKWIRE_TRANSPORT", "tcp")) {
             assertThat(outputs(job.startAll(words))).containsExactly("wrote " + picture, "", "");
         }
         assertThat(picture).hasSameBinaryContentAs(expected);
@@ -144,11 +123,13 @@ class ExamplesTest {
         }
     }
 
-    private static void printsOnesAndFours(Path file, String transport) {
+    @Test
+    void droppedRequestsPrintsOnesAndFours() {
+        Path file = EXAMPLES.resolve("DroppedRequests.java");
         try (Job job = Job.tcp(2)) {
             List<Running> ranks = Stream.of(0, 1)
                     .map(rank -> Command.of(RankJvm.JAVA, "-cp", Checkout.library(), file, job.address, rank))
-                    .map(command -> job.start(command.env("RANKWIRE_TRANSPORT", transport)))
+                    .map(command -> job.start(command.env("RANKWIRE_TRANSPORT", "tcp")))
                     .toList();
             ranks.get(1).await().assertSuccess();
             assertThat(ranks.get(0).await().assertSuccess().out().lines())
@@ -156,8 +137,10 @@ class ExamplesTest {
         }
     }
 
-    private void sendsWithoutWaiting(Path file, String transport) {
-        try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", transport)) {
+    @Test
+    void lateReceiverSendsWithoutWaiting() {
+        Path file = EXAMPLES.resolve("LateReceiver.java");
+        try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", "tcp")) {
             List<Running> ranks = job.startAll(compiled(file, 2));
             String millis =
                     ranks.get(0).awaitOutput("isend returned after (\\d+) ms").group(1);
@@ -167,23 +150,29 @@ class ExamplesTest {
         }
     }
 
-    private void swaps(Path file, String transport) {
+    @ParameterizedTest
+    @ValueSource(strings = {"shm", "tcp"})
+    void exchangeSwaps(String transport) {
+        Path file = EXAMPLES.resolve("Exchange.java");
         // With no budget, neither send can end before its receive is posted.
         try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", transport).env("RANKWIRE_UNMATCHED_BUDGET", 0)) {
             assertThat(outputs(job.startAll(compiled(file)))).containsExactly("rank 0 got 11.0", "rank 1 got 10.0");
         }
     }
 
-    private void deliversAllTilesInBoundedMemory(Path file, String transport) {
+    @Test
+    void tilesDeliversAllTilesInBoundedMemory() {
+        Path file = EXAMPLES.resolve("Tiles.java");
         List<Object> words = compiled(file);
-        try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", transport)) {
+        try (Job job = Job.tcp(2).env("RANKWIRE_TRANSPORT", "tcp")) {
             List<Running> ranks = Stream.of(0, 1)
                     .map(rank -> job.start(job.command(rank, words).deadline(Duration.ofMinutes(4))))
                     .toList();
             long[] peakBytes = new long[2];
             while (ranks.stream().anyMatch(rank -> rank.handle().isAlive())) {
                 for (int rank = 0; rank < 2; rank++) {
-                    peakBytes[rank] = Math.max(peakBytes[rank], new Proc(ranks.get(rank)).peakBytes());
+                    peakBytes[rank] = Math.max(
+                            peakBytes[rank], Running.peakBytesOf(ranks.get(rank).handle()));
                     assertThat(peakBytes[rank]).as("rank %d's peak", rank).isLessThan(2L << 30);
                 }
                 Proc.pause(Duration.ofMillis(20));
@@ -193,29 +182,25 @@ class ExamplesTest {
                     .containsExactlyElementsOf(IntStream.range(0, 100)
                             .mapToObj(i -> "tile %d: %<d.0 ... %<d.0".formatted(i))
                             .toList());
-            System.out.printf(
-                    "Tiles on %s: peaks of %d and %d MiB%n", transport, peakBytes[0] >> 20, peakBytes[1] >> 20);
             assertThat(Math.min(peakBytes[0], peakBytes[1]))
                     .as("a peak holds a tile")
                     .isGreaterThan(108L << 20);
         }
     }
 
-    private void rotates(Path file, String transport) {
+    @Test
+    void ringRotates() {
+        Path file = EXAMPLES.resolve("Ring.java");
         List<String> expected = List.of("rank 0 got [2.0]", "rank 1 got [0.0]", "rank 2 got [1.0]");
-        Result launched = Command.rankwire("run", "-n", 3, "--transport", transport, file)
-                .run()
-                .assertSuccess();
-        assertThat(Stream.of(0, 1, 2).flatMap(rank -> launched.linesOf(rank).stream()))
-                .containsExactlyElementsOf(expected);
-        assertThat(launched.err()).isEmpty();
-
-        try (Job job = Job.file(3, folder).env("RANKWIRE_TRANSPORT", transport)) {
+        try (Job job = Job.file(3, folder).env("RANKWIRE_TRANSPORT", "tcp")) {
             assertThat(outputs(job.startAll(compiled(file)))).isEqualTo(expected);
         }
     }
 
-    private void reportsTheDeadlock(Path file, String transport) throws IOException {
+    @ParameterizedTest
+    @ValueSource(strings = {"shm", "tcp"})
+    void ringMistypedReportsTheDeadlock(String transport) throws IOException {
+        Path file = EXAMPLES.resolve("RingMistyped.java");
         int line = 1
                 + Files.readAllLines(file).stream().map(String::strip).toList().indexOf("world.recv(value, next);");
         String report = """

@@ -14,24 +14,15 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** What Linux shows of a rank's process. One that has ended has nothing to show. */
 record Proc(ProcessHandle process) {
     private static final Duration DEADLINE = Duration.ofSeconds(40);
-    private static final Pattern PEAK = Pattern.compile("VmHWM:\\s+(\\d+) kB");
     private static final String LISTEN = "0A";
     private static final String ESTABLISHED = "01";
 
     Proc(Running running) {
         this(running.handle());
-    }
-
-    /** Returns the most memory that has been resident at once. */
-    long peakBytes() {
-        Matcher peak = PEAK.matcher(read(path("status")));
-        return peak.find() ? Long.parseLong(peak.group(1)) << 10 : 0;
     }
 
     String commandLine() {

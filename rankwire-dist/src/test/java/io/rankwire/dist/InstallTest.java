@@ -10,16 +10,14 @@ import io.rankwire.testing.Ports;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -35,29 +33,29 @@ class InstallTest {
     @TempDir
     Path folder;
 
-    private final List<Path> links = new ArrayList<>();
+    private EmptyRepository repository;
 
-    /** JUnit would warn of each. */
+    @BeforeEach
+    void openRepository() throws IOException {
+        repository = new EmptyRepository(folder.resolve("repository"));
+    }
+
     @AfterEach
-    void removeLinks() throws IOException {
-        for (Path link : links) {
-            Files.delete(link);
-        }
+    void closeRepository() throws IOException {
+        repository.close();
     }
 
     @Test
     @Timeout(700)
     void aSeparateProjectRunsOnTheClassPathAndOnTheModulePath() throws IOException {
-        Path repository = folder.resolve("repository");
-        borrowAllBut(Path.of(System.getProperty("rankwire.repository")), repository, Path.of("io", "rankwire"));
-        String useRepository = "-Dmaven.repo.local=" + repository;
-
+        String useRepository = repository.mavenOption();
         Path checkout = Checkout.copyTo(folder.resolve("a check out"));
         Command.of(checkout.resolve("build"), "-q", useRepository, "-pl", "rankwire-gloo", "-am", "install")
                 .deadline(BUILD_LIMIT)
                 .run()
                 .assertSuccess();
-        String jars = repository.resolve("io/rankwire/rankwire-core/" + VERSION + "/rankwire-core-" + VERSION) + "-";
+        String jars =
+                repository.folder().resolve("io/rankwire/rankwire-core/" + VERSION + "/rankwire-core-" + VERSION) + "-";
         assertThat(entriesOf(jars + "sources.jar")).contains("io/rankwire/Tensor.java");
         assertThat(entriesOf(jars + "javadoc.jar"))
                 .contains("io.rankwire/io/rankwire/Tensor.html")
@@ -82,25 +80,6 @@ class InstallTest {
         assertThat(sum(onClassPath, "rankwire", "shm")).isEqualTo("[3.0] [3.0] in null\n");
         assertThat(sum(onModulePath, "rankwire", "shm")).isEqualTo("[3.0] [3.0] in io.rankwire\n");
         assertThat(sum(onModulePath, "gloo", "tcp")).isEqualTo("[3.0] [3.0] in io.rankwire\n");
-    }
-
-    /** Links to all that a repository holds but one folder, so that plugins are shared and what is installed is not. */
-    private void borrowAllBut(Path theirs, Path ours, Path excepted) throws IOException {
-        for (Path name : excepted) {
-            Files.createDirectory(ours);
-            try (DirectoryStream<Path> entries = Files.newDirectoryStream(theirs)) {
-                for (Path entry : entries) {
-                    if (!entry.getFileName().equals(name)) {
-                        links.add(Files.createSymbolicLink(ours.resolve(entry.getFileName()), entry));
-                    }
-                }
-            }
-            theirs = theirs.resolve(name);
-            ours = ours.resolve(name);
-            if (!Files.isDirectory(theirs)) {
-                return;
-            }
-        }
     }
 
     private static List<String> entriesOf(String jar) throws IOException {

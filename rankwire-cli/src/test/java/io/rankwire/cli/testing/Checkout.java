@@ -39,7 +39,7 @@ public final class Checkout {
     /** Copies what a build without tests needs to a new folder, and returns that folder's real path. */
     public static Path copyTo(Path folder) throws IOException {
         Path checkout = Files.createDirectory(folder).toRealPath();
-        for (String name : List.of("build", "rankwire", "pom.xml", ".mvn", "scripts")) {
+        for (String name : List.of("build", "rankwire", "pom.xml", ".mvn", "scripts", "examples")) {
             copy(Command.CHECKOUT.resolve(name), checkout);
         }
         try (DirectoryStream<Path> modules = Files.newDirectoryStream(Command.CHECKOUT, "rankwire-*")) {

@@ -11,13 +11,16 @@ import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.LongAccumulator;
 import java.util.function.BooleanSupplier;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A started {@link Command}. A wait past the deadline fails the test with the output so far. For one thread. */
 public final class Running implements AutoCloseable {
     private static final Duration POLL = Duration.ofMillis(25);
+    private static final Pattern PEAK = Pattern.compile("VmHWM:\\s+(\\d+) kB");
 
     // Files need no reading thread, and never fill up as a pipe does.
     private final Path out = Files.createTempFile("command", ".out");
@@ -64,6 +67,26 @@ public final class Running implements AutoCloseable {
     public Result await() {
         awaitUntil("did not end", deadline, () -> !process.isAlive());
         return new Result(process.exitValue(), read(out), read(err), elapsed());
+    }
+
+    /** Waits for the process to end, and returns the most memory that any one process under it held. Linux only. */
+    public long awaitPeakBytes() {
+        LongAccumulator peak = new LongAccumulator(Math::max, 0);
+        awaitUntil("did not end", deadline, () -> {
+            descendants.forEach(child -> peak.accumulate(peakBytesOf(child)));
+            return !process.isAlive();
+        });
+        return peak.get();
+    }
+
+    /** Returns the most memory that a process has held so far, or 0 if it has ended. Linux only. */
+    public static long peakBytesOf(ProcessHandle process) {
+        try {
+            Matcher peak = PEAK.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
+            return peak.find() ? Long.parseLong(peak.group(1)) << 10 : 0;
+        } catch (IOException _) {
+            return 0;
+        }
     }
 
     /** Fails unless the process, and every process seen under it during a wait, has ended within the limit. */
