@@ -249,6 +249,19 @@
       </build>
     </profile>
 
+    <!-- For ./build quick. The harness skips what needs another process, and modules run their tests tagged "unit". -->
+    <profile>
+      <id>in-process</id>
+      <activation>
+        <property>
+          <name>rankwire.test.inProcess</name>
+        </property>
+      </activation>
+      <properties>
+        <groups>unit</groups>
+      </properties>
+    </profile>
+
     <!-- Jars of sources and Javadoc. ./build install turns it on. -->
     <profile>
       <id>release</id>

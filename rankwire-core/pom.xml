@@ -36,4 +36,20 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- ./build quick takes all but the slowest of these tests, in two JVMs, as many wait for a clock. -->
+    <profile>
+      <id>in-process</id>
+      <activation>
+        <property>
+          <name>rankwire.test.inProcess</name>
+        </property>
+      </activation>
+      <properties>
+        <groups>!slow</groups>
+        <rankwire.testJvms>2</rankwire.testJvms>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -9,6 +9,7 @@ import io.rankwire.testing.CollectiveTrial;
 import io.rankwire.testing.Noise;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -25,12 +26,14 @@ class HostLayoutTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"ab", "aabb", "abab", "aaabb", "abbb", "abcde", "abcabcab", "aaaaaaaaaabbc", "abcdefghij"})
+    @Tag("slow")
     void collectivesMatchTheReference(String layout) {
         run(layout, world -> CollectiveTrial.run(world, layout.hashCode(), 64, 40_000));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"aabb", "abcab"})
+    @Tag("slow")
     void pipelinesMatchTheReference(String layout) {
         run(layout, world -> CollectiveTrial.run(world, 8, 16, 1_500_000));
     }

@@ -13,12 +13,14 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
 /** A reader can get from the README to every page, option and flag. */
+@Tag("unit")
 class ReferenceTest {
     private static final Page README = new Page("README.md");
     private static final Page REFERENCE = new Page("docs/reference.md");

@@ -9,9 +9,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("unit")
 class SnippetsTest {
     /** These need Spark or DJL, so their own modules compile them. */
     private static final Set<String> ADAPTERS = Set.of("docs/spark.md", "docs/djl.md");

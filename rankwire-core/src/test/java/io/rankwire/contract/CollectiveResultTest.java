@@ -30,6 +30,7 @@ import io.rankwire.testing.Transport;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -38,6 +39,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class CollectiveResultTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8, 9, 19})
+    @Tag("slow")
     void everyGroupSizeMatchesTheReference(int ranks) {
         Transport.LOCAL.run(ranks, world -> CollectiveTrial.run(world, 1000L * ranks, ranks < 10 ? 160 : 48, 20_000));
     }

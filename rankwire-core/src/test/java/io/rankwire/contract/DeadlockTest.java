@@ -28,6 +28,7 @@ import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 
@@ -215,6 +216,7 @@ class DeadlockTest {
     }
 
     @Test
+    @Tag("slow")
     void aReportStaysReadableAt64Ranks() {
         Transport.LOCAL.run(64, world -> {
             world.isend(number(1), next(world));

@@ -31,6 +31,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -252,6 +253,7 @@ class TransferTest {
     }
 
     @OnEveryTransport
+    @Tag("slow")
     void aTensorOverTwoGibibytes(Transport transport) {
         long size = (1L << 31) + MIB + 1;
         transport.run(2, world -> {

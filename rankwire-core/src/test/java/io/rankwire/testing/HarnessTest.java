@@ -22,6 +22,8 @@ class HarnessTest {
 
     @OnEveryTransport
     void aFailingRankFailsTheTestAndNotTheNext(Transport transport) {
+        // If this transport is to be skipped, that must happen outside the assertion.
+        transport.run(2, world -> world.barrier());
         assertThatThrownBy(() -> transport.run(2, world -> {
                     if (world.rank() == 1) {
                         throw new ArithmeticException("planted");

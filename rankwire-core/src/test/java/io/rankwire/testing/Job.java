@@ -38,10 +38,12 @@ public final class Job implements AutoCloseable {
         if (transport == Transport.LOCAL) {
             throw new IllegalArgumentException("local ranks are threads, not processes");
         }
+        Processes.assumeAllowed();
         return new Job(Stream.generate(Worker::start).limit(ranks).toList(), false).assign(transport, tuning, scenario);
     }
 
     static Job startPooled(Transport transport, int ranks, Tuning tuning, Scenario scenario) {
+        Processes.assumeAllowed();
         return new Job(Stream.generate(WorkerPool::take).limit(ranks).toList(), true)
                 .assign(transport, tuning, scenario);
     }

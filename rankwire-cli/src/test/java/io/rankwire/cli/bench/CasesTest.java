@@ -11,6 +11,7 @@ import io.rankwire.Tensor;
 import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -18,6 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import picocli.CommandLine;
 
 /** Which cases the flags ask for, and that their checks tell right from wrong. */
+@Tag("unit")
 class CasesTest {
     private static BenchOptions options(String words) {
         BenchOptions options = CommandLine.populateCommand(new BenchOptions(), words.split(" ", -1));

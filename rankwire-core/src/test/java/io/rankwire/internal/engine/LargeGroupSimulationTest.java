@@ -23,6 +23,7 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assertions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -37,6 +38,7 @@ class LargeGroupSimulationTest {
 
     @ParameterizedTest
     @CsvSource({"16, 16, 4, 2", "64, 1, 6, 2", "256, 8, 8, 3"})
+    @Tag("slow")
     void messagesGrowAsDocumented(int ranks, int ranksPerHost, int log2, int levels) {
         start(ranks, ranksPerHost);
         int total = ranks * (ranks - 1) / 2;

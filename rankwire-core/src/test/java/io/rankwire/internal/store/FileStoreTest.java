@@ -17,6 +17,7 @@ import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
 import io.rankwire.internal.os.FileLocks;
 import io.rankwire.store.Store;
+import io.rankwire.testing.Processes;
 import io.rankwire.testing.Warnings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -73,6 +74,7 @@ class FileStoreTest {
     }
 
     private Process start(String... command) throws IOException {
+        Processes.assumeAllowed();
         processes.add(new ProcessBuilder(command).redirectErrorStream(true).start());
         return processes.getLast();
     }

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.rank.CrashReport;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The orders of events that real processes produce only by chance. */
+@Tag("unit")
 class OutcomeTest {
     private final Outcome outcome = new Outcome();
 

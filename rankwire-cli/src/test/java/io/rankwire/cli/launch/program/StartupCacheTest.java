@@ -6,9 +6,11 @@ import io.rankwire.cli.launch.job.ClassPath;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("unit")
 class StartupCacheTest {
     @Test
     void theLibraryComesFirstUnlessTheProgramBringsItsOwn(@TempDir Path classes) throws IOException {

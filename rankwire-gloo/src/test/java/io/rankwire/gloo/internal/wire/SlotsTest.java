@@ -2,9 +2,11 @@ package io.rankwire.gloo.internal.wire;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("unit")
 class SlotsTest {
     /** A tag has fewer bits for the number than a slot has, which a job notices only after hours. */
     @ParameterizedTest
