@@ -26,7 +26,16 @@ module io.rankwire {
     exports io.rankwire.internal.diagnose to
             io.rankwire.cuda,
             io.rankwire.gloo;
-    exports io.rankwire.internal.engine to
+    exports io.rankwire.internal.channel to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.collective.agreement to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.p2p to
+            io.rankwire.cuda,
+            io.rankwire.gloo;
+    exports io.rankwire.internal.protocol to
             io.rankwire.cuda,
             io.rankwire.gloo;
     exports io.rankwire.internal.error to

@@ -1,9 +1,9 @@
 package io.rankwire;
 
 import io.rankwire.internal.backend.Session;
-import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Shapes;
 import java.util.Arrays;

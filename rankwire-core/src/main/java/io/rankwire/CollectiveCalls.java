@@ -1,11 +1,13 @@
 package io.rankwire;
 
+import io.rankwire.internal.collective.Collective;
+import io.rankwire.internal.collective.CollectiveCaller;
 import io.rankwire.internal.collective.Schedules;
-import io.rankwire.internal.engine.Collective;
-import io.rankwire.internal.engine.CollectiveCaller;
-import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.future.Callbacks;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.Communicator;
+import java.lang.ref.Reference;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -16,9 +18,11 @@ final class CollectiveCalls {
 
     private final int rank;
     private final Checks check;
+    private final Callbacks callbacks;
     private final CollectiveCaller caller;
 
-    CollectiveCalls(Communicator group, Schedules algorithms, Checks check) {
+    CollectiveCalls(Communicator group, Schedules algorithms, Checks check, Callbacks callbacks) {
+        this.callbacks = callbacks;
         this.algorithms = algorithms;
         this.rank = group.rank();
         this.check = check;
@@ -232,9 +236,11 @@ final class CollectiveCalls {
     private Request run(Collective collective, boolean blocking) {
         try {
             caller.run(collective, blocking);
-            return new OperationRequest(collective);
+            return new OperationRequest(collective, callbacks);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
+        } finally {
+            Reference.reachabilityFence(check);
         }
     }
 

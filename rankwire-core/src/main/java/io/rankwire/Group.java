@@ -2,15 +2,18 @@ package io.rankwire;
 
 import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.backend.Strings;
-import io.rankwire.internal.engine.Communicator;
-import io.rankwire.internal.engine.Operation;
-import io.rankwire.internal.engine.PointToPoint;
-import io.rankwire.internal.engine.Result;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.future.Callbacks;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.Communicator;
+import io.rankwire.internal.p2p.Operation;
+import io.rankwire.internal.p2p.PointToPoint;
+import io.rankwire.internal.p2p.Result;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +25,7 @@ final class Group implements ProcessGroup {
     private final Checks check;
     private final CollectiveCalls collectives;
     private final Strings strings;
+    private final Callbacks callbacks;
 
     Group(Session session) {
         this(session, session.world().engine().world());
@@ -32,8 +36,38 @@ final class Group implements ProcessGroup {
         this.group = group;
         this.calls = new PointToPoint(group);
         this.check = new Checks(group, session);
-        this.collectives = new CollectiveCalls(group, session.schedules(group), check);
+        this.callbacks = session.world().engine().callbacks;
+        this.collectives = new CollectiveCalls(group, session.schedules(group), check, callbacks);
         this.strings = session.strings(group);
+        if (!group.isWorld()) {
+            // Each call keeps the checks reachable until it has posted its operation.
+            group.closeWhenUnreachable(check);
+        }
+    }
+
+    private Request request(Operation posted) {
+        try {
+            return new OperationRequest(posted, callbacks);
+        } finally {
+            Reference.reachabilityFence(check);
+        }
+    }
+
+    private NewTensorRequest receiveNew(int src, int tag, boolean blocking) {
+        try {
+            return new NewTensorRequest(calls.receiveNew(src, tag, blocking), callbacks);
+        } finally {
+            Reference.reachabilityFence(check);
+        }
+    }
+
+    /** Makes a call that is not on the path of a message. */
+    private <T> T call(Supplier<T> call) {
+        try {
+            return Exceptions.get(call);
+        } finally {
+            Reference.reachabilityFence(check);
+        }
     }
 
     @Override
@@ -61,9 +95,11 @@ final class Group implements ProcessGroup {
     public void send(Tensor t, int dst, int tag) {
         check.destination("send", dst, tag);
         try (Unconfined out = Unconfined.of(check.readable("send", t), true)) {
-            calls.send(out.region(), dst, tag);
+            calls.send(out.region(), dst, tag, true).finish();
         } catch (Failure failure) {
             throw Exceptions.of(failure);
+        } finally {
+            Reference.reachabilityFence(check);
         }
     }
 
@@ -71,11 +107,13 @@ final class Group implements ProcessGroup {
     public Status recv(Tensor t, int src, int tag) {
         check.source("recv", src, tag);
         try (Unconfined in = Unconfined.of(check.writable("recv", t), false)) {
-            Result result = calls.receive(in.region(), src, tag);
+            Result result = calls.receive(in.region(), src, tag, true).finish();
             in.copyBack();
             return new MessageStatus(result);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
+        } finally {
+            Reference.reachabilityFence(check);
         }
     }
 
@@ -83,7 +121,7 @@ final class Group implements ProcessGroup {
     public Request isend(Tensor t, int dst, int tag) {
         check.destination("isend", dst, tag);
         try {
-            return new OperationRequest(calls.isend(check.unconfined("isend", check.readable("isend", t)), dst, tag));
+            return request(calls.send(check.unconfined("isend", check.readable("isend", t)), dst, tag, false));
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         }
@@ -93,7 +131,7 @@ final class Group implements ProcessGroup {
     public Request irecv(Tensor t, int src, int tag) {
         check.source("irecv", src, tag);
         try {
-            return new OperationRequest(calls.irecv(check.unconfined("irecv", check.writable("irecv", t)), src, tag));
+            return request(calls.receive(check.unconfined("irecv", check.writable("irecv", t)), src, tag, false));
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         }
@@ -103,21 +141,21 @@ final class Group implements ProcessGroup {
     public Message recvNew(int src, int tag) {
         check.source("recvNew", src, tag);
         check.typesTravel("recvNew");
-        return new NewTensorRequest(calls.receiveNew(src, tag, true)).finish();
+        return receiveNew(src, tag, true).finish();
     }
 
     @Override
     public MessageRequest irecvNew(int src, int tag) {
         check.source("irecvNew", src, tag);
         check.typesTravel("irecvNew");
-        return new NewTensorRequest(calls.receiveNew(src, tag, false));
+        return receiveNew(src, tag, false);
     }
 
     /** Bytes need no type, so this works on every backend. */
     @Override
     public byte[] recvBytes(int src, int tag) {
         check.source("recvBytes", src, tag);
-        return Blobs.unpack(new NewTensorRequest(calls.receiveNew(src, tag, true)).finish(), rank());
+        return Blobs.unpack(receiveNew(src, tag, true).finish(), rank());
     }
 
     @Override
@@ -130,7 +168,7 @@ final class Group implements ProcessGroup {
     @Override
     public String recvString(int src, int tag) {
         check.source("recvString", src, tag);
-        Message message = new NewTensorRequest(calls.receiveNew(src, tag, true)).finish();
+        Message message = receiveNew(src, tag, true).finish();
         return Exceptions.get(() -> strings.receive(
                 () -> recvBytes(message.source(), message.tag()),
                 Blobs.unpack(message, rank()),
@@ -155,13 +193,13 @@ final class Group implements ProcessGroup {
     @Override
     public Status probe(int src, int tag) {
         check.source("probe", src, tag);
-        return new MessageStatus(Exceptions.get(() -> calls.probe(src, tag)));
+        return new MessageStatus(call(() -> calls.probe(src, tag)));
     }
 
     @Override
     public Optional<Status> tryProbe(int src, int tag) {
         check.source("tryProbe", src, tag);
-        return Exceptions.get(() -> calls.tryProbe(src, tag)).map(MessageStatus::new);
+        return call(() -> calls.tryProbe(src, tag)).map(MessageStatus::new);
     }
 
     @Override
@@ -175,6 +213,8 @@ final class Group implements ProcessGroup {
             return new MessageStatus(result);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
+        } finally {
+            Reference.reachabilityFence(check);
         }
     }
 
@@ -199,7 +239,7 @@ final class Group implements ProcessGroup {
             throw e;
         }
         calls.postAll(prepared);
-        return prepared.stream().<Request>map(OperationRequest::new).toList();
+        return prepared.stream().map(this::request).toList();
     }
 
     private Region regionOf(P2POp op) {
@@ -353,19 +393,19 @@ final class Group implements ProcessGroup {
 
     @Override
     public ProcessGroup split(int color, int key) {
-        return new Group(session, collectives.asOneCall(() -> collectives.algorithms.split(color, key)));
+        return new Group(session, call(() -> collectives.asOneCall(() -> collectives.algorithms.split(color, key))));
     }
 
     @Override
     public ProcessGroup shrink() {
-        return new Group(session, Exceptions.get(collectives.algorithms::shrink));
+        return new Group(session, call(collectives.algorithms::shrink));
     }
 
     @Override
     public Optional<ProcessGroup> newGroup(int... ranks) {
         int[] members = Arguments.present(ranks, "the ranks").clone();
         check.members(members);
-        return Exceptions.get(() -> session.newGroup(group, members)).map(subgroup -> new Group(session, subgroup));
+        return call(() -> session.newGroup(group, members)).map(subgroup -> new Group(session, subgroup));
     }
 
     @Override

@@ -65,7 +65,7 @@ final class LocalJob {
     private void runRank(int rank) {
         World world = sessions.get(rank).world();
         try {
-            world.engine().adoptCurrentThread();
+            world.adoptCurrentThread();
             program.run(new Group(sessions.get(rank)));
             Exceptions.run(world::close);
         } catch (Throwable e) {

@@ -1,6 +1,6 @@
 package io.rankwire;
 
-import io.rankwire.internal.engine.Result;
+import io.rankwire.internal.p2p.Result;
 import io.rankwire.internal.type.Shapes;
 
 /** The {@link Status} of an operation that has succeeded. */

@@ -1,7 +1,8 @@
 package io.rankwire;
 
-import io.rankwire.internal.engine.Receive;
-import io.rankwire.internal.engine.Result;
+import io.rankwire.internal.future.Callbacks;
+import io.rankwire.internal.p2p.AllocatingReceive;
+import io.rankwire.internal.p2p.Result;
 import org.jspecify.annotations.Nullable;
 
 /** A receive into a new tensor. However it is awaited, it gives the same {@link Message}. */
@@ -25,11 +26,11 @@ final class NewTensorRequest extends OperationRequest implements MessageRequest 
         }
     }
 
-    private final Receive receive;
+    private final AllocatingReceive receive;
     private @Nullable Message message;
 
-    NewTensorRequest(Receive receive) {
-        super(receive);
+    NewTensorRequest(AllocatingReceive receive, Callbacks callbacks) {
+        super(receive, callbacks);
         this.receive = receive;
     }
 

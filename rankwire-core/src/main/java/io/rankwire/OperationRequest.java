@@ -1,8 +1,9 @@
 package io.rankwire;
 
-import io.rankwire.internal.engine.Operation;
-import io.rankwire.internal.engine.Result;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.future.Callbacks;
+import io.rankwire.internal.p2p.Operation;
+import io.rankwire.internal.p2p.Result;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -12,7 +13,10 @@ import java.util.function.Supplier;
 class OperationRequest implements Request, Supplier<Operation> {
     private final Operation operation;
 
-    OperationRequest(Operation operation) {
+    private final Callbacks callbacks;
+
+    OperationRequest(Operation operation, Callbacks callbacks) {
+        this.callbacks = callbacks;
         this.operation = operation;
     }
 
@@ -52,7 +56,7 @@ class OperationRequest implements Request, Supplier<Operation> {
 
     @Override
     public final CompletableFuture<Status> toFuture() {
-        return operation.toFuture(this::await, Exceptions::of);
+        return callbacks.futureOf(operation, this::await, Exceptions::of);
     }
 
     @Override

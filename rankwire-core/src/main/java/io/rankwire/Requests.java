@@ -1,8 +1,12 @@
 package io.rankwire;
 
-import io.rankwire.internal.engine.Operation;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Operation;
+import io.rankwire.internal.progress.Wait;
+import java.util.AbstractList;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.RandomAccess;
 
 /** Waits on several requests at once. */
 final class Requests {
@@ -23,8 +27,23 @@ final class Requests {
         if (requests.isEmpty()) {
             throw new IllegalArgumentException("awaitAny needs at least one request, or it could never return");
         }
-        return Exceptions.get(() ->
-                Operation.awaitAny(requests.stream().map(Requests::operation).toArray(Operation[]::new)));
+        List<? extends Request> indexed = requests instanceof RandomAccess ? requests : new ArrayList<>(requests);
+        List<Operation> operations = new AbstractList<>() {
+            @Override
+            public Operation get(int index) {
+                return operation(indexed.get(index));
+            }
+
+            @Override
+            public int size() {
+                return indexed.size();
+            }
+        };
+        // The rest of a long list is checked only as far as the wait has to look.
+        for (int i = 0; i < Math.min(indexed.size(), Wait.FIRST_LOOK); i++) {
+            operation(indexed.get(i));
+        }
+        return Exceptions.get(() -> Operation.awaitAny(operations));
     }
 
     private static Operation operation(Request request) {

@@ -3,6 +3,9 @@ package io.rankwire;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.internal.backend.Session;
+import io.rankwire.internal.bootstrap.Bootstrap;
+import io.rankwire.internal.bootstrap.Membership;
+import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.runtime.World;
 import io.rankwire.testing.CollectiveTrial;
@@ -18,8 +21,21 @@ import org.junit.jupiter.params.provider.ValueSource;
 class HostLayoutTest {
     /** Runs a rank for each letter, which names its host. */
     private static List<World> run(String layout, RankProgram program) {
-        List<World> worlds = World.local(layout.length(), new Settings(Map.of(), Map.of()));
-        worlds.forEach(world -> world.engine().placeOnHosts(layout.chars().toArray()));
+        Limits limits = new Settings(Map.of(), Map.of()).limits();
+        List<Integer> hosts = layout.chars().boxed().toList();
+        List<World> worlds = Bootstrap.local(layout.length(), limits).stream()
+                .map(rank -> new Membership(
+                        rank.identity(),
+                        rank.rank(),
+                        rank.localRank(),
+                        rank.channels(),
+                        rank.terms(),
+                        hosts,
+                        rank.selector(),
+                        rank.resources(),
+                        rank.onRunning()))
+                .map(rank -> World.onThread(rank, limits))
+                .toList();
         new LocalJob(worlds.stream().map(Session::new).toList(), program).run();
         return worlds;
     }

@@ -68,7 +68,7 @@ class FlightRecordingTest {
 
             assertThat(operations(recording).getFirst().getString("call")).contains("float32[4]");
             assertThat(result.out().substring(0, result.out().indexOf("ready " + pid)))
-                    .contains("io.rankwire.internal.engine.Engine ")
+                    .contains("io.rankwire.internal.runtime.Engine ")
                     .doesNotContain("jdk.jfr.");
         }
     }

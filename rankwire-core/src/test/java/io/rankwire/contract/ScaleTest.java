@@ -13,15 +13,19 @@ import static io.rankwire.contract.Steps.slot;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.Message;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Rankwire;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.testing.Noise;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
+import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.RandomAccess;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -122,6 +126,93 @@ class ScaleTest {
                     Stream.generate(() -> world.irecv(slot(), 0)).limit(PENDING).toList();
             assertThat(requests.reversed().stream().filter(Request::cancel).count())
                     .isEqualTo(PENDING);
+        });
+    }
+
+    /** The list counts how often it is read, since that is what would grow with the square of its length. */
+    @OnEveryTransport
+    void requestsDrainedAsTheyFinish(Transport transport) {
+        transport.run(2, world -> {
+            int count = 20_000;
+            Tensor values = Tensor.zeros(INT32, count);
+            if (world.rank() == 1) {
+                for (int tag = 0; tag < count; tag++) {
+                    awaitNudge(world, 0);
+                    world.send(values.slice(0, 1), 0, tag);
+                }
+                return;
+            }
+            List<Request> all = IntStream.range(0, count)
+                    .mapToObj(tag -> world.irecv(values.slice(tag, tag + 1), 1, tag))
+                    .toList();
+            CountingList open = new CountingList(all);
+            for (; !open.isEmpty(); open.first++) {
+                nudge(world, 1);
+                assertThat(Request.awaitAny(open)).isZero();
+            }
+            assertThat(open.reads).isLessThan((long) count * count / 8);
+        });
+    }
+
+    private static final class CountingList extends AbstractList<Request> implements RandomAccess {
+        private final List<Request> requests;
+        int first;
+        long reads;
+
+        CountingList(List<Request> requests) {
+            this.requests = requests;
+        }
+
+        @Override
+        public Request get(int index) {
+            reads++;
+            return requests.get(first + index);
+        }
+
+        @Override
+        public int size() {
+            return requests.size() - first;
+        }
+    }
+
+    @Test
+    void awaitAnyFindsTheLastOfALongListWhetherItEndsEarlyOrLate() {
+        Rankwire.runLocal(2, world -> {
+            int count = 5_000;
+            if (world.rank() == 1) {
+                world.send(number(1), 0, count - 1);
+                awaitNudge(world, 0);
+                Thread.sleep(100);
+                world.send(number(1), 0, count - 2);
+                return;
+            }
+            List<Request> open = new ArrayList<>();
+            IntStream.range(0, count).forEach(tag -> open.add(world.irecv(number(0), 1, tag)));
+            assertThat(Request.awaitAny(open)).isEqualTo(count - 1);
+            open.removeLast();
+            nudge(world, 1);
+            assertThat(Request.awaitAny(open)).isEqualTo(count - 2);
+            open.forEach(Request::cancel);
+        });
+    }
+
+    @Test
+    void groupsClosedBesideManyMessagesAndReceivesOfTheWorld() {
+        Rankwire.runLocal(1, world -> {
+            List<Request> receives = new ArrayList<>();
+            for (int i = 0; i < PENDING; i++) {
+                world.send(number(i), 0, 0);
+                receives.add(world.irecv(number(0), 0, 1));
+            }
+            for (int i = 0; i < PENDING / 4; i++) {
+                try (ProcessGroup group = world.newGroup(0).orElseThrow()) {
+                    group.barrier();
+                }
+            }
+            for (int i = 0; i < PENDING; i++) {
+                world.sendRecv(number(i), 0, 1, number(0), 0, 0);
+            }
+            Request.awaitAll(receives);
         });
     }
 }

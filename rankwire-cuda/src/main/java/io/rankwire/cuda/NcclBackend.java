@@ -5,7 +5,6 @@ import io.rankwire.internal.backend.Backend;
 import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.bootstrap.Bootstrap;
 import io.rankwire.internal.config.Settings;
-import io.rankwire.internal.engine.DeviceWork;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.runtime.World;
 import java.util.List;
@@ -62,8 +61,8 @@ public final class NcclBackend implements Backend {
         try {
             boolean mayListen = settings.trustedNetwork()
                     || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), System.getenv());
-            ranks.forEach(
-                    rank -> DeviceWork.install(rank.engine(), mayListen ? NcclMover::new : NcclMover::withoutSockets));
+            ranks.forEach(rank ->
+                    rank.engine().messages.movers.install(mayListen ? NcclMover::new : NcclMover::withoutSockets));
             return ranks.stream().map(Session::new).toList();
         } catch (Failure e) {
             ranks.forEach(rank -> rank.abort(e));

@@ -1,7 +1,7 @@
 package io.rankwire.cuda;
 
-import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Communicator;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.util.Collections;

@@ -1,8 +1,8 @@
 package io.rankwire.internal.backend;
 
-import io.rankwire.internal.collective.Algorithms;
 import io.rankwire.internal.collective.Schedules;
-import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.collective.algorithm.Algorithms;
+import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.runtime.World;
 import java.util.Optional;
 

@@ -2,8 +2,8 @@ package io.rankwire.internal.backend;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Communicator;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.function.Consumer;

@@ -1,6 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.channel.FrameChannel;
 import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.config.Settings;
@@ -56,7 +57,7 @@ public final class Bootstrap {
                     identity,
                     rank,
                     rank,
-                    List.of(endpoints[rank]),
+                    FrameChannel.over(endpoints[rank]),
                     terms,
                     hosts,
                     selectors[rank],

@@ -1,31 +1,31 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.progress.EventSelector;
-import io.rankwire.internal.transport.Endpoint;
 import java.util.List;
 import java.util.function.Consumer;
 
 /**
- * What a rank has once it has joined a job. Whoever takes it closes the endpoints, the selector and the resources. The lists
+ * What a rank has once it has joined a job. Whoever takes it closes the channels, the selector and the resources. The lists
  * are indexed by rank.
  *
  * @param identity the same on all ranks of this world, and different between worlds
  * @param hosts numbers that are equal for ranks on one host
- * @param selector the one with which the endpoints are registered
+ * @param selector the one with which the channels' sockets are registered
  * @param onRunning to be given the rank, once that has been built
  */
 public record Membership(
         long identity,
         int rank,
         int localRank,
-        List<Endpoint> endpoints,
+        List<Channel> channels,
         List<Terms> terms,
         List<Integer> hosts,
         EventSelector selector,
         Resources resources,
         Consumer<RunningRank> onRunning) {
     public int size() {
-        return endpoints.size();
+        return channels.size();
     }
 }

@@ -1,5 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.channel.FrameChannel;
 import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.connect.Addresses;
 import io.rankwire.internal.connect.TransportNegotiation;
@@ -197,7 +198,7 @@ final class Mesh {
                 members.getFirst().identity(),
                 self.rank(),
                 startup.launch.localRank().orElse(neighbours.indexOf(self.rank())),
-                List.of(links),
+                FrameChannel.over(links),
                 members.stream().map(Member::terms).toList(),
                 members.stream().map(member -> hosts.indexOf(member.host())).toList(),
                 watcher,

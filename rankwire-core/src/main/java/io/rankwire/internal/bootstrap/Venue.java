@@ -1,6 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.config.JobToken;
 import io.rankwire.internal.config.Limits;
@@ -11,7 +12,6 @@ import io.rankwire.internal.connect.Token;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.store.StoreClient;
-import io.rankwire.internal.transport.Endpoint;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -244,7 +244,7 @@ public final class Venue {
         return settings;
     }
 
-    public Membership start(long identity, Endpoint[] links, Terms[] terms, int[] hosts, EventSelector watcher) {
+    public Membership start(long identity, Channel[] links, Terms[] terms, int[] hosts, EventSelector watcher) {
         int rank = rank();
         int localRank = launch.localRank().orElse((int) IntStream.range(0, rank)
                 .filter(other -> hosts[other] == hosts[rank])

@@ -1,8 +1,7 @@
 package io.rankwire.internal.collective;
 
-import io.rankwire.internal.engine.Collective;
-import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.type.Operator;
 import org.jspecify.annotations.Nullable;
 

@@ -1,2 +1,2 @@
-/** The collective algorithms, written as rounds of the engine's sends and receives. */
+/** How a collective runs: as rounds of sends and receives, which fail together on every rank. */
 package io.rankwire.internal.collective;

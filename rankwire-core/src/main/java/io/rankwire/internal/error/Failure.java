@@ -29,6 +29,20 @@ public class Failure extends RuntimeException {
         return getMessage();
     }
 
+    /** Returns the name of the exception that a Java program gets for it, for traces. */
+    public final String kind() {
+        return switch (this) {
+            case PeerLost _ -> "PeerLostException";
+            case Mismatch _ -> "MismatchException";
+            case Deadlock _ -> "DeadlockException";
+            case Timeout _ -> "WaitTimeoutException";
+            case Interrupted _ -> "WaitInterruptedException";
+            case Cancelled _ -> "RequestCancelledException";
+            case InUse _ -> "TensorInUseException";
+            default -> "RankwireException";
+        };
+    }
+
     /** A rank that the operation needs has closed, aborted, died or fallen silent. */
     public static final class PeerLost extends Failure {
         private static final long serialVersionUID = 1L;

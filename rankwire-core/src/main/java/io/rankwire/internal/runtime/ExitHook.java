@@ -4,10 +4,10 @@ import io.rankwire.internal.diagnose.PlatformThreads;
 import io.rankwire.internal.error.Failure;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -16,13 +16,15 @@ final class ExitHook {
     private static final Duration SIGNAL_CHECK = Duration.ofMillis(250);
     private static final long OTHER_HOOKS_NANOS = 30_000_000_000L;
 
-    private static final Set<World> OPEN = new LinkedHashSet<>();
+    /** With each, whether its loss may change the exit code. */
+    private static final Map<World, Boolean> OPEN = new LinkedHashMap<>();
+
     private static @Nullable Thread hook;
 
     private ExitHook() {}
 
-    static synchronized void add(World world) {
-        OPEN.add(world);
+    static synchronized void add(World world, boolean ownsExitCode) {
+        OPEN.put(world, ownsExitCode);
         if (hook == null) {
             hook = new Thread(ExitHook::run, "rankwire-exit");
             try {
@@ -35,7 +37,7 @@ final class ExitHook {
 
     /** A hook that stayed would keep the library's class loader alive. */
     static synchronized void remove(World world) {
-        if (OPEN.remove(world) && OPEN.isEmpty() && hook != null) {
+        if (OPEN.remove(world) != null && OPEN.isEmpty() && hook != null) {
             try {
                 Runtime.getRuntime().removeShutdownHook(hook);
             } catch (IllegalStateException exiting) {
@@ -45,18 +47,20 @@ final class ExitHook {
         }
     }
 
-    private static synchronized List<World> open() {
-        return List.copyOf(OPEN);
+    private static synchronized Map<World, Boolean> open() {
+        return new LinkedHashMap<>(OPEN);
     }
 
     /** Whoever sends a signal wants the process to stop, not to wait for its peers, even if the exit had begun before. */
     private static void run() {
-        List<World> worlds = open();
+        Map<World, Boolean> worlds = open();
         AtomicBoolean failed = new AtomicBoolean();
         Optional<String> signal = signal();
         List<Thread> closers = signal.isPresent()
                 ? List.of()
-                : worlds.stream().map(world -> startClosing(world, failed)).toList();
+                : worlds.entrySet().stream()
+                        .map(open -> startClosing(open.getKey(), open.getValue(), failed))
+                        .toList();
         try {
             for (Thread closer : closers) {
                 while (signal.isEmpty() && !closer.join(SIGNAL_CHECK)) {
@@ -69,17 +73,17 @@ final class ExitHook {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
-        signal.ifPresent(name -> worlds.forEach(world -> world.abort(new Failure("its JVM got " + name))));
+        signal.ifPresent(name -> worlds.keySet().forEach(world -> world.abort(new Failure("its JVM got " + name))));
     }
 
-    private static Thread startClosing(World world, AtomicBoolean failed) {
+    private static Thread startClosing(World world, boolean ownsExitCode, AtomicBoolean failed) {
         return Thread.ofPlatform().name("rankwire-closing").daemon().start(() -> {
             try {
                 world.close("exited");
             } catch (Failure lost) {
                 // The logging framework has a shutdown hook of its own, and may have closed its handlers already.
                 System.err.println("ERROR: " + lost.getMessage());
-                failed.compareAndSet(false, world.ownsExitCode());
+                failed.compareAndSet(false, ownsExitCode);
             }
         });
     }

@@ -4,18 +4,14 @@ import io.rankwire.internal.bootstrap.Bootstrap;
 import io.rankwire.internal.bootstrap.Membership;
 import io.rankwire.internal.bootstrap.Resources;
 import io.rankwire.internal.bootstrap.RunningRank;
+import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.Warnings;
-import io.rankwire.internal.engine.Census;
-import io.rankwire.internal.engine.Closing;
-import io.rankwire.internal.engine.Engine;
-import io.rankwire.internal.engine.ProgressThread;
-import io.rankwire.internal.engine.Tracer;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.transport.Endpoint;
+import io.rankwire.internal.progress.ProgressThread;
 import java.util.List;
 import java.util.Optional;
 
@@ -25,26 +21,27 @@ public final class World implements RunningRank {
     private final Engine engine;
     private final ProgressThread progress;
     private final Resources resources;
+    private final Embedder embedder;
     private final int localRank;
     private volatile Runnable beforeClosing = () -> {};
     private volatile boolean aborted;
-    private volatile boolean ownsExitCode;
 
-    private World(Membership membership, Limits limits, boolean ownsJvm) {
+    private World(Membership membership, Limits limits, Embedder embedder) {
+        this.embedder = embedder;
         this.localRank = membership.localRank();
         this.resources = membership.resources();
         this.engine = new Engine(
                 membership.rank(),
-                membership.endpoints().toArray(new Endpoint[0]),
+                membership.channels().toArray(new Channel[0]),
                 membership.terms().toArray(new Terms[0]),
+                membership.hosts().stream().mapToInt(Integer::intValue).toArray(),
                 limits,
-                new Census(ownsJvm),
+                embedder,
                 System::nanoTime,
                 Warnings::log);
-        engine.placeOnHosts(
-                membership.hosts().stream().mapToInt(Integer::intValue).toArray());
-        Tracer.install(engine, membership.identity());
-        this.progress = new ProgressThread(engine, membership.selector(), resources::close);
+        engine.messages.tracer.install(membership.identity());
+        this.progress = new ProgressThread(
+                membership.rank(), engine.progress, membership.selector(), engine.idleTickNanos(), resources::close);
         membership.onRunning().accept(this);
     }
 
@@ -55,20 +52,34 @@ public final class World implements RunningRank {
 
     /** Runs the rank of this process. The JVM's exit closes it. */
     public static World start(Membership membership, Settings settings) {
-        World world = new World(membership, settings.limits(), true);
-        world.ownsExitCode = !settings.isEmbedded();
-        world.engine.adoptCurrentThread();
-        ExitHook.add(world);
-        world.resources.add(() -> world.engine.callbacks().whenIdle(() -> ExitHook.remove(world)));
+        World world = new World(membership, settings.limits(), new ProcessEmbedder(!settings.isEmbedded()));
+        world.adoptCurrentThread();
         return world;
+    }
+
+    /** Takes the current thread for the rank's first, although it has made no call yet. */
+    public void adoptCurrentThread() {
+        engine.progress.enter();
+        engine.progress.unlock();
+        embedder.adopt(this);
+    }
+
+    /** Runs an action, perhaps more than once, when the world has ended and its callbacks have too. */
+    public void afterEnd(Runnable action) {
+        resources.add(() -> engine.callbacks.whenIdle(action));
     }
 
     /** Makes all the ranks of a world in this process. */
     public static List<World> local(int ranks, Settings settings) {
         Limits limits = settings.limits();
         return Bootstrap.local(ranks, limits).stream()
-                .map(membership -> new World(membership, limits, false))
+                .map(membership -> onThread(membership, limits))
                 .toList();
+    }
+
+    /** Runs a rank that is one thread of this process. */
+    public static World onThread(Membership membership, Limits limits) {
+        return new World(membership, limits, new ThreadEmbedder());
     }
 
     /** Has a close, but not an abort, run an action first. */
@@ -99,10 +110,10 @@ public final class World implements RunningRank {
     }
 
     void close(String how) {
-        Failure lost = engine.callbacks()
+        Failure lost = engine.callbacks
                 .around(() -> {
                     beforeClosing.run();
-                    Failure undelivered = Closing.run(engine, how);
+                    Failure undelivered = engine.beginClosing(how).await();
                     progress.join();
                     return Optional.ofNullable(undelivered);
                 })
@@ -113,14 +124,9 @@ public final class World implements RunningRank {
         }
     }
 
-    /** Returns whether the process is the program's own, and not that of a framework in which the rank is embedded. */
-    boolean ownsExitCode() {
-        return ownsExitCode;
-    }
-
     public void abort(Throwable cause) {
         aborted = true;
-        engine.abort(cause);
+        engine.progress.abort(cause);
         progress.join();
     }
 }

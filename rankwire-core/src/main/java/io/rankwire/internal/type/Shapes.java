@@ -6,6 +6,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks, compares and prints shapes. */
 public final class Shapes {
+    /** Stands for any shape of one dimension. Nobody changes it. */
+    @SuppressWarnings("MutablePublicArray")
+    public static final long[] FLAT = {0};
+
     public static final int MAX_DIMENSIONS = 64;
 
     private Shapes() {}

@@ -5,7 +5,7 @@ import io.rankwire.gloo.internal.schedule.GlooSchedules;
 import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.collective.Schedules;
-import io.rankwire.internal.engine.Communicator;
+import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.runtime.World;
 import java.util.BitSet;
 import java.util.Optional;

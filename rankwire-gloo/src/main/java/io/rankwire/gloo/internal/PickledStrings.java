@@ -3,8 +3,8 @@ package io.rankwire.gloo.internal;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.rankwire.internal.backend.Strings;
-import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Communicator;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;

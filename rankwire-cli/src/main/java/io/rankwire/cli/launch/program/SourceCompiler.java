@@ -8,7 +8,7 @@ import com.sun.source.tree.Tree;
 import com.sun.source.util.JavacTask;
 import io.rankwire.cli.launch.job.ClassPath;
 import io.rankwire.cli.launch.job.LaunchException;
-import io.rankwire.internal.collective.Kind;
+import io.rankwire.internal.collective.agreement.Kind;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.nio.file.Files;

@@ -116,12 +116,6 @@ public final class Allocator {
         }
     }
 
-    /** Returns whether {@link #trim} has anything to do. */
-    public static boolean needsTrim() {
-        SharedHeap heap = SharedHeap.instance();
-        return heap != null && heap.isOverfull();
-    }
-
     public static Block allocateZeros(long bytes) {
         return allocate(bytes, true);
     }

@@ -10,6 +10,7 @@ import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Elements;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 
 /** Allocates, copies and fills blocks on GPUs. Each call returns when the GPU has finished. */
 public final class DeviceBlocks {
@@ -42,12 +43,13 @@ public final class DeviceBlocks {
 
     /** Waits for the work that the program has {@linkplain DeviceMemory#orderAfter ordered} before this block's use. */
     public static void awaitReady(Block block) {
-        awaitReady(block, block.mark(), Long.MAX_VALUE);
+        long mark = block.mark();
+        await(() -> block.isReady(mark), Long.MAX_VALUE);
     }
 
-    /** Waits for that work up to a mark, and returns whether it has finished within a limit. */
-    public static boolean awaitReady(Block block, long mark, long limitNanos) {
-        for (long start = System.nanoTime(); !block.isReady(mark); ) {
+    /** Waits for such work, and returns whether it has finished within a limit. */
+    public static boolean await(BooleanSupplier finished, long limitNanos) {
+        for (long start = System.nanoTime(); !finished.getAsBoolean(); ) {
             if (System.nanoTime() - start > limitNanos) {
                 return false;
             }

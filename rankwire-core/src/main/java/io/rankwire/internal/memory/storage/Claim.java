@@ -40,19 +40,12 @@ public final class Claim extends Range<Claim> {
     /** Its place among the {@link Aliases}, if its storage has any. */
     Aliases.@Nullable Entry alias;
 
-    Claim(Storage storage, long from, long to, boolean writes, boolean blocking, @Nullable Owner owner) {
+    Claim(Storage storage, long from, long to, boolean writes, boolean blocking, Owner owner) {
         super(from, to);
         this.storage = storage;
         this.writes = writes;
         this.blocking = blocking;
         this.owner = owner;
-    }
-
-    /** Passes the claim to the operation that goes on with its owner's work. */
-    public void handOver(Owner successor) {
-        storage.lock();
-        owner = successor;
-        storage.unlock();
     }
 
     /** Ends a claim whose operation wrote nothing and has no error to leave in the tensor. */

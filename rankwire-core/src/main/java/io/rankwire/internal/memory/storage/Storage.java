@@ -28,7 +28,6 @@ public final class Storage extends SpinLock {
     private @Nullable Lease lease;
     private final boolean confined;
     private final boolean readOnly;
-    private final boolean steady;
 
     private final RangeTree<Claim> readers = new RangeTree<>();
     private final RangeTree<Claim> writers = new RangeTree<>();
@@ -48,7 +47,7 @@ public final class Storage extends SpinLock {
         this.block = block;
         this.lease = owned && (block.isShared() || block.isOnDevice()) ? new Lease(this, block) : null;
         this.confined = !owned && !block.memory().isAccessibleBy(STRANGER);
-        this.steady = !block.isOnDevice() && (owned || !block.memory().isNative());
+
         this.readOnly = block.memory().isReadOnly();
     }
 
@@ -114,11 +113,6 @@ public final class Storage extends SpinLock {
         return confined;
     }
 
-    /** Returns whether it is an array or allocated host memory, which any thread can touch and nobody can take away. */
-    public boolean isSteady() {
-        return steady;
-    }
-
     public boolean isReadOnly() {
         return readOnly;
     }
@@ -139,30 +133,6 @@ public final class Storage extends SpinLock {
         }
         unlock();
         return false;
-    }
-
-    /** Like {@link #lockIfReadable}, for a receive. */
-    public boolean lockIfWritable(long from, long to) {
-        if (!lockIfReadable(from, to)) {
-            return false;
-        }
-        if (pendingReader(from, to) == null) {
-            return true;
-        }
-        unlock();
-        return false;
-    }
-
-    /** Returns the claim of a receive that has ended under {@link #lockIfWritable}, and that the program has yet to see end. */
-    public Claim noteWritten(long from, long to) {
-        Claim claim = new Claim(this, from, to, true, false, null);
-        if (from < to) {
-            writers.add(claim);
-            if (aliased) {
-                Aliases.add(claim);
-            }
-        }
-        return claim;
     }
 
     /**

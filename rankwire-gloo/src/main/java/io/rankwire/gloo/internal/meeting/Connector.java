@@ -1,14 +1,14 @@
 package io.rankwire.gloo.internal.meeting;
 
 import io.rankwire.gloo.internal.wire.Audit;
-import io.rankwire.gloo.internal.wire.GlooLink;
-import io.rankwire.gloo.internal.wire.GlooLink.Route;
+import io.rankwire.gloo.internal.wire.GlooChannel;
+import io.rankwire.gloo.internal.wire.GlooChannel.Route;
 import io.rankwire.internal.bootstrap.Venue;
 import io.rankwire.internal.connect.IoThreads;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
-import io.rankwire.internal.engine.Communicator;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.runtime.World;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -48,7 +48,7 @@ public final class Connector {
     private final AddressBook book;
     private final List<InetAddress> addresses;
     private final Greeting greeting;
-    private final Map<Integer, GlooLink> toPyTorch;
+    private final Map<Integer, GlooChannel> toPyTorch;
     private final Map<String, String> environment;
 
     /** The work that a PyTorch rank may be waiting for. */
@@ -68,7 +68,7 @@ public final class Connector {
             AddressBook book,
             List<InetAddress> addresses,
             Greeting greeting,
-            Map<Integer, GlooLink> toPyTorch,
+            Map<Integer, GlooChannel> toPyTorch,
             Map<String, String> environment) {
         this.venue = venue;
         this.world = world;
@@ -82,7 +82,7 @@ public final class Connector {
     /** Takes over the world's meshes, which may still expect calls from ranks that connect lazily. */
     Connector finish(List<Mesh> meshes, Audit audit) {
         if (!toPyTorch.isEmpty()) {
-            audits.put(GlooLink.WORLD, audit);
+            audits.put(GlooChannel.WORLD, audit);
         }
         Plan plan = new Plan(
                 AddressBook.WORLD, IntStream.range(0, venue.size()).boxed().toList());
@@ -90,7 +90,7 @@ public final class Connector {
             if (mesh.missing.isEmpty()) {
                 mesh.close();
             } else {
-                Route route = new Route(GlooLink.WORLD, mesh.device);
+                Route route = new Route(GlooChannel.WORLD, mesh.device);
                 inBackground(mesh, () -> complete(plan, route, mesh, mesh));
             }
         }
@@ -187,7 +187,7 @@ public final class Connector {
         }
     }
 
-    private @Nullable GlooLink link(Plan plan, int member) {
+    private @Nullable GlooChannel link(Plan plan, int member) {
         return toPyTorch.get(plan.members.get(member));
     }
 
@@ -197,7 +197,7 @@ public final class Connector {
         try (mesh) {
             while (true) {
                 mesh.missing.removeIf(member -> {
-                    GlooLink link = link(plan, member);
+                    GlooChannel link = link(plan, member);
                     return link == null || !link.awaits(route);
                 });
                 if (mesh.missing.isEmpty()) {
@@ -233,7 +233,7 @@ public final class Connector {
 
     private void abandon(Plan plan, Route route, Exception cause) {
         for (int member : plan.members) {
-            GlooLink link = toPyTorch.get(member);
+            GlooChannel link = toPyTorch.get(member);
             if (link != null) {
                 link.abandon(route, "could not be connected in this group: " + cause.getMessage());
             }

@@ -2,8 +2,10 @@ package io.rankwire.gloo.internal.meeting;
 
 import io.rankwire.gloo.internal.meeting.Switchboard.Connected;
 import io.rankwire.gloo.internal.wire.Audit;
-import io.rankwire.gloo.internal.wire.GlooLink;
+import io.rankwire.gloo.internal.wire.GlooChannel;
 import io.rankwire.internal.bootstrap.Venue;
+import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.channel.FrameChannel;
 import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
@@ -12,7 +14,6 @@ import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.runtime.World;
 import io.rankwire.internal.store.StoreClient;
 import io.rankwire.internal.store.TcpStoreClient;
-import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.local.LocalEndpoints;
 import io.rankwire.internal.transport.tcp.SocketOutput;
 import io.rankwire.internal.transport.tcp.TcpEndpoint;
@@ -245,30 +246,31 @@ public final class Gathering {
 
     private Connector start(AddressBook book, List<InetAddress> addresses) throws IOException {
         Mesh first = meshes.getFirst();
-        Endpoint[] links = new Endpoint[venue.size()];
+        Channel[] links = new Channel[venue.size()];
         Terms[] terms = new Terms[venue.size()];
         Arrays.fill(terms, greeting.terms());
         long identity =
                 venue.rank() == 0 ? greeting.nonce() : first.card(0).address().hashCode();
         int[] hosts = hosts(first);
-        Map<Integer, GlooLink> toPyTorch = new HashMap<>();
+        Map<Integer, GlooChannel> toPyTorch = new HashMap<>();
         Audit audit = new Audit("rank " + venue.rank() + ": in the world");
         EventSelector watcher = new EventSelector();
         try {
-            links[venue.rank()] = LocalEndpoints.toSelf(watcher);
+            links[venue.rank()] = new FrameChannel(venue.rank(), LocalEndpoints.toSelf(watcher));
             for (Call call : calls) {
                 int peer = call.connected.rank();
                 Greeting theirs = call.connected.greeting();
                 if (theirs != null && call.device == 0) {
-                    links[peer] = new TcpEndpoint(call.connected.socket(), venue.size(), watcher);
+                    links[peer] =
+                            new FrameChannel(peer, new TcpEndpoint(call.connected.socket(), venue.size(), watcher));
                     terms[peer] = theirs.terms();
                     identity = peer == 0 ? theirs.nonce() : identity;
                 }
             }
             for (int peer = 0; peer < links.length; peer++) {
                 if (links[peer] == null) {
-                    GlooLink link =
-                            new GlooLink(watcher, meshes.size(), SocketOutput.bufferBytes(venue.size()), audit, peer);
+                    GlooChannel link = new GlooChannel(
+                            watcher, meshes.size(), SocketOutput.bufferBytes(venue.size()), audit, peer);
                     toPyTorch.put(peer, link);
                     links[peer] = link;
                 }
@@ -277,15 +279,15 @@ public final class Gathering {
                 book.passBarrier(AddressBook.WORLD, venue.size(), environment);
             }
         } catch (IOException | RuntimeException | Error e) {
-            Arrays.stream(links).filter(Objects::nonNull).forEach(Endpoint::close);
+            Arrays.stream(links).filter(Objects::nonNull).forEach(Channel::close);
             watcher.close();
             throw e;
         }
         World world = World.start(venue.start(identity, links, terms, hosts, watcher), venue.settings());
         for (Call call : calls) {
-            GlooLink link = toPyTorch.get(call.connected.rank());
+            GlooChannel link = toPyTorch.get(call.connected.rank());
             if (link != null) {
-                link.connect(new GlooLink.Route(GlooLink.WORLD, call.device), call.connected.socket());
+                link.connect(new GlooChannel.Route(GlooChannel.WORLD, call.device), call.connected.socket());
             } else if (call.device > 0) {
                 EventSelector.hangUp(call.connected.socket());
             }

@@ -1,9 +1,9 @@
 package io.rankwire.gloo.internal.schedule;
 
-import io.rankwire.internal.collective.Call;
-import io.rankwire.internal.collective.Parts;
-import io.rankwire.internal.engine.Buffer;
-import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.collective.Operand;
+import io.rankwire.internal.collective.Operands;
+import io.rankwire.internal.collective.agreement.Call;
+import io.rankwire.internal.collective.agreement.Parts;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +16,7 @@ final class AllGather extends Schedule {
     private final long blockBytes;
     private final boolean inPlace;
     private final boolean even;
-    private @Nullable Buffer padded;
+    private @Nullable Operand padded;
     private int step;
 
     AllGather(GlooSchedules shared, Call call, Operands operands, Parts parts, boolean blocking) {
@@ -67,7 +67,7 @@ final class AllGather extends Schedule {
         return false;
     }
 
-    private void pass(Buffer from, long offset, Buffer blocks) {
+    private void pass(Operand from, long offset, Operand blocks) {
         long half = blockBytes / 2;
         long target = neighbour(- ++step) * blockBytes;
         receive(neighbour(-1), blocks, target, half);

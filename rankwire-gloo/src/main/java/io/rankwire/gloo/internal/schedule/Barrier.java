@@ -1,7 +1,7 @@
 package io.rankwire.gloo.internal.schedule;
 
-import io.rankwire.internal.collective.Call;
-import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.collective.Operands;
+import io.rankwire.internal.collective.agreement.Call;
 
 /** A dissemination barrier: an empty message to the rank 1, 2, 4 and so on ahead, a round each. */
 final class Barrier extends Schedule {

@@ -1,7 +1,7 @@
 package io.rankwire.gloo.internal.schedule;
 
-import io.rankwire.internal.collective.Call;
-import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.collective.Operands;
+import io.rankwire.internal.collective.agreement.Call;
 
 /**
  * A binomial tree of whole tensors. Counting places from the root, a rank receives from the place that lacks its highest bit,

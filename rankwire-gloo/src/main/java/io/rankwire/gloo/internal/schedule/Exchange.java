@@ -1,9 +1,9 @@
 package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.gloo.internal.wire.Slots;
-import io.rankwire.internal.collective.Call;
-import io.rankwire.internal.collective.Parts;
-import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.collective.Operands;
+import io.rankwire.internal.collective.agreement.Call;
+import io.rankwire.internal.collective.agreement.Parts;
 
 /** {@code gather}, {@code scatter} and {@code allToAll}: each part is one message, even if it is empty, all in one round. */
 final class Exchange extends Schedule {

@@ -1,14 +1,14 @@
 package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.gloo.internal.wire.Audit;
-import io.rankwire.internal.collective.Call;
-import io.rankwire.internal.collective.Parts;
+import io.rankwire.internal.collective.Collective;
+import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.Schedules;
-import io.rankwire.internal.engine.Collective;
-import io.rankwire.internal.engine.Communicator;
-import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.collective.agreement.Call;
+import io.rankwire.internal.collective.agreement.Parts;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.type.Operator;
 import java.util.BitSet;
 import java.util.stream.IntStream;

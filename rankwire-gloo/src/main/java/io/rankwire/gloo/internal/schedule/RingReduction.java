@@ -1,9 +1,9 @@
 package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.gloo.internal.wire.Slots;
-import io.rankwire.internal.collective.Call;
-import io.rankwire.internal.engine.Buffer;
-import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.collective.Operand;
+import io.rankwire.internal.collective.Operands;
+import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.type.Operator;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -44,8 +44,8 @@ final class RingReduction extends Schedule {
     private long step;
     private long combinedSteps;
     private long finishedBytes;
-    private @Nullable Buffer results;
-    private @Nullable Buffer arrivals;
+    private @Nullable Operand results;
+    private @Nullable Operand arrivals;
 
     RingReduction(
             GlooSchedules shared,
@@ -69,14 +69,16 @@ final class RingReduction extends Schedule {
         return keptBytes == segments.totalBytes();
     }
 
-    private Buffer results() {
-        if (results == null) {
-            results = keepsAll() ? output() : rounds.scratch(segments.totalBytes());
-        }
-        return results;
+    @Override
+    protected void prepare() {
+        results = keepsAll() || size() == 1 ? null : rounds.largeScratch(segments.totalBytes());
     }
 
-    private Buffer arrivals() {
+    private Operand results() {
+        return results != null ? results : output();
+    }
+
+    private Operand arrivals() {
         if (arrivals == null) {
             arrivals = rounds.scratch(STEPS_PER_ROUND * segments.segmentBytes());
         }
@@ -151,7 +153,7 @@ final class RingReduction extends Schedule {
         return posted;
     }
 
-    private boolean receiveSegment(long offset, Buffer target, long targetOffset) {
+    private boolean receiveSegment(long offset, Operand target, long targetOffset) {
         long bytes = segments.bytesAt(offset);
         if (bytes > 0) {
             receive(neighbour(1), target, targetOffset, bytes);
@@ -159,7 +161,7 @@ final class RingReduction extends Schedule {
         return bytes > 0;
     }
 
-    private boolean sendSegment(long offset, Buffer source) {
+    private boolean sendSegment(long offset, Operand source) {
         long bytes = segments.bytesAt(offset);
         if (bytes > 0) {
             send(neighbour(-1), source, offset, bytes);

@@ -2,24 +2,24 @@ package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.Slots;
-import io.rankwire.internal.collective.Agreement;
-import io.rankwire.internal.collective.Call;
-import io.rankwire.internal.engine.Buffer;
-import io.rankwire.internal.engine.ForeignCollective;
-import io.rankwire.internal.engine.Operands;
+import io.rankwire.internal.collective.Collective;
+import io.rankwire.internal.collective.Operand;
+import io.rankwire.internal.collective.Operands;
+import io.rankwire.internal.collective.agreement.Call;
+import io.rankwire.internal.collective.agreement.CallCheck;
 import io.rankwire.internal.error.Failure;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A collective whose messages are, in size and order, those that a PyTorch rank in its place would exchange. Before it
- * sends any, the Java ranks reach an {@link Agreement} among themselves. PyTorch's ranks are checked by an {@link Audit}.
+ * sends any, the Java ranks reach an {@link CallCheck} among themselves. PyTorch's ranks are checked by an {@link Audit}.
  */
-public abstract class Schedule extends ForeignCollective {
+public abstract class Schedule extends Collective {
     final Call call;
     final int slotKind;
 
     private final GlooSchedules shared;
-    private @Nullable Agreement agreement;
+    private @Nullable CallCheck agreement;
     private Audit.@Nullable Account account;
     private boolean agreed;
     private boolean allRun;
@@ -73,7 +73,7 @@ public abstract class Schedule extends ForeignCollective {
             return false;
         }
         if (agreement == null) {
-            agreement = Agreement.among(shared.javaMembers, shared.group, this, rounds, call);
+            agreement = CallCheck.among(shared.javaMembers, shared.group, this, rounds, call);
         }
         try {
             return agreement.nextRound();
@@ -87,7 +87,7 @@ public abstract class Schedule extends ForeignCollective {
 
     private void onRefuted(String how) {
         refuted = true;
-        breakOff(new Failure.Mismatch(subject() + " failed, because the ranks disagree: " + how
+        rounds.fail(new Failure.Mismatch(subject() + " failed, because the ranks disagree: " + how
                 + ". Every rank of a group must make matching collective calls, in the same order"));
     }
 
@@ -106,14 +106,14 @@ public abstract class Schedule extends ForeignCollective {
         return Math.floorMod(rank() + steps, size());
     }
 
-    final void send(int dst, Buffer buffer, long offset, long bytes) {
+    final void send(int dst, Operand buffer, long offset, long bytes) {
         if (account != null) {
             account.onSend(dst);
         }
         rounds.send(dst, buffer, offset, bytes);
     }
 
-    final void receive(int src, Buffer buffer, long offset, long bytes) {
+    final void receive(int src, Operand buffer, long offset, long bytes) {
         if (account != null) {
             account.onReceive(src);
         }

@@ -89,6 +89,8 @@ public final class Audit {
     /** A collective with a lower number is closed, unless it has an account. */
     private int unclosedFrom;
 
+    private long started;
+
     private @Nullable String lateDisagreement;
 
     /** The subject names this rank and the group. */
@@ -98,6 +100,7 @@ public final class Audit {
 
     /** Starts a collective here. The action may run before this returns. */
     public Account open(long number, int kind, Consumer<String> onDisagreement) {
+        started = Math.max(started, number + 1);
         Account account = accounts.computeIfAbsent((int) number, Account::new);
         account.kind = kind;
         account.onDisagreement = onDisagreement;
@@ -106,6 +109,11 @@ public final class Audit {
         }
         account.members.forEach(account::check);
         return account;
+    }
+
+    /** Returns how many collectives have started here. */
+    long started() {
+        return started;
     }
 
     void onAnnounced(int member, long slot, boolean isSend) {

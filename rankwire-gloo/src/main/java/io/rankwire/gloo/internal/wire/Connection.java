@@ -1,15 +1,14 @@
 package io.rankwire.gloo.internal.wire;
 
-import io.rankwire.internal.engine.ForeignLink;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Endpoint;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayDeque;
-import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -25,11 +24,16 @@ final class Connection implements Endpoint.Receiver {
 
     private record Socket(SocketChannel channel, SelectionKey key, FrameReader in, FrameWriter out) {}
 
-    final long group;
+    final GlooChannel.Route route;
     final Uplink uplink;
     final Downlink downlink;
 
-    private final Audit audit;
+    final Audit audit;
+
+    /** Whether its poller has it among those that need attention. */
+    boolean isDue;
+
+    private final GlooChannel owner;
     private final int member;
     private final ArrayDeque<Header> backlog = new ArrayDeque<>();
     private @Nullable Socket socket;
@@ -42,30 +46,43 @@ final class Connection implements Endpoint.Receiver {
     private long sinceNanos;
 
     /** The member is the peer's rank in the group. */
-    Connection(
-            ForeignLink engine,
-            long group,
-            Audit audit,
-            int member,
-            Map<Long, Uplink.Outgoing> sends,
-            Map<Long, Downlink.Incoming> offers) {
-        this.group = group;
+    Connection(GlooChannel owner, GlooChannel.Route route, Audit audit, int member) {
+        this.owner = owner;
+        this.route = route;
         this.audit = audit;
         this.member = member;
-        this.uplink = new Uplink(engine, this, sends);
-        this.downlink = new Downlink(engine, this, offers);
+        this.uplink = new Uplink(owner, this);
+        this.downlink = new Downlink(owner, this);
     }
 
-    void connect(SocketChannel channel, EventSelector watcher, int bufferBytes) {
+    void connect(SocketChannel channel, EventSelector selector, int bufferBytes) {
         try {
-            SelectionKey key = watcher.watch(channel, null);
+            SelectionKey key = selector.watch(channel, null);
             socket = new Socket(
                     channel, key, new FrameReader(channel, bufferBytes), new FrameWriter(channel, bufferBytes));
             sinceNanos = System.nanoTime();
+            owner.poller.add(this);
         } catch (IOException | OutOfMemoryError e) {
             EventSelector.hangUp(channel);
             end("could not be connected: " + e);
         }
+    }
+
+    void register(Selector selector) throws IOException {
+        Objects.requireNonNull(socket).channel.register(selector, SelectionKey.OP_READ, this);
+    }
+
+    /** Returns whether it needs no attention until something arrives, and then is no longer due. */
+    boolean leaveIfSettled() {
+        isDue = socket != null && (leaving || uplink.hasNews() || wantsRoom(socket));
+        if (!isDue) {
+            armWakeUp();
+        }
+        return !isDue;
+    }
+
+    private boolean wantsRoom(Socket open) {
+        return open.out.hasBacklog() || !backlog.isEmpty();
     }
 
     boolean isPending() {
@@ -79,7 +96,10 @@ final class Connection implements Endpoint.Receiver {
     }
 
     void end(String how) {
-        end = end == null ? how : end;
+        if (end == null) {
+            end = how;
+            owner.onEnded(this);
+        }
         backlog.clear();
         if (socket != null) {
             EventSelector.hangUp(socket.channel);
@@ -174,8 +194,8 @@ final class Connection implements Endpoint.Receiver {
 
     void armWakeUp() {
         if (socket != null) {
-            boolean wantsRoom = socket.out.hasBacklog() || !backlog.isEmpty();
-            socket.key.interestOps(SelectionKey.OP_READ | (wantsRoom ? SelectionKey.OP_WRITE : 0));
+
+            socket.key.interestOps(SelectionKey.OP_READ | (wantsRoom(socket) ? SelectionKey.OP_WRITE : 0));
         }
     }
 

@@ -1,6 +1,5 @@
 package io.rankwire.gloo.internal.wire;
 
-import io.rankwire.internal.engine.ForeignLink;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -8,6 +7,7 @@ import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +50,7 @@ final class Downlink {
         int waiting;
     }
 
-    private final ForeignLink engine;
+    private final GlooChannel channel;
     private final Connection connection;
     private final Map<Long, Incoming> open;
     private final Map<Long, Lane> lanes = new HashMap<>();
@@ -59,11 +59,10 @@ final class Downlink {
     private int wanted;
     private int asked;
 
-    /** The map is the link's, by transfer. */
-    Downlink(ForeignLink engine, Connection connection, Map<Long, Incoming> open) {
-        this.engine = engine;
+    Downlink(GlooChannel channel, Connection connection) {
+        this.channel = channel;
         this.connection = connection;
-        this.open = open;
+        this.open = channel.offers;
     }
 
     private Lane lane(long slot) {
@@ -86,8 +85,8 @@ final class Downlink {
     }
 
     void onSendReady(long slot, long bytes) {
-        ForeignLink.Label label = Slots.label(connection.group, slot);
-        Incoming message = new Incoming(engine.nextOffer(), connection, slot, bytes);
+
+        Incoming message = new Incoming(channel.nextOffer(), connection, slot, bytes);
         Lane lane = lane(slot);
         if (lane.askedAhead > 0) {
             lane.askedAhead--;
@@ -98,7 +97,7 @@ final class Downlink {
             lane.unasked.addLast(message);
         }
         open.put(message.transfer, message);
-        engine.onOffer(label, bytes);
+        channel.onOffer(connection.route.group(), slot, bytes);
     }
 
     void answer(Incoming message, boolean isWanted) {
@@ -123,7 +122,7 @@ final class Downlink {
             throw new ProtocolViolation("a message of " + bytes + " bytes that was not announced and asked for");
         }
         if (message.answer == Answer.NONE) {
-            engine.onUnasked(message.transfer);
+            channel.transfers.onUnasked(message.transfer);
         }
         lane.asked.removeFirst();
         if (lane.asked.isEmpty() && lane.unasked.isEmpty() && lane.askedAhead == 0) {
@@ -137,7 +136,7 @@ final class Downlink {
     void onBytes(MemorySegment buffer, long offset, int length) {
         Incoming message = Objects.requireNonNull(arriving);
         if (message.answer == Answer.WANTED) {
-            engine.bulkReceiver().onBulk(message.transfer, buffer, offset, length);
+            channel.transfers.onStream(message.transfer, buffer, offset, length);
         }
         advance(message, length);
     }
@@ -145,12 +144,12 @@ final class Downlink {
     @Nullable
     ByteBuffer target(int length) {
         Incoming message = Objects.requireNonNull(arriving);
-        return message.answer == Answer.WANTED ? engine.bulkReceiver().bulkTarget(message.transfer, length) : null;
+        return message.answer == Answer.WANTED ? channel.transfers.streamTarget(message.transfer, length) : null;
     }
 
     void onPlaced(int length) {
         Incoming message = Objects.requireNonNull(arriving);
-        engine.bulkReceiver().onBulkPlaced(message.transfer, length);
+        channel.transfers.onStreamPlaced(message.transfer, length);
         advance(message, length);
     }
 
@@ -162,7 +161,7 @@ final class Downlink {
             open.remove(message.transfer);
             if (message.answer == Answer.WANTED) {
                 wanted--;
-                engine.onReceived(message.transfer);
+                channel.transfers.onStreamEnd(message.transfer);
             }
         }
     }
@@ -170,5 +169,16 @@ final class Downlink {
     /** Returns whether no bytes are due. PyTorch overlooks the end of a socket in the middle of a message, and hangs. */
     boolean isIdle() {
         return wanted == 0 && asked == 0;
+    }
+
+    /** Fails the messages that were open when the connection ended. */
+    void breakAll() {
+        Stream<Incoming> announced =
+                lanes.values().stream().flatMap(lane -> Stream.concat(lane.asked.stream(), lane.unasked.stream()));
+        for (Incoming message :
+                Stream.concat(Stream.ofNullable(arriving), announced).toList()) {
+            channel.transfers.onBroken(message.transfer, false);
+            open.remove(message.transfer);
+        }
     }
 }

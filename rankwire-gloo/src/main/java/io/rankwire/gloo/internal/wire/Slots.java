@@ -1,6 +1,5 @@
 package io.rankwire.gloo.internal.wire;
 
-import io.rankwire.internal.engine.ForeignLink.Label;
 import io.rankwire.internal.transport.ProtocolViolation;
 
 /**
@@ -42,10 +41,9 @@ public final class Slots {
         return kind << KIND_SHIFT | (number & NUMBER_MASK) << NUMBER_SHIFT;
     }
 
-    static Label label(long group, long slot) {
-        return isTag(slot)
-                ? new Label(group, false, (int) slot)
-                : new Label(group, true, tag(kind(slot), number(slot)));
+    /** Returns the engine's tag for a slot. */
+    static int tag(long slot) {
+        return isTag(slot) ? (int) slot : tag(kind(slot), number(slot));
     }
 
     /** Returns the kind of a collective's slot, or 0 for a program's tag. */

@@ -1,6 +1,6 @@
 package io.rankwire.gloo.internal.wire;
 
-import io.rankwire.internal.engine.ForeignLink;
+import io.rankwire.internal.channel.Channel;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
@@ -41,7 +41,7 @@ final class Uplink {
         Outgoing cleared;
     }
 
-    private final ForeignLink engine;
+    private final GlooChannel channel;
     private final Connection connection;
     private final Map<Long, Outgoing> open;
     private final Map<Long, Lane> lanes = new HashMap<>();
@@ -51,11 +51,10 @@ final class Uplink {
 
     private int openSends;
 
-    /** The map is the link's, by transfer. */
-    Uplink(ForeignLink engine, Connection connection, Map<Long, Outgoing> open) {
-        this.engine = engine;
+    Uplink(GlooChannel channel, Connection connection) {
+        this.channel = channel;
         this.connection = connection;
-        this.open = open;
+        this.open = channel.sends;
     }
 
     private Lane lane(long slot) {
@@ -106,10 +105,10 @@ final class Uplink {
             long peersBytes = lane.receives.getFirst();
             if (send.data.length() == peersBytes) {
                 lane.cleared = send;
-                engine.onAccepted(send.transfer);
+                channel.transfers.onAccept(send.transfer, Channel.STREAM, Channel.NO_KEY);
             } else {
                 end(send, false);
-                engine.onMisfit(send.transfer, send.data.length(), peersBytes);
+                channel.transfers.onMisfit(send.transfer, peersBytes);
             }
         }
     }
@@ -136,5 +135,14 @@ final class Uplink {
 
     boolean isIdle() {
         return openSends == 0;
+    }
+
+    /** Fails the sends that were open when the connection ended. */
+    void breakAll() {
+        for (Outgoing send :
+                lanes.values().stream().flatMap(lane -> lane.sends.stream()).toList()) {
+            channel.transfers.onBroken(send.transfer, true);
+            open.remove(send.transfer);
+        }
     }
 }

@@ -15,7 +15,7 @@ class SlotsTest {
         for (int kind = Slots.GATHER; kind <= Slots.ALL_TO_ALL; kind++) {
             long slot = ((long) kind << 56) + ((number % (1L << 32)) << 24);
             int tag = Slots.tag(kind, number);
-            assertThat(tag).isNotNegative().isEqualTo(Slots.label(0, slot).tag());
+            assertThat(tag).isNotNegative().isEqualTo(Slots.tag(slot));
             assertThat(Slots.ofCollective(tag, number + 1)).isEqualTo(slot);
             assertThat(Slots.ofCollective(tag, number + 100_000)).isEqualTo(slot);
         }

@@ -1,0 +1,123 @@
+package io.rankwire.internal.collective.algorithm;
+
+import io.rankwire.internal.collective.Collective;
+import io.rankwire.internal.collective.Operands;
+import io.rankwire.internal.collective.agreement.Agreement;
+import io.rankwire.internal.collective.agreement.Call;
+import io.rankwire.internal.collective.agreement.CallCheck;
+import io.rankwire.internal.collective.agreement.InlineAgreement;
+import io.rankwire.internal.collective.agreement.Parts;
+import io.rankwire.internal.device.Move;
+import io.rankwire.internal.device.Plan;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A collective that touches no tensor before its {@link CallCheck} has shown that all ranks made the same call. */
+abstract class Algorithm extends Collective {
+
+    final Algorithms shared;
+    final Call call;
+
+    private @Nullable CallCheck check;
+    private @Nullable Offload offload;
+    private int round = -1;
+
+    Algorithm(Algorithms shared, Call call, Operands operands, boolean blocking) {
+        super(shared.group, operands, blocking);
+        this.shared = shared;
+        this.call = call;
+    }
+
+    /** Returns what to send along with the agreement, if anything. */
+    abstract @Nullable MemorySegment attachment();
+
+    /** Returns what each rank needs of this one's input, or null if all need all of it. */
+    @Nullable
+    Parts shares() {
+        return null;
+    }
+
+    private @Nullable Parts dealtShares() {
+        return Agreement.isDirect(size()) ? shares() : null;
+    }
+
+    /** Starts the check. */
+    Agreement open() {
+        MemorySegment attachment = attachment();
+        Parts shares = dealtShares();
+        return attachment == null || shares == null
+                ? Agreement.of(rounds, rank(), size(), call, attachment)
+                : new InlineAgreement(rounds, size(), call, attachment, shares);
+    }
+
+    /** Runs a round after the agreement, counted from 0. Returns false if none follows it. */
+    abstract boolean run(Agreement agreed, int number);
+
+    /** Returns the input, if so little of it goes to any one rank that attaching it beats another round. */
+    final @Nullable MemorySegment inputIfSmall(long bytes) {
+        Parts shares = dealtShares();
+        return (shares == null ? bytes : shares.largest()) <= shared.attachmentLimit
+                        && (offload == null || !touchesDevice())
+                ? input().slice(0, bytes)
+                : null;
+    }
+
+    @Override
+    protected final boolean nextRound() {
+        if (check == null) {
+            offload = engine.movers.runsCollectives() && size() > 1 && hasElements()
+                    ? new Offload(this, rounds, rank(), size())
+                    : null;
+            check = new CallCheck(this, rounds, rank(), call, open());
+        }
+        Agreement agreement = check.agreement();
+        if (round < 0) {
+            if (check.nextRound()) {
+                return true;
+            }
+            if (offload != null) {
+                boolean more = offload.nextRound(agreement);
+                if (more || offload.hasRun()) {
+                    return more;
+                }
+            }
+        }
+        return run(agreement, ++round);
+    }
+
+    private boolean hasElements() {
+        return call.count() != 0 || call.kind().uneven;
+    }
+
+    /** Returns the parts of an exchange that this rank sends, or else those that it receives. */
+    List<Plan.Part> plannedParts(boolean sent) {
+        return List.of();
+    }
+
+    final @Nullable Move proposeMove() {
+        return proposeMove((input, output) -> new Plan(
+                Offload.pattern(call.kind()),
+                IntStream.range(0, size()).mapToObj(shared.group::worldRank).toList(),
+                Objects.requireNonNull(call.dtype()),
+                call.op(),
+                call.root(),
+                call.count(),
+                input,
+                output,
+                plannedParts(true),
+                plannedParts(false)));
+    }
+
+    @Override
+    protected final String kind() {
+        return call.kind().method;
+    }
+
+    @Override
+    protected final String arguments() {
+        return call.arguments();
+    }
+}

@@ -1,7 +1,0 @@
-package io.rankwire.internal.engine;
-
-import io.rankwire.internal.type.Datatype;
-
-/** Describes the message of an operation that has succeeded. The source is a rank of its group. Nobody changes the shape. */
-@SuppressWarnings("ArrayRecordComponent")
-public record Result(int source, int tag, Datatype dtype, long[] shape) {}

@@ -1,0 +1,139 @@
+package io.rankwire.internal.future;
+
+import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Operation;
+import io.rankwire.internal.progress.Wait;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A request's future, or a stage that depends on it. Waiting for one is a {@link Wait}, with its timeout and its reports. */
+final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+    private static final long LOOK_MILLIS = 50;
+
+    private final Callbacks callbacks;
+    private final Callbacks.Source source;
+
+    RequestFuture(Callbacks callbacks, Callbacks.Source source) {
+        this.callbacks = callbacks;
+        this.source = source;
+    }
+
+    @Override
+    public <U extends @Nullable Object> CompletableFuture<U> newIncompleteFuture() {
+        return new RequestFuture<>(callbacks, source);
+    }
+
+    @Override
+    public Executor defaultExecutor() {
+        return callbacks;
+    }
+
+    @Override
+    public <U extends @Nullable Object> CompletableFuture<U> handle(
+            BiFunction<? super T, Throwable, ? extends U> handler) {
+        source.onHandled();
+        return super.handle(handler);
+    }
+
+    @Override
+    public CompletableFuture<T> whenComplete(BiConsumer<? super T, ? super Throwable> action) {
+        source.onHandled();
+        return super.whenComplete(action);
+    }
+
+    @Override
+    public CompletableFuture<T> exceptionally(Function<Throwable, ? extends T> handler) {
+        source.onHandled();
+        return super.exceptionally(handler);
+    }
+
+    @Override
+    public T get(long limit, TimeUnit unit) throws InterruptedException, ExecutionException, TimeoutException {
+        source.onHandled();
+        return super.get(limit, unit);
+    }
+
+    @Override
+    public T get() throws InterruptedException, ExecutionException {
+        source.onHandled();
+        await(callbacks.progress.nowNanos());
+        return super.get();
+    }
+
+    /** As with any future, an interrupt is left for later. */
+    @Override
+    public T join() {
+        source.onHandled();
+        long startNanos = callbacks.progress.nowNanos();
+        boolean interrupted = false;
+        try {
+            while (!isDone()) {
+                try {
+                    await(startNanos);
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+            }
+            return super.join();
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    /** A pool may need another thread to run what this one waits for. */
+    private void await(long startNanos) throws InterruptedException {
+        ForkJoinPool.managedBlock(new ForkJoinPool.ManagedBlocker() {
+            @Override
+            public boolean block() throws InterruptedException {
+                try {
+                    step(callbacks.progress.nowNanos() - startNanos);
+                } catch (Failure failure) {
+                    throw source.exception.apply(failure);
+                }
+                return isDone();
+            }
+
+            @Override
+            public boolean isReleasable() {
+                return isDone();
+            }
+        });
+    }
+
+    /** Once its own request has ended, a stage may wait for one that a callback has made, as in {@code thenCompose}. */
+    private void step(long spentNanos) throws InterruptedException {
+        Operation own = source.pending();
+        Operation pending = own != null && !own.hasEnded() ? own : callbacks.lastAwaited();
+        if (pending != null) {
+            try {
+                Wait.untilEither(pending, this, spentNanos);
+            } catch (Failure.Interrupted e) {
+                Thread.interrupted();
+                throw new InterruptedException(e.getMessage());
+            }
+        }
+        long timeoutNanos = callbacks.progress.timeoutNanos;
+        if (spentNanos >= timeoutNanos && !isDone()) {
+            throw new Failure.Timeout(callbacks.progress.who()
+                    + ": the wait for a future's callbacks timed out after " + Words.duration(timeoutNanos)
+                    + "; if they are only slow, raise the timeout (RANKWIRE_TIMEOUT)");
+        }
+        try {
+            super.get(LOOK_MILLIS, TimeUnit.MILLISECONDS);
+        } catch (TimeoutException | ExecutionException | CancellationException e) {
+            // The caller looks again.
+        }
+    }
+}

@@ -1,0 +1,2 @@
+/** The futures of requests, and the threads that run their callbacks. */
+package io.rankwire.internal.future;

@@ -1,0 +1,118 @@
+package io.rankwire.internal.p2p;
+
+import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.channel.Contexts;
+import io.rankwire.internal.channel.Envelope;
+import io.rankwire.internal.progress.Task;
+import io.rankwire.internal.protocol.RendezvousReceive;
+import java.util.Comparator;
+import java.util.Optional;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Buffers the payloads of unexpected offers, so that their sends end. It fetches one that fits the {@link Budget} once that
+ * has waited about as long as copying it takes. So a receive that is merely a little late still gets its bytes in one copy.
+ */
+final class Prefetcher implements Task {
+    private static final long SMALL_FOREIGN_BYTES = 16 << 10;
+    private static final long MIN_DELAY_NANOS = 100_000;
+    private static final long DELAY_BYTES_PER_NANO = 4;
+
+    private final MessageEngine engine;
+    /** Smallest first: if that one does not fit the budget, none does. */
+    private final TreeSet<Arrival> offers = new TreeSet<>(
+            Comparator.<Arrival>comparingLong(a -> a.envelope.bytes()).thenComparingLong(a -> a.order));
+
+    private boolean scheduled;
+    /** Each failure costs a collection, so after one there is no other attempt until that message has been received. */
+    private @Nullable Arrival outOfMemory;
+
+    Prefetcher(MessageEngine engine) {
+        this.engine = engine;
+    }
+
+    void add(Arrival arrival) {
+        Envelope envelope = arrival.envelope;
+        Channel channel = engine.peers[envelope.source()].channel;
+        // A small message is offered only for lack of credit or by a foreign peer, and gains nothing by waiting.
+        boolean small = envelope.bytes() <= (channel.isForeign() ? SMALL_FOREIGN_BYTES : channel.eagerLimit());
+        long nowNanos = engine.progress.nowNanos();
+        arrival.dueNanos = nowNanos + (small ? 0 : MIN_DELAY_NANOS + envelope.bytes() / DELAY_BYTES_PER_NANO);
+        offers.add(arrival);
+        if (small) {
+            fetchDue(nowNanos);
+        }
+        scheduleIfUseful();
+    }
+
+    /** Learns that a message needs no fetching any more, and perhaps no room. */
+    void forget(Arrival arrival) {
+        outOfMemory = arrival.equals(outOfMemory) ? null : outOfMemory;
+        if (!offers.isEmpty()) {
+            offers.remove(arrival);
+            scheduleIfUseful();
+        }
+    }
+
+    private void scheduleIfUseful() {
+        if (!scheduled && hasOfferThatFits()) {
+            scheduled = true;
+            engine.progress.schedule(this);
+        }
+    }
+
+    /** Returns whether an offer will be fetched once it has waited long enough. */
+    boolean hasOfferThatFits() {
+        return !offers.isEmpty()
+                && Budget.cost(Contexts.WORLD, offers.first().envelope.bytes()) <= engine.budget.freeBytes();
+    }
+
+    @Override
+    public Step step() {
+        boolean fetched = hasOfferThatFits() && fetchDue(engine.progress.nowNanos());
+        scheduled = hasOfferThatFits();
+        return !scheduled ? Step.DONE : fetched ? Step.WORKED : Step.STALLED;
+    }
+
+    private boolean fetchDue(long nowNanos) {
+        boolean fetched = false;
+        while (hasOfferThatFits() && nowNanos - offers.first().dueNanos >= 0) {
+            fetch(offers.removeFirst());
+            fetched = true;
+        }
+        return fetched;
+    }
+
+    /** A message for which there is no memory stays on offer, like one that is over the budget. */
+    private void fetch(Arrival arrival) {
+        RendezvousReceive offer = arrival.offer();
+        if (offer == null || !offer.isOnOffer() || outOfMemory != null) {
+            return;
+        }
+        arrival.charge();
+        offer.activate();
+        engine.progress.allocate(arrival.envelope.bytes(), block -> {
+            boolean wanted = arrival.entry != null && offer.isOnOffer();
+            if (wanted && block != null) {
+                offer.buffer(block);
+            } else if (wanted) {
+                offer.deactivate();
+                arrival.refund();
+                outOfMemory = arrival;
+            } else if (block != null) {
+                block.free();
+            }
+        });
+    }
+
+    /** Returns an offer that fits the budget, but for which there was no memory. */
+    Optional<Envelope> withoutMemory() {
+        return Optional.ofNullable(outOfMemory).map(arrival -> arrival.envelope);
+    }
+
+    /** Returns the smallest offer, if none fits the budget. */
+    Optional<Envelope> overBudget() {
+        return offers.isEmpty() || hasOfferThatFits() ? Optional.empty() : Optional.of(offers.first().envelope);
+    }
+}

@@ -1,0 +1,83 @@
+package io.rankwire.internal.progress;
+
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.function.LongSupplier;
+
+/** The waits on one rank that have lasted long enough to sleep. */
+public final class Waits {
+    private final Set<Wait> sleeping = new LinkedHashSet<>();
+    /** Those that await any of several completions, and so are woken by each end instead of watching them all. */
+    private final Set<Wait> awaitingAny = new HashSet<>();
+
+    private final LongSupplier clock;
+    private int untimed;
+    private long changedNanos;
+    private long epoch;
+
+    /** Whether {@link #wakeThoseAwaitingAny} has anything to do. */
+    boolean anySleeper;
+
+    Waits(LongSupplier clock) {
+        this.clock = clock;
+    }
+
+    public Collection<Wait> sleeping() {
+        return Collections.unmodifiableSet(sleeping);
+    }
+
+    void add(Wait wait) {
+        sleeping.add(wait);
+        if (wait.awaited().size() > 1) {
+            awaitingAny.add(wait);
+        } else {
+            wait.awaited().getFirst().watch(wait);
+        }
+        count(wait, 1);
+    }
+
+    void remove(Wait wait) {
+        if (sleeping.remove(wait)) {
+            if (!awaitingAny.remove(wait)) {
+                wait.awaited().getFirst().unwatch(wait);
+            }
+            count(wait, -1);
+        }
+    }
+
+    private void count(Wait wait, int change) {
+        anySleeper = !awaitingAny.isEmpty();
+        if (wait.isUntimed()) {
+            untimed += change;
+            epoch++;
+            changedNanos = clock.getAsLong();
+        }
+    }
+
+    void wakeThoseAwaitingAny() {
+        awaitingAny.forEach(Wait::run);
+    }
+
+    /** Returns a number that changes whenever the set of untimed waits does. */
+    public long epoch() {
+        return epoch;
+    }
+
+    /** Returns for how long the same untimed waits have been pending, or 0 if there are none. */
+    public long quietNanos() {
+        return untimed == 0 ? 0 : clock.getAsLong() - changedNanos;
+    }
+
+    /** Makes the untimed waits throw the report of a deadlock. */
+    public void convict(String report) {
+        // Ranks pass on a verdict that names their epoch, so it must change even if nobody waits.
+        epoch++;
+        for (Wait wait : sleeping.stream().filter(Wait::isUntimed).toList()) {
+            remove(wait);
+            wait.convict(report);
+        }
+    }
+}

@@ -1,0 +1,183 @@
+package io.rankwire.internal.protocol;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+
+/**
+ * One end's view of a copy between shared heaps. Both ends claim chunks, so it uses two cores when two are free, and the
+ * receiver finishes it alone when the sender is busy. They agree through a slot in the sender's heap:
+ *
+ * <pre>
+ *   0   source    the offset of the bytes in the sender's heap, or ABORTED, or COMMITTED
+ *   8   claimed   chunks claimed from the front (high half) and from the back (low half)
+ *   16  pushed    chunks that the sender has finished
+ * </pre>
+ *
+ * The sender never waits for the receiver to let go of its memory. It changes {@code source} first, and the receiver
+ * reads that again after each chunk: if it has moved, the chunk is copied again, and if it is aborted, the receive fails.
+ * Whoever first replaces the offset with ABORTED or COMMITTED decides the outcome for both.
+ *
+ * <p>The lower rank works from the front and the higher from the back, whoever sends, so data that goes back and forth
+ * stays in the same core's cache.
+ */
+public final class CopySlot {
+    public static final int BYTES = 64;
+
+    /** How long a peer that may be frozen gets to finish a write to this rank's memory. */
+    public static final long STRAGGLER_NANOS = 200_000_000;
+
+    private static final VarHandle WORD = JAVA_LONG.varHandle().withInvokeExactBehavior();
+    private static final long SOURCE = 0;
+    private static final long CLAIMED = 8;
+    private static final long PUSHED = 16;
+    private static final long ABORTED = -1;
+    private static final long COMMITTED = -2;
+
+    private static final long MIN_CHUNK_BYTES = 16 << 10;
+    private static final long MAX_CHUNK_BYTES = 256 << 10;
+    private static final long CHUNKS_WANTED = 8;
+
+    /** Where the receiver stands. */
+    enum Progress {
+        COPIED,
+        /** The sender is still on a chunk. */
+        WAITING,
+        COMPLETE,
+        ABORTED
+    }
+
+    private final MemorySegment slot;
+    private final long bytes;
+    private final long chunkBytes;
+    private final long chunks;
+    private final boolean fromFront;
+    private long ownChunks;
+
+    CopySlot(MemorySegment slot, long bytes, boolean fromFront) {
+        this.slot = slot;
+        this.bytes = bytes;
+        this.chunkBytes = Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        this.chunks = Math.ceilDiv(bytes, chunkBytes);
+        this.fromFront = fromFront;
+    }
+
+    /** Returns a part of a peer's heap that the peer has named. */
+    public static MemorySegment within(MemorySegment heap, long offset, long bytes) {
+        checkWithin(heap, offset, bytes);
+        return heap.asSlice(offset, bytes);
+    }
+
+    private static void checkWithin(MemorySegment heap, long offset, long bytes) {
+        if (offset < 0 || bytes > heap.byteSize() - offset) {
+            throw new ProtocolViolation("an offset outside its shared memory");
+        }
+    }
+
+    static void open(MemorySegment slot, long sourceOffset) {
+        slot.set(JAVA_LONG, SOURCE, sourceOffset);
+        slot.set(JAVA_LONG, CLAIMED, 0);
+        slot.set(JAVA_LONG, PUSHED, 0);
+    }
+
+    /** Returns the offset of the bytes, or a negative number. It is ordered after all that was read from them. */
+    static long source(MemorySegment slot) {
+        VarHandle.acquireFence();
+        return (long) WORD.getVolatile(slot, SOURCE);
+    }
+
+    /** Takes the bytes back, and returns false if the receiver already has them all. */
+    static boolean abort(MemorySegment slot) {
+        return replaceSource(slot, ABORTED) != COMMITTED;
+    }
+
+    /** Points the receiver to an equal copy of the bytes. The old place may be overwritten once this returns. */
+    static void moveSource(MemorySegment slot, long sourceOffset) {
+        replaceSource(slot, sourceOffset);
+    }
+
+    /** Returns the word as it is afterwards. An outcome is never replaced. */
+    private static long replaceSource(MemorySegment slot, long value) {
+        while (true) {
+            long source = (long) WORD.getVolatile(slot, SOURCE);
+            if (source < 0) {
+                return source;
+            }
+            if ((boolean) WORD.compareAndSet(slot, SOURCE, source, value)) {
+                return value;
+            }
+        }
+    }
+
+    boolean isWorthSharing() {
+        return chunks > 1;
+    }
+
+    /** The sender copies a chunk. Returns false if none was left. */
+    boolean push(MemorySegment source, long sourceOffset, MemorySegment target) {
+        long at = claim();
+        if (at < 0) {
+            return false;
+        }
+        copyChunk(source, sourceOffset, target, 0, at);
+        WORD.setRelease(slot, PUSHED, ownChunks);
+        return true;
+    }
+
+    /** The receiver copies a chunk, or else tries to finish. */
+    Progress pull(MemorySegment senderHeap, MemorySegment target, long targetOffset) {
+        long source = (long) WORD.getAcquire(slot, SOURCE);
+        long at = source < 0 ? -1 : claim();
+        if (at < 0) {
+            if (source >= 0 && ownChunks + (long) WORD.getAcquire(slot, PUSHED) < chunks) {
+                return Progress.WAITING;
+            }
+            return replaceSource(slot, COMMITTED) == COMMITTED ? Progress.COMPLETE : Progress.ABORTED;
+        }
+        while (source >= 0) {
+            checkWithin(senderHeap, source, bytes);
+            copyChunk(senderHeap, source, target, targetOffset, at);
+            long now = source(slot);
+            if (now == source) {
+                return Progress.COPIED;
+            }
+            source = now;
+        }
+        return Progress.ABORTED;
+    }
+
+    private void copyChunk(MemorySegment source, long sourceOffset, MemorySegment target, long targetOffset, long at) {
+        Bytes.copy(source, sourceOffset + at, target, targetOffset + at, Math.min(chunkBytes, bytes - at));
+    }
+
+    /** Returns the offset of a chunk that is now this end's to copy, or -1. */
+    private long claim() {
+        while (true) {
+            long claimed = (long) WORD.getVolatile(slot, CLAIMED);
+            if (count(claimed) >= chunks) {
+                return -1;
+            }
+            if ((boolean) WORD.compareAndSet(slot, CLAIMED, claimed, claimed + (fromFront ? 1L << 32 : 1))) {
+                ownChunks++;
+                return chunkBytes * (fromFront ? claimed >>> 32 : chunks - 1 - (claimed & 0xFFFF_FFFFL));
+            }
+        }
+    }
+
+    private static long count(long claimed) {
+        return (claimed >>> 32) + (claimed & 0xFFFF_FFFFL);
+    }
+
+    /** The receiver lets no further chunk start, and returns how many were started. */
+    long halt() {
+        return count((long) WORD.getAndSet(slot, CLAIMED, chunks));
+    }
+
+    /** Returns whether the sender has finished the chunks that it started before {@link #halt}. */
+    boolean areFinished(long startedChunks) {
+        return ownChunks + (long) WORD.getAcquire(slot, PUSHED) >= startedChunks;
+    }
+}

@@ -1,0 +1,28 @@
+package io.rankwire.internal.runtime;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** The program that a rank runs in: where its calls come from, which of its threads might still send, and how it exits. */
+public interface Embedder {
+    /** Learns that the current thread is the rank's first, and arranges for the program's exit to close the world. */
+    void adopt(World world);
+
+    /** Returns the program's line at which a thread is, such as {@code Ring.java:14}, or nothing if that is unknown. */
+    String callSite(Thread thread);
+
+    /** Returns whether every thread of the process may act for this rank. */
+    boolean spansProcess();
+
+    /** Returns a few threads that might act for the rank, apart from those that wait. The callers have used its world. */
+    List<Thread> runningThreads(Set<Thread> callers, Set<Thread> waiting);
+
+    /**
+     * Describes the threads that might act but are slow to find, or returns nothing while that is not known yet.
+     *
+     * @param version changes whenever an earlier answer may be out of date
+     * @param maySearch whether to start a search
+     */
+    Optional<List<String>> hiddenThreads(Set<Thread> waiting, long version, boolean maySearch);
+}

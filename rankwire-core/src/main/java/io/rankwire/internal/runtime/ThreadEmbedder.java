@@ -1,0 +1,27 @@
+package io.rankwire.internal.runtime;
+
+import io.rankwire.internal.diagnose.PlatformThreads;
+import io.rankwire.internal.diagnose.VirtualThreads;
+import org.jspecify.annotations.Nullable;
+
+/** A thread of {@code runLocal}, with the threads that it starts and the common pool's. The job closes its world. */
+final class ThreadEmbedder extends JavaEmbedder {
+    private volatile @Nullable ThreadGroup started;
+
+    @Override
+    public void adopt(World world) {
+        started = Thread.currentThread().getThreadGroup();
+        watch(VirtualThreads.startedAfter(Thread.currentThread()));
+    }
+
+    @Override
+    public boolean spansProcess() {
+        return false;
+    }
+
+    @Override
+    boolean mayAct(Thread thread) {
+        ThreadGroup own = started;
+        return own != null && (PlatformThreads.isInCommonPool(thread) || own.parentOf(thread.getThreadGroup()));
+    }
+}

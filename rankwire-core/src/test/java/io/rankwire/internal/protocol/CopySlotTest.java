@@ -1,0 +1,45 @@
+package io.rankwire.internal.protocol;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.junit.jupiter.api.Test;
+
+/**
+ * A sender may move or withdraw its bytes in the middle of a chunk, which the simulator's one thread cannot do. Here the
+ * slot lies inside the target, so copying the chunk is itself what changes the slot's source word.
+ */
+class CopySlotTest {
+    private static final long BYTES = 256;
+    private static final long MOVED = 1024;
+    private static final long PAYLOAD = 128;
+
+    private final MemorySegment heap = Arena.ofAuto().allocate(2048, CopySlot.BYTES);
+    private final MemorySegment target = Arena.ofAuto().allocate(BYTES, CopySlot.BYTES);
+
+    @Test
+    void aChunkWhoseSourceMovedMeanwhileIsCopiedAgain() {
+        heap.set(JAVA_LONG, 0, MOVED);
+        heap.set(JAVA_LONG, PAYLOAD, 13);
+        heap.set(JAVA_LONG, MOVED, MOVED);
+        heap.set(JAVA_LONG, MOVED + PAYLOAD, 42);
+
+        assertThat(pull()).isEqualTo(CopySlot.Progress.COPIED);
+        assertThat(target.get(JAVA_LONG, PAYLOAD)).isEqualTo(42);
+    }
+
+    @Test
+    void aChunkThatWasWithdrawnMeanwhileEndsTheCopy() {
+        CopySlot.abort(heap.asSlice(0, CopySlot.BYTES));
+
+        assertThat(pull()).isEqualTo(CopySlot.Progress.ABORTED);
+    }
+
+    private CopySlot.Progress pull() {
+        MemorySegment slot = target.asSlice(0, CopySlot.BYTES);
+        CopySlot.open(slot, 0);
+        return new CopySlot(slot, BYTES, true).pull(heap, target, 0);
+    }
+}
