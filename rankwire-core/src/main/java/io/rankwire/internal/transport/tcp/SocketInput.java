@@ -17,9 +17,6 @@ public abstract class SocketInput {
     /** After bulk bytes more are likely, and what is read along with their header has to be copied again. */
     private static final int READ_AFTER_BULK_BYTES = 1 << 10;
 
-    /** The last bytes of a message are worth asking for at once. */
-    private static final int MIN_RESTING_BYTES = 64 << 10;
-
     protected final MemorySegment buffer;
 
     /** The buffer, little-endian. */
@@ -30,7 +27,6 @@ public abstract class SocketInput {
     private final ReadableByteChannel channel;
     private final Block block;
     private final ByteBuffer view;
-    private final Rest rest;
 
     /** Whether the channel may be given the target of bulk bytes, which can vanish during the call. */
     private final boolean inPlace;
@@ -43,7 +39,6 @@ public abstract class SocketInput {
     protected SocketInput(ReadableByteChannel channel, boolean inPlace, int capacity) {
         this.channel = channel;
         this.inPlace = inPlace;
-        this.rest = new Rest(channel);
         this.block = Allocator.allocate(capacity);
         this.buffer = block.memory();
         this.words = TcpFrame.words(buffer);
@@ -62,15 +57,8 @@ public abstract class SocketInput {
 
     /** Does what {@link Endpoint#poll} says. */
     public final int poll(Endpoint.Receiver receiver) {
-        if (!rest.isOver()) {
-            return 0;
-        }
         try {
-            int moved = bulkLeft > 0 && inPlace ? readBulk(receiver) : readBuffered(receiver);
-            if (moved == 0 && bulkLeft >= MIN_RESTING_BYTES) {
-                rest.begin();
-            }
-            return moved;
+            return bulkLeft > 0 && inPlace ? readBulk(receiver) : readBuffered(receiver);
         } catch (IOException e) {
             return Endpoint.ENDED;
         }

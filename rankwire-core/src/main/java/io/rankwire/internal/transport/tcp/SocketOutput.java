@@ -30,13 +30,11 @@ public abstract class SocketOutput {
     private final GatheringByteChannel channel;
     private final Block block;
     private final ByteBuffer view;
-    private final Rest rest;
     private final BufferView bulk = new BufferView();
     private int start;
 
     protected SocketOutput(GatheringByteChannel channel, int capacity) {
         this.channel = channel;
-        this.rest = new Rest(channel);
         this.block = Allocator.allocate(capacity);
         this.buffer = block.memory();
         this.words = TcpFrame.words(buffer);
@@ -44,21 +42,22 @@ public abstract class SocketOutput {
         this.capacity = capacity;
     }
 
-    /** Returns the size of each of a socket's two buffers. */
+    /** Returns a size for each of a socket's two buffers that suits a rank with several sockets to each peer. */
     public static int bufferBytes(int worldSize) {
-        return TcpFrame.bufferBytes(worldSize);
+        return 2 * TcpFrame.payloadLimit(TcpFrame.bufferBytes(worldSize));
     }
 
     protected final boolean makeRoom(int bytes) {
         return !broken && (capacity - end >= bytes || flush());
     }
 
-    /** Writes the buffer and then native memory, and returns how much of the latter was taken. */
+    /** Writes the buffer and then the source, and returns how much of the latter was taken. An array is copied first. */
     protected final int writeThrough(MemorySegment source, long offset, long remaining) {
-        if (!rest.isOver()) {
-            return 0;
+        int length = (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES);
+        if (!source.isNative()) {
+            return writeCopy(source, offset, length);
         }
-        ByteBuffer bytes = bulk.of(source, offset, (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES));
+        ByteBuffer bytes = bulk.of(source, offset, length);
         int before = bytes.position();
         try {
             if (start == end) {
@@ -70,9 +69,7 @@ public abstract class SocketOutput {
         } catch (IOException e) {
             return writeCopy(source, offset, bytes.remaining());
         }
-        if (bytes.hasRemaining()) {
-            rest.begin();
-        } else {
+        if (!bytes.hasRemaining()) {
             bulk.clear();
         }
         return bytes.position() - before;

@@ -15,7 +15,7 @@ abstract class StreamEndpoint implements Endpoint {
     StreamEndpoint(GatheringByteChannel outbound, ReadableByteChannel inbound, boolean inPlace, int bufferBytes) {
         this.out = new TcpOutput(outbound, inPlace, bufferBytes);
         this.in = new TcpInput(inbound, inPlace, bufferBytes);
-        this.payloadLimit = bufferBytes / 2;
+        this.payloadLimit = TcpFrame.payloadLimit(bufferBytes);
     }
 
     abstract void hangUp();

@@ -31,6 +31,12 @@ final class TcpFrame {
     static final int MAX_BULK_BYTES = 1 << 20;
 
     private static final int ALL_BUFFERS_BYTES = 8 << 20;
+    private static final int MIN_BUFFER_BYTES = 32 << 10;
+
+    /** An array takes a system call per buffer. On loopback, long ones get slower below this size, and no faster above. */
+    private static final int MAX_BUFFER_BYTES = 512 << 10;
+
+    private static final int MAX_PAYLOAD_BYTES = 128 << 10;
 
     private TcpFrame() {}
 
@@ -38,8 +44,13 @@ final class TcpFrame {
         return buffer.asByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    /** Returns the size of each of an endpoint's two buffers. Half of it is the largest payload. */
+    /** Returns the size of each of an endpoint's two buffers. */
     static int bufferBytes(int worldSize) {
-        return Math.clamp(Integer.highestOneBit(ALL_BUFFERS_BYTES / worldSize), 32 << 10, 256 << 10);
+        return Math.clamp(Integer.highestOneBit(ALL_BUFFERS_BYTES / worldSize), MIN_BUFFER_BYTES, MAX_BUFFER_BYTES);
+    }
+
+    /** Returns the largest payload of a frame that is not bulk. */
+    static int payloadLimit(int bufferBytes) {
+        return Math.min(bufferBytes / 2, MAX_PAYLOAD_BYTES);
     }
 }

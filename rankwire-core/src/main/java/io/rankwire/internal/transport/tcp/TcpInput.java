@@ -17,7 +17,7 @@ final class TcpInput extends SocketInput {
         }
         int word = words.getInt(at);
         int length = word & ~TcpFrame.BULK;
-        int limit = word < 0 ? TcpFrame.MAX_BULK_BYTES : capacity / 2;
+        int limit = word < 0 ? TcpFrame.MAX_BULK_BYTES : TcpFrame.payloadLimit(capacity);
         if (length > limit) {
             throw new ProtocolViolation("a frame of " + length + " bytes, over the limit of " + limit);
         }

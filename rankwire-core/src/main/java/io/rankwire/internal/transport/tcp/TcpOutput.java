@@ -11,7 +11,7 @@ final class TcpOutput extends SocketOutput {
      * A long frame gains more from not being copied than from sharing a write. Only the heap's memory goes that way, since
      * any other might vanish when half the frame is out.
      */
-    private static final int LONG_FRAMES_PER_BUFFER = 8;
+    private final int longFrameBytes;
 
     /** Whether the channel may be given a tensor's native memory, which can vanish during the call. */
     private final boolean inPlace;
@@ -24,13 +24,14 @@ final class TcpOutput extends SocketOutput {
     TcpOutput(GatheringByteChannel channel, boolean inPlace, int capacity) {
         super(channel, capacity);
         this.inPlace = inPlace;
+        this.longFrameBytes = TcpFrame.payloadLimit(capacity) / 4;
     }
 
     boolean send(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        if (length >= capacity / LONG_FRAMES_PER_BUFFER && inPlace && SharedHeap.holds(payload)) {
+        if (length >= longFrameBytes && inPlace && SharedHeap.holds(payload)) {
             putHeader(length | flag, head, context, value);
             int taken = writeThrough(payload, offset, length);
             Bytes.copy(payload, offset + taken, buffer, end, length - taken);
@@ -66,16 +67,9 @@ final class TcpOutput extends SocketOutput {
             owed = (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES);
             putHeader(owed | TcpFrame.BULK, 0, 0, transfer);
         }
-        int taken = source.isNative() ? writeThrough(source, offset, owed) : copyOwed(source, offset);
+        int taken = writeThrough(source, offset, owed);
         owed -= taken;
         return taken;
-    }
-
-    private int copyOwed(MemorySegment array, long offset) {
-        int length = Math.min(owed, capacity - end);
-        Bytes.copy(array, offset, buffer, end, length);
-        end += length;
-        return length;
     }
 
     boolean isMidBulk() {
