@@ -88,7 +88,7 @@ public final class BlockCache<T extends BlockCache.Entry> {
         return byCapacity.computeIfAbsent(capacity, _ -> new LinkedHashSet<>());
     }
 
-    private T remove(T block) {
+    private synchronized T remove(T block) {
         byAge.remove(block);
         sized(block.capacity()).remove(block);
         heldBytes = heldBytes - block.capacity();
