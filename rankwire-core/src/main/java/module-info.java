@@ -49,7 +49,9 @@ module io.rankwire {
     exports io.rankwire.internal.type to
             io.rankwire.cuda,
             io.rankwire.gloo;
-    exports io.rankwire.internal.store to
+    exports io.rankwire.internal.store.server to
+            io.rankwire.gloo;
+    exports io.rankwire.internal.store.wire to
             io.rankwire.gloo;
     exports io.rankwire.internal.kernel to
             io.rankwire.cuda,
@@ -64,6 +66,9 @@ module io.rankwire {
             io.rankwire.cuda,
             io.rankwire.gloo;
     exports io.rankwire.internal.bootstrap.placement to
+            io.rankwire.gloo;
+    exports io.rankwire.internal.bootstrap.startup to
+            io.rankwire.cuda,
             io.rankwire.gloo;
     exports io.rankwire.internal.codec to
             io.rankwire.cuda,

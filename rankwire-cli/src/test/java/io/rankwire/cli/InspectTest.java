@@ -8,8 +8,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
-import io.rankwire.internal.bootstrap.Inspection;
-import io.rankwire.internal.bootstrap.Marker;
+import io.rankwire.internal.bootstrap.inspect.Inspection;
+import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.testing.Ports;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -128,7 +128,7 @@ class InspectTest {
                     pid(second, 1);
                     pid(third, 2);
                     InetSocketAddress address =
-                            Marker.of(second.handle().pid()).getFirst().address();
+                            RankLabel.of(second.handle().pid()).getFirst().address();
                     assertThat(Inspection.ask(address, Inspection.ANY_LISTENER, secret, Duration.ofSeconds(20))
                                     .members())
                             .extracting(Inspection.Contact::pid)
@@ -168,7 +168,7 @@ class InspectTest {
 
             JsonNode refused = ranks(inspect("--address", address).env("RANKWIRE_TOKEN", "a guess"));
             assertThat(column(refused, "state")).containsOnly("unknown");
-            assertThat(refused.at("/0/note").asText()).contains("has another token", "set RANKWIRE_TOKEN");
+            assertThat(refused.at("/0/note").asText()).contains("has a different token", "set RANKWIRE_TOKEN");
 
             Result table = rankwire("inspect", "--address", address, "--timeout", 20)
                     .env("RANKWIRE_TOKEN", Subjects.TOKEN)
@@ -191,7 +191,7 @@ class InspectTest {
                 Running second = rank(1, 2, method).start()) {
             pid(first, 0);
             pid(second, 1);
-            assertThat(Marker.of(first.handle().pid())).isEmpty();
+            assertThat(RankLabel.of(first.handle().pid())).isEmpty();
             JsonNode both = ranks(inspect("--pid", second.handle().pid()));
             assertThat(both.at("/0/state").asText()).isEqualTo("running");
 

@@ -82,7 +82,7 @@ class DefaultTokenTest {
             }
             store.set(RankZeroEntry.KEY, forged);
             Running follower = job.start(1, Hello.class);
-            store.get("rankwire/0/doubted");
+            store.get("rankwire/0/probed");
             assertTalked(List.of(job.start(0, Hello.class), follower));
             assertThat(trap.accept()).isNull();
         }

@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.RankwireException;
 import io.rankwire.cli.testing.Running;
-import io.rankwire.internal.bootstrap.Inspection;
+import io.rankwire.internal.bootstrap.inspect.Inspection;
 import io.rankwire.jobs.programs.BusyLink;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.store.Store;

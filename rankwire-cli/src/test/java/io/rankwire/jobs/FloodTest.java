@@ -88,8 +88,9 @@ class FloodTest {
         Duration limit = Duration.ofNanos(PendingConnections.LIMIT_NANOS);
 
         Proc.pause(limit.minusSeconds(3));
-        toStore.getOutputStream().write(new byte[] {0, (byte) 0xCE, (byte) 0xF7, (byte) 0x85, 0x3C, (byte) 0xF2});
-        toStore.getOutputStream().write(new byte[17]);
+        toStore.getOutputStream().write(new byte[] {0, (byte) 0xCE, (byte) 0xF7, (byte) 0x85, 0x3C, (byte) 0xF3});
+        toStore.getOutputStream()
+                .write(new Encoder().putBytes(StrangerTest.opening(17)).toBytes());
         toRank.getOutputStream()
                 .write(new Encoder().putBytes(StrangerTest.opening(17)).toBytes());
         for (Socket stray : strays) {

@@ -10,7 +10,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.internal.codec.Encoder;
-import io.rankwire.internal.connect.Transcript;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;
@@ -37,6 +36,7 @@ class StrangerTest {
     private static final String TOKEN = RankZeroEntry.TOKEN;
     private static final long MAGIC = 0x455249574B4E4152L;
     private static final int INSPECT = 2;
+    private static final int GREETING_BYTES = 17;
 
     private final List<Socket> strays = new ArrayList<>();
 
@@ -94,7 +94,7 @@ class StrangerTest {
     private static List<byte[]> garbage() {
         byte[] noise = new byte[4096];
         new Random(1).nextBytes(noise);
-        byte[] greeting = opening(Transcript.GREETING_BYTES);
+        byte[] greeting = opening(GREETING_BYTES);
         byte[] demandingTls = greeting.clone();
         demandingTls[demandingTls.length - 1] = 1;
         byte[] inspectorOfAnotherVersion =

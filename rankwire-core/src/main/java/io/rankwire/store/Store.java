@@ -4,9 +4,8 @@ import io.rankwire.MismatchException;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
-import io.rankwire.internal.store.Arguments;
-import io.rankwire.internal.store.StoreClient;
-import io.rankwire.internal.store.Text;
+import io.rankwire.internal.store.MemoryBackend;
+import io.rankwire.internal.store.file.FileBackend;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -35,12 +34,12 @@ import org.jspecify.annotations.Nullable;
 public interface Store extends AutoCloseable {
     /** Returns a new, empty store for the threads of this JVM, with a timeout of five minutes. */
     static Store inMemory() {
-        return new StoreView(StoreClient.inMemory());
+        return new StoreView(new MemoryBackend(), StoreView.DEFAULT_TIMEOUT);
     }
 
     /** Like {@link #file(Path, int, Duration)}, with a timeout of five minutes. */
     static Store file(Path path, int worldSize) {
-        return file(path, worldSize, StoreClient.DEFAULT_TIMEOUT);
+        return file(path, worldSize, StoreView.DEFAULT_TIMEOUT);
     }
 
     /**
@@ -70,7 +69,10 @@ public interface Store extends AutoCloseable {
     }
 
     private static Store openFile(Path path, int worldSize, Duration timeout, @Nullable Predicate<String> ephemeral) {
-        return new StoreView(StoreView.call(() -> StoreClient.file(path, worldSize, timeout, ephemeral)));
+        Arguments.present(path, "path");
+        Arguments.positive(worldSize, "worldSize");
+        Arguments.timeout(timeout);
+        return new StoreView(StoreView.call(() -> FileBackend.open(path, worldSize, timeout, ephemeral)), timeout);
     }
 
     /** Returns the limit of waits that are not given one. */
@@ -101,7 +103,7 @@ public interface Store extends AutoCloseable {
      * @throws MismatchException if it is not UTF-8
      */
     default String getString(String key) {
-        return StoreView.call(() -> Text.decode(get(key), key));
+        return Text.decode(get(key), key);
     }
 
     /** Returns a key's value if it has one, without waiting for it. */

@@ -2,10 +2,19 @@ package io.rankwire.store;
 
 import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
-import io.rankwire.internal.store.TcpStoreClient;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.store.Deadline;
+import io.rankwire.internal.store.Key;
+import io.rankwire.internal.store.client.TcpBackend;
+import io.rankwire.internal.store.server.StoreServer;
+import io.rankwire.internal.store.wire.StoreAddress;
+import io.rankwire.internal.store.wire.StoreOptions;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A store that one process hosts and others reach over TCP. It speaks the protocol of PyTorch's {@code TCPStore}, so
@@ -21,11 +30,11 @@ import java.util.function.Consumer;
  * <p>The data lives as long as the host's store is open. After that, a client's calls throw {@link RankwireException}.
  */
 public final class TcpStore extends StoreView implements Store {
-    private final TcpStoreClient client;
+    private final TcpBackend backend;
 
-    private TcpStore(TcpStoreClient client) {
-        super(client);
-        this.client = client;
+    private TcpStore(TcpBackend backend, Duration timeout) {
+        super(backend, timeout);
+        this.backend = backend;
     }
 
     /**
@@ -35,42 +44,52 @@ public final class TcpStore extends StoreView implements Store {
      * @param port the server's port; with 0, {@link Builder#host} picks a free one
      */
     public static Builder builder(String host, int port) {
-        return new Builder(TcpStoreClient.builder(host, port));
+        if (Arguments.present(host, "host").isBlank()) {
+            throw new IllegalArgumentException("host is empty");
+        }
+        if (port < 0 || port > 65_535) {
+            throw new IllegalArgumentException("port must be from 0 to 65535, but is " + port);
+        }
+        return new Builder(new StoreAddress(host, port));
     }
 
     /** Returns the port on which the server listens. */
     public int port() {
-        return client.port();
+        return backend.serverAddress().getPort();
     }
 
     /** Returns the address of this machine from which the server was reached. */
     public InetAddress localAddress() {
-        return client.localAddress();
+        return backend.localAddress();
     }
 
     /** Returns the address at which the server was reached. */
     public InetAddress serverAddress() {
-        return client.serverAddress();
+        return backend.serverAddress().getAddress();
     }
 
     /** Returns whether the server has proved that it knows the token. One that {@link Builder#allowPyTorchServer} lets through has not. */
     public boolean isAuthenticated() {
-        return client.isAuthenticated();
+        return backend.isAuthenticated();
     }
 
     /** Adds a value to the end of a queue. Queues are apart from the values, so give each a key of its own. */
     public void queuePush(String key, byte[] value) {
-        run(() -> client.queuePush(key, value));
+        run(() -> backend.queuePush(resolve(key), Arguments.value(value, "value")));
     }
 
     /** Removes and returns the oldest value of a queue, waiting up to {@code limit} for there to be one. */
     public byte[] queuePop(String key, Duration limit) {
-        return call(() -> client.queuePop(key, limit));
+        Key queue = resolve(key);
+        Deadline deadline = Arguments.limit(limit);
+        return call(() -> Optional.ofNullable(backend.queuePop(queue, deadline)))
+                .orElseThrow(() -> new WaitTimeoutException(
+                        "waited " + deadline + " on " + this + ", but the queue " + queue.quoted() + " stayed empty"));
     }
 
     /** Returns the number of values in a queue. */
     public long queueLength(String key) {
-        return call(() -> client.queueLength(key));
+        return call(() -> backend.queueLength(resolve(key)));
     }
 
     /**
@@ -78,7 +97,13 @@ public final class TcpStore extends StoreView implements Store {
      * caller that gives up stays counted, and a key serves for one barrier only.
      */
     public void barrier(String key, int parties, Duration limit) {
-        run(() -> client.barrier(key, parties, limit));
+        Key counter = resolve(key);
+        Arguments.positive(parties, "parties");
+        Deadline deadline = Arguments.limit(limit);
+        if (!call(() -> backend.barrier(counter, parties, deadline))) {
+            throw new WaitTimeoutException("waited " + deadline + " on " + this + ", but fewer than " + parties
+                    + " reached the barrier " + counter.quoted());
+        }
     }
 
     /**
@@ -92,15 +117,20 @@ public final class TcpStore extends StoreView implements Store {
 
     /** The settings of a store. One builder can open any number of them. */
     public static final class Builder {
-        private final TcpStoreClient.Builder builder;
+        private final StoreAddress address;
+        private Duration timeout = DEFAULT_TIMEOUT;
+        private @Nullable String token;
+        private @Nullable Boolean trustedNetwork;
+        private boolean allowsPyTorchServer;
+        private Consumer<String> onRefusal = _ -> {};
 
-        private Builder(TcpStoreClient.Builder builder) {
-            this.builder = builder;
+        private Builder(StoreAddress address) {
+            this.address = address;
         }
 
         /** Sets the limit for connecting, and for waits that are not given one. The default is five minutes. */
         public Builder timeout(Duration timeout) {
-            builder.timeout(timeout);
+            this.timeout = Arguments.timeout(timeout);
             return this;
         }
 
@@ -109,7 +139,10 @@ public final class TcpStore extends StoreView implements Store {
          * between hosts is encrypted, unless both ends {@linkplain #trustedNetwork trust the network}.
          */
         public Builder token(String token) {
-            builder.token(token);
+            if (Arguments.present(token, "token").isEmpty()) {
+                throw new IllegalArgumentException("token is empty");
+            }
+            this.token = token;
             return this;
         }
 
@@ -119,7 +152,7 @@ public final class TcpStore extends StoreView implements Store {
          * {@code RANKWIRE_TRUSTED_NETWORK}, or else false.
          */
         public Builder trustedNetwork(boolean trustedNetwork) {
-            builder.trustedNetwork(trustedNetwork);
+            this.trustedNetwork = trustedNetwork;
             return this;
         }
 
@@ -128,16 +161,16 @@ public final class TcpStore extends StoreView implements Store {
          * Nothing then proves who that server is, or protects what it holds. The default is false.
          */
         public Builder allowPyTorchServer(boolean allow) {
-            builder.allowPyTorchServer(allow);
+            this.allowsPyTorchServer = allow;
             return this;
         }
 
         /**
          * Sets an action for each client that the server turns away for its token. It is given words such as "a client at
-         * 192.0.2.7 that has a different token". It runs on the server's thread, so it must not wait or use the store.
+         * 192.0.2.7 that has a different token". It runs on a thread of the server, for one client at a time, so it must not wait or use the store.
          */
         public Builder onRefusal(Consumer<String> action) {
-            builder.onRefusal(action);
+            this.onRefusal = Arguments.present(action, "action");
             return this;
         }
 
@@ -149,7 +182,8 @@ public final class TcpStore extends StoreView implements Store {
          *     trusted network; for a port in use the cause is a {@link java.net.BindException}
          */
         public TcpStore host() {
-            return new TcpStore(call(builder::host));
+            StoreOptions options = options();
+            return new TcpStore(call(() -> TcpBackend.host(StoreServer.start(options, onRefusal), options)), timeout);
         }
 
         /**
@@ -159,7 +193,16 @@ public final class TcpStore extends StoreView implements Store {
          * @throws RankwireException at once, if the tokens differ or what answers is not a store
          */
         public TcpStore connect() {
-            return new TcpStore(call(builder::connect));
+            if (address.port() == 0) {
+                throw new IllegalArgumentException("cannot connect to port 0; use the port() of the store that hosts");
+            }
+            return new TcpStore(call(() -> TcpBackend.connect(options())), timeout);
+        }
+
+        private StoreOptions options() {
+            boolean trusted =
+                    trustedNetwork != null ? trustedNetwork : new Settings(Map.of(), System.getenv()).trustedNetwork();
+            return new StoreOptions(address, timeout, token, trusted, allowsPyTorchServer);
         }
     }
 }

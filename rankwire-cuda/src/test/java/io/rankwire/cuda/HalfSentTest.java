@@ -24,7 +24,7 @@ class HalfSentTest {
     private static final int BYTES = 48 * Tensors.MIB;
 
     private static final Tuning AS_PYTORCH = options -> {
-        System.setProperty("rankwire.gloo.posesAsPyTorch", "true");
+        PosingBackend.enable();
         return options.backend("gloo");
     };
 

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.TestFactory;
 class WireContractTest {
     @TestFactory
     Stream<DynamicTest> contract() {
-        System.setProperty("rankwire.gloo.posesAsPyTorch", "true");
+        PosingBackend.enable();
         return Contract.tests("""
                 BudgetTest aTensorMayBeReusedOnceItsSendIsComplete
                 BudgetTest ranksThatAllSendFirstSucceedWithinTheDefaultBudget

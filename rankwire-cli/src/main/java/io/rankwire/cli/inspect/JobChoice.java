@@ -3,7 +3,7 @@ package io.rankwire.cli.inspect;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import io.rankwire.internal.bootstrap.Marker;
+import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.internal.config.JobToken;
 import io.rankwire.internal.config.TokenFile;
 import io.rankwire.internal.diagnose.Words;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param markers its ranks on this machine
  * @param address where the user says that a rank listens, if no marker does
  */
-public record JobChoice(List<Marker> markers, @Nullable InetSocketAddress address) {
+public record JobChoice(List<RankLabel> markers, @Nullable InetSocketAddress address) {
     /** Chooses the job of the rank that listens at an address. */
     public static JobChoice at(InetSocketAddress address) {
         return localJobs().stream()
@@ -36,7 +36,7 @@ public record JobChoice(List<Marker> markers, @Nullable InetSocketAddress addres
 
     /** Chooses this user's only job, or the only one with a rank in or under a process. */
     public static JobChoice local(@Nullable Long pid) throws InspectException {
-        List<List<Marker>> jobs = localJobs().stream()
+        List<List<RankLabel>> jobs = localJobs().stream()
                 .filter(job ->
                         pid == null || job.stream().anyMatch(marker -> Processes.isOrDescendsFrom(marker.pid(), pid)))
                 .toList();
@@ -52,22 +52,22 @@ public record JobChoice(List<Marker> markers, @Nullable InetSocketAddress addres
         return new JobChoice(jobs.getFirst(), null);
     }
 
-    private static List<List<Marker>> localJobs() {
+    private static List<List<RankLabel>> localJobs() {
         return List.copyOf(Processes.markers().stream()
-                .sorted(Comparator.comparingInt(Marker::rank).thenComparingLong(Marker::pid))
+                .sorted(Comparator.comparingInt(RankLabel::rank).thenComparingLong(RankLabel::pid))
                 .collect(groupingBy(marker -> marker.job() + "/" + marker.worldSize(), LinkedHashMap::new, toList()))
                 .values());
     }
 
-    private static String list(List<List<Marker>> jobs) {
+    private static String list(List<List<RankLabel>> jobs) {
         Table table = new Table("PID", "ADDRESS", "SIZE", "HERE", "MEETS AT");
-        for (List<Marker> job : jobs) {
-            Marker first = job.getFirst();
+        for (List<RankLabel> job : jobs) {
+            RankLabel first = job.getFirst();
             table.add(
                     first.pid(),
                     first.address() == null ? "-" : RankView.text(first.address()),
                     first.worldSize(),
-                    Words.ranks(job.stream().map(Marker::rank).toList()),
+                    Words.ranks(job.stream().map(RankLabel::rank).toList()),
                     first.initMethod());
         }
         return table.render("  ");

@@ -3,9 +3,9 @@ package io.rankwire.cli.inspect;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.rankwire.cli.inspect.RankView.State;
-import io.rankwire.internal.bootstrap.Inspection;
-import io.rankwire.internal.bootstrap.Inspection.Contact;
-import io.rankwire.internal.bootstrap.Marker;
+import io.rankwire.internal.bootstrap.inspect.Inspection;
+import io.rankwire.internal.bootstrap.inspect.Inspection.Contact;
+import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
@@ -77,8 +77,8 @@ public final class JobQuery {
         throw new InspectException("cannot inspect " + RankView.text(address) + ": " + problem);
     }
 
-    private int startFrom(List<Marker> markers) {
-        for (Marker marker : markers) {
+    private int startFrom(List<RankLabel> markers) {
+        for (RankLabel marker : markers) {
             InetSocketAddress address = marker.address();
             if (address == null) {
                 Contact contact = new Contact(marker.rank(), marker.pid(), null, 0, true);
@@ -117,7 +117,7 @@ public final class JobQuery {
     /** The marker proves that the number means the same process here as it does to the rank. */
     private static boolean isStopped(Contact contact) {
         return Processes.isStopped(contact.pid())
-                && Marker.of(contact.pid()).stream().anyMatch(marker -> marker.identity() == contact.identity());
+                && RankLabel.of(contact.pid()).stream().anyMatch(marker -> marker.identity() == contact.identity());
     }
 
     private void collect() throws InterruptedException {

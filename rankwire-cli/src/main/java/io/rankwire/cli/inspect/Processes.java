@@ -3,7 +3,7 @@ package io.rankwire.cli.inspect;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.toMap;
 
-import io.rankwire.internal.bootstrap.Marker;
+import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
@@ -21,13 +21,13 @@ final class Processes {
 
     private Processes() {}
 
-    static List<Marker> markers() {
+    static List<RankLabel> markers() {
         try (Stream<Path> entries = Files.list(PROC)) {
             return entries.map(entry -> entry.getFileName().toString())
                     .filter(name -> name.matches("[0-9]+"))
                     .map(Long::parseLong)
                     .filter(Processes::isOwn)
-                    .flatMap(pid -> Marker.of(pid).stream())
+                    .flatMap(pid -> RankLabel.of(pid).stream())
                     .toList();
         } catch (IOException notLinux) {
             return List.of();

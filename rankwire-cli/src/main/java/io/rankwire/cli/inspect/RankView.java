@@ -1,7 +1,7 @@
 package io.rankwire.cli.inspect;
 
-import io.rankwire.internal.bootstrap.Inspection;
-import io.rankwire.internal.bootstrap.Inspection.Contact;
+import io.rankwire.internal.bootstrap.inspect.Inspection;
+import io.rankwire.internal.bootstrap.inspect.Inspection.Contact;
 import io.rankwire.internal.diagnose.Snapshot;
 import java.net.InetSocketAddress;
 import java.util.List;

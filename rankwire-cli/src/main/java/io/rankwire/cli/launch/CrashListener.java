@@ -3,16 +3,10 @@ package io.rankwire.cli.launch;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.rank.CrashReport;
-import io.rankwire.internal.connect.PendingConnections;
+import io.rankwire.internal.connect.Listener;
 import java.io.IOException;
-import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
-import java.nio.channels.ClosedSelectorException;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
-import java.nio.channels.ServerSocketChannel;
-import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 
@@ -21,57 +15,24 @@ import java.util.function.Consumer;
  * socket's folder.
  */
 final class CrashListener implements AutoCloseable {
-    private final ServerSocketChannel server;
-    private final Selector selector;
-    private final PendingConnections unfinished;
-    private final Consumer<Event> events;
+    private final Listener listener;
 
-    CrashListener(Path socket, int ranks, Consumer<Event> events) throws IOException {
-        this.unfinished = new PendingConnections(ranks);
-        this.events = events;
-        server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+    CrashListener(Path socket, int ranks, Consumer<Event> events) {
         try {
-            server.bind(UnixDomainSocketAddress.of(socket));
+            listener = new Listener(UnixDomainSocketAddress.of(socket), ranks);
         } catch (IOException e) {
-            server.close();
             throw new LaunchException(
                     "cannot listen on " + socket + " (" + e.getMessage() + "); set TMPDIR to a short local path", e);
         }
-        selector = Selector.open();
-        server.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
-        Thread.ofPlatform().daemon().name("crash-listener").start(this::acceptAll);
-    }
-
-    private void acceptAll() {
-        try {
-            while (true) {
-                selector.select(_ -> {}, unfinished.closeOverdue());
-                SocketChannel rank = server.accept();
-                if (rank != null) {
-                    unfinished.add(rank);
-                    // A rank that freezes mid-report must not hold up the others.
-                    Thread.ofPlatform().daemon().name("crash-reader").start(() -> read(rank));
-                }
-            }
-        } catch (IOException | ClosedSelectorException _) {
-            // Closed: the attempt is over.
-        }
-    }
-
-    private void read(SocketChannel rank) {
-        try (rank) {
-            events.accept(new Event.Crashed(CrashReport.readFrom(Channels.newInputStream(rank))));
-        } catch (IOException _) {
-            // The rank died mid-report, and its exit will tell of that.
-        } finally {
-            unfinished.remove(rank);
-        }
+        // A rank that dies mid-report is dropped, and its exit will tell of that.
+        listener.start("crash-listener", rank -> {
+            events.accept(new Event.Crashed(CrashReport.readFrom(Channels.newInputStream(rank.socket()))));
+            return false;
+        });
     }
 
     @Override
-    public void close() throws IOException {
-        selector.close();
-        server.close();
-        unfinished.closeAll();
+    public void close() {
+        listener.close();
     }
 }

@@ -1,5 +1,7 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.bootstrap.wire.Message;
+import io.rankwire.internal.connect.Connection;
 import io.rankwire.internal.connect.IoThreads;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,14 +19,14 @@ final class Heartbeat implements AutoCloseable {
     synchronized void add(Connection connection) {
         connections.add(connection);
         if (connections.size() == 1) {
-            IoThreads.start("rankwire-pulse", this::beat);
+            IoThreads.start("rankwire-start-up-heartbeat", this::beat);
         }
     }
 
     private synchronized void beat() {
         try {
             while (!closed) {
-                connections.forEach(connection -> connection.sendIfAlive(Notice.ALIVE.start()));
+                connections.forEach(connection -> connection.sendIfAlive(Message.ALIVE.start()));
                 wait(INTERVAL_MILLIS);
             }
         } catch (InterruptedException e) {
@@ -32,7 +34,7 @@ final class Heartbeat implements AutoCloseable {
         }
     }
 
-    /** Nothing is written after this, so a link can take the sockets over. */
+    /** Nothing is written after this, so endpoints can take the sockets over. */
     @Override
     public synchronized void close() {
         closed = true;

@@ -1,8 +1,19 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.bootstrap.directory.Directory;
+import io.rankwire.internal.bootstrap.directory.EntryProbe;
+import io.rankwire.internal.bootstrap.directory.Publication;
+import io.rankwire.internal.bootstrap.startup.JobStore;
+import io.rankwire.internal.bootstrap.startup.Startup;
+import io.rankwire.internal.bootstrap.store.GlooDetector;
+import io.rankwire.internal.bootstrap.wire.Member;
+import io.rankwire.internal.bootstrap.wire.Message;
+import io.rankwire.internal.bootstrap.wire.Request;
 import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.codec.Encoder;
 import io.rankwire.internal.config.InitMethod;
+import io.rankwire.internal.connect.Connection;
+import io.rankwire.internal.connect.Handshake;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
 import java.io.IOException;
@@ -18,7 +29,7 @@ import java.util.stream.IntStream;
 
 /** Rank 0's start-up: publishes its address, lets the others in, and checks that they are one job. */
 final class Leader {
-    private static final long NOTICE_NANOS = 100_000_000;
+    private static final long ROUND_NANOS = 100_000_000;
 
     /** Ranks that were started with the others, and are still looking for rank 0, find it within this time. */
     private static final long LINGER_NANOS = 2_000_000_000;
@@ -26,58 +37,47 @@ final class Leader {
     private static final Duration RIVAL_LIMIT = Duration.ofSeconds(1);
 
     private final Startup startup;
+    private final Peers peers;
+    private final RankPort port;
     private final SortedMap<Integer, Member> members = new ConcurrentSkipListMap<>();
 
-    Leader(Startup startup) {
+    Leader(Startup startup, Peers peers, RankPort port) {
         this.startup = startup;
+        this.peers = peers;
+        this.port = port;
     }
 
     List<Member> gather() throws IOException, InterruptedException {
-        if (startup.method instanceof InitMethod.Tcp tcp && !tcp.hostedByLauncher()) {
+        if (startup.hostsStore()) {
             // It stays up, so that a latecomer or another job on this port is told so instead of left waiting.
-            gatherAt(startup.resources.add(host(tcp)));
+            gatherAt(startup.resources().add(host()));
         } else {
-            try (Directory directory = reach()) {
-                gatherAt(directory);
+            try (JobStore store = reach()) {
+                gatherAt(store);
             }
         }
-        Encoder table = Notice.TABLE.start();
+        Encoder table = Message.TABLE.start();
         table.putList(members.values(), member -> member.write(table));
-        startup.connections.values().forEach(connection -> connection.sendIfAlive(table));
+        peers.sendToEach(_ -> table);
         return List.copyOf(members.values());
     }
 
-    private Directory host(InitMethod.Tcp at) throws IOException {
+    private JobStore host() throws IOException {
         try {
-            return Directory.host(at, startup.settings, Duration.ofNanos(Handshake.LIMIT_NANOS), this::onRefusal);
+            return JobStore.host(
+                    startup, (InitMethod.Tcp) startup.method(), port.token, Duration.ofNanos(Handshake.LIMIT_NANOS));
         } catch (Failure e) {
-            if (e.getCause() instanceof BindException) {
-                Optional<Failure> refusal = askWhoHasThePort();
-                if (refusal.isPresent()) {
-                    throw new Failure(
-                            startup.cannotStart() + "the port is in use; "
-                                    + refusal.get().getMessage(),
-                            e);
-                }
-            }
-            throw new Failure(startup.cannotStart() + e.getMessage(), e);
+            Optional<Failure> refusal = e.getCause() instanceof BindException ? askWhoHasThePort() : Optional.empty();
+            throw refusal.map(rival -> startup.cannotStart("the port is in use; " + rival.getMessage(), e))
+                    .orElse(e);
         }
-    }
-
-    private void onRefusal(String client) {
-        String advice = startup.token.advice();
-        if (client.endsWith("no token")) {
-            advice = "if that is a PyTorch rank, give every Java rank RANKWIRE_BACKEND=gloo";
-        } else if (client.endsWith("version of Rankwire")) {
-            advice = "use the same version everywhere";
-        }
-        startup.patience.onTurnedAway(client, advice);
     }
 
     private Optional<Failure> askWhoHasThePort() throws IOException {
-        try (Directory directory = Directory.open(startup.method, startup.settings, 0, RIVAL_LIMIT)) {
-            Member self = startup.listen(directory);
-            return directory.verify(directory.awaitEntry(RIVAL_LIMIT)).flatMap(rival -> askRival(rival, self));
+        try (JobStore store = JobStore.open(startup, port.token, RIVAL_LIMIT)) {
+            Member self = port.listen(store);
+            Directory directory = new Directory(store, startup, port.token);
+            return directory.awaitEntry(RIVAL_LIMIT).flatMap(directory::verify).flatMap(rival -> askRival(rival, self));
         } catch (Failure notOurs) {
             return Optional.empty();
         }
@@ -85,39 +85,42 @@ final class Leader {
 
     /** Joins another rank 0, if it is alive, so that both can name the conflict. */
     private Optional<Failure> askRival(Member rival, Member self) {
-        try (Connection connection = startup.call(rival, RIVAL_LIMIT.toNanos())) {
-            connection.send(self.write(Listener.Purpose.JOIN.start()));
+        try (Connection connection = port.call(rival, self.write(Request.JOIN.start()), RIVAL_LIMIT.toNanos())) {
             Decoder reply = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
-            return reply.getEnum(Notice.class) == Notice.FAILURE
-                    ? Optional.of(Notice.readFailure(reply))
+            return reply.getEnum(Message.class) == Message.FAILURE
+                    ? Optional.of(Message.readFailure(reply))
                     : Optional.empty();
         } catch (IOException | Decoder.Malformed gone) {
             return Optional.empty();
         }
     }
 
-    private Directory reach() {
+    private JobStore reach() {
         while (true) {
             try {
-                return Directory.open(startup.method, startup.settings, startup.slot, startup.patience.slice());
+                return JobStore.open(startup, port.token, startup.deadline().slice());
             } catch (Failure.Timeout e) {
-                startup.patience.check("the launcher's store");
+                startup.deadline().check("the launcher's store");
             }
         }
     }
 
-    private void gatherAt(Directory directory) throws IOException, InterruptedException {
-        Member self = startup.listen(directory);
+    private void gatherAt(JobStore store) throws IOException, InterruptedException {
+        Member self = port.listen(store);
         members.put(0, self);
-        startup.reception().introduce(members.values());
-        Publication publication = new Publication(directory, self, startup);
+        port.service().introduce(members.values());
+        Directory directory = new Directory(store, startup, port.token);
+        Publication publication = new Publication(
+                directory,
+                self,
+                () -> startup.deadline().onTurnedAway("a rank that has a different token", port.token.advice()));
         byte[] entry;
         do {
             entry = directory.entry();
             checkAbandoned(entry, self, directory);
         } while (!publication.replace(entry));
         try {
-            admitAll(self, directory, publication);
+            admitAll(self, store, publication);
         } catch (RuntimeException | InterruptedException e) {
             publication.withdraw();
             throw e;
@@ -133,83 +136,81 @@ final class Leader {
                 throw refusal.get();
             }
         } else if (entry.length > 0) {
-            new Doubts(startup).raiseFor(RIVAL_LIMIT, directory);
+            new EntryProbe(startup, port.token).probeFor(RIVAL_LIMIT, directory);
         }
     }
 
-    private void admitAll(Member self, Directory directory, Publication publication) throws InterruptedException {
-        GlooLookout lookout = new GlooLookout(startup);
-        long noticedNanos = System.nanoTime();
-        while (members.size() < startup.size) {
-            Events.Event event = startup.events.next(NOTICE_NANOS);
+    private void admitAll(Member self, JobStore store, Publication publication) throws InterruptedException {
+        GlooDetector gloo = new GlooDetector(startup);
+        long roundNanos = System.nanoTime();
+        while (members.size() < startup.size()) {
+            Event event = peers.next(ROUND_NANOS);
             if (event != null) {
                 handle(event, self);
             }
-            if (System.nanoTime() - noticedNanos >= NOTICE_NANOS && members.size() < startup.size) {
-                noticedNanos = System.nanoTime();
-                Encoder notice = missingNotice();
-                startup.connections.values().forEach(connection -> connection.sendIfAlive(notice));
+            if (System.nanoTime() - roundNanos >= ROUND_NANOS && members.size() < startup.size()) {
+                roundNanos = System.nanoTime();
+                Encoder report = reportMissing();
+                peers.sendToEach(_ -> report);
                 publication.maintain();
-                Optional<Failure> foreign = lookout.look(directory, rank -> !members.containsKey(rank));
+                Optional<Failure> foreign = gloo.look(store, rank -> !members.containsKey(rank));
                 if (foreign.isPresent()) {
                     // Gloo's ranks will never call, so this lingers only if there is a rank besides.
-                    throw tellEverybody(foreign.get(), 0, startup.size - 1);
+                    throw tellEverybody(foreign.get(), 0, startup.size() - 1);
                 }
-                startup.patience.check(missing());
+                startup.deadline().check(missing());
             }
         }
     }
 
     private String missing() {
-        return Words.ranks(IntStream.range(0, startup.size)
+        return Words.ranks(IntStream.range(0, startup.size())
                 .filter(rank -> !members.containsKey(rank))
                 .boxed()
                 .toList());
     }
 
-    private Encoder missingNotice() {
-        return Notice.MISSING.start().putText(missing() + startup.patience.turnedAway());
+    private Encoder reportMissing() {
+        return Message.MISSING.start().putText(missing() + startup.deadline().turnedAway());
     }
 
-    private void handle(Events.Event event, Member self) throws InterruptedException {
+    private void handle(Event event, Member self) throws InterruptedException {
         switch (event) {
-            case Events.Joined(Member member, Connection connection) -> {
-                Optional<String> conflict = conflict(member, self);
-                if (conflict.isPresent()) {
-                    var error = new Failure("the job at " + startup.method + " cannot start: " + conflict.get());
-                    connection.sendIfAlive(Notice.failure(error));
-                    connection.close();
-                    throw tellEverybody(error, member.rank(), Math.max(startup.size, member.worldSize()));
-                }
-                members.put(member.rank(), member);
-                connection.sendIfAlive(missingNotice());
-                startup.adopt(member.rank(), connection);
-                startup.pulse.add(connection);
-            }
-            case Events.Received(int rank, Notice notice, Decoder body) ->
-                throw notice == Notice.FAILURE ? Notice.readFailure(body) : startup.lost(rank, "sent " + notice);
-            case Events.Lost(int rank) -> throw startup.lost(rank, "died while it waited for " + missing());
-            case Events.Silent(int rank) -> throw startup.silent(rank);
-            case Events.Called called -> called.connection().close();
-            case Events.Refused refused -> throw tellEverybody(refused.reason(), refused.rank(), startup.size);
+            case Event.Joined(Member member, Connection connection) -> admit(member, connection, self);
+            case Event.Received(int rank, Message kind, Decoder body) ->
+                throw kind == Message.FAILURE ? Message.readFailure(body) : startup.lost(rank, "sent " + kind);
+            case Event.Lost(int rank) -> throw startup.lost(rank, "died while it waited for " + missing());
+            case Event.Silent(int rank) -> throw peers.silent(rank);
+            case Event.Connected early -> early.connection().close();
+            case Event.Refused(int rank, Failure reason) -> throw tellEverybody(reason, rank, startup.size());
         }
+    }
+
+    private void admit(Member member, Connection connection, Member self) throws InterruptedException {
+        Optional<Failure> error = conflict(member, self).map(startup::jobCannotStart);
+        if (error.isPresent()) {
+            connection.closeWith(Message.failure(error.get()));
+            throw tellEverybody(error.get(), member.rank(), Math.max(startup.size(), member.worldSize()));
+        }
+        members.put(member.rank(), member);
+        connection.sendIfAlive(reportMissing());
+        peers.add(member.rank(), connection);
+        peers.follow(member.rank());
     }
 
     /** A rank that found rank 0 gone would wait for it until the timeout, and never learn of the disagreement. */
     private Failure tellEverybody(Failure error, int refused, int ranks) throws InterruptedException {
-        Encoder notice = Notice.failure(error);
-        startup.dismissPeers(notice);
+        Encoder failure = Message.failure(error);
+        peers.dismiss(failure);
         Set<Integer> told = new HashSet<>(members.keySet());
         told.add(refused);
         long endNanos = System.nanoTime() + LINGER_NANOS;
         while (told.size() < ranks && endNanos - System.nanoTime() > 0) {
-            Events.Event event = startup.events.next(endNanos - System.nanoTime());
-            if (event instanceof Events.Joined(Member member, Connection connection)) {
+            if (peers.next(endNanos - System.nanoTime()) instanceof Event.Call call) {
                 // A rank that has heard already is here for its next attempt.
-                connection.sendIfAlive(told.add(member.rank()) ? notice : Notice.RETRY.start());
-                connection.close();
-            } else if (event instanceof Events.Called called) {
-                called.connection().close();
+                boolean isNews = call instanceof Event.Joined joined
+                        && told.add(joined.member().rank());
+                call.connection().closeWith(isNews ? failure : Message.RETRY.start());
             }
         }
         return error;

@@ -1,5 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
+import io.rankwire.internal.bootstrap.startup.Resources;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.progress.EventSelector;

@@ -1,2 +1,2 @@
-/** Turns options and the environment into a running world: rendezvous, handshakes and the choice of transports. */
+/** Who is in the job: gathers the table of ranks, and connects every pair. Start at {@link io.rankwire.internal.bootstrap.Bootstrap}. */
 package io.rankwire.internal.bootstrap;

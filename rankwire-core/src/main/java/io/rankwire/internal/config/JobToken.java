@@ -78,7 +78,7 @@ public record JobToken(String secret, String advice) {
                 .strip();
     }
 
-    /** Returns an error's message, with the advice if it is a store's refusal of this token. */
+    /** Returns an error's message, with the advice if it is a refusal of this token. */
     public String explain(RuntimeException error) {
         String message = String.valueOf(error.getMessage());
         int fix = message.indexOf("; give every rank");

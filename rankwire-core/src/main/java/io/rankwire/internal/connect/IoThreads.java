@@ -3,21 +3,37 @@ package io.rankwire.internal.connect;
 import java.util.concurrent.Semaphore;
 
 /**
- * Starts the threads that wait for sockets while ranks meet. The first few are the system's: once a virtual thread has
- * waited for a socket, the JDK's poller stays in native code, and the JVM's exit waits 300 ms for it.
+ * Starts the threads that wait for sockets while ranks meet. The first few are the system's, so an ordinary job needs no
+ * carrier thread of the host program. Besides, once a virtual thread has waited for a socket, the JDK's poller stays in
+ * native code, and the JVM's exit waits 300 ms for it.
  */
 public final class IoThreads {
     private static final Semaphore PLATFORM_THREADS = new Semaphore(64);
 
     private IoThreads() {}
 
-    public static void start(String name, Runnable errand) {
-        if (!PLATFORM_THREADS.tryAcquire() || !startOnPlatform(name, errand)) {
-            Thread.ofVirtual().name(name).inheritInheritableThreadLocals(false).start(errand);
+    public static void start(String name, Runnable task) {
+        if (!PLATFORM_THREADS.tryAcquire() || !startOnPlatform(name, task)) {
+            Thread.ofVirtual().name(name).inheritInheritableThreadLocals(false).start(task);
         }
     }
 
-    private static boolean startOnPlatform(String name, Runnable errand) {
+    /** Waits for a thread that has been told to end. An interrupt is kept for later. */
+    public static void join(Thread thread) {
+        boolean interrupted = false;
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static boolean startOnPlatform(String name, Runnable task) {
         try {
             Thread.ofPlatform()
                     .name(name)
@@ -25,7 +41,7 @@ public final class IoThreads {
                     .inheritInheritableThreadLocals(false)
                     .start(() -> {
                         try {
-                            errand.run();
+                            task.run();
                         } finally {
                             PLATFORM_THREADS.release();
                         }

@@ -1,19 +1,14 @@
 package io.rankwire.internal.connect;
 
-import java.io.Closeable;
-import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SequencedMap;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The connections to one listener that have not yet proved themselves. It closes those that take too long in all, and
+ * The callers of one {@link Listener} that have not yet proved themselves. It closes those that take too long in all, and
  * makes room for a new one by closing an old one, so that a flood costs a bounded number of descriptors and shuts nobody
- * out. A real caller that is closed this way calls again.
- *
- * <p>Any thread may call it. A connection is closed on the calling thread with this object's monitor held, so its
- * {@code close} must not block. It may call {@link #remove}.
+ * out. A real caller that is closed this way calls again. Thread-safe.
  */
 public final class PendingConnections {
     /** How many may wait besides the expected peers. */
@@ -25,78 +20,67 @@ public final class PendingConnections {
     private final int places;
 
     // Each holds when its connections were accepted.
-    private final SequencedMap<Closeable, Long> silent = new LinkedHashMap<>();
-    private final SequencedMap<Closeable, Long> greeted = new LinkedHashMap<>();
+    private final SequencedMap<Connection, Long> silent = new LinkedHashMap<>();
+    private final SequencedMap<Connection, Long> speaking = new LinkedHashMap<>();
 
     /** Leaves room for the real peers that may call at once, so that they never push each other out. */
-    public PendingConnections(int expectedPeers) {
+    PendingConnections(int expectedPeers) {
         this.places = SPARE_PLACES + expectedPeers;
     }
 
     /** Takes a connection that has just been accepted. */
-    public synchronized void add(Closeable connection) {
-        if (silent.size() + greeted.size() >= places) {
+    synchronized void add(Connection connection) {
+        if (silent.size() + speaking.size() >= places) {
             // The larger kind gives way, so a flood of one kind leaves half the places to the other.
-            close((silent.size() >= greeted.size() ? silent : greeted)
-                    .pollFirstEntry()
-                    .getKey());
+            closeOldest(silent.size() >= speaking.size() ? silent : speaking);
         }
         silent.put(connection, System.nanoTime());
     }
 
-    /** Notes that a connection has sent a valid first message, which shields it from a flood of idle ones. */
-    public synchronized void onGreeted(Closeable connection) {
+    /** Notes that a connection has begun its handshake, which shields it from a flood of idle ones. */
+    synchronized void onSpoken(Connection connection) {
         Long acceptedNanos = silent.remove(connection);
         if (acceptedNanos != null) {
-            greeted.put(connection, acceptedNanos);
+            speaking.put(connection, acceptedNanos);
         }
     }
 
-    /** Forgets a connection that is proved or has ended. Returns false if it was not here, and so may be closed. */
-    public synchronized boolean remove(Closeable connection) {
-        return silent.remove(connection) != null || greeted.remove(connection) != null;
+    /** Forgets a connection that is proved or has ended. Returns false if a limit has closed it. */
+    synchronized boolean remove(Connection connection) {
+        return speaking.remove(connection) != null;
     }
 
-    /**
-     * Closes the connections whose time is up.
-     *
-     * @return the milliseconds until this should be called again, or 0 for never, as selectors and sockets take it
-     */
-    public synchronized int closeOverdue() {
-        if (silent.isEmpty() && greeted.isEmpty()) {
+    /** Closes the connections whose time is up. Returns the milliseconds until the next one's is, or 0 for never. */
+    synchronized long closeOverdue() {
+        if (silent.isEmpty() && speaking.isEmpty()) {
             return 0;
         }
-        long leftNanos = Math.min(closeOverdue(silent), closeOverdue(greeted));
-        return (int) TimeUnit.NANOSECONDS.toMillis(leftNanos) + 1;
+        return TimeUnit.NANOSECONDS.toMillis(Math.min(closeOverdue(silent), closeOverdue(speaking))) + 1;
     }
 
-    private static long closeOverdue(Map<Closeable, Long> connections) {
+    private static long closeOverdue(Map<Connection, Long> connections) {
         long nowNanos = System.nanoTime();
         long soonestNanos = LIMIT_NANOS;
-        for (Closeable connection : connections.keySet().toArray(new Closeable[0])) {
-            long leftNanos = LIMIT_NANOS - (nowNanos - connections.getOrDefault(connection, nowNanos));
+        for (var entries = connections.entrySet().iterator(); entries.hasNext(); ) {
+            Map.Entry<Connection, Long> entry = entries.next();
+            long leftNanos = LIMIT_NANOS - (nowNanos - entry.getValue());
             if (leftNanos > 0) {
                 soonestNanos = Math.min(soonestNanos, leftNanos);
             } else {
-                connections.remove(connection);
-                close(connection);
+                entry.getKey().close();
+                entries.remove();
             }
         }
         return soonestNanos;
     }
 
-    /** Closes all that are pending. */
-    public synchronized void closeAll() {
-        while (!silent.isEmpty() || !greeted.isEmpty()) {
-            close((silent.isEmpty() ? greeted : silent).pollFirstEntry().getKey());
+    synchronized void closeAll() {
+        while (!silent.isEmpty() || !speaking.isEmpty()) {
+            closeOldest(silent.isEmpty() ? speaking : silent);
         }
     }
 
-    private static void close(Closeable connection) {
-        try {
-            connection.close();
-        } catch (IOException alreadyBroken) {
-            // The descriptor is released all the same.
-        }
+    private static void closeOldest(SequencedMap<Connection, Long> connections) {
+        connections.pollFirstEntry().getKey().close();
     }
 }

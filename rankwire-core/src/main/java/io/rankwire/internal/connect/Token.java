@@ -13,7 +13,7 @@ import javax.crypto.spec.SecretKeySpec;
  * the secret by an HMAC-SHA256 over its role and both challenges.
  */
 public final class Token {
-    public static final int CHALLENGE_BYTES = 16;
+    static final int CHALLENGE_BYTES = 16;
     public static final int PROOF_BYTES = 32;
     private static final String ALGORITHM = "HmacSHA256";
     private static final SecureRandom RANDOM = new SecureRandom();
@@ -25,7 +25,7 @@ public final class Token {
         this.key = new SecretKeySpec(secret.getBytes(UTF_8), ALGORITHM);
     }
 
-    public static byte[] challenge() {
+    static byte[] challenge() {
         byte[] challenge = new byte[CHALLENGE_BYTES];
         RANDOM.nextBytes(challenge);
         return challenge;

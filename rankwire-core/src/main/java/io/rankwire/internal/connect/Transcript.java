@@ -3,7 +3,6 @@ package io.rankwire.internal.connect;
 import io.rankwire.internal.tls.TlsChannel;
 import java.net.InetAddress;
 import java.net.ProtocolException;
-import java.net.Socket;
 import java.util.Arrays;
 
 /**
@@ -13,15 +12,15 @@ import java.util.Arrays;
  * start TLS, and the proofs travel inside it. A proof covers both greetings and the session's channel binding. So
  * somebody on the path can neither take a demand out, nor pass proofs from one session to another.
  */
-public final class Transcript {
-    public static final int GREETING_BYTES = Token.CHALLENGE_BYTES + 1;
+final class Transcript {
+    static final int GREETING_BYTES = Token.CHALLENGE_BYTES + 1;
 
     private static final int DEMAND = Token.CHALLENGE_BYTES;
 
     private final byte[] greetings = new byte[2 * GREETING_BYTES];
     private byte[] binding = {};
 
-    public Transcript(byte[] clientGreeting, byte[] serverGreeting) throws ProtocolException {
+    Transcript(byte[] clientGreeting, byte[] serverGreeting) throws ProtocolException {
         if (clientGreeting.length != GREETING_BYTES || serverGreeting.length != GREETING_BYTES) {
             throw new ProtocolException("a greeting of the wrong length");
         }
@@ -29,29 +28,29 @@ public final class Transcript {
         System.arraycopy(serverGreeting, 0, greetings, GREETING_BYTES, GREETING_BYTES);
     }
 
-    /** Returns a fresh greeting for this end of a connected socket. */
-    public static byte[] greeting(Socket socket, boolean trustedNetwork) {
-        InetAddress peer = socket.getInetAddress();
-        boolean withinHost = peer.isLoopbackAddress() || peer.equals(socket.getLocalAddress());
+    /** Returns a fresh greeting for this end of a connection. */
+    static byte[] greeting(Connection connection, boolean trustedNetwork) {
+        InetAddress peer = connection.peerAddress();
+        boolean withinHost = peer.isLoopbackAddress() || peer.equals(connection.localAddress());
         byte[] greeting = Arrays.copyOf(Token.challenge(), GREETING_BYTES);
         greeting[DEMAND] = (byte) (withinHost || trustedNetwork ? 0 : 1);
         return greeting;
     }
 
-    public boolean demandsEncryption() {
+    boolean demandsEncryption() {
         return greetings[DEMAND] != 0 || greetings[GREETING_BYTES + DEMAND] != 0;
     }
 
     /** Adds the {@link TlsChannel#binding} of the session that the greetings demanded. */
-    public void bind(byte[] channelBinding) {
+    void bind(byte[] channelBinding) {
         binding = channelBinding;
     }
 
-    public byte[] prove(Token token, String role) {
+    byte[] prove(Token token, String role) {
         return token.prove(role, greetings, checkedBinding());
     }
 
-    public boolean accepts(byte[] proof, Token token, String role) {
+    boolean accepts(byte[] proof, Token token, String role) {
         return token.accepts(proof, role, greetings, checkedBinding());
     }
 

@@ -2,8 +2,8 @@ package io.rankwire.internal.runtime;
 
 import io.rankwire.internal.bootstrap.Bootstrap;
 import io.rankwire.internal.bootstrap.Membership;
-import io.rankwire.internal.bootstrap.Resources;
 import io.rankwire.internal.bootstrap.RunningRank;
+import io.rankwire.internal.bootstrap.startup.Resources;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.config.Settings;

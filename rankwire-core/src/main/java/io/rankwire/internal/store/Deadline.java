@@ -7,12 +7,12 @@ import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
 /** The moment at which a wait gives up. Its string form is the length of the wait, for messages. */
-final class Deadline {
+public final class Deadline {
     /**
      * How long a step that should be instant, such as a round trip, may outlast a limit or an interrupt. Breaking it
      * off at once would leave open whether it took effect, and would fail every call with a limit of zero.
      */
-    static final long GRACE_NANOS = 2_000_000_000L;
+    public static final long GRACE_NANOS = 2_000_000_000L;
 
     /** Over 70 years, and small enough that sums do not overflow. */
     private static final long FOREVER_NANOS = Long.MAX_VALUE / 4;
@@ -25,45 +25,45 @@ final class Deadline {
         this.lengthNanos = lengthNanos;
     }
 
-    static Deadline after(Duration limit) {
+    public static Deadline after(Duration limit) {
         return afterNanos(NANOSECONDS.convert(limit));
     }
 
-    static Deadline afterNanos(long nanos) {
+    public static Deadline afterNanos(long nanos) {
         return new Deadline(System.nanoTime(), Math.min(nanos, FOREVER_NANOS));
     }
 
     /** Returns this deadline, put off if need be so that the grace period is left. */
-    Deadline withGrace() {
+    public Deadline withGrace() {
         return new Deadline(startNanos, lengthNanos + Math.max(0, GRACE_NANOS - remainingNanos()));
     }
 
-    Deadline earlier(Deadline other) {
+    public Deadline earlier(Deadline other) {
         return remainingNanos() <= other.remainingNanos() ? this : other;
     }
 
-    long remainingNanos() {
+    public long remainingNanos() {
         return lengthNanos - (System.nanoTime() - startNanos);
     }
 
     /** Returns the time left, rounded up and at least 1, since a selector takes 0 to mean forever. */
-    long remainingMillis() {
+    public long remainingMillis() {
         return Math.max(1, Math.ceilDiv(remainingNanos(), 1_000_000));
     }
 
-    boolean hasPassed() {
+    public boolean hasPassed() {
         return remainingNanos() <= 0;
     }
 
     /** Sleeps between two polls, but not past the deadline. */
-    void pause(long nanos, Object awaited) {
+    public void pause(long nanos, Object awaited) {
         LockSupport.parkNanos(Math.min(nanos, remainingNanos()));
         if (Thread.currentThread().isInterrupted()) {
             throw interrupted(awaited);
         }
     }
 
-    static Failure.Interrupted interrupted(Object awaited) {
+    public static Failure.Interrupted interrupted(Object awaited) {
         return new Failure.Interrupted("interrupted while waiting on " + awaited);
     }
 

@@ -9,20 +9,23 @@ import org.jspecify.annotations.Nullable;
  * A key as it travels and is stored: opaque bytes. Users' keys start with a slash and the stores' own do not. Being
  * comparable keeps a hash map fast when keys collide.
  */
-final class Key implements Comparable<Key> {
+public final class Key implements Comparable<Key> {
+    /** How every user's key begins. */
+    public static final String USERS = "/";
+
     private final byte[] bytes;
 
     /** Takes over the array. */
-    Key(byte[] bytes) {
+    public Key(byte[] bytes) {
         this.bytes = bytes;
     }
 
-    static Key of(String text) {
-        return new Key(Text.encode(text, "the key"));
+    public static Key of(String text) {
+        return new Key(text.getBytes(UTF_8));
     }
 
     /** Returns the bytes, which the caller must not change. */
-    byte[] bytes() {
+    public byte[] bytes() {
         return bytes;
     }
 
@@ -47,8 +50,8 @@ final class Key implements Comparable<Key> {
     }
 
     /** Returns the key for a message, as a user would write it. */
-    String quoted() {
+    public String quoted() {
         String text = toString();
-        return '"' + (text.startsWith("/") ? text.substring(1) : text) + '"';
+        return '"' + (text.startsWith(USERS) ? text.substring(1) : text) + '"';
     }
 }

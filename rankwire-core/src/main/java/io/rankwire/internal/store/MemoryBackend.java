@@ -7,22 +7,25 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A table for the threads of one JVM. This object's monitor guards it, and is notified of each change. */
-final class MemoryBackend extends TableBackend {
+public final class MemoryBackend extends TableBackend {
     private final Table table = new Table((_, _) -> notifyAll());
     private boolean closed;
 
+    /** Creates an empty store. */
+    public MemoryBackend() {}
+
     @Override
-    <T extends @Nullable Object> T read(Function<Table, T> step) {
+    protected <T extends @Nullable Object> T read(Function<Table, T> step) {
         return write(step);
     }
 
     @Override
-    synchronized <T extends @Nullable Object> T write(Function<Table, T> step) {
+    protected synchronized <T extends @Nullable Object> T write(Function<Table, T> step) {
         return step.apply(openTable());
     }
 
     @Override
-    synchronized boolean awaitUntil(Predicate<Table> condition, Deadline deadline) {
+    protected synchronized boolean awaitUntil(Predicate<Table> condition, Deadline deadline) {
         while (!condition.test(openTable())) {
             if (deadline.hasPassed()) {
                 return false;
@@ -39,7 +42,7 @@ final class MemoryBackend extends TableBackend {
 
     private Table openTable() {
         if (closed) {
-            throw Backend.closed(this);
+            throw StoreBackend.closed(this);
         }
         return table;
     }

@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
  * Keys and values, with PyTorch's rules for changing them. It takes over the arrays that it is given and never changes
  * one, so they can be shared. Its owner keeps other threads out.
  */
-final class Table {
+public final class Table {
     /** Hears of each change, once it is made. */
-    interface Observer {
+    public interface Observer {
         /** The value is null if the key was deleted. */
         void changed(Key key, byte @Nullable [] value);
     }
@@ -24,36 +24,36 @@ final class Table {
     private final Map<Key, byte[]> values = new HashMap<>();
     private final Observer observer;
 
-    Table(Observer observer) {
+    public Table(Observer observer) {
         this.observer = observer;
     }
 
-    byte @Nullable [] get(Key key) {
+    public byte @Nullable [] get(Key key) {
         return values.get(key);
     }
 
-    boolean contains(Key key) {
+    public boolean contains(Key key) {
         return values.containsKey(key);
     }
 
-    boolean containsAll(List<Key> keys) {
+    public boolean containsAll(List<Key> keys) {
         return values.keySet().containsAll(keys);
     }
 
-    int size() {
+    public int size() {
         return values.size();
     }
 
-    List<Key> keys() {
+    public List<Key> keys() {
         return new ArrayList<>(values.keySet());
     }
 
-    void set(Key key, byte[] value) {
+    public void set(Key key, byte[] value) {
         values.put(key, value);
         observer.changed(key, value);
     }
 
-    boolean delete(Key key) {
+    public boolean delete(Key key) {
         if (values.remove(key) == null) {
             return false;
         }
@@ -61,12 +61,12 @@ final class Table {
         return true;
     }
 
-    long counter(Key key) {
+    public long counter(Key key) {
         return parseCounter(key, values.get(key));
     }
 
     /** Returns whether the key holds a counter of at least the given number. */
-    boolean hasReached(Key key, long least) {
+    public boolean hasReached(Key key, long least) {
         try {
             return counter(key) >= least;
         } catch (Failure notANumber) {
@@ -74,13 +74,13 @@ final class Table {
         }
     }
 
-    long add(Key key, long delta) {
+    public long add(Key key, long delta) {
         long total = counter(key) + delta;
         set(key, Long.toString(total).getBytes(US_ASCII));
         return total;
     }
 
-    void append(Key key, byte[] suffix) {
+    public void append(Key key, byte[] suffix) {
         byte[] old = values.getOrDefault(key, new byte[0]);
         checkAppend(key, old, suffix);
         byte[] joined = Arrays.copyOf(old, old.length + suffix.length);
@@ -88,7 +88,7 @@ final class Table {
         set(key, joined);
     }
 
-    byte[] compareSet(Key key, byte[] expected, byte[] desired) {
+    public byte[] compareSet(Key key, byte[] expected, byte[] desired) {
         byte[] current = values.get(key);
         if (current == null ? expected.length == 0 : Arrays.equals(current, expected)) {
             set(key, desired);
@@ -98,7 +98,7 @@ final class Table {
     }
 
     /** Repeats a change that was made elsewhere, of which the observer does not hear. */
-    void replay(Key key, byte @Nullable [] value) {
+    public void replay(Key key, byte @Nullable [] value) {
         if (value == null) {
             values.remove(key);
         } else {
@@ -107,11 +107,11 @@ final class Table {
     }
 
     /** Forgets everything, of which the observer does not hear. */
-    void clear() {
+    public void clear() {
         values.clear();
     }
 
-    static long parseCounter(Key key, byte @Nullable [] value) {
+    public static long parseCounter(Key key, byte @Nullable [] value) {
         try {
             return value == null ? 0 : Long.parseLong(new String(value, US_ASCII).strip());
         } catch (NumberFormatException e) {
@@ -119,10 +119,10 @@ final class Table {
         }
     }
 
-    static void checkAppend(Key key, byte @Nullable [] value, byte[] suffix) {
-        if (value != null && value.length + suffix.length > Limits.VALUE_BYTES) {
+    public static void checkAppend(Key key, byte @Nullable [] value, byte[] suffix) {
+        if (value != null && value.length + suffix.length > StoreLimits.VALUE_BYTES) {
             throw new Failure("cannot append " + suffix.length + " bytes to the " + value.length + " of the key "
-                    + key.quoted() + ": a value takes at most " + Limits.VALUE_BYTES);
+                    + key.quoted() + ": a value takes at most " + StoreLimits.VALUE_BYTES);
         }
     }
 }

@@ -8,15 +8,17 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A backend that works on a table in this JVM. Subclasses say how to get at the table and how to wait for it. */
-abstract sealed class TableBackend implements Backend permits MemoryBackend, FileBackend {
+public abstract class TableBackend implements StoreBackend {
+    protected TableBackend() {}
+
     /** Runs a step that changes nothing on the current table. */
-    abstract <T extends @Nullable Object> T read(Function<Table, T> step);
+    protected abstract <T extends @Nullable Object> T read(Function<Table, T> step);
 
     /** Runs a step on the current table, atomically. */
-    abstract <T extends @Nullable Object> T write(Function<Table, T> step);
+    protected abstract <T extends @Nullable Object> T write(Function<Table, T> step);
 
     /** Tests the table until the condition holds, or the deadline has passed. */
-    abstract boolean awaitUntil(Predicate<Table> condition, Deadline deadline);
+    protected abstract boolean awaitUntil(Predicate<Table> condition, Deadline deadline);
 
     @Override
     public void set(Map<Key, byte[]> entries) {

@@ -1,2 +1,2 @@
-/** Key-value stores in memory, in a file and over TCP, in PyTorch's formats. */
+/** What all stores share: keys, limits, and the table with PyTorch's rules. Start at {@link io.rankwire.internal.store.StoreBackend}. */
 package io.rankwire.internal.store;

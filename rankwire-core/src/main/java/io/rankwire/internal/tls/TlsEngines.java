@@ -1,6 +1,5 @@
 package io.rankwire.internal.tls;
 
-import io.rankwire.internal.connect.Transcript;
 import java.net.Socket;
 import java.security.GeneralSecurityException;
 import java.security.Principal;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes TLS 1.3 engines, from contexts of our own, so that the process's defaults neither matter nor change. TLS only
- * agrees on keys here. Who is at the other end is settled afterwards, by the proofs of a {@link Transcript}.
+ * agrees on keys here. Who is at the other end is settled afterwards, by the proofs of the job's token.
  */
 final class TlsEngines {
     private static final String PROTOCOL = "TLSv1.3";

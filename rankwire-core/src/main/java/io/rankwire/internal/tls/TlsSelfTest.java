@@ -1,5 +1,6 @@
 package io.rankwire.internal.tls;
 
+import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -29,8 +30,7 @@ final class TlsSelfTest {
             throw new Failure(problem);
         }
         if (!WARNED.getAndSet(true)) {
-            System.getLogger("io.rankwire")
-                    .log(System.Logger.Level.WARNING, "a caller was turned away, because " + problem);
+            Warnings.log("a caller was turned away, because " + problem);
         }
     }
 

@@ -7,7 +7,7 @@ import java.util.HexFormat;
 import java.util.Random;
 
 /** Ways to write down bytes, which share no code with the stores. */
-final class Bytes {
+public final class Bytes {
     private Bytes() {}
 
     static byte[] utf8(String text) {
@@ -15,7 +15,7 @@ final class Bytes {
     }
 
     /** Reads words apart by spaces: hex digits, {@code 'text}, or {@code #n} for a little-endian 64-bit number. */
-    static byte[] wire(String words) {
+    public static byte[] wire(String words) {
         var bytes = new ByteArrayOutputStream();
         for (String word : words.strip().split("\\s+", -1)) {
             if (word.startsWith("'")) {

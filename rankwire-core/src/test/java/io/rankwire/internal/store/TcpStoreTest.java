@@ -13,6 +13,9 @@ import com.sun.management.UnixOperatingSystemMXBean;
 import io.rankwire.RankwireException;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.connect.Connection;
+import io.rankwire.internal.connect.Handshake;
+import io.rankwire.internal.store.wire.StoreAddress;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -59,12 +62,13 @@ class TcpStoreTest {
     @ParameterizedTest
     @CsvSource({"LocalHost, 127.0.0.1", "127.0.0.2, 127.0.0.2", "192.0.2.1, 192.0.2.1", "[2001:db8::1], 2001:db8::1"})
     void anAddressListensOnItselfAlone(String host, String expected) {
-        assertThat(new Endpoint(host, 1).listeningAddress().getAddress()).isEqualTo(InetAddress.ofLiteral(expected));
+        assertThat(new StoreAddress(host, 1).listeningAddress().getAddress())
+                .isEqualTo(InetAddress.ofLiteral(expected));
     }
 
     @Test
     void aNameListensEverywhere() {
-        assertThat(new Endpoint("node7", 1).listeningAddress().getAddress().isAnyLocalAddress())
+        assertThat(new StoreAddress("node7", 1).listeningAddress().getAddress().isAnyLocalAddress())
                 .isTrue();
     }
 
@@ -94,12 +98,14 @@ class TcpStoreTest {
 
     @Test
     void aSocketThatReachesItselfIsNotAServer() throws IOException {
-        try (SocketChannel channel = SocketChannel.open()) {
+        try (Connection connection = new Connection()) {
+            SocketChannel channel = connection.socket();
             channel.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
             var itself = (InetSocketAddress) channel.getLocalAddress();
-            assertThatThrownBy(() -> ClientConnection.open(channel, itself, Deadline.after(ofSeconds(30))))
+            assertThatThrownBy(() -> connection.connect(itself, Handshake.LIMIT_NANOS))
                     .isInstanceOf(IOException.class)
                     .isNotInstanceOf(BindException.class);
+            channel.close();
             at(itself.getPort()).host().close();
         }
     }

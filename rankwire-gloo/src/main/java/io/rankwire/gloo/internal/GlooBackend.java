@@ -1,19 +1,27 @@
 package io.rankwire.gloo.internal;
 
-import io.rankwire.gloo.internal.meeting.Connector;
-import io.rankwire.gloo.internal.meeting.Gathering;
+import io.rankwire.gloo.internal.rendezvous.Connector;
+import io.rankwire.gloo.internal.rendezvous.GlooBootstrap;
 import io.rankwire.internal.backend.Backend;
 import io.rankwire.internal.backend.Session;
-import io.rankwire.internal.bootstrap.Venue;
 import io.rankwire.internal.bootstrap.placement.Launch;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.runtime.World;
 import java.util.List;
 
 /** The backend that joins PyTorch jobs. */
-public final class GlooBackend implements Backend {
+public class GlooBackend implements Backend {
+    private final String hostNamePrefix;
+
     /** For the service loader. */
-    public GlooBackend() {}
+    public GlooBackend() {
+        this(GlooBootstrap.JAVA_RANK);
+    }
+
+    /** Java ranks know each other by the host names that they publish, and speak Gloo's protocol to all others. */
+    protected GlooBackend(String hostNamePrefix) {
+        this.hostNamePrefix = hostNamePrefix;
+    }
 
     @Override
     public String name() {
@@ -29,7 +37,7 @@ public final class GlooBackend implements Backend {
         if (new Launch(settings).worldSize() == 1) {
             return new GlooSession(World.join(settings), null);
         }
-        Connector connector = Gathering.join(new Venue(settings), System.getenv());
+        Connector connector = GlooBootstrap.join(settings, hostNamePrefix);
         return new GlooSession(connector.world(), connector);
     }
 

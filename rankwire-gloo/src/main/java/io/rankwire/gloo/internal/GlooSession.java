@@ -1,6 +1,6 @@
 package io.rankwire.gloo.internal;
 
-import io.rankwire.gloo.internal.meeting.Connector;
+import io.rankwire.gloo.internal.rendezvous.Connector;
 import io.rankwire.gloo.internal.schedule.GlooSchedules;
 import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.backend.Strings;

@@ -1,0 +1,140 @@
+package io.rankwire.internal.bootstrap;
+
+import io.rankwire.internal.bootstrap.inspect.Inspection;
+import io.rankwire.internal.bootstrap.placement.JobName;
+import io.rankwire.internal.bootstrap.startup.Startup;
+import io.rankwire.internal.bootstrap.wire.Member;
+import io.rankwire.internal.bootstrap.wire.Message;
+import io.rankwire.internal.bootstrap.wire.Request;
+import io.rankwire.internal.codec.Decoder;
+import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.connect.Connection;
+import io.rankwire.internal.connect.Handshake;
+import io.rankwire.internal.connect.Listener;
+import io.rankwire.internal.diagnose.Snapshot;
+import io.rankwire.internal.error.Failure;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Serves a rank's callers: passes them to the start-up while that lasts, and afterwards answers them itself. */
+final class RankService implements Listener.Handler, AutoCloseable {
+    /** A rank that starts its next world may call before this one has read that it left the last. */
+    private static final int DEPARTURE_CHECKS = 100;
+
+    private static final long DEPARTURE_CHECK_NANOS = 5_000_000;
+
+    final Member self;
+
+    private final Startup startup;
+    private final Handshake handshake;
+    private final Peers peers;
+    private final InetAddress storeAddress;
+    private volatile Collection<Member> members = List.of();
+    private volatile @Nullable RunningRank running;
+    private volatile boolean closed;
+
+    RankService(Member self, Startup startup, Handshake handshake, Peers peers, InetAddress storeAddress) {
+        this.self = self;
+        this.startup = startup;
+        this.handshake = handshake;
+        this.peers = peers;
+        this.storeAddress = storeAddress;
+    }
+
+    /** Takes the ranks to tell an inspector of. Other threads will read the collection. */
+    void introduce(Collection<Member> known) {
+        members = known;
+    }
+
+    void onRunning(RunningRank rank) {
+        running = rank;
+    }
+
+    @Override
+    public boolean serve(Connection caller) throws IOException {
+        handshake.answer(caller, self.identity(), () -> {});
+        Decoder body = caller.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
+        int version = body.getInt();
+        Request request = body.getEnum(Request.class);
+        if (version != Handshake.PROTOCOL_VERSION) {
+            refuse(caller, version, request == Request.JOIN ? body.getInt() : -1);
+            return false;
+        }
+        return switch (request) {
+            case CONNECT -> peers.post(new Event.Connected(body.getInt(), caller));
+            case JOIN -> onJoin(Member.read(body), caller);
+            case INSPECT -> {
+                RunningRank rank = running;
+                Snapshot snapshot = rank == null ? null : rank.snapshot();
+                caller.send(Inspection.reply(self, storeAddress, members, startup.deadline(), snapshot));
+                yield false;
+            }
+        };
+    }
+
+    /** Only a rank that wanted to join means that the job cannot start. A tool of another version is just turned away. */
+    private void refuse(Connection caller, int version, int joiner) {
+        Failure reason = new Failure("rank " + self.rank() + " speaks protocol version " + Handshake.PROTOCOL_VERSION
+                + ", but " + (joiner >= 0 ? "rank " + joiner : "the process") + " at "
+                + caller.peerAddress().getHostAddress()
+                + " speaks version " + version + "; use the same version of Rankwire everywhere");
+        caller.sendIfAlive(Message.failure(reason));
+        if (joiner >= 0) {
+            peers.post(new Event.Refused(joiner, reason));
+        }
+    }
+
+    private boolean onJoin(Member member, Connection caller) throws IOException {
+        if (member.isStrangerTo(self) && running == null) {
+            startup.deadline()
+                    .onTurnedAway(
+                            "a rank of " + JobName.describe(member.job()),
+                            "its own job is " + JobName.describe(self.job())
+                                    + "; if they are one, give all ranks the same RANKWIRE_JOB_ID");
+            caller.send(Message.failure(taken(member)));
+            return false;
+        }
+        if (!member.isStrangerTo(self) && peers.post(new Event.Joined(member, caller))) {
+            return true;
+        }
+        caller.send(answerLatecomer(member));
+        return false;
+    }
+
+    private Encoder answerLatecomer(Member member) {
+        int predecessor = member.rank() < self.worldSize() ? member.rank() : self.rank();
+        for (int check = 0; check < DEPARTURE_CHECKS; check++) {
+            RunningRank rank = running;
+            if (closed || (rank != null && rank.hasLeft(predecessor))) {
+                return Message.RETRY.start();
+            }
+            LockSupport.parkNanos(DEPARTURE_CHECK_NANOS);
+        }
+        return Message.failure(member.isStrangerTo(self) ? taken(member) : alreadyRunning(member));
+    }
+
+    private Failure taken(Member stranger) {
+        return new Failure("rank " + stranger.rank() + " of " + JobName.describe(stranger.job())
+                + " cannot join: " + JobName.describe(self.job()) + " meets at " + startup.method()
+                + ", with its rank 0 in "
+                + self.process() + "; give each job a MASTER_PORT or an init method of its own, or if they are one job,"
+                + " give all its ranks the same RANKWIRE_JOB_ID");
+    }
+
+    private Failure alreadyRunning(Member member) {
+        return new Failure("rank " + member.rank() + " cannot join: another job of " + self.worldSize()
+                + " ranks is already running at " + startup.method() + ", with its rank 0 in " + self.process()
+                + ". Either rank "
+                + member.rank() + " is a duplicate, or this job needs another address");
+    }
+
+    /** From now on this world is no reason to refuse the rank of a later one. */
+    @Override
+    public void close() {
+        closed = true;
+    }
+}

@@ -1,0 +1,81 @@
+package io.rankwire.internal.bootstrap.inspect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.rankwire.internal.config.Setting;
+import io.rankwire.internal.os.Label;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rank shows of itself in {@code /proc}, so that an inspector finds it without knocking on any port.
+ *
+ * @param job equal for the ranks of one world
+ * @param address where it listens, or null while it has not reached its store
+ * @param identity its listener's
+ * @param initMethod where its job meets, perhaps cut short
+ */
+public record RankLabel(
+        long pid,
+        long job,
+        int rank,
+        int worldSize,
+        @Nullable InetSocketAddress address,
+        long identity,
+        String initMethod) {
+    private static final String PREFIX = "rankwire-rank ";
+    private static final int WORDS = 8;
+    private static final String NO_ADDRESS = "-";
+
+    /** Returns a process's labels: one for each world of several processes that it is in. */
+    public static List<RankLabel> of(long pid) {
+        return Label.of(pid, PREFIX).stream()
+                .flatMap(text -> parse(pid, text).stream())
+                .toList();
+    }
+
+    String text() {
+        String text = String.join(
+                " ",
+                PREFIX + Long.toHexString(job),
+                Integer.toString(rank),
+                Integer.toString(worldSize),
+                address == null ? NO_ADDRESS : address.getAddress().getHostAddress(),
+                Integer.toString(address == null ? 0 : address.getPort()),
+                Long.toHexString(identity),
+                URLEncoder.encode(initMethod, UTF_8));
+        if (text.length() <= Label.MAX_LENGTH) {
+            return text;
+        }
+        // The cut must not fall inside an escape.
+        int escape = text.lastIndexOf('%', Label.MAX_LENGTH - 1);
+        return text.substring(0, escape > Label.MAX_LENGTH - 3 ? escape : Label.MAX_LENGTH);
+    }
+
+    private static Optional<RankLabel> parse(long pid, String text) {
+        String[] words = text.split(" ", -1);
+        if (words.length != WORDS) {
+            return Optional.empty();
+        }
+        try {
+            int size = Setting.integer(words[3], "the size", 1, Setting.MAX_WORLD_SIZE);
+            return Optional.of(new RankLabel(
+                    pid,
+                    Long.parseUnsignedLong(words[1], 16),
+                    Setting.integer(words[2], "the rank", 0, size - 1),
+                    size,
+                    words[4].equals(NO_ADDRESS)
+                            ? null
+                            : new InetSocketAddress(InetAddress.ofLiteral(words[4]), Integer.parseInt(words[5])),
+                    Long.parseUnsignedLong(words[6], 16),
+                    URLDecoder.decode(words[7], UTF_8)));
+        } catch (IllegalArgumentException notOurs) {
+            return Optional.empty();
+        }
+    }
+}

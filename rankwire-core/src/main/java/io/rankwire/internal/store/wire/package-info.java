@@ -1,0 +1,2 @@
+/** PyTorch's TCP protocol, as both ends speak it. */
+package io.rankwire.internal.store.wire;

@@ -1,0 +1,22 @@
+package io.rankwire.cuda;
+
+import io.rankwire.gloo.internal.GlooBackend;
+
+/** Has Java ranks take each other for PyTorch's. The tests come first on the class path, so it is found before the real one. */
+public final class PosingBackend extends GlooBackend {
+    private static volatile boolean enabled;
+
+    public PosingBackend() {
+        super("python/");
+    }
+
+    /** From now on, this is the backend {@code gloo} in this JVM. */
+    static void enable() {
+        enabled = true;
+    }
+
+    @Override
+    public String name() {
+        return enabled ? super.name() : "not enabled";
+    }
+}

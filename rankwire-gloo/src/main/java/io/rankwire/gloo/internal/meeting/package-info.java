@@ -1,2 +1,0 @@
-/** How ranks find each other through PyTorch's store, and connect. */
-package io.rankwire.gloo.internal.meeting;

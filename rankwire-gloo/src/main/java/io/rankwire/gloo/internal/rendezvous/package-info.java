@@ -1,0 +1,2 @@
+/** How ranks exchange addresses through PyTorch's store, and connect in each group. */
+package io.rankwire.gloo.internal.rendezvous;
