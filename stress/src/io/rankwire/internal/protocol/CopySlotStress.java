@@ -1,4 +1,4 @@
-package io.rankwire.internal.engine;
+package io.rankwire.internal.protocol;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
@@ -17,11 +17,11 @@ import org.openjdk.jcstress.infra.results.ZZZ_Result;
 import org.openjdk.jcstress.infra.results.ZZ_Result;
 
 /** The sender of a copy between shared heaps against its receiver. */
-public final class SharedCopyStress {
+public final class CopySlotStress {
     private static final long ONE_CHUNK = 64;
     private static final long TWO_CHUNKS = (16 << 10) + 64;
 
-    private SharedCopyStress() {}
+    private CopySlotStress() {}
 
     /** A message on offer. The sender's heap holds its bytes, and behind them an equal copy. */
     private static final class Offer {
@@ -31,22 +31,22 @@ public final class SharedCopyStress {
         final MemorySegment slot;
         final MemorySegment heap;
         final MemorySegment target;
-        final SharedCopy sender;
-        final SharedCopy receiver;
+        final CopySlot sender;
+        final CopySlot receiver;
         private final Block block;
 
         Offer(long bytes) {
             this.bytes = bytes;
-            block = Allocator.allocate(SharedCopy.SLOT_BYTES + 3 * bytes);
-            slot = block.memory().asSlice(0, SharedCopy.SLOT_BYTES);
-            heap = block.memory().asSlice(SharedCopy.SLOT_BYTES, 2 * bytes);
-            target = block.memory().asSlice(SharedCopy.SLOT_BYTES + 2 * bytes);
+            block = Allocator.allocate(CopySlot.BYTES + 3 * bytes);
+            slot = block.memory().asSlice(0, CopySlot.BYTES);
+            heap = block.memory().asSlice(CopySlot.BYTES, 2 * bytes);
+            target = block.memory().asSlice(CopySlot.BYTES + 2 * bytes);
             setEnds(heap, 0, VALUE);
             setEnds(heap, bytes, VALUE);
             setEnds(target, 0, 0);
-            SharedCopy.open(slot, 0);
-            sender = new SharedCopy(slot, bytes, true);
-            receiver = new SharedCopy(slot, bytes, false);
+            CopySlot.open(slot, 0);
+            sender = new CopySlot(slot, bytes, true);
+            receiver = new CopySlot(slot, bytes, false);
         }
 
         private void setEnds(MemorySegment memory, long offset, long value) {
@@ -60,11 +60,11 @@ public final class SharedCopyStress {
 
         /** Copies all that is left to the receiver, and returns whether the message is then complete. */
         boolean pull() {
-            SharedCopy.Progress progress;
+            CopySlot.Progress progress;
             do {
                 progress = receiver.pull(heap, target, 0);
-            } while (progress == SharedCopy.Progress.COPIED);
-            return progress == SharedCopy.Progress.COMPLETE;
+            } while (progress == CopySlot.Progress.COPIED);
+            return progress == CopySlot.Progress.COMPLETE;
         }
 
         boolean hasArrived() {
@@ -86,7 +86,7 @@ public final class SharedCopyStress {
 
         @Actor
         public void sender() {
-            SharedCopy.moveSource(offer.slot, offer.bytes);
+            CopySlot.moveSource(offer.slot, offer.bytes);
             offer.overwriteSource();
         }
 
@@ -113,7 +113,7 @@ public final class SharedCopyStress {
 
         @Actor
         public void sender(ZZZ_Result result) {
-            result.r1 = SharedCopy.abort(offer.slot);
+            result.r1 = CopySlot.abort(offer.slot);
             offer.overwriteSource();
         }
 
