@@ -20,15 +20,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * The job to inspect, as far as it is known before any rank has been asked.
  *
- * @param markers its ranks on this machine
- * @param address where the user says that a rank listens, if no marker does
+ * @param labels its ranks on this machine
+ * @param address where the user says that a rank listens, if no label does
  */
-public record JobChoice(List<RankLabel> markers, @Nullable InetSocketAddress address) {
+public record JobChoice(List<RankLabel> labels, @Nullable InetSocketAddress address) {
     /** Chooses the job of the rank that listens at an address. */
     public static JobChoice at(InetSocketAddress address) {
         return localJobs().stream()
                 .filter(job -> job.stream()
-                        .anyMatch(marker -> address.equals(marker.address()) && Processes.sharesNetwork(marker.pid())))
+                        .anyMatch(label -> address.equals(label.address()) && Processes.sharesNetwork(label.pid())))
                 .map(job -> new JobChoice(job, null))
                 .findFirst()
                 .orElse(new JobChoice(List.of(), address));
@@ -38,7 +38,7 @@ public record JobChoice(List<RankLabel> markers, @Nullable InetSocketAddress add
     public static JobChoice local(@Nullable Long pid) throws InspectException {
         List<List<RankLabel>> jobs = localJobs().stream()
                 .filter(job ->
-                        pid == null || job.stream().anyMatch(marker -> Processes.isOrDescendsFrom(marker.pid(), pid)))
+                        pid == null || job.stream().anyMatch(label -> Processes.isOrDescendsFrom(label.pid(), pid)))
                 .toList();
         String where = pid == null ? "on this machine" : "in or under process " + pid;
         if (jobs.isEmpty()) {
@@ -53,9 +53,9 @@ public record JobChoice(List<RankLabel> markers, @Nullable InetSocketAddress add
     }
 
     private static List<List<RankLabel>> localJobs() {
-        return List.copyOf(Processes.markers().stream()
+        return List.copyOf(Processes.labels().stream()
                 .sorted(Comparator.comparingInt(RankLabel::rank).thenComparingLong(RankLabel::pid))
-                .collect(groupingBy(marker -> marker.job() + "/" + marker.worldSize(), LinkedHashMap::new, toList()))
+                .collect(groupingBy(label -> label.job() + "/" + label.worldSize(), LinkedHashMap::new, toList()))
                 .values());
     }
 
@@ -76,7 +76,7 @@ public record JobChoice(List<RankLabel> markers, @Nullable InetSocketAddress add
     /** Returns the tokens to try in turn: the ranks' own, and then this process's. An empty one stands for none. */
     List<Optional<String>> tokens() {
         List<Optional<String>> tokens = Stream.concat(
-                        markers.stream().map(marker -> Processes.environment(marker.pid())), Stream.of(System.getenv()))
+                        labels.stream().map(label -> Processes.environment(label.pid())), Stream.of(System.getenv()))
                 .flatMap(JobChoice::tokensOf)
                 .distinct()
                 .map(Optional::of)

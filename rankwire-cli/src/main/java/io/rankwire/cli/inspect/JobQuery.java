@@ -50,7 +50,7 @@ public final class JobQuery {
         ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor();
         try {
             JobQuery query = new JobQuery(job, limit, threads);
-            int size = job.address() != null ? query.startAt(job.address()) : query.startFrom(job.markers());
+            int size = job.address() != null ? query.startAt(job.address()) : query.startFrom(job.labels());
             query.collect();
             Map<Integer, String> departures = query.departures();
             return IntStream.range(0, size)
@@ -77,23 +77,23 @@ public final class JobQuery {
         throw new InspectException("cannot inspect " + RankView.text(address) + ": " + problem);
     }
 
-    private int startFrom(List<RankLabel> markers) {
-        for (RankLabel marker : markers) {
-            InetSocketAddress address = marker.address();
+    private int startFrom(List<RankLabel> labels) {
+        for (RankLabel label : labels) {
+            InetSocketAddress address = label.address();
             if (address == null) {
-                Contact contact = new Contact(marker.rank(), marker.pid(), null, 0, true);
+                Contact contact = new Contact(label.rank(), label.pid(), null, 0, true);
                 views.putIfAbsent(
-                        marker.rank(),
-                        Processes.isStopped(marker.pid())
+                        label.rank(),
+                        Processes.isStopped(label.pid())
                                 ? stopped(contact)
-                                : without(contact, State.STARTING, "waits for the store at " + marker.initMethod()));
+                                : without(contact, State.STARTING, "waits for the store at " + label.initMethod()));
             } else {
-                boolean local = Processes.sharesNetwork(marker.pid());
+                boolean local = Processes.sharesNetwork(label.pid());
                 boolean reachable = local || !address.getAddress().isLoopbackAddress();
-                visit(new Contact(marker.rank(), marker.pid(), reachable ? address : null, marker.identity(), local));
+                visit(new Contact(label.rank(), label.pid(), reachable ? address : null, label.identity(), local));
             }
         }
-        return markers.getFirst().worldSize();
+        return labels.getFirst().worldSize();
     }
 
     private void visit(Contact contact) {
@@ -114,10 +114,10 @@ public final class JobQuery {
         }
     }
 
-    /** The marker proves that the number means the same process here as it does to the rank. */
+    /** The label proves that the number means the same process here as it does to the rank. */
     private static boolean isStopped(Contact contact) {
         return Processes.isStopped(contact.pid())
-                && RankLabel.of(contact.pid()).stream().anyMatch(marker -> marker.identity() == contact.identity());
+                && RankLabel.of(contact.pid()).stream().anyMatch(label -> label.identity() == contact.identity());
     }
 
     private void collect() throws InterruptedException {

@@ -21,7 +21,7 @@ final class Processes {
 
     private Processes() {}
 
-    static List<RankLabel> markers() {
+    static List<RankLabel> labels() {
         try (Stream<Path> entries = Files.list(PROC)) {
             return entries.map(entry -> entry.getFileName().toString())
                     .filter(name -> name.matches("[0-9]+"))

@@ -55,7 +55,6 @@ final class RankPort {
                 startup.rank(),
                 startup.size(),
                 startup.settings().backend(),
-                startup.settings().transport(),
                 address == null ? "" : address.getHostAddress().replaceFirst("%.*", ""),
                 listener.port(),
                 ThreadLocalRandom.current().nextLong() | 1,

@@ -20,7 +20,6 @@ public record Member(
         int rank,
         int worldSize,
         String backend,
-        String transport,
         String address,
         int port,
         long identity,
@@ -33,7 +32,6 @@ public record Member(
         out.putInt(rank)
                 .putInt(worldSize)
                 .putText(backend)
-                .putText(transport)
                 .putText(address)
                 .putInt(port)
                 .putLong(identity)
@@ -47,7 +45,6 @@ public record Member(
         Member member = new Member(
                 in.getInt(),
                 in.getInt(),
-                in.getText(),
                 in.getText(),
                 in.getText(),
                 in.getInt(),

@@ -47,7 +47,7 @@ public final class GlooBootstrap {
     private static final Duration LOOK_FOR_STORE = Duration.ofSeconds(3);
 
     /** Finding out who is late takes a request for each missing rank, so it is done less often. */
-    private static final int LOOKS_PER_ROLL_CALL = 4;
+    private static final int LOOKS_PER_REPORT = 4;
 
     /** Carries the start-up's error past the code that deals with a lost store. */
     private static final class Refused extends Exception {
@@ -67,7 +67,7 @@ public final class GlooBootstrap {
     private final JavaHandshake handshake;
     private final List<Mesh> meshes = new ArrayList<>();
 
-    /** Connections that belong to no link yet. */
+    /** Connections that belong to no channel yet. */
     private final List<Call> calls;
 
     /** Set while the store is open. */
@@ -127,11 +127,8 @@ public final class GlooBootstrap {
     /** Returns the addresses of the interfaces that PyTorch's variable names, or else of the one that the settings name. */
     private List<InetAddress> chosenAddresses() throws IOException, InterruptedException {
         List<InetAddress> chosen = new ArrayList<>();
-        for (String name : startup.settings()
-                .variables()
-                .all()
-                .getOrDefault(INTERFACES, "")
-                .split(",", -1)) {
+        String names = Objects.requireNonNullElse(startup.settings().variables().text(INTERFACES), "");
+        for (String name : names.split(",", -1)) {
             if (!name.isBlank()) {
                 chosen.add(Addresses.ofInterface(name.strip(), INTERFACES));
             }
@@ -201,7 +198,8 @@ public final class GlooBootstrap {
     private boolean connect(AddressExchange exchange) throws Mesh.Obstacle, InterruptedException, Refused {
         Refusals others = Objects.requireNonNull(refusals);
         try {
-            // Any later, it might be this world's answer to this rank's address.
+            // Once this rank's address is out, another may refuse because of it. That refusal must not pass for an old
+            // one.
             String present = others.read();
             meshes.forEach(mesh -> mesh.publish(exchange));
             if (meshes.getFirst().mayMeetOldAddresses() || !startup.hasRankZerosStore()) {
@@ -240,7 +238,7 @@ public final class GlooBootstrap {
             if (System.nanoTime() - lookedNanos > intervalNanos) {
                 lookedNanos = System.nanoTime();
                 checkRefusals(others);
-                if (looks++ % LOOKS_PER_ROLL_CALL == 0) {
+                if (looks++ % LOOKS_PER_REPORT == 0) {
                     late = Words.ranks(mesh.late())
                             + mesh.remark(rank -> rank)
                             + others.remark()
@@ -290,10 +288,10 @@ public final class GlooBootstrap {
             }
             for (int peer = 0; peer < channels.length; peer++) {
                 if (channels[peer] == null) {
-                    GlooChannel link = new GlooChannel(
+                    GlooChannel channel = new GlooChannel(
                             selector, meshes.size(), SocketOutput.bufferBytes(startup.size()), audit, peer);
-                    toPyTorch.put(peer, link);
-                    channels[peer] = link;
+                    toPyTorch.put(peer, channel);
+                    channels[peer] = channel;
                 }
             }
             if (!toPyTorch.isEmpty()) {
@@ -317,9 +315,9 @@ public final class GlooBootstrap {
                         _ -> {}),
                 startup.settings());
         for (Call call : calls) {
-            GlooChannel link = toPyTorch.get(call.connected.rank());
-            if (link != null) {
-                link.connect(
+            GlooChannel channel = toPyTorch.get(call.connected.rank());
+            if (channel != null) {
+                channel.connect(
                         new GlooChannel.Route(GlooChannel.WORLD, call.device),
                         call.connected.connection().socket());
             } else if (call.device > 0) {
