@@ -1,6 +1,10 @@
 package io.rankwire.cuda;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.rankwire.gloo.internal.GlooBackend;
+import io.rankwire.internal.backend.Backend;
+import java.util.ServiceLoader;
 
 /** Has Java ranks take each other for PyTorch's. The tests come first on the class path, so it is found before the real one. */
 public final class PosingBackend extends GlooBackend {
@@ -13,6 +17,10 @@ public final class PosingBackend extends GlooBackend {
     /** From now on, this is the backend {@code gloo} in this JVM. */
     static void enable() {
         enabled = true;
+        assertThat(ServiceLoader.load(Backend.class))
+                .filteredOn(backend -> backend.name().equals("gloo"))
+                .first()
+                .isInstanceOf(PosingBackend.class);
     }
 
     @Override
