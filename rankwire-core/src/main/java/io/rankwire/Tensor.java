@@ -447,7 +447,7 @@ public final class Tensor implements AutoCloseable {
 
     /** Returns the tensor's memory, after waiting like a read. It stays valid as that of {@link #segment} does. */
     public MemorySegment readOnlySegment() {
-        return Exceptions.get(() -> region().export(false)).asReadOnly();
+        return export(false).asReadOnly();
     }
 
     /**
@@ -456,7 +456,15 @@ public final class Tensor implements AutoCloseable {
      * failed receive left count as overwritten from here on, once that error has been thrown.
      */
     public MemorySegment segment() {
-        return Exceptions.get(() -> region().export(true));
+        return export(true);
+    }
+
+    private MemorySegment export(boolean writes) {
+        try {
+            return region().export(writes);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
+        }
     }
 
     /** Returns the values in nested brackets, after waiting like a read. Over 1,000 elements, only the edges appear. */

@@ -37,8 +37,19 @@ class LayeringTest {
 
     /** From the top down. Every other package is a leaf, which uses none of these. */
     private static final List<String> LAYERS = List.of(
-            "backend", "runtime", "bootstrap", "future", "collective", "p2p", "protocol", "buffer", "channel", "store",
-            "connect", "transport", "progress");
+            "backend",
+            "runtime",
+            "bootstrap",
+            "future",
+            "collective",
+            "p2p",
+            "protocol",
+            "buffer",
+            "channel",
+            "store",
+            "connect",
+            "transport",
+            "progress");
 
     private static String[] internal(List<String> names) {
         return names.stream().map(name -> "io.rankwire.internal." + name + "..").toArray(String[]::new);
@@ -47,7 +58,10 @@ class LayeringTest {
     @Test
     void noPackagesFormACycle() {
         slices().matching("io.(**)").should().beFreeOfCycles().check(MAIN);
-        slices().matching("io.rankwire.internal.(*)..").should().beFreeOfCycles().check(MAIN);
+        slices().matching("io.rankwire.internal.(*)..")
+                .should()
+                .beFreeOfCycles()
+                .check(MAIN);
     }
 
     @Test
@@ -106,7 +120,8 @@ class LayeringTest {
     void theEngineKnowsNoTransportByName() {
         noClasses()
                 .that()
-                .resideInAnyPackage(internal(List.of("runtime", "future", "collective", "p2p", "protocol", "buffer", "channel")))
+                .resideInAnyPackage(
+                        internal(List.of("runtime", "future", "collective", "p2p", "protocol", "buffer", "channel")))
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("io.rankwire.internal.transport.*")
@@ -127,7 +142,8 @@ class LayeringTest {
                     public void check(JavaMethod method, ConditionEvents events) {
                         for (JavaMethodCall call : method.getMethodCallsFromSelf()) {
                             String target = call.getTargetOwner().getSimpleName() + "." + call.getName();
-                            events.add(new SimpleConditionEvent(call, SLOW.matcher(target).matches(), call.getDescription()));
+                            events.add(new SimpleConditionEvent(
+                                    call, SLOW.matcher(target).matches(), call.getDescription()));
                         }
                     }
                 })

@@ -38,47 +38,36 @@ final class FrameDecoder implements Endpoint.Receiver {
     @Override
     public void onFrame(long head, long context, long value, MemorySegment buffer, long offset, int length) {
         countedFrames += Frame.isCounted(head) ? 1 : 0;
-        if (Frame.kind(head) == Frame.EAGER) {
-            messages.onEager(envelope(head, context, length), buffer, offset);
-        } else if (Frame.kind(head) == Frame.INLINE) {
-            messages.onInline(context, Frame.tag(head), Frame.detail(head), value, buffer, offset, length);
-        } else {
-            onControl(head, context, value, buffer, offset, length);
-        }
-    }
-
-    private void onControl(long head, long context, long value, MemorySegment buffer, long offset, int length) {
         int tag = Frame.tag(head);
         switch (Frame.kind(head)) {
+            case Frame.EAGER -> messages.onEager(envelope(head, context, length), buffer, offset);
+            case Frame.INLINE -> messages.onInline(context, tag, Frame.detail(head), value, buffer, offset, length);
             case Frame.OFFER -> onOffer(head, context, value, buffer, offset, length);
             case Frame.ACCEPT -> transfers.onAccept(value, tag, context);
             case Frame.END -> transfers.onStreamEnd(value);
             case Frame.ANSWER -> transfers.onAnswer(value, tag != 0);
             case Frame.CREDIT -> messages.onCredit(value);
-            default ->
-                onRare(head, context, value, buffer.asSlice(offset, length).toArray(ValueLayout.JAVA_BYTE));
-        }
-    }
-
-    private void onRare(long head, long context, long value, byte[] payload) {
-        int tag = Frame.tag(head);
-        switch (Frame.kind(head)) {
-            case Frame.SHAPE -> onShape(payload);
+            case Frame.SHAPE -> onShape(bytes(buffer, offset, length));
             case Frame.WITHDRAW -> transfers.onWithdrawn(value);
-            case Frame.STEP -> transfers.onStep(value, context != 0, tag, ByteBuffer.wrap(payload));
-            case Frame.MEMO -> transfers.onMemo(ByteBuffer.wrap(payload));
-            case Frame.LEAVE -> messages.onLeft(context, text(payload));
-            case Frame.REVOKE -> messages.onRevoke(context, value, tag, text(payload));
+            case Frame.STEP ->
+                transfers.onStep(value, context != 0, tag, ByteBuffer.wrap(bytes(buffer, offset, length)));
+            case Frame.MEMO -> transfers.onMemo(ByteBuffer.wrap(bytes(buffer, offset, length)));
+            case Frame.LEAVE -> messages.onLeft(context, text(buffer, offset, length));
+            case Frame.REVOKE -> messages.onRevoke(context, value, tag, text(buffer, offset, length));
             case Frame.BYE -> messages.onBye();
-            case Frame.DISMISS -> messages.onDismissed(text(payload), tag != 0);
+            case Frame.DISMISS -> messages.onDismissed(text(buffer, offset, length), tag != 0);
             case Frame.HEARTBEAT -> {}
-            case Frame.DIAGNOSIS -> onDiagnosis(payload, tag != 0);
+            case Frame.DIAGNOSIS -> onDiagnosis(bytes(buffer, offset, length), tag != 0);
             default -> throw new ProtocolViolation("a frame of the unknown kind " + Frame.kind(head));
         }
     }
 
-    private static String text(byte[] payload) {
-        return new String(payload, StandardCharsets.UTF_8);
+    private static byte[] bytes(MemorySegment buffer, long offset, int length) {
+        return buffer.asSlice(offset, length).toArray(ValueLayout.JAVA_BYTE);
+    }
+
+    private static String text(MemorySegment buffer, long offset, int length) {
+        return new String(bytes(buffer, offset, length), StandardCharsets.UTF_8);
     }
 
     private void onShape(byte[] payload) {

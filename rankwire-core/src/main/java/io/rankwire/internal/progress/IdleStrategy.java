@@ -31,12 +31,6 @@ public final class IdleStrategy {
         polls = pollsOnOwnCore;
     }
 
-    /** Follows a poll that found nothing, and returns what that takes of the spin. */
-    static int pause() {
-        Thread.onSpinWait();
-        return 1;
-    }
-
     /**
      * Yields, and learns from the time that takes whether the awaited rank is on this core. The scheduler puts it there while
      * something else, such as the JIT compiler, has the other.

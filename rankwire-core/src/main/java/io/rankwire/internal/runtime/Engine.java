@@ -74,6 +74,11 @@ public final class Engine implements Pollable {
     }
 
     @Override
+    public boolean isQuiet() {
+        return closing == null && messages.isQuiet();
+    }
+
+    @Override
     public boolean poll() {
         boolean worked = messages.poll();
         return closing == null ? worked : closing.advance() || worked;

@@ -36,6 +36,7 @@ final class Lease {
     private final Return action;
     private final Cleaner.Cleanable cleanable;
     private @Nullable Arena exports;
+    private @Nullable MemorySegment exported;
 
     Lease(Object storage, Block block) {
         action = new Return(block);
@@ -53,12 +54,11 @@ final class Lease {
     /** Returns the block as a segment through which the storage stays reachable. Called under the storage's lock. */
     @SuppressWarnings({"restricted", "MustBeClosedChecker", "ReachabilityFenceUsage"})
     MemorySegment export(Object storage) {
-        MemorySegment memory = action.block.memory();
-        if (exports == null) {
+        if (exported == null) {
             exports = Arena.ofShared();
-            return memory.reinterpret(exports, _ -> Reference.reachabilityFence(storage));
+            exported = action.block.memory().reinterpret(exports, _ -> Reference.reachabilityFence(storage));
         }
-        return memory.reinterpret(exports, null);
+        return exported;
     }
 
     void end() {

@@ -1,7 +1,8 @@
 package io.rankwire.internal.transport.ring;
 
-import io.rankwire.internal.memory.Words;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /**
  * The layout of a queue of frames from one writer to one reader, in memory that both can reach and that starts as zeros.
@@ -55,8 +56,8 @@ public record Ring(int dataBytes) {
     }
 
     /** Returns the view through which the words before the data are loaded and stored, ordered by explicit fences. */
-    Words words(MemorySegment memory) {
-        return new Words(memory, firstData());
+    ByteBuffer words(MemorySegment memory) {
+        return memory.asSlice(0, firstData()).asByteBuffer().order(ByteOrder.nativeOrder());
     }
 
     /** Returns where the cell with a serial number lies, counted from 0. */

@@ -99,15 +99,14 @@ public final class RingEndpoint implements Endpoint {
 
     @Override
     public int poll(Receiver receiver) {
-        if (!in.hasFrame()) {
-            return doorbell.hasPeerGone() && !in.hasFrame() ? ENDED : 0;
-        }
+        // A peer's last frames are there before it goes.
+        boolean gone = doorbell.hasPeerGone();
         int work = in.read(receiver);
         // A ring that held one small frame was not full, so its writer is not waiting for room.
         if (work > 1) {
             wake(Ring.ASLEEP_UNTIL_ROOM);
         }
-        return work;
+        return gone && work == 0 ? ENDED : work;
     }
 
     @Override

@@ -1,10 +1,10 @@
 package io.rankwire.internal.transport.ring;
 
-import io.rankwire.internal.memory.Words;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 
 /** The reading end of a {@link Ring}. */
 final class RingReader {
@@ -12,7 +12,7 @@ final class RingReader {
     private static final int WORK_PER_BYTE_SHIFT = 12;
 
     private final MemorySegment memory;
-    private final Words words;
+    private final ByteBuffer words;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
@@ -32,21 +32,21 @@ final class RingReader {
     }
 
     boolean hasFrame() {
-        int stamp = (int) words.get(cell);
+        int stamp = (int) words.getLong(cell);
         VarHandle.acquireFence();
         return stamp == (int) cellsRead + 1;
     }
 
     private int lengthWord() {
-        return (int) (words.get(cell) >> Integer.SIZE);
+        return (int) (words.getLong(cell) >> Integer.SIZE);
     }
 
-    /** Reads at least one frame, which must be there. Returns the work done: one per frame, and one per 4 KiB. */
+    /** Reads some of the frames that are there. Returns the work done: one per frame, and one per 4 KiB. */
     int read(Endpoint.Receiver receiver) {
         int work = 0;
-        do {
+        while (work < MAX_WORK && hasFrame()) {
             work += 1 + (readFrame(receiver) >> WORK_PER_BYTE_SHIFT);
-        } while (work < MAX_WORK && hasFrame());
+        }
         return work;
     }
 
@@ -56,13 +56,13 @@ final class RingReader {
         if (length > lengthLimit) {
             throw new ProtocolViolation("a frame of " + length + " bytes, over the limit of " + lengthLimit);
         }
-        long value = words.get(cell + Ring.VALUE);
+        long value = words.getLong(cell + Ring.VALUE);
         if (word < 0) {
             receiver.onBulk(value, memory, payload(length), length);
         } else {
             receiver.onFrame(
-                    words.get(cell + Ring.HEAD),
-                    words.get(cell + Ring.CONTEXT),
+                    words.getLong(cell + Ring.HEAD),
+                    words.getLong(cell + Ring.CONTEXT),
                     value,
                     memory,
                     payload(length),
@@ -83,14 +83,14 @@ final class RingReader {
         VarHandle.releaseFence();
         if (length > Ring.INLINE_BYTES) {
             dataRead = Ring.dataEnd(Ring.dataStart(dataRead, length, dataBytes), length);
-            words.set(Ring.DATA_READ, dataRead);
+            words.putLong(Ring.DATA_READ, dataRead);
         }
-        words.set(Ring.CELLS_READ, ++cellsRead);
+        words.putLong(Ring.CELLS_READ, ++cellsRead);
         cell = Ring.cell(cellsRead, cells);
     }
 
     void declare(int sleepState) {
-        words.set(Ring.SLEEP, sleepState);
+        words.putLong(Ring.SLEEP, sleepState);
         VarHandle.fullFence();
     }
 }

@@ -1,14 +1,14 @@
 package io.rankwire.internal.transport.ring;
 
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.memory.Words;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 
 /** The writing end of a {@link Ring}. */
 final class RingWriter {
     private final MemorySegment memory;
-    private final Words words;
+    private final ByteBuffer words;
     private final int cells;
     private final int dataBytes;
     private final long firstData;
@@ -28,7 +28,7 @@ final class RingWriter {
 
     boolean write(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
         if (cellsWritten - cellsRead >= cells) {
-            cellsRead = words.get(Ring.CELLS_READ);
+            cellsRead = words.getLong(Ring.CELLS_READ);
             VarHandle.acquireFence();
             if (cellsWritten - cellsRead >= cells) {
                 return false;
@@ -40,11 +40,11 @@ final class RingWriter {
         } else if (!writeData(payload, offset, length)) {
             return false;
         }
-        words.set(cell + Ring.HEAD, head);
-        words.set(cell + Ring.CONTEXT, context);
-        words.set(cell + Ring.VALUE, value);
+        words.putLong(cell + Ring.HEAD, head);
+        words.putLong(cell + Ring.CONTEXT, context);
+        words.putLong(cell + Ring.VALUE, value);
         VarHandle.releaseFence();
-        words.set(cell, (long) (length | flag) << Integer.SIZE | Integer.toUnsignedLong((int) ++cellsWritten));
+        words.putLong(cell, (long) (length | flag) << Integer.SIZE | Integer.toUnsignedLong((int) ++cellsWritten));
         return true;
     }
 
@@ -52,7 +52,7 @@ final class RingWriter {
         long start = Ring.dataStart(dataWritten, length, dataBytes);
         long end = Ring.dataEnd(start, length);
         if (end - dataRead > dataBytes) {
-            dataRead = words.get(Ring.DATA_READ);
+            dataRead = words.getLong(Ring.DATA_READ);
             VarHandle.acquireFence();
             if (end - dataRead > dataBytes) {
                 return false;
@@ -65,11 +65,11 @@ final class RingWriter {
 
     /** Returns true, once, if the reader sleeps at least as deeply as the given state. */
     boolean takeSleeper(int state) {
-        if (words.get(Ring.SLEEP) < state) {
+        if (words.getLong(Ring.SLEEP) < state) {
             return false;
         }
         // This may overwrite a later declaration, but the caller rings after it, so that sleep ends too.
-        words.set(Ring.SLEEP, Ring.AWAKE);
+        words.putLong(Ring.SLEEP, Ring.AWAKE);
         return true;
     }
 }
