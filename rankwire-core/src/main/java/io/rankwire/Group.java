@@ -161,8 +161,18 @@ final class Group implements ProcessGroup {
     @Override
     public void sendString(String text, int dst, int tag) {
         check.destination("sendString", dst, tag);
-        Exceptions.run(() ->
-                strings.send(bytes -> sendBytes(bytes, dst, tag), Arguments.present(text, "the string"), dst, tag));
+        try {
+            strings.send(
+                    bytes -> calls.send(Tensor.wrap(bytes).region(), dst, tag, true)
+                            .finish(),
+                    Arguments.present(text, "the string"),
+                    dst,
+                    tag);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
+        } finally {
+            Reference.reachabilityFence(check);
+        }
     }
 
     @Override

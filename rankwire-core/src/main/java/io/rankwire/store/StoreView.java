@@ -52,7 +52,8 @@ sealed class StoreView implements Store permits TcpStore {
         } catch (Failure.Interrupted e) {
             throw new WaitInterruptedException(e.getMessage());
         } catch (Failure e) {
-            throw new RankwireException(e.getMessage(), e.getCause());
+            throw new RankwireException(
+                    e.getMessage(), e.getCause() instanceof Failure earlier ? earlier.getCause() : e.getCause());
         }
     }
 

@@ -215,4 +215,18 @@ class ScaleTest {
             Request.awaitAll(receives);
         });
     }
+
+    @Test
+    void anInterruptedAwaitAnyStillFindsAnEndedRequestFarDownTheList() {
+        Rankwire.runLocal(1, world -> {
+            List<Request> open = new ArrayList<>();
+            IntStream.range(0, 1_000).forEach(tag -> open.add(world.irecv(number(0), 0, tag)));
+            world.send(number(1), 0, 999);
+            open.getLast().await();
+            Thread.currentThread().interrupt();
+            assertThat(Request.awaitAny(open)).isEqualTo(999);
+            assertThat(Thread.interrupted()).isTrue();
+            open.forEach(Request::cancel);
+        });
+    }
 }

@@ -65,6 +65,11 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer {
 
         void write(MemorySegment source, long offset, int length);
 
+        /** Returns whether the next {@link #write} need not wait. */
+        default boolean hasRoom() {
+            return true;
+        }
+
         /** Returns whether all that it has taken is in the buffer. */
         default boolean hasLanded() {
             return true;

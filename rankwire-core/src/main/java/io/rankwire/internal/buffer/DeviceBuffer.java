@@ -126,6 +126,11 @@ public record DeviceBuffer(Block block, long offset, long bytes, long mark) impl
         }
 
         @Override
+        public boolean hasRoom() {
+            return chunks.hasRoom();
+        }
+
+        @Override
         public boolean hasLanded() {
             return chunks.hasLanded();
         }

@@ -81,7 +81,12 @@ public interface Channel extends Output {
     /** Takes some of a payload's remaining bytes, and returns how many. */
     long stream(long transfer, MemorySegment source, long offset, long remaining);
 
-    /** Returns whether it takes nothing now but further bytes of the last stream. */
+    /** Returns what stands for the connection that carries an offer of this rank's. Streams on different ones go side by side. */
+    default Object connectionOf(long transfer) {
+        return this;
+    }
+
+    /** Returns whether the connection of the last stream takes nothing now but further bytes of that. */
     boolean isMidStream();
 
     /** Ends a stream, all of whose bytes have been taken. */

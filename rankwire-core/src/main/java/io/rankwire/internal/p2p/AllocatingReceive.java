@@ -5,7 +5,7 @@ import io.rankwire.internal.channel.Envelope;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.memory.storage.Storage;
-import io.rankwire.internal.protocol.LocalCopy;
+import io.rankwire.internal.protocol.Landing;
 import io.rankwire.internal.protocol.RendezvousReceive;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +42,7 @@ public final class AllocatingReceive extends Receive {
                 failForLackOfMemory();
             } else {
                 block = made;
-                LocalCopy.land(progress, payload, HostBuffer.of(made), this);
+                Landing.start(progress, payload, HostBuffer.of(made), this);
             }
         });
     }

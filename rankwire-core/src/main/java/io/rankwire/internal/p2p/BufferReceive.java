@@ -9,7 +9,7 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.protocol.EagerProtocol;
-import io.rankwire.internal.protocol.LocalCopy;
+import io.rankwire.internal.protocol.Landing;
 import io.rankwire.internal.protocol.RendezvousReceive;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Shapes;
@@ -108,7 +108,7 @@ public final class BufferReceive extends Receive {
 
     @Override
     public void onBuffered(Block payload) {
-        LocalCopy.land(progress, payload, buffer, this);
+        Landing.start(progress, payload, buffer, this);
     }
 
     @Override

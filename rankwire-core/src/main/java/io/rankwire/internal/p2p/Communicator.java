@@ -130,7 +130,9 @@ public final class Communicator {
         Throwable cause = engine.progress.abortCause();
         return cause == null
                 ? new IllegalStateException(who() + ": " + label + " is closed")
-                : new IllegalStateException(who() + ": the world was aborted: " + cause, cause);
+                : new IllegalStateException(
+                        who() + ": the world was aborted: " + cause,
+                        cause instanceof Failure ? cause.getCause() : cause);
     }
 
     /** Takes the lock to make a subgroup of distinct ranks of this group, if this rank is among them. */

@@ -25,6 +25,9 @@ final class Prefetcher implements Task {
             Comparator.<Arrival>comparingLong(a -> a.envelope.bytes()).thenComparingLong(a -> a.order));
 
     private boolean scheduled;
+    /** Until memory has been found for this one, no other is fetched. */
+    private @Nullable RendezvousReceive last;
+
     /** Each failure costs a collection, so after one there is no other attempt until that message has been received. */
     private @Nullable Arrival outOfMemory;
 
@@ -77,7 +80,8 @@ final class Prefetcher implements Task {
 
     private boolean fetchDue(long nowNanos) {
         boolean fetched = false;
-        while (hasOfferThatFits() && nowNanos - offers.first().dueNanos >= 0) {
+        last = last != null && last.isAllocating() ? last : null;
+        while (last == null && hasOfferThatFits() && nowNanos - offers.first().dueNanos >= 0) {
             fetch(offers.removeFirst());
             fetched = true;
         }
@@ -91,19 +95,11 @@ final class Prefetcher implements Task {
             return;
         }
         arrival.charge();
-        offer.activate();
-        engine.progress.allocate(arrival.envelope.bytes(), block -> {
-            boolean wanted = arrival.entry != null && offer.isOnOffer();
-            if (wanted && block != null) {
-                offer.buffer(block);
-            } else if (wanted) {
-                offer.deactivate();
-                arrival.refund();
-                outOfMemory = arrival;
-            } else if (block != null) {
-                block.free();
-            }
+        offer.buffer(() -> {
+            arrival.refund();
+            outOfMemory = arrival;
         });
+        last = offer.isAllocating() ? offer : null;
     }
 
     /** Returns an offer that fits the budget, but for which there was no memory. */

@@ -128,16 +128,9 @@ public abstract class Receive extends Operation implements Recipient {
 
     /** Fetches an offered payload into memory of its own, which then comes to {@link #onBuffered}. */
     protected final void fetchIntoNewMemory(RendezvousReceive offer) {
-        offer.activate();
-        progress.allocate(envelope().bytes(), block -> {
-            if (offer.isOnOffer() && block != null) {
-                offer.buffer(block);
-            } else if (offer.isOnOffer()) {
-                offer.refuse(true);
-                failForLackOfMemory();
-            } else if (block != null) {
-                block.free();
-            }
+        offer.buffer(() -> {
+            offer.refuse(true);
+            failForLackOfMemory();
         });
     }
 

@@ -4,6 +4,7 @@ import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.memory.storage.Storage;
 import io.rankwire.internal.protocol.LocalCopy;
@@ -62,9 +63,12 @@ public non-sealed class Send extends Operation implements Outbox.Queued, Rendezv
 
     /** Claims the bytes that it sends. Call it with no lock held. */
     final void claim(Region region) {
-        claim = region.storage().claim(this, region.offset(), region.end(), true, false, isBlocking());
-
-        buffer = Buffer.of(region);
+        Claim claimed = region.storage().claim(this, region.offset(), region.end(), true, false, isBlocking());
+        // A receive on another thread may detach it as soon as it has the claim.
+        progress.run(() -> {
+            buffer = Buffer.of(region);
+            claim = claimed;
+        });
     }
 
     @Override

@@ -132,7 +132,7 @@ public final class UnexpectedQueue {
         return found;
     }
 
-    /** Drops the messages of a context, without looking at any others. */
+    /** Drops the messages of a context. Those of others cost time only once each, when they are filed for wildcards. */
     void discard(long context) {
         for (Arrival arrival; (arrival = find(context, Receive.ANY, Receive.ANY)) != null; ) {
             remove(arrival);

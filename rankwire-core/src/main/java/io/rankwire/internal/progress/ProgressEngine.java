@@ -34,6 +34,7 @@ public final class ProgressEngine {
     private final SpinLock lock = new SpinLock();
     private final TaskQueue tasks = new TaskQueue();
     private final Conditions conditions = new Conditions(this);
+    private final SlowAllocations allocations = new SlowAllocations(this);
     private final List<Timer> timers = new ArrayList<>();
     private final String who;
     private final LongSupplier clock;
@@ -43,7 +44,7 @@ public final class ProgressEngine {
     private @Nullable List<String> warnings;
     private @Nullable Throwable abortCause;
     private long lastTickNanos;
-    private int allocations;
+
     private boolean advancing;
     private boolean metClosedArena;
     private int sendsSinceAdvance;
@@ -178,43 +179,14 @@ public final class ProgressEngine {
         Block block = Allocator.tryAllocate(bytes);
         if (block != null) {
             action.accept(block);
-            return;
-        }
-        Thread.ofPlatform()
-                .name("rankwire-allocator")
-                .daemon()
-                .inheritInheritableThreadLocals(false)
-                .start(() -> allocateSlowly(bytes, action));
-        allocations++;
-    }
-
-    private void allocateSlowly(long bytes, Consumer<@Nullable Block> action) {
-        Block block = allocateOrNull(bytes);
-        run(() -> {
-            allocations--;
-            wakeupNeeded = true;
-            schedule(() -> {
-                action.accept(block);
-                return Task.Step.DONE;
-            });
-        });
-        // After an abort nobody else may be left to run that.
-        if (call(this::abortCause) != null) {
-            drain();
-        }
-    }
-
-    private static @Nullable Block allocateOrNull(long bytes) {
-        try {
-            return Allocator.allocate(bytes);
-        } catch (OutOfMemoryError e) {
-            return null;
+        } else {
+            allocations.add(bytes, action);
         }
     }
 
     /** Returns whether a task or an allocation is unfinished. */
     public boolean hasLocalWork() {
-        return !tasks.isEmpty() || allocations > 0;
+        return !tasks.isEmpty() || !allocations.isEmpty();
     }
 
     /** Flushes an output. What one advance sends to a socket shares a write, which costs far more than its bytes. */
@@ -356,7 +328,7 @@ public final class ProgressEngine {
         stop(cause);
     }
 
-    /** Takes the lock to fail all that is pending, and returns once all of it has ended. */
+    /** Takes the lock to fail all that is pending, and returns once its tasks have ended. */
     public void abort(Throwable cause) {
         run(() -> stop(cause));
         drain();

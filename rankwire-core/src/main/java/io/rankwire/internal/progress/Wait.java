@@ -57,6 +57,7 @@ public final class Wait implements Runnable {
      */
     private int reach = FIRST_LOOK;
 
+    private boolean hasLookedAtAll;
     private int endedIndex;
     /** A future whose completion ends the wait too. */
     private @Nullable CompletableFuture<?> alternative;
@@ -139,6 +140,7 @@ public final class Wait implements Runnable {
 
     boolean isOver() {
         int count = Math.min(reach, awaited.size());
+        hasLookedAtAll = count == awaited.size();
         reach = (int) Math.min(Integer.MAX_VALUE, 2L * reach);
         for (int i = 0; i < count; i++) {
             Completion completion = awaited.get(i);
@@ -186,6 +188,10 @@ public final class Wait implements Runnable {
         long elapsed = 0;
         boolean worked = true;
         while (!isOver()) {
+            if (thread.isInterrupted() && !hasLookedAtAll) {
+                // One further down the list may have ended.
+                continue;
+            }
             if (elapsed >= Math.min(limitNanos, MAX_DRIVING_NANOS) || elapsed - workedAt > patienceNanos) {
                 return false;
             }

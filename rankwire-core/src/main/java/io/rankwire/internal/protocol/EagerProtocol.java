@@ -28,7 +28,7 @@ public final class EagerProtocol {
     public static void land(
             ProgressEngine progress, MemorySegment payload, long offset, Buffer target, Recipient recipient) {
         if (!(target instanceof HostBuffer host)) {
-            LocalCopy.land(progress, keep(payload, offset, target.bytes()), target, recipient);
+            Landing.start(progress, keep(payload, offset, target.bytes()), target, recipient);
             return;
         }
         try {

@@ -1,9 +1,7 @@
 package io.rankwire.internal.protocol;
 
 import io.rankwire.internal.buffer.Buffer;
-import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.device.DeviceFault;
-import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Task;
 import java.util.function.Consumer;
@@ -35,38 +33,6 @@ public final class LocalCopy implements Task {
             Buffer target,
             Consumer<@Nullable TransferError> then) {
         progress.schedule(new LocalCopy(source, target, then));
-    }
-
-    /** Puts a whole payload into a buffer of its size once that is ready, and frees the payload. */
-    public static void land(ProgressEngine progress, Block payload, Buffer target, Recipient recipient) {
-        if (target.isReady()) {
-            landNow(progress, payload, target, recipient);
-            return;
-        }
-        progress.when(() -> target.isReady() || progress.abortCause() != null, () -> {
-            if (target.isReady()) {
-                landNow(progress, payload, target, recipient);
-            } else {
-                payload.free();
-                var fault = new DeviceFault("the world was aborted: " + progress.abortCause());
-                recipient.onFailed(new TransferError.BadMemory(fault), false);
-            }
-        });
-    }
-
-    private static void landNow(ProgressEngine progress, Block payload, Buffer target, Recipient recipient) {
-        Buffer source = HostBuffer.of(payload);
-        LocalCopy copy = new LocalCopy(() -> source, target, error -> {
-            payload.free();
-            if (error == null) {
-                recipient.onReceived();
-            } else {
-                recipient.onFailed(error, true);
-            }
-        });
-        if (target.bytes() > STEP_BYTES || copy.step() != Step.DONE) {
-            progress.schedule(copy);
-        }
     }
 
     @Override

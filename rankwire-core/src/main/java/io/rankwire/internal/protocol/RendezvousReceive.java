@@ -4,6 +4,7 @@ import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** An offered payload at its receiver, until it has been fetched or refused. */
@@ -21,6 +22,9 @@ public final class RendezvousReceive {
     /** Where the payload goes if it began to move before there was a buffer for it. */
     private @Nullable Block buffered;
 
+    /** Set while memory is being found for it. */
+    private @Nullable Runnable onNoMemory;
+
     private boolean active;
     private boolean over;
 
@@ -37,16 +41,10 @@ public final class RendezvousReceive {
         recipient = next;
     }
 
-    /** Says that it is going to be fetched, so that the rank neither closes nor counts as stuck before that. */
-    public void activate() {
-        transfers.activeReceives += active || over ? 0 : 1;
-        active = !over;
-    }
-
-    /** Takes {@link #activate} back for a payload that stays on offer. */
-    public void deactivate() {
-        transfers.activeReceives -= active ? 1 : 0;
-        active = false;
+    /** Counts it as going to be fetched, so that the rank neither closes nor counts as stuck before that. */
+    private void setActive(boolean value) {
+        transfers.activeReceives += Boolean.compare(value, active);
+        active = value;
     }
 
     /** Returns whether it waits for {@link #fetch}, {@link #buffer} or {@link #view}. */
@@ -59,15 +57,44 @@ public final class RendezvousReceive {
         for (Protocol candidate : Protocol.ALL) {
             receiver = candidate.accept(this, target);
             if (receiver != null) {
-                activate();
+                setActive(true);
                 receiver.start();
                 return;
             }
         }
     }
 
-    /** Moves a payload that is on offer into a block, which goes to whoever is the recipient at the end. */
-    public void buffer(Block block) {
+    /**
+     * Moves a payload that is on offer into new memory, which goes to whoever is the recipient at the end. If there is none, it
+     * stays on offer and an action runs. A second call while the memory is being found only replaces that action.
+     */
+    public void buffer(Runnable ifNoMemory) {
+        boolean begun = isAllocating();
+        onNoMemory = ifNoMemory;
+        if (!begun) {
+            setActive(true);
+            transfers.progress.allocate(bytes, this::onAllocated);
+        }
+    }
+
+    public boolean isAllocating() {
+        return onNoMemory != null;
+    }
+
+    private void onAllocated(@Nullable Block block) {
+        Runnable action = Objects.requireNonNull(onNoMemory);
+        onNoMemory = null;
+        if (block == null && isOnOffer()) {
+            setActive(false);
+            action.run();
+        } else if (block != null && isOnOffer()) {
+            fetchInto(block);
+        } else if (block != null) {
+            block.free();
+        }
+    }
+
+    private void fetchInto(Block block) {
         buffered = block;
         fetch(HostBuffer.of(block));
     }
@@ -100,12 +127,12 @@ public final class RendezvousReceive {
 
     /** Whatever the recipient is waiting for before it accepts, the bytes cannot wait. */
     void onUnasked() {
-        buffer(Allocator.allocateAnywhere(bytes));
+        fetchInto(Allocator.allocateAnywhere(bytes));
     }
 
     /** Takes no more verbs about it. */
     void close() {
-        deactivate();
+        setActive(false);
         over = true;
         transfers.forget(this);
     }

@@ -2,45 +2,80 @@ package io.rankwire.internal.protocol;
 
 import io.rankwire.internal.channel.Channel;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 
-/** The accepted sends whose bytes pass through one channel. They take turns, so a long one does not hold up the others. */
+/**
+ * The accepted sends whose bytes pass through one channel. Those on one of its connections take turns, so that a long one does
+ * not hold up the others.
+ */
 final class StreamQueue {
     private static final long TURN_BYTES = 1 << 20;
 
+    private final class Lane {
+        final Object connection;
+        final ArrayDeque<StreamProtocol.Sender> senders = new ArrayDeque<>(2);
+        private long bytesInTurn;
+
+        Lane(Object connection) {
+            this.connection = connection;
+        }
+
+        boolean step() {
+            StreamProtocol.Sender first = senders.getFirst();
+            long taken = first.send.isDecided() ? 0 : first.stream();
+            bytesInTurn += taken;
+            if (first.send.isDecided()) {
+                senders.removeFirst();
+                bytesInTurn = 0;
+                return true;
+            }
+            if (bytesInTurn >= TURN_BYTES && !channel.isMidStream()) {
+                senders.addLast(senders.removeFirst());
+                bytesInTurn = 0;
+            }
+            return taken > 0;
+        }
+    }
+
     private final Channel channel;
-    private final ArrayDeque<StreamProtocol.Sender> queue = new ArrayDeque<>();
-    private long bytesInTurn;
+    private final List<Lane> lanes = new ArrayList<>(1);
 
     StreamQueue(Channel channel) {
         this.channel = channel;
     }
 
     void add(StreamProtocol.Sender sender) {
-        queue.addLast(sender);
+        laneOf(channel.connectionOf(sender.send.number)).senders.addLast(sender);
+    }
+
+    private Lane laneOf(Object connection) {
+        for (Lane lane : lanes) {
+            if (lane.connection.equals(connection)) {
+                return lane;
+            }
+        }
+        lanes.add(new Lane(connection));
+        return lanes.getLast();
     }
 
     boolean isEmpty() {
-        return queue.isEmpty();
+        return lanes.isEmpty();
     }
 
     void clear() {
-        queue.clear();
+        lanes.clear();
     }
 
     /** Returns whether anything moved. */
     boolean step() {
-        StreamProtocol.Sender first = queue.getFirst();
-        long taken = first.send.isDecided() ? 0 : first.stream();
-        bytesInTurn += taken;
-        if (first.send.isDecided()) {
-            queue.removeFirst();
-            bytesInTurn = 0;
-            return true;
+        boolean moved = false;
+        for (int i = lanes.size() - 1; i >= 0; i--) {
+            moved |= lanes.get(i).step();
+            if (lanes.get(i).senders.isEmpty()) {
+                lanes.remove(i);
+            }
         }
-        if (bytesInTurn >= TURN_BYTES && !channel.isMidStream()) {
-            queue.addLast(queue.removeFirst());
-            bytesInTurn = 0;
-        }
-        return taken > 0;
+        return moved;
     }
 }

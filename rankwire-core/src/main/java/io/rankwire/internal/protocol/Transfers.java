@@ -209,10 +209,11 @@ public final class Transfers implements TransferListener {
 
     @Override
     public void onStep(long transfer, boolean toSender, int step, ByteBuffer ticket) {
+        Protocol.Receiver receiver = receiver(transfer);
         try {
             if (toSender) {
                 send(transfer).onStep(step, ticket);
-            } else if (receiver(transfer) instanceof Protocol.Receiver receiver) {
+            } else if (receiver != null) {
                 receiver.onStep(step, ticket);
             } else {
                 throw new ProtocolViolation("a step of the transfer " + transfer + ", which was not asked for");
@@ -224,9 +225,11 @@ public final class Transfers implements TransferListener {
 
     @Override
     public void onBroken(long transfer, boolean ours) {
-        if (ours && sends.get(transfer) instanceof RendezvousSend send) {
+        RendezvousSend send = ours ? sends.get(transfer) : null;
+        RendezvousReceive receive = ours ? null : receives.get(transfer);
+        if (send != null) {
             send.abandon(TransferError.PEER_LEFT, false);
-        } else if (!ours && receives.get(transfer) instanceof RendezvousReceive receive) {
+        } else if (receive != null) {
             receive.abandon(TransferError.PEER_LEFT, false);
         }
     }

@@ -39,7 +39,7 @@ public abstract class SocketInput {
     protected SocketInput(ReadableByteChannel channel, boolean inPlace, int capacity) {
         this.channel = channel;
         this.inPlace = inPlace;
-        this.block = Allocator.allocate(capacity);
+        this.block = Allocator.allocateAnywhere(capacity);
         this.buffer = block.memory();
         this.words = TcpFrame.words(buffer);
         this.view = buffer.asByteBuffer();

@@ -35,7 +35,7 @@ public abstract class SocketOutput {
 
     protected SocketOutput(GatheringByteChannel channel, int capacity) {
         this.channel = channel;
-        this.block = Allocator.allocate(capacity);
+        this.block = Allocator.allocateAnywhere(capacity);
         this.buffer = block.memory();
         this.words = TcpFrame.words(buffer);
         this.view = buffer.asByteBuffer();

@@ -16,7 +16,8 @@ final class AllGather extends Schedule {
     private final long blockBytes;
     private final boolean inPlace;
     private final boolean even;
-    private @Nullable Operand padded;
+    private @Nullable Operand paddedBlocks;
+    private boolean begun;
     private int step;
 
     AllGather(GlooSchedules shared, Call call, Operands operands, Parts parts, boolean blocking) {
@@ -32,11 +33,20 @@ final class AllGather extends Schedule {
     }
 
     @Override
+    protected void prepare() {
+        if (!even) {
+            long own = parts.bytes[rank()];
+            paddedBlocks = rounds.largeScratch(size() * blockBytes);
+            paddedBlocks.slice(rank() * blockBytes + own, blockBytes - own).fill((byte) 0);
+        }
+    }
+
+    @Override
     boolean run() {
         if (blockBytes == 0) {
             return false;
         }
-        return even ? nextEvenRound() : nextPaddedRound();
+        return paddedBlocks == null ? nextEvenRound() : nextPaddedRound(paddedBlocks);
     }
 
     private boolean nextEvenRound() {
@@ -49,12 +59,10 @@ final class AllGather extends Schedule {
         return step < size() - 1;
     }
 
-    private boolean nextPaddedRound() {
-        if (padded == null) {
-            padded = rounds.scratch(size() * blockBytes);
-            long own = parts.bytes[rank()];
-            padded.slice(rank() * blockBytes + own, blockBytes - own).fill((byte) 0);
-            rounds.copy(input(), 0, padded, rank() * blockBytes, own);
+    private boolean nextPaddedRound(Operand padded) {
+        if (!begun) {
+            begun = true;
+            rounds.copy(input(), 0, padded, rank() * blockBytes, parts.bytes[rank()]);
             return true;
         }
         if (step < size() - 1) {

@@ -247,6 +247,11 @@ public final class GlooChannel implements Channel {
     }
 
     @Override
+    public Object connectionOf(long transfer) {
+        return Objects.requireNonNull(sends.get(transfer)).connection;
+    }
+
+    @Override
     public boolean isMidStream() {
         return lastStream != null && lastStream.isMidData();
     }

@@ -1,2 +1,2 @@
-/** Gloo's frames, as a link that the engine can drive. */
+/** Gloo's frames, as a channel that the engine can drive. */
 package io.rankwire.gloo.internal.wire;
