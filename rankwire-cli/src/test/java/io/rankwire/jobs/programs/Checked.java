@@ -45,12 +45,16 @@ final class Checked {
             for (int peer = 0; peer < group.size(); peer++) {
                 sends.add(group.isend(mine, peer, TAG));
             }
-            for (int peer = 0; peer < group.size(); peer++) {
-                try (Tensor theirs = receive(group, peer, TAG, count)) {
-                    expect(theirs, peer + 1);
+            try {
+                for (int peer = 0; peer < group.size(); peer++) {
+                    try (Tensor theirs = receive(group, peer, TAG, count)) {
+                        expect(theirs, peer + 1);
+                    }
                 }
+            } finally {
+                // A cut link loses several peers, and a send that fails unseen would fail the close.
+                Request.awaitAll(sends);
             }
-            Request.awaitAll(sends);
             group.allReduce(mine, ReduceOp.SUM);
             expect(mine, group.size() * (group.size() + 1L) / 2);
             mine.close();
