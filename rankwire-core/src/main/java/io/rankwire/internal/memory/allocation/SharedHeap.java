@@ -1,6 +1,5 @@
 package io.rankwire.internal.memory.allocation;
 
-import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.os.Host;
 import io.rankwire.internal.os.MemoryLimit;
 import io.rankwire.internal.os.SharedFile;
@@ -63,16 +62,6 @@ public final class SharedHeap {
     /** Returns why this process has no shared heap, if it has none. */
     public static Optional<String> obstacle() {
         return Optional.ofNullable(OBSTACLE);
-    }
-
-    /** Returns whether a segment is a part of the heap, and not one that has an arena of its own. */
-    public static boolean holds(MemorySegment part) {
-        SharedHeap heap = INSTANCE;
-        if (heap == null || !Bytes.isStable(part)) {
-            return false;
-        }
-        long offset = part.address() - heap.memory().address();
-        return offset >= 0 && offset < heap.memory().byteSize();
     }
 
     public MemorySegment memory() {

@@ -1,18 +1,11 @@
 package io.rankwire.internal.transport.tcp;
 
 import io.rankwire.internal.memory.Bytes;
-import io.rankwire.internal.memory.allocation.SharedHeap;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
 
 /** Writes {@link TcpFrame}s. */
 final class TcpOutput extends SocketOutput {
-    /**
-     * A long frame gains more from not being copied than from sharing a write. Only the heap's memory goes that way, since
-     * any other might vanish when half the frame is out.
-     */
-    private final int longFrameBytes;
-
     /** Whether the channel may be given a tensor's native memory, which can vanish during the call. */
     private final boolean inPlace;
 
@@ -24,23 +17,15 @@ final class TcpOutput extends SocketOutput {
     TcpOutput(GatheringByteChannel channel, boolean inPlace, int capacity) {
         super(channel, capacity);
         this.inPlace = inPlace;
-        this.longFrameBytes = TcpFrame.payloadLimit(capacity) / 4;
     }
 
     boolean send(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
         if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
             return false;
         }
-        if (length >= longFrameBytes && inPlace && SharedHeap.holds(payload)) {
-            putHeader(length | flag, head, context, value);
-            int taken = writeThrough(payload, offset, length);
-            Bytes.copy(payload, offset + taken, buffer, end, length - taken);
-            end += length - taken;
-        } else {
-            Bytes.copy(payload, offset, buffer, end + TcpFrame.HEADER_BYTES, length);
-            putHeader(length | flag, head, context, value);
-            end += length;
-        }
+        Bytes.copy(payload, offset, buffer, end + TcpFrame.HEADER_BYTES, length);
+        putHeader(length | flag, head, context, value);
+        end += length;
         return true;
     }
 
