@@ -30,22 +30,27 @@ public final class VirtualThreads {
 
     private record Finding(long version, List<String> threads, long staleAtNanos) {}
 
-    /** In a JVM of several ranks, the older threads are not this rank's, and nor is one that waits in another world. */
+    /** In a JVM of several ranks, the older threads are not this rank's. */
     private final long afterId;
+
+    /** How a frame of a thread that waits in a world starts, if other worlds' threads are to be left out. */
+    private final @Nullable String waitFrame;
 
     private volatile @Nullable Finding last;
     private volatile boolean looking;
 
-    private VirtualThreads(long afterId) {
+    private VirtualThreads(long afterId, @Nullable String waitFrame) {
         this.afterId = afterId;
+        this.waitFrame = waitFrame;
     }
 
     public static VirtualThreads all() {
-        return new VirtualThreads(0);
+        return new VirtualThreads(0, null);
     }
 
-    public static VirtualThreads startedAfter(Thread first) {
-        return new VirtualThreads(first.threadId());
+    /** Leaves out the older threads, and those that are in a method of the class in which another world's threads wait. */
+    public static VirtualThreads startedAfter(Thread first, Class<?> wait) {
+        return new VirtualThreads(first.threadId(), wait.getName() + ".");
     }
 
     /**
@@ -130,8 +135,8 @@ public final class VirtualThreads {
     /** Reads a thread's frames, which end with an empty line. */
     private boolean mightAct(String name, BufferedReader lines) {
         List<String> frames = lines.lines().takeWhile(frame -> !frame.isEmpty()).toList();
+        String waiting = waitFrame;
         return !PlatformThreads.isOwn(name, () -> frames)
-                && !(afterId > 0
-                        && frames.stream().anyMatch(frame -> frame.contains("io.rankwire.internal.engine.Wait.")));
+                && (waiting == null || frames.stream().noneMatch(frame -> frame.contains(waiting)));
     }
 }

@@ -2,6 +2,7 @@ package io.rankwire.internal.runtime;
 
 import io.rankwire.internal.diagnose.PlatformThreads;
 import io.rankwire.internal.diagnose.VirtualThreads;
+import io.rankwire.internal.progress.Wait;
 import org.jspecify.annotations.Nullable;
 
 /** A thread of {@code runLocal}, with the threads that it starts and the common pool's. The job closes its world. */
@@ -11,7 +12,7 @@ final class ThreadEmbedder extends JavaEmbedder {
     @Override
     public void adopt(World world) {
         started = Thread.currentThread().getThreadGroup();
-        watch(VirtualThreads.startedAfter(Thread.currentThread()));
+        watch(VirtualThreads.startedAfter(Thread.currentThread(), Wait.class));
     }
 
     @Override
