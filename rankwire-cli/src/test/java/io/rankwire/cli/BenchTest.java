@@ -97,8 +97,8 @@ class BenchTest {
         assertThat(Json.parse(Files.readString(folder.resolve("a.json")))
                         .path("jvm_options")
                         .toString())
-                .contains("jdk.incubator.vector", "CompileCommandFile", "-Xss2m")
-                .doesNotContain("TieredStopAtLevel", "tmpdir");
+                .contains("jdk.incubator.vector", "-Xss2m")
+                .doesNotContain("-XX:", "tmpdir");
         assertThat(temporary).isEmptyDirectory();
     }
 
