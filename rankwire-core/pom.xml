@@ -13,6 +13,10 @@
   <name>Rankwire core</name>
   <description>Tensors, process groups, transports and stores.</description>
 
+  <properties>
+    <rankwire.testJvms>2</rankwire.testJvms>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
@@ -48,7 +52,6 @@
       </activation>
       <properties>
         <groups>!slow</groups>
-        <rankwire.testJvms>2</rankwire.testJvms>
       </properties>
     </profile>
   </profiles>

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -35,7 +36,8 @@ import org.junit.jupiter.params.provider.ValueSource;
  * their heads say, which is over shared memory.
  */
 @EnabledOnOs(OS.LINUX)
-@Execution(ExecutionMode.SAME_THREAD) // Some fill both cores by themselves.
+@Isolated // Some fill both cores by themselves.
+@Execution(ExecutionMode.SAME_THREAD)
 class ExamplesTest {
     private static final Path EXAMPLES = Command.CHECKOUT.resolve("examples");
 
