@@ -250,6 +250,11 @@ public final class Communicator {
         return !selfSent;
     }
 
+    /** Returns whether its wildcards will match or fail without any peer's doing, and so are part of no deadlock. */
+    boolean hasSparedWildcards() {
+        return wildcardsSpared;
+    }
+
     private void failSparedWildcards() {
         wildcardsSpared = false;
         Peer leaver = Objects.requireNonNull(lastLeaver);

@@ -204,7 +204,7 @@ public abstract class Receive extends Operation implements Recipient {
         } else {
             worldRanks.set(source);
         }
-        return isPosted;
+        return isPosted && !(source == ANY && group.hasSparedWildcards());
     }
 
     @Override

@@ -12,6 +12,8 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs {@link Simulation}s. The properties {@code rankwire.sim.first} and {@code rankwire.sim.seeds} choose which. */
 class SimulatorTest {
@@ -71,6 +73,15 @@ class SimulatorTest {
         Set<String> seen = new HashSet<>();
         new Simulation(37_874, ScriptWriter::write, seen, null).run();
         assertThat(seen).contains("FREEZE", "deadlock");
+    }
+
+    /** In these seeds a rank whose peers have all closed is paused while a message to itself keeps its wildcard posted. */
+    @ParameterizedTest
+    @ValueSource(longs = {99_471, 522_492})
+    void aWildcardThatIsAboutToFailIsNoDeadlock(long seed) {
+        Set<String> seen = new HashSet<>();
+        new Simulation(seed, ScriptWriter::write, seen, null).run();
+        assertThat(seen).containsAnyOf("PAUSE", "FREEZE").contains("source left");
     }
 
     @Test
