@@ -327,6 +327,8 @@
                 <excludes>
                   <exclude>io.rankwire.internal</exclude>
                   <exclude>io.rankwire.*.internal</exclude>
+                  <!-- This module exports nothing. -->
+                  <exclude>io.rankwire.cuda</exclude>
                 </excludes>
               </parameter>
             </configuration>
