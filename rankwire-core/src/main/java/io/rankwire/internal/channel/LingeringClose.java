@@ -40,18 +40,20 @@ final class LingeringClose implements Task, Endpoint.Receiver {
         }
         endpoint.flush();
         // What is in a ring stays there for its reader.
-        if ((written && !endpoint.isBuffered()) || !progress.mayWaitForPeers(endNanos) || hasPeerClosed()) {
+        boolean lingers = (!written || endpoint.isBuffered()) && progress.mayWaitForPeers(endNanos);
+        int arrived = lingers ? discardInput() : Endpoint.ENDED;
+        if (arrived == Endpoint.ENDED || peerLeaves) {
             endpoint.close();
             return Step.DONE;
         }
-        return Step.STALLED;
+        return arrived > 0 ? Step.WORKED : Step.STALLED;
     }
 
-    private boolean hasPeerClosed() {
+    private int discardInput() {
         try {
-            return endpoint.poll(this) == Endpoint.ENDED || peerLeaves;
+            return endpoint.poll(this);
         } catch (ProtocolViolation unreadable) {
-            return true;
+            return Endpoint.ENDED;
         }
     }
 

@@ -84,6 +84,14 @@ class SimulatorTest {
         assertThat(seen).containsAnyOf("PAUSE", "FREEZE").contains("source left");
     }
 
+    /** In this seed a closing rank gives up on a frozen peer, which wakes and writes just before it closes its socket. */
+    @Test
+    void readingWhatADroppedPeerWroteCountsAsWork() {
+        Set<String> seen = new HashSet<>();
+        new Simulation(214_767, ScriptWriter::write, seen, null).run();
+        assertThat(seen).contains("FREEZE", "collective failed");
+    }
+
     @Test
     void aSeedReplaysExactly() {
         for (long seed = 0; seed < 50; seed++) {
