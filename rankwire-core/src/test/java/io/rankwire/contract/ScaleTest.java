@@ -184,6 +184,8 @@ class ScaleTest {
                 awaitNudge(world, 0);
                 Thread.sleep(100);
                 world.send(number(1), 0, count - 2);
+                // Its close would end the other receives too, and the first of them would be the answer.
+                awaitNudge(world, 0);
                 return;
             }
             List<Request> open = new ArrayList<>();
@@ -193,6 +195,7 @@ class ScaleTest {
             nudge(world, 1);
             assertThat(Request.awaitAny(open)).isEqualTo(count - 2);
             open.forEach(Request::cancel);
+            nudge(world, 1);
         });
     }
 
