@@ -12,11 +12,6 @@ public final class Host {
 
     private Host() {}
 
-    /** Returns whether this is 64-bit Linux, and the JVM allows Rankwire native access. */
-    public static boolean hasNativeAccess() {
-        return Libc.obstacle().isEmpty();
-    }
-
     public static long memoryBytes() throws IOException {
         return Libc.callLong("sysconf", SC_PHYS_PAGES) * Libc.callLong("sysconf", SC_PAGESIZE);
     }
