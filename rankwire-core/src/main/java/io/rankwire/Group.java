@@ -27,6 +27,9 @@ final class Group implements ProcessGroup {
     private final Strings strings;
     private final Callbacks callbacks;
 
+/** Kept so that a loop of receives makes no garbage. */
+private @Nullable MessageStatus lastStatus;
+
     Group(Session session) {
         this(session, session.world().engine().world());
     }
@@ -43,6 +46,15 @@ final class Group implements ProcessGroup {
             // Each call keeps the checks reachable until it has posted its operation.
             group.closeWhenUnreachable(check);
         }
+    }
+
+    private Status status(Result result) {
+        MessageStatus status = lastStatus;
+        if (status == null || !status.describes(result)) {
+            status = new MessageStatus(result);
+            lastStatus = status;
+        }
+        return status;
     }
 
     private Request request(Operation posted) {
@@ -95,7 +107,7 @@ final class Group implements ProcessGroup {
     public void send(Tensor t, int dst, int tag) {
         check.destination("send", dst, tag);
         try (Unconfined out = Unconfined.of(check.readable("send", t), true)) {
-            calls.send(out.region(), dst, tag, true).finish();
+calls.send(out.region(), dst, tag);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         } finally {
@@ -107,9 +119,9 @@ final class Group implements ProcessGroup {
     public Status recv(Tensor t, int src, int tag) {
         check.source("recv", src, tag);
         try (Unconfined in = Unconfined.of(check.writable("recv", t), false)) {
-            Result result = calls.receive(in.region(), src, tag, true).finish();
-            in.copyBack();
-            return new MessageStatus(result);
+            Result result = calls.receive(in.region(), src, tag);
+in.copyBack();
+return status(result);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         } finally {
@@ -121,7 +133,7 @@ final class Group implements ProcessGroup {
     public Request isend(Tensor t, int dst, int tag) {
         check.destination("isend", dst, tag);
         try {
-            return request(calls.send(check.unconfined("isend", check.readable("isend", t)), dst, tag, false));
+            return request(calls.startSend(check.unconfined("isend", check.readable("isend", t)), dst, tag, false));
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         }
@@ -131,7 +143,7 @@ final class Group implements ProcessGroup {
     public Request irecv(Tensor t, int src, int tag) {
         check.source("irecv", src, tag);
         try {
-            return request(calls.receive(check.unconfined("irecv", check.writable("irecv", t)), src, tag, false));
+            return request(calls.startReceive(check.unconfined("irecv", check.writable("irecv", t)), src, tag, false));
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         }
@@ -163,8 +175,7 @@ final class Group implements ProcessGroup {
         check.destination("sendString", dst, tag);
         try {
             strings.send(
-                    bytes -> calls.send(Tensor.wrap(bytes).region(), dst, tag, true)
-                            .finish(),
+                    bytes -> calls.send(Tensor.wrap(bytes).region(), dst, tag),
                     Arguments.present(text, "the string"),
                     dst,
                     tag);
@@ -219,8 +230,8 @@ final class Group implements ProcessGroup {
         try (Unconfined in = Unconfined.of(check.writable("sendRecv", recv), false);
                 Unconfined out = Unconfined.of(check.readable("sendRecv", send), true)) {
             Result result = calls.sendRecv(out.region(), dst, sendTag, in.region(), src, recvTag);
-            in.copyBack();
-            return new MessageStatus(result);
+in.copyBack();
+return status(result);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         } finally {

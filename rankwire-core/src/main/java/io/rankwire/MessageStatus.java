@@ -11,7 +11,12 @@ class MessageStatus implements Status {
         this.result = result;
     }
 
-    @Override
+    @SuppressWarnings("ReferenceEquality")
+final boolean describes(Result other) {
+return result == other;
+}
+
+@Override
     public final int source() {
         return result.source();
     }

@@ -21,7 +21,8 @@ final class FrameDecoder implements Endpoint.Receiver {
     private final TransferListener transfers;
     private final ByteBuffer offerWords = Frame.newOffer();
     private final MemorySegment offerPayload = MemorySegment.ofBuffer(offerWords);
-    private long messagesReceived;
+    private final Envelope envelope = new Envelope();
+private long messagesReceived;
     private long[] shape = {0};
     private Datatype measuredDtype = Datatype.INT8;
     private long measuredBytes;
@@ -97,7 +98,7 @@ final class FrameDecoder implements Endpoint.Receiver {
                 || (shaped && bytes != (dtype == measuredDtype ? measuredBytes : measure(dtype)))) {
             throw new ProtocolViolation("a message whose tag, size and shape do not agree");
         }
-        return new Envelope(peer, context, Frame.tag(head), dtype, shaped ? shape : null, bytes, ++messagesReceived);
+        return envelope.set(peer, context, Frame.tag(head), dtype, shaped ? shape : null, bytes, ++messagesReceived);
     }
 
     private void onOffer(long head, long context, long transfer, MemorySegment buffer, long offset, int length) {

@@ -2,7 +2,7 @@ package io.rankwire.internal.channel;
 
 import java.lang.foreign.MemorySegment;
 
-/** Takes a peer's verbs about messages, groups and itself. Memory is valid only during the call, which must not poll or close. */
+/** Takes a peer's verbs about messages, groups and itself. Memory and envelopes are valid only during the call, which must not poll or close. */
 public interface MessageListener {
     void onEager(Envelope envelope, MemorySegment buffer, long offset);
 

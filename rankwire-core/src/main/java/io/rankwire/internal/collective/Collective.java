@@ -191,7 +191,7 @@ public abstract class Collective extends Operation implements Task {
             claimInput(read);
         }
         if (written != null) {
-            claim = written.storage().claim(this, written.offset(), written.end(), same, true, isBlocking());
+            claim = written.storage().claim(new Claim(true, isBlocking()), this, written.offset(), written.end(), same);
             output = new Operand(Buffer.of(Objects.requireNonNull(operands.output())), true);
         }
         if (read != null && operands.isInPlace()) {
@@ -201,7 +201,7 @@ public abstract class Collective extends Operation implements Task {
 
     private void claimInput(Region read) {
         // A receive on another thread may detach the input as soon as it is claimed.
-        Claim claimed = read.storage().claim(this, read.offset(), read.end(), true, false, isBlocking());
+        Claim claimed = read.storage().claim(new Claim(false, isBlocking()), this, read.offset(), read.end(), true);
         if (operands.isInPlace()) {
             claimed.release();
         } else {

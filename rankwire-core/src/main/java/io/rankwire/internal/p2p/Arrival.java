@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A message that no receive has asked for yet. Its payload is here, on its way here, or still at the sender. */
 final class Arrival implements Recipient {
-    final Envelope envelope;
+    final Envelope envelope = new Envelope();
 
     // Its places in the UnexpectedQueue.
     MatchTable.@Nullable Entry<Arrival> entry;
@@ -37,13 +37,13 @@ final class Arrival implements Recipient {
 
     Arrival(MessageEngine engine, Envelope envelope, Block payload) {
         this.engine = engine;
-        this.envelope = envelope;
+        this.envelope.set(envelope);
         this.payload = payload;
     }
 
     Arrival(MessageEngine engine, Envelope envelope, RendezvousReceive offer) {
         this.engine = engine;
-        this.envelope = envelope;
+        this.envelope.set(envelope);
         this.offer = offer;
         offer.setRecipient(this);
     }

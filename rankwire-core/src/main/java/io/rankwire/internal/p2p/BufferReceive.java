@@ -1,12 +1,14 @@
 package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.buffer.Buffer;
+import io.rankwire.internal.buffer.DeviceBuffer;
 import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.channel.Envelope;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.protocol.EagerProtocol;
 import io.rankwire.internal.protocol.Landing;
@@ -14,41 +16,61 @@ import io.rankwire.internal.protocol.RendezvousReceive;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /** A receive into a given buffer, which the message must fill. */
 public final class BufferReceive extends Receive {
-    private final Datatype dtype;
-    private final long[] shape;
-    final long bytes;
-    /** Empty until its bytes are claimed and once it has ended, so that a request which the program keeps does not keep its tensor. */
-    private Buffer buffer = HostBuffer.EMPTY;
+    private static final Block NO_BLOCK = HostBuffer.EMPTY.block();
 
-    BufferReceive(
-            Communicator group,
-            boolean blocking,
-            long context,
-            int src,
-            int tag,
-            Datatype dtype,
-            long[] shape,
-            long bytes) {
-        super(group, blocking, context, src, tag);
-        this.dtype = dtype;
-        this.shape = shape;
-        this.bytes = bytes;
+    /** The thread that may use it again, if it is for blocking calls. */
+    final long threadId = Thread.currentThread().threadId();
+
+    private Datatype dtype = Datatype.UINT8;
+    private long[] shape = Shapes.FLAT;
+    long bytes;
+
+    /** Dropped at the end, so that a request which the program keeps does not keep its tensor. */
+    private Block block = NO_BLOCK;
+
+    private long offset;
+    private long mark;
+    private final @Nullable Claim ownClaim = isBlocking() ? new Claim(true, true) : null;
+    private @Nullable Result result;
+
+    /** Creates one that has yet to {@link #claim} its tensor. */
+    BufferReceive(Communicator group, boolean blocking) {
+        super(group, blocking, group.id(), ANY, ANY);
     }
 
     /** Creates a step of a collective. */
     public BufferReceive(Communicator group, int src, int tag, Buffer buffer) {
-        this(group, false, Contexts.collectivesOf(group.id()), src, tag, Datatype.UINT8, Shapes.FLAT, buffer.bytes());
-        this.buffer = buffer;
+        super(group, false, Contexts.collectivesOf(group.id()), src, tag);
+        block = buffer.block();
+        offset = buffer.offset();
+        bytes = buffer.bytes();
+        mark = buffer instanceof DeviceBuffer device ? device.mark() : 0;
     }
 
-    /** Claims the bytes that it writes. Call it with no lock held. */
-    void claim(Region region) {
-        claim = region.storage().claim(this, region.offset(), region.end(), false, true, isBlocking());
+    /** Readies it for a message, and claims the bytes that it writes. Call it with no lock held. */
+    void claim(Region region, int src, int tag) {
+        restart();
+        askFor(src, tag);
+        dtype = region.dtype();
+        shape = region.shape();
+        offset = region.offset();
+        bytes = region.bytes();
+        claim = region.storage().claim(ownClaim != null ? ownClaim : new Claim(true, false), this, offset, offset + bytes, false);
+        block = region.storage().block();
+        mark = block.mark();
+    }
 
-        buffer = Buffer.of(region);
+    /** Returns whether no other thread can know of one that has succeeded, so that it may {@link #claim} again. */
+    boolean isReusable() {
+        return ownClaim != null && ownClaim.isReusable();
+    }
+
+    private Buffer buffer() {
+        return block.isOnDevice() ? new DeviceBuffer(block, offset, bytes, mark) : new HostBuffer(block, offset, bytes);
     }
 
     @Override
@@ -102,31 +124,41 @@ public final class BufferReceive extends Receive {
     }
 
     @Override
-    protected void land(MemorySegment payload, long offset) {
-        EagerProtocol.land(progress, payload, offset, buffer, this);
+    protected void land(MemorySegment payload, long from) {
+        if (block.isOnDevice()) {
+            super.land(payload, from);
+        } else {
+            EagerProtocol.land(payload, from, block.memory(), offset, bytes, this);
+        }
     }
 
     @Override
     public void onBuffered(Block payload) {
-        Landing.start(progress, payload, buffer, this);
+        Landing.start(progress, payload, buffer(), this);
     }
 
     @Override
     protected void fetch(RendezvousReceive offer) {
-        offer.fetch(buffer);
+        offer.fetch(buffer());
     }
 
     @Override
     protected void release(boolean succeeded) {
-        buffer = HostBuffer.EMPTY;
+        block = NO_BLOCK;
     }
 
     @Override
     public Result result() {
         Envelope envelope = envelope();
-        long[] sent = envelope.dimensions() == null && shape.length == 1 ? shape : envelope.shape();
-        return new Result(
-                group.rankOf(envelope.source()), envelope.tag(), dtype, envelope.dtype() == null ? shape : sent);
+        int from = group.rankOf(envelope.source());
+        boolean isAsAsked = envelope.dtype() == null || (envelope.dimensions() == null && shape.length == 1);
+        long[] sent = isAsAsked ? shape : envelope.shape();
+        Result last = result;
+        if (last == null || last.source() != from || last.tag() != envelope.tag() || last.dtype() != dtype || last.shape() != sent) {
+            last = new Result(from, envelope.tag(), dtype, sent);
+            result = last;
+        }
+        return last;
     }
 
     @Override

@@ -273,7 +273,7 @@ public final class Communicator {
 
     /** Returns the failure of an operation that needs a member which has left. */
     public Failure lost(Operation operation, Peer peer) {
-        String hint = operation instanceof Receive receive && receive.matched == null
+        String hint = operation instanceof Receive receive && !receive.isMatched
                 ? Hints.nearMiss(receive).map(text -> ". Hint: " + text).orElse("")
                 : "";
         return new Failure.PeerLost(rankOf(peer.rank), operation.subject() + " failed, because " + fate(peer) + hint);

@@ -68,14 +68,7 @@ public final class MessageEngine {
         return List.of(peers);
     }
 
-    public boolean isQuiet() {
-        for (Peer peer : peers) {
-            if (!peer.isQuiet()) {
-                return false;
-            }
-        }
-        return true;
-    }
+    
 
     /** Polls each peer that may have news or work, and returns whether any had. */
     public boolean poll() {

@@ -88,6 +88,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
     protected final void end(@Nullable Failure failure) {
         if (trace != null) {
             trace.end(failure);
+trace = null;
         }
         complete(failure);
         if (parent != null) {

@@ -2,6 +2,8 @@ package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.protocol.EagerProtocol;
 import io.rankwire.internal.protocol.TransferError;
@@ -57,22 +59,24 @@ public final class Outbox {
         creditBytes += bytes;
     }
 
-    /** Sends a message whole if that can be done now, ahead of nothing. The caller flushes. */
-    boolean trySend(long context, int tag, Datatype dtype, long[] shape, Buffer source) {
-        return queue.isEmpty() && goesEagerly(context, source) && sendEager(context, tag, dtype, shape, source);
+    /** Sends a small message on the host whole, if that can be done now, ahead of nothing. The caller flushes. */
+    boolean trySend(long context, int tag, Region source) {
+        return queue.isEmpty()
+                && hasCredit(context, source.bytes())
+                && sendEager(context, tag, source.dtype(), source.shape(), source.storage().block(), source.offset(), source.bytes());
     }
 
     private boolean goesEagerly(long context, Buffer source) {
         return EagerProtocol.fits(channel, source) && hasCredit(context, source.bytes());
     }
 
-    private boolean sendEager(long context, int tag, Datatype dtype, long[] shape, Buffer source) {
-        if (!EagerProtocol.send(channel, context, tag, dtype, shape, source)) {
+    private boolean sendEager(long context, int tag, Datatype dtype, long[] shape, Block block, long offset, long bytes) {
+        if (!channel.sendEager(context, tag, dtype, shape, block.memory(), offset, (int) bytes)) {
             return false;
         }
-        creditBytes -= Budget.cost(context, source.bytes());
+        creditBytes -= Budget.cost(context, bytes);
         messagesSent++;
-        eagerBytes += source.bytes();
+        eagerBytes += bytes;
         return true;
     }
 
@@ -107,7 +111,7 @@ public final class Outbox {
 
     private boolean writeEager(Send send) {
         try {
-            if (!sendEager(send.context, send.tag, send.dtype, send.shape, send.buffer)) {
+            if (!sendEager(send.context, send.tag, send.dtype, send.shape, send.buffer.block(), send.buffer.offset(), send.bytes)) {
                 return false;
             }
         } catch (IllegalStateException | InternalError e) {

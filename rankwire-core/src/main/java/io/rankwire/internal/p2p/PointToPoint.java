@@ -3,6 +3,7 @@ package io.rankwire.internal.p2p;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.memory.storage.Storage;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Wait;
 import java.util.List;
@@ -19,6 +20,12 @@ public final class PointToPoint {
     private final ProgressEngine progress;
     private final long context;
 
+    /**
+     * A blocking receive that has ended. Its thread uses it again, as garbage would cost a small message more than all else: each
+     * fresh page of the young generation is a page fault.
+     */
+    private @Nullable BufferReceive spare;
+
     public PointToPoint(Communicator group) {
         this.group = group;
         this.engine = group.engine;
@@ -26,14 +33,73 @@ public final class PointToPoint {
         this.context = group.id();
     }
 
+    public void send(Region region, int dst, int tag) {
+        if (!trySendAtOnce(region, dst, tag, null)) {
+            posted(prepareSend(region, dst, tag, true)).finish();
+        }
+    }
+
     /** Starts a send. For a blocking one, the caller then {@linkplain Operation#finish finishes} it. */
-    public Operation send(Region region, int dst, int tag, boolean blocking) {
+    public Operation startSend(Region region, int dst, int tag, boolean blocking) {
         Send send = newSend(region, dst, tag, blocking);
-        if (!send.trySendAtOnce(region)) {
+        if (!trySendAtOnce(region, dst, tag, send)) {
             send.claim(region);
             send.post();
         }
         return send;
+    }
+
+    /**
+     * The early exit of a small message: takes the lock to put it into the channel at once, with no claim on its tensor.
+     * Returns false if it has to be claimed and posted after all.
+     *
+     * @param request what to end, unless the call is blocking and so needs no object
+     */
+    private boolean trySendAtOnce(Region region, int dst, int tag, @Nullable Send request) {
+        Peer peer = group.member(dst);
+        if (region.bytes() > peer.channel.eagerLimit()) {
+            return false;
+        }
+        progress.enter();
+        try {
+            if (!peer.outbox.hasCredit(context, region.bytes())) {
+                // A rank that only sends has had no reason to read the credit that came back.
+                progress.advance();
+            }
+            boolean traced = engine.tracer.isOn();
+            long startNanos = traced ? System.nanoTime() : 0;
+            if (group.isClosed() || group.hasLeft(peer) || !tryWrite(region, peer, tag)) {
+                return false;
+            }
+            // The flush of a ring stalls until the frame's cache line is here, so work before it is free.
+            engine.history.add(History.Kind.SEND, peer.rank, tag, region.dtype(), region.bytes());
+            if (request != null || traced) {
+                (request != null ? request : newSend(region, dst, tag, true)).onSentAtOnce(startNanos);
+            }
+            if (request == null || request.isBlocking()) {
+                progress.flush(peer.channel);
+            } else {
+                progress.flushSoon(peer.channel);
+            }
+            return true;
+        } finally {
+            progress.unlock();
+        }
+    }
+
+    private boolean tryWrite(Region region, Peer peer, int tag) {
+        Storage storage = region.storage();
+        if (!storage.lockIfReadable(region.offset(), region.end())) {
+            return false;
+        }
+        try {
+            return peer.outbox.trySend(context, tag, region);
+        } catch (InternalError unmapped) {
+            // The posted send meets the same trouble, and reports it.
+            return false;
+        } finally {
+            storage.unlock();
+        }
     }
 
     private Send newSend(Region region, int dst, int tag, boolean blocking) {
@@ -45,8 +111,29 @@ public final class PointToPoint {
         return operation;
     }
 
-    /** Starts a receive, like {@link #send}. */
-    public Operation receive(Region region, int src, int tag, boolean blocking) {
+    public Result receive(Region region, int src, int tag) {
+        return finish(prepareBlockingReceive(region, src, tag));
+    }
+
+    private Result finish(BufferReceive receive) {
+        Result result = posted(receive).finish();
+        if (receive.isReusable()) {
+            spare = receive;
+        }
+        return result;
+    }
+
+    private BufferReceive prepareBlockingReceive(Region region, int src, int tag) {
+        BufferReceive receive = spare;
+        if (receive == null || receive.threadId != Thread.currentThread().threadId()) {
+ receive = new BufferReceive(group, true);
+ } else { spare = null; }
+        receive.claim(region, src, tag);
+        return receive;
+    }
+
+    /** Starts a receive, like {@link #startSend}. */
+    public Operation startReceive(Region region, int src, int tag, boolean blocking) {
         return posted(prepareReceive(region, src, tag, blocking));
     }
 
@@ -59,9 +146,8 @@ public final class PointToPoint {
 
     /** Returns a receive that has claimed its tensor, and is still to be posted. */
     public Operation prepareReceive(Region region, int src, int tag, boolean blocking) {
-        var receive =
-                new BufferReceive(group, blocking, context, src, tag, region.dtype(), region.shape(), region.bytes());
-        receive.claim(region);
+        var receive = new BufferReceive(group, blocking);
+receive.claim(region, src, tag);
         return receive;
     }
 
@@ -88,9 +174,9 @@ public final class PointToPoint {
         // With one tensor at both ends, the send has to hold the old values before the receive claims them.
         boolean apart = !out.storage().equals(in.storage())
                 && out.bytes() <= group.member(dst).channel.eagerLimit();
-        Operation lone = apart ? sendAtOnceAndPrepareReceive(out, dst, sendTag, in, src, receiveTag) : null;
+        BufferReceive lone = apart ? sendAtOnceAndPrepareReceive(out, dst, sendTag, in, src, receiveTag) : null;
         if (lone != null) {
-            return posted(lone).finish();
+            return finish(lone);
         }
         Operation send = prepareSend(out, dst, sendTag, true);
         Operation receive;
@@ -105,13 +191,13 @@ public final class PointToPoint {
     }
 
     /** Returns null, with nothing sent or claimed, if the send needs a request. */
-    private @Nullable Operation sendAtOnceAndPrepareReceive(
+    private @Nullable BufferReceive sendAtOnceAndPrepareReceive(
             Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
         // First, so that a tensor which cannot receive is refused before any byte moves.
-        Operation receive = prepareReceive(in, src, receiveTag, true);
-        boolean sent = false;
+        BufferReceive receive = prepareBlockingReceive(in, src, receiveTag);
+boolean sent = false;
         try {
-            sent = newSend(out, dst, sendTag, true).trySendAtOnce(out);
+            sent = trySendAtOnce(out, dst, sendTag, null);
         } finally {
             if (!sent) {
                 discardAll(List.of(receive));

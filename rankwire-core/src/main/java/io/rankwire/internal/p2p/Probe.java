@@ -11,7 +11,7 @@ public final class Probe extends Receive {
     }
 
     void answer(Envelope envelope) {
-        matched = envelope;
+        match(envelope);
         end(null);
     }
 

@@ -8,7 +8,6 @@ import io.rankwire.internal.protocol.RendezvousReceive;
 import io.rankwire.internal.protocol.TransferError;
 import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A wish for a message. This class matches it, and a subclass says where its payload goes. */
@@ -17,25 +16,32 @@ public abstract class Receive extends Operation implements Recipient {
     public static final int ANY = Integer.MIN_VALUE;
 
     final long context;
-    /** A world rank, or {@link #ANY}. */
-    final int source;
 
-    final int tag;
+    /** A world rank, or {@link #ANY}. */
+    int source;
+
+    int tag;
 
     // Its place in PostedReceives, until it is matched.
     boolean isPosted;
     MatchTable.@Nullable Entry<Receive> entry;
     long order;
 
-    @Nullable
-    Envelope matched;
+    boolean isMatched;
+
+    private final Envelope matched = new Envelope();
 
     /** The source is a rank of the group. */
     protected Receive(Communicator group, boolean blocking, long context, int src, int tag) {
         super(group, blocking);
         this.context = context;
+        askFor(src, tag);
+    }
+
+    final void askFor(int src, int tag) {
         this.source = src == ANY ? ANY : group.worldRank(src);
         this.tag = tag;
+        isMatched = false;
     }
 
     /** Returns the start of its description, up to the source. */
@@ -109,7 +115,8 @@ public abstract class Receive extends Operation implements Recipient {
 
     /** Pairs this with a message. Returns false, having failed, if the message does not fit. */
     final boolean match(Envelope envelope) {
-        matched = envelope;
+        matched.set(envelope);
+isMatched = true;
         if (fits(envelope)) {
             return true;
         }
@@ -123,7 +130,7 @@ public abstract class Receive extends Operation implements Recipient {
 
     /** Returns the message that it has matched. */
     protected final Envelope envelope() {
-        return Objects.requireNonNull(matched);
+        return matched;
     }
 
     /** Fetches an offered payload into memory of its own, which then comes to {@link #onBuffered}. */

@@ -6,7 +6,6 @@ import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.memory.storage.Region;
-import io.rankwire.internal.memory.storage.Storage;
 import io.rankwire.internal.protocol.LocalCopy;
 import io.rankwire.internal.protocol.RendezvousSend;
 import io.rankwire.internal.protocol.TransferError;
@@ -63,7 +62,7 @@ public non-sealed class Send extends Operation implements Outbox.Queued, Rendezv
 
     /** Claims the bytes that it sends. Call it with no lock held. */
     final void claim(Region region) {
-        Claim claimed = region.storage().claim(this, region.offset(), region.end(), true, false, isBlocking());
+        Claim claimed = region.storage().claim(new Claim(false, isBlocking()), this, region.offset(), region.end(), true);
         // A receive on another thread may detach it as soon as it has the claim.
         progress.run(() -> {
             buffer = Buffer.of(region);
@@ -89,48 +88,11 @@ public non-sealed class Send extends Operation implements Outbox.Queued, Rendezv
         }
     }
 
-    /**
-     * The early exit of a small message: takes the lock to put it into the channel at once, with no claim on its tensor.
-     * Returns false if it has to be claimed and posted after all.
-     */
-    final boolean trySendAtOnce(Region region) {
-        if (bytes > peer.channel.eagerLimit()) {
-            return false;
-        }
-        progress.enter();
-        try {
-            if (!peer.outbox.hasCredit(context, bytes)) {
-                // A rank that only sends has had no reason to read the credit that came back.
-                progress.advance();
-            }
-            long startNanos = engine.tracer.isOn() ? System.nanoTime() : 0;
-            if (group.isClosed() || group.hasLeft(peer) || !tryWrite(region)) {
-                return false;
-            }
-            // The flush of a ring stalls until the frame's cache line is here, so work before it is free.
-            number = peer.outbox.messagesSent();
-            trace(startNanos);
-            onSent();
-            flush();
-            return true;
-        } finally {
-            progress.unlock();
-        }
-    }
-
-    private boolean tryWrite(Region region) {
-        Storage storage = region.storage();
-        if (!storage.lockIfReadable(region.offset(), region.end())) {
-            return false;
-        }
-        try {
-            return peer.outbox.trySend(context, tag, dtype, shape, Buffer.of(region));
-        } catch (InternalError unmapped) {
-            // The posted send meets the same trouble, and reports it.
-            return false;
-        } finally {
-            storage.unlock();
-        }
+    /** Ends one that has left at once, without being posted. */
+    final void onSentAtOnce(long startNanos) {
+        number = peer.outbox.messagesSent();
+        trace(startNanos);
+        end(null);
     }
 
     @Override

@@ -91,8 +91,8 @@ public final class Tracer {
     }
 
     private static Activity.Message messageOf(Receive receive) {
-        Envelope matched = receive.matched;
-        if (matched != null) {
+        if (receive.isMatched) {
+Envelope matched = receive.envelope();
             return new Activity.Message(matched.source(), matched.tag(), matched.bytes(), matched.number());
         }
         long bytes = receive instanceof BufferReceive into ? into.bytes : 0;

@@ -39,6 +39,11 @@ public abstract class Completion {
         return error;
     }
 
+    /** Makes one that has succeeded, and that no other thread knows of, pending again. */
+    protected final void restart() {
+        ended = false;
+    }
+
     /** Publishes the outcome. */
     protected final void complete(@Nullable Failure failure) {
         error = failure;

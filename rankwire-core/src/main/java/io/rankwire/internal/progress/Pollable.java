@@ -4,8 +4,7 @@ import java.util.function.Consumer;
 
 /** What a {@link ProgressEngine} drives. The caller of each method holds the engine's lock, and no method waits. */
 public interface Pollable {
-    /** Returns true only if a {@link #poll} would find nothing to do. */
-    boolean isQuiet();
+    
 
     /** Does a bounded amount of work, and returns whether there was any. */
     boolean poll();

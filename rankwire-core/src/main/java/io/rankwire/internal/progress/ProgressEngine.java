@@ -238,15 +238,9 @@ public final class ProgressEngine {
         callerIsAdvancing = true;
         try {
             int left = polls;
-            while (left > 0 && !awaited.hasEnded()) {
-                left = skipQuietPolls(left);
-                if (left > 0) {
-                    left -= advance() ? busyCost : 1;
-                }
-                if (lock.isContended()) {
-                    break;
-                }
-            }
+            do {
+                left -= advance() ? busyCost : 1;
+            } while (left > 0 && !awaited.hasEnded() && !lock.isContended());
             return left;
         } finally {
             callerIsAdvancing = false;
@@ -254,15 +248,7 @@ public final class ProgressEngine {
         }
     }
 
-    /** Spins until there may be work or the lock is wanted, and returns the polls that are left. */
-    private int skipQuietPolls(int polls) {
-        int left = polls;
-        while (left > 0 && tasks.isEmpty() && !flushDue && client.isQuiet() && !lock.isContended()) {
-            Thread.onSpinWait();
-            left--;
-        }
-        return left;
-    }
+    
 
     /** Does a bounded amount of work, and returns whether there was any. */
     public boolean advance() {

@@ -73,10 +73,7 @@ public final class Engine implements Pollable {
         investigator.onMessage(peer, message);
     }
 
-    @Override
-    public boolean isQuiet() {
-        return closing == null && messages.isQuiet();
-    }
+    
 
     @Override
     public boolean poll() {

@@ -78,7 +78,7 @@ final class FuzzedWorld implements AutoCloseable {
     }
 
     Operation receive(int source, int tag, SimTensor into) {
-        return engine.calls().receive(into.region, source, tag, false);
+        return engine.calls().startReceive(into.region, source, tag, false);
     }
 
     /** Writes a frame, and lets rank 0 deal with it. */
@@ -121,7 +121,7 @@ final class FuzzedWorld implements AutoCloseable {
         Layout layout = new Layout(Datatype.INT32, 1000);
         SimTensor sent = allocate(layout);
         SimTensor received = allocate(layout);
-        bystander.calls().send(sent.region, 0, 0, false);
+        bystander.calls().startSend(sent.region, 0, 0, false);
         Operation receive = receive(2, 0, received);
         settle();
         received.window = sent.window;

@@ -160,7 +160,7 @@ final class SimRank {
         int dst = sim.rankIn(step.group(), step.peer());
         call.doomed = mailbox.knowsLeft(step.group(), step.peer());
         sim.ranks[step.peer()].mailbox.coming.add(call);
-        Operation send = calls.send(call.tensor.region, dst, step.tag(), step.blocking());
+        Operation send = calls.startSend(call.tensor.region, dst, step.tag(), step.blocking());
         // It may have advanced the engine first, and what ended then knew nothing of this message.
         judgeEnded();
         return send;
@@ -172,7 +172,7 @@ final class SimRank {
         return switch (step.kind()) {
             case RECEIVE_NEW -> new PointToPoint(group).receiveNew(src, step.tag(), step.blocking());
             case PROBE -> posted(new Probe(group, true, src, step.tag()));
-            default -> new PointToPoint(group).receive(call.tensor.region, src, step.tag(), step.blocking());
+            default -> new PointToPoint(group).startReceive(call.tensor.region, src, step.tag(), step.blocking());
         };
     }
 

@@ -16,7 +16,7 @@ class WithdrawnSendTest {
     void aSendToItselfThatHasThrownMatchesNoLaterReceive() {
         try (Cable loop = Cable.loop(2048, null)) {
             PointToPoint calls = new Driver(0, Driver.NO_BUDGET, () -> 0, loop.near()).calls();
-            Operation send = calls.send(Region.allocate(Datatype.INT8, new long[] {1}), 0, 0, true);
+            Operation send = calls.startSend(Region.allocate(Datatype.INT8, new long[] {1}), 0, 0, true);
             assertThat(send.isDone()).isFalse();
             assertThat(send.giveUp(new Failure.Interrupted("interrupted"))).isFalse();
 

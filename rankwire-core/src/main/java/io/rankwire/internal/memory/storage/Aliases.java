@@ -302,7 +302,11 @@ final class Aliases {
             long hidden = HIDDEN_ARRAYS + storage.block().memory().address();
             found = trees.hidden.overlap(hidden + from, hidden + to, wanted);
         }
-        return found == null ? null : found.claim();
+        Claim claim = found == null ? null : found.claim();
+        if (claim != null) {
+            claim.isKnownToOthers = true;
+        }
+        return claim;
     }
 
     /** Memory that has been freed is not the same as what has its address now. */

@@ -20,7 +20,8 @@ public final class Claim extends Range<Claim> {
         String describe();
     }
 
-    final Storage storage;
+    /** {@link Storage#NONE} while it waits to be used again, so that it keeps no tensor. */
+Storage storage = Storage.NONE;
     final boolean writes;
     /** Whether the call that made it waits for the operation, and so sees its end. */
     final boolean blocking;
@@ -40,12 +41,32 @@ public final class Claim extends Range<Claim> {
     /** Its place among the {@link Aliases}, if its storage has any. */
     Aliases.@Nullable Entry alias;
 
-    Claim(Storage storage, long from, long to, boolean writes, boolean blocking, Owner owner) {
-        super(from, to);
-        this.storage = storage;
+    /** Whether it has been in the way of another call, which may then hold on to it or to its owner. */
+    boolean isKnownToOthers;
+
+    /**
+     * Creates one for {@link Storage#claim}.
+     *
+     * @param blocking whether the call waits for the operation, and so for a pending receive into the same bytes too
+     */
+    public Claim(boolean writes, boolean blocking) {
+        super(0, 0);
         this.writes = writes;
         this.blocking = blocking;
+    }
+
+    void begin(Storage storage, Owner owner, long from, long to) {
+        this.storage = storage;
+        this.from = from;
+        this.to = to;
         this.owner = owner;
+        seen = false;
+        reported = false;
+    }
+
+    /** Returns whether a claim whose operation has succeeded is forgotten everywhere, so that it can be made again. */
+    public boolean isReusable() {
+        return storage.equals(Storage.NONE);
     }
 
     /** Ends a claim whose operation wrote nothing and has no error to leave in the tensor. */

@@ -4,8 +4,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The bytes from {@code from} up to {@code to}, and their node in at most one {@link RangeTree}. */
 abstract class Range<T extends Range<T>> {
-    final long from;
-    final long to;
+    long from;
+long to;
 
     @Nullable
     T left;

@@ -22,7 +22,9 @@ public final class Storage extends SpinLock {
 
     private static final long UNKNOWN = -1;
 
-    /** It changes only in {@link #relocate}, while nothing uses it. So read it after claiming or pinning. */
+    static final Storage NONE = own(Block.wrap(MemorySegment.NULL));
+
+/** It changes only in {@link #relocate}, while nothing uses it. So read it after claiming or pinning. */
     private Block block;
 
     private @Nullable Lease lease;
@@ -139,10 +141,10 @@ public final class Storage extends SpinLock {
      * Claims a range for an operation. Sends of the same bytes that are still pending get a copy of the old values.
      *
      * @param reads whether the operation uses the present values
-     * @param mayWait whether to wait for a pending receive, rather than refuse
      */
-    public Claim claim(Claim.Owner owner, long from, long to, boolean reads, boolean writes, boolean mayWait) {
-        Claim claim = new Claim(this, from, to, writes, mayWait, owner);
+    public Claim claim(Claim claim, Claim.Owner owner, long from, long to, boolean reads) {
+        claim.begin(this, owner, from, to);
+        boolean mayWait = claim.blocking;
         while (true) {
             Claim writer;
             boolean beingSent = false;
@@ -154,7 +156,7 @@ public final class Storage extends SpinLock {
                 if (writer == null && !block.isForfeited()) {
                     writer = admit(claim, reads);
                     claimed = writer == null;
-                    beingSent = claimed && writes && pendingReader(from, to) != null;
+                    beingSent = claimed && claim.writes && pendingReader(from, to) != null;
                 } else {
                     claimed = false;
                 }
@@ -265,14 +267,18 @@ public final class Storage extends SpinLock {
         }
         claim.owner = null;
         if (claim.from < claim.to) {
-            if (!claim.writes) {
-                readers.remove(claim);
-            } else if (error != null) {
+            if (!claim.writes || claim.blocking) {
+                (claim.writes ? writers : readers).remove(claim);
+            }
+            if (error != null) {
                 faults = faults == null ? new Faults() : faults;
                 faults.add(claim, error, wrote);
             } else if (wrote && faults != null) {
                 clearFaults(claim.from, claim.to);
             }
+        }
+        if (claim.blocking && claim.writes && error == null && !claim.isKnownToOthers) {
+            claim.storage = NONE;
         }
         leaveAndUnlock();
     }
@@ -322,6 +328,9 @@ public final class Storage extends SpinLock {
             writers.remove(writer);
             writer.markSeen();
             writer = writers.overlap(from, to);
+        }
+        if (writer != null) {
+            writer.isKnownToOthers = true;
         }
         return writer;
     }
