@@ -17,8 +17,8 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link ProcessGroup}: checks the arguments, unwraps the tensors and calls the engine. */
-final class Group implements ProcessGroup {
+/** The {@link ProcessGroup}: checks the arguments, unwraps the tensors and calls the engine. As a supplier, it shows its communicator to the embedder. */
+final class Group implements ProcessGroup, Supplier<Communicator> {
     private final Session session;
     private final Communicator group;
     private final PointToPoint calls;
@@ -27,8 +27,8 @@ final class Group implements ProcessGroup {
     private final Strings strings;
     private final Callbacks callbacks;
 
-/** Kept so that a loop of receives makes no garbage. */
-private @Nullable MessageStatus lastStatus;
+    /** Kept so that a loop of receives makes no garbage. */
+    private @Nullable MessageStatus lastStatus;
 
     Group(Session session) {
         this(session, session.world().engine().world());
@@ -83,6 +83,11 @@ private @Nullable MessageStatus lastStatus;
     }
 
     @Override
+    public Communicator get() {
+        return group;
+    }
+
+    @Override
     public int rank() {
         return group.rank();
     }
@@ -107,7 +112,7 @@ private @Nullable MessageStatus lastStatus;
     public void send(Tensor t, int dst, int tag) {
         check.destination("send", dst, tag);
         try (Unconfined out = Unconfined.of(check.readable("send", t), true)) {
-calls.send(out.region(), dst, tag);
+            calls.send(out.region(), dst, tag);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         } finally {
@@ -120,8 +125,8 @@ calls.send(out.region(), dst, tag);
         check.source("recv", src, tag);
         try (Unconfined in = Unconfined.of(check.writable("recv", t), false)) {
             Result result = calls.receive(in.region(), src, tag);
-in.copyBack();
-return status(result);
+            in.copyBack();
+            return status(result);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         } finally {
@@ -230,8 +235,8 @@ return status(result);
         try (Unconfined in = Unconfined.of(check.writable("sendRecv", recv), false);
                 Unconfined out = Unconfined.of(check.readable("sendRecv", send), true)) {
             Result result = calls.sendRecv(out.region(), dst, sendTag, in.region(), src, recvTag);
-in.copyBack();
-return status(result);
+            in.copyBack();
+            return status(result);
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         } finally {

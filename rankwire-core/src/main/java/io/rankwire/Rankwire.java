@@ -2,6 +2,7 @@ package io.rankwire;
 
 import io.rankwire.internal.backend.Backends;
 import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.runtime.Embedder;
 
 /**
  * Where a program starts.
@@ -50,6 +51,8 @@ public final class Rankwire {
     }
 
     private static Settings settings(Options options) {
-        return new Settings(Arguments.present(options, "the options").values, System.getenv());
+        return new Settings(
+                Arguments.present(options, "the options").values,
+                Embedder.HOST.isBound() ? Embedder.HOST.get().environment() : System.getenv());
     }
 }

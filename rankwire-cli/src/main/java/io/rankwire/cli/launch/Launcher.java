@@ -38,7 +38,7 @@ public final class Launcher {
                     rendezvous.join(attempt::post);
                     signals.relayTo(attempt);
                     outcome = attempt.run(new RankCommand(
-                            job, programs, traces.jvmOptions(), rendezvous.port(), credentials, restarts));
+                            job, programs, traces.variables(), rendezvous.port(), credentials, restarts));
                     // Now, as leaving may wait for other nodes, and a signal then ends the launcher at once.
                     traced = traces.write();
                     if (outcome.succeeded()) {

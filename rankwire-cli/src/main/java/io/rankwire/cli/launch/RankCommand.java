@@ -19,7 +19,7 @@ import java.util.Map;
 final class RankCommand {
     private final Job job;
     private final Map<Segment, Program> programs;
-    private final List<String> traceOptions;
+    private final Map<String, String> traceVariables;
     private final int storePort;
     private final Credentials credentials;
     private final int restarts;
@@ -27,13 +27,13 @@ final class RankCommand {
     RankCommand(
             Job job,
             Map<Segment, Program> programs,
-            List<String> traceOptions,
+            Map<String, String> traceVariables,
             int storePort,
             Credentials credentials,
             int restarts) {
         this.job = job;
         this.programs = programs;
-        this.traceOptions = traceOptions;
+        this.traceVariables = traceVariables;
         this.storePort = storePort;
         this.credentials = credentials;
         this.restarts = restarts;
@@ -52,9 +52,7 @@ final class RankCommand {
 
     private List<String> jvm(Segment segment, int localRank, Path crashSocket) {
         Program program = requireNonNull(programs.get(segment));
-        List<String> options = new ArrayList<>(traceOptions);
-        options.addAll(segment.jvmOptions());
-        List<String> command = program.command(options);
+        List<String> command = program.command(segment.jvmOptions());
         command.add(crashSocket.toString());
         command.add(Integer.toString(job.topology().worldRank(localRank)));
         command.add(program.mainClass());
@@ -64,6 +62,7 @@ final class RankCommand {
     private void describeJob(Map<String, String> environment, int localRank) {
         Topology topology = job.topology();
         environment.putAll(job.environment());
+        environment.putAll(traceVariables);
         environment.put("RANK", Integer.toString(topology.worldRank(localRank)));
         environment.put("WORLD_SIZE", Integer.toString(topology.worldSize()));
         environment.put("LOCAL_RANK", Integer.toString(localRank));

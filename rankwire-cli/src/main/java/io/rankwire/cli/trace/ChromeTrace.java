@@ -93,6 +93,9 @@ final class ChromeTrace implements Closeable {
         micros("dur", endNanos - activity.startNanos());
         json.writeObjectFieldStart("args");
         json.writeStringField("call", activity.call());
+        if (!activity.site().isEmpty()) {
+            json.writeStringField("at", activity.site());
+        }
         if (activity.kind() != Activity.Kind.COLLECTIVE) {
             json.writeNumberField("peer", activity.message().peer());
             json.writeNumberField("tag", activity.message().tag());

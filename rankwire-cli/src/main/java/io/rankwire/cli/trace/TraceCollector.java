@@ -3,6 +3,7 @@ package io.rankwire.cli.trace;
 import io.rankwire.cli.launch.job.Job;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.output.Console;
+import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.trace.Activity;
 import io.rankwire.internal.trace.TraceLog;
 import java.io.IOException;
@@ -44,8 +45,8 @@ public final class TraceCollector {
         }
     }
 
-    public List<String> jvmOptions() {
-        return file == null ? List.of() : List.of("-D" + TraceLog.FOLDER_PROPERTY + "=" + logs);
+    public Map<String, String> variables() {
+        return file == null ? Map.of() : Map.of(Settings.TRACE_FOLDER, logs.toString());
     }
 
     /** Writes the trace of all attempts so far, once their ranks have ended. Returns false, having said why, if it cannot. */

@@ -13,8 +13,11 @@ public final class Settings {
     /** Where {@code rankwire run} puts the port of its store, if that has the job's token. */
     public static final String TOKEN_STORE_PORT = "RANKWIRE_TOKEN_STORE_PORT";
 
+    /** Where {@code rankwire run --trace} has the ranks keep their logs. */
+    public static final String TRACE_FOLDER = "RANKWIRE_TRACE_FOLDER";
+
     /** Variables that are no options. The scripts read the first. */
-    private static final List<String> OTHER_VARIABLES = List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT);
+    private static final List<String> OTHER_VARIABLES = List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT, TRACE_FOLDER);
 
     private final Map<Setting, String> options;
     private final Variables variables;

@@ -59,7 +59,8 @@ public final class BufferReceive extends Receive {
         shape = region.shape();
         offset = region.offset();
         bytes = region.bytes();
-        claim = region.storage().claim(ownClaim != null ? ownClaim : new Claim(true, false), this, offset, offset + bytes, false);
+        claim = region.storage()
+                .claim(ownClaim != null ? ownClaim : new Claim(true, false), this, offset, offset + bytes, false);
         block = region.storage().block();
         mark = block.mark();
     }
@@ -148,13 +149,18 @@ public final class BufferReceive extends Receive {
     }
 
     @Override
+    @SuppressWarnings("ReferenceEquality")
     public Result result() {
         Envelope envelope = envelope();
         int from = group.rankOf(envelope.source());
         boolean isAsAsked = envelope.dtype() == null || (envelope.dimensions() == null && shape.length == 1);
         long[] sent = isAsAsked ? shape : envelope.shape();
         Result last = result;
-        if (last == null || last.source() != from || last.tag() != envelope.tag() || last.dtype() != dtype || last.shape() != sent) {
+        if (last == null
+                || last.source() != from
+                || last.tag() != envelope.tag()
+                || last.dtype() != dtype
+                || last.shape() != sent) {
             last = new Result(from, envelope.tag(), dtype, sent);
             result = last;
         }

@@ -39,10 +39,12 @@ public final class Communicator {
     private boolean wildcardsSpared;
 
     volatile boolean closed;
+    volatile long timeoutNanos;
 
     Communicator(MessageEngine engine, Context context, int[] worldRanks) {
         this.engine = engine;
         this.context = context;
+        this.timeoutNanos = engine.progress.timeoutNanos;
         this.worldRanks = worldRanks;
         this.groupRanks = new int[engine.peers.length];
         Arrays.fill(groupRanks, -1);
@@ -114,6 +116,11 @@ public final class Communicator {
     /** Returns what to put after a call to say which group it is on. */
     public String suffix() {
         return isWorld() ? "" : " in " + label;
+    }
+
+    /** Gives the waits on its operations another limit than the world's. */
+    public void setTimeout(long nanos) {
+        timeoutNanos = nanos;
     }
 
     public boolean isClosed() {

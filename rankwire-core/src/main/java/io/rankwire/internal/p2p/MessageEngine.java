@@ -68,8 +68,6 @@ public final class MessageEngine {
         return List.of(peers);
     }
 
-    
-
     /** Polls each peer that may have news or work, and returns whether any had. */
     public boolean poll() {
         boolean worked = false;

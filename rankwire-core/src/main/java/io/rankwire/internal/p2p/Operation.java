@@ -61,6 +61,11 @@ public abstract class Operation extends Completion implements Claim.Owner {
         return blocking;
     }
 
+    @Override
+    protected final long timeoutNanos() {
+        return group.timeoutNanos;
+    }
+
     /** Names the rank and the call, to start an error. */
     public final String subject() {
         return group.who() + ": " + (parent != null ? parent : this).describe();
@@ -88,7 +93,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
     protected final void end(@Nullable Failure failure) {
         if (trace != null) {
             trace.end(failure);
-trace = null;
+            trace = null;
         }
         complete(failure);
         if (parent != null) {

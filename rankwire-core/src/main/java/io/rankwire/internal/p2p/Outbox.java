@@ -63,14 +63,22 @@ public final class Outbox {
     boolean trySend(long context, int tag, Region source) {
         return queue.isEmpty()
                 && hasCredit(context, source.bytes())
-                && sendEager(context, tag, source.dtype(), source.shape(), source.storage().block(), source.offset(), source.bytes());
+                && sendEager(
+                        context,
+                        tag,
+                        source.dtype(),
+                        source.shape(),
+                        source.storage().block(),
+                        source.offset(),
+                        source.bytes());
     }
 
     private boolean goesEagerly(long context, Buffer source) {
         return EagerProtocol.fits(channel, source) && hasCredit(context, source.bytes());
     }
 
-    private boolean sendEager(long context, int tag, Datatype dtype, long[] shape, Block block, long offset, long bytes) {
+    private boolean sendEager(
+            long context, int tag, Datatype dtype, long[] shape, Block block, long offset, long bytes) {
         if (!channel.sendEager(context, tag, dtype, shape, block.memory(), offset, (int) bytes)) {
             return false;
         }
@@ -111,7 +119,14 @@ public final class Outbox {
 
     private boolean writeEager(Send send) {
         try {
-            if (!sendEager(send.context, send.tag, send.dtype, send.shape, send.buffer.block(), send.buffer.offset(), send.bytes)) {
+            if (!sendEager(
+                    send.context,
+                    send.tag,
+                    send.dtype,
+                    send.shape,
+                    send.buffer.block(),
+                    send.buffer.offset(),
+                    send.bytes)) {
                 return false;
             }
         } catch (IllegalStateException | InternalError e) {

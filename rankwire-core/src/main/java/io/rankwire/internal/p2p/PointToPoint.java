@@ -126,8 +126,10 @@ public final class PointToPoint {
     private BufferReceive prepareBlockingReceive(Region region, int src, int tag) {
         BufferReceive receive = spare;
         if (receive == null || receive.threadId != Thread.currentThread().threadId()) {
- receive = new BufferReceive(group, true);
- } else { spare = null; }
+            receive = new BufferReceive(group, true);
+        } else {
+            spare = null;
+        }
         receive.claim(region, src, tag);
         return receive;
     }
@@ -147,7 +149,7 @@ public final class PointToPoint {
     /** Returns a receive that has claimed its tensor, and is still to be posted. */
     public Operation prepareReceive(Region region, int src, int tag, boolean blocking) {
         var receive = new BufferReceive(group, blocking);
-receive.claim(region, src, tag);
+        receive.claim(region, src, tag);
         return receive;
     }
 
@@ -195,7 +197,7 @@ receive.claim(region, src, tag);
             Region out, int dst, int sendTag, Region in, int src, int receiveTag) {
         // First, so that a tensor which cannot receive is refused before any byte moves.
         BufferReceive receive = prepareBlockingReceive(in, src, receiveTag);
-boolean sent = false;
+        boolean sent = false;
         try {
             sent = trySendAtOnce(out, dst, sendTag, null);
         } finally {

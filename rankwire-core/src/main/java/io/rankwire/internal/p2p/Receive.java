@@ -116,7 +116,7 @@ public abstract class Receive extends Operation implements Recipient {
     /** Pairs this with a message. Returns false, having failed, if the message does not fit. */
     final boolean match(Envelope envelope) {
         matched.set(envelope);
-isMatched = true;
+        isMatched = true;
         if (fits(envelope)) {
             return true;
         }

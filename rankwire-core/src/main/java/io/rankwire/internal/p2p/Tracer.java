@@ -6,6 +6,7 @@ import io.rankwire.internal.trace.Activity;
 import io.rankwire.internal.trace.FlightRecording;
 import io.rankwire.internal.trace.TraceLog;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Describes a rank's operations to whatever records them. */
@@ -13,6 +14,7 @@ public final class Tracer {
     private final MessageEngine engine;
     private @Nullable TraceLog log;
     private long world;
+    private Supplier<String> callSite = () -> "";
     private boolean installed;
     private boolean flightRecorded;
     private boolean on;
@@ -22,7 +24,8 @@ public final class Tracer {
     }
 
     /** Makes the rank traceable, before any other thread uses it. The number tells its world from others. */
-    public void install(long identity) {
+    public void install(long identity, Supplier<String> knownCallSite) {
+        callSite = knownCallSite;
         FlightRecording.joinIfStarted();
         world = identity;
         log = TraceLog.ofProcess();
@@ -53,13 +56,13 @@ public final class Tracer {
 
         private Trace(Operation operation, long startNanos) {
             this.operation = operation;
-            this.posted = describe(operation.describe(), startNanos, Activity.UNFINISHED, null);
+            this.posted = describe(operation.describe(), callSite.get(), startNanos, Activity.UNFINISHED, null);
             this.entry = log == null ? 0 : log.add(posted);
             this.event = flightRecorded ? FlightRecording.begin() : null;
         }
 
         void end(@Nullable Failure failure) {
-            Activity ended = describe(posted.call(), posted.startNanos(), System.nanoTime(), failure);
+            Activity ended = describe(posted.call(), posted.site(), posted.startNanos(), System.nanoTime(), failure);
             if (log != null) {
                 log.replace(entry, ended);
             }
@@ -68,7 +71,7 @@ public final class Tracer {
             }
         }
 
-        private Activity describe(String call, long startNanos, long endNanos, @Nullable Failure failure) {
+        private Activity describe(String call, String site, long startNanos, long endNanos, @Nullable Failure failure) {
             Activity.Kind kind = Activity.Kind.COLLECTIVE;
             Activity.Message message = Activity.Message.NONE;
             if (operation instanceof Send send) {
@@ -83,6 +86,7 @@ public final class Tracer {
                     engine.rank,
                     kind,
                     call,
+                    site,
                     startNanos,
                     endNanos,
                     message,
@@ -92,7 +96,7 @@ public final class Tracer {
 
     private static Activity.Message messageOf(Receive receive) {
         if (receive.isMatched) {
-Envelope matched = receive.envelope();
+            Envelope matched = receive.envelope();
             return new Activity.Message(matched.source(), matched.tag(), matched.bytes(), matched.number());
         }
         long bytes = receive instanceof BufferReceive into ? into.bytes : 0;

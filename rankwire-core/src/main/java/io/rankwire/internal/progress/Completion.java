@@ -28,6 +28,11 @@ public abstract class Completion {
     /** Adds the world ranks that must act before it can go on. Returns false if it goes on by itself. */
     public abstract boolean addBlockers(BitSet worldRanks);
 
+    /** Returns the longest that an untimed wait for it takes. */
+    protected long timeoutNanos() {
+        return progress.timeoutNanos;
+    }
+
     public final boolean hasEnded() {
         boolean seen = ended;
         VarHandle.acquireFence();

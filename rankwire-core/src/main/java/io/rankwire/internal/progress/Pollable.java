@@ -4,7 +4,6 @@ import java.util.function.Consumer;
 
 /** What a {@link ProgressEngine} drives. The caller of each method holds the engine's lock, and no method waits. */
 public interface Pollable {
-    
 
     /** Does a bounded amount of work, and returns whether there was any. */
     boolean poll();

@@ -28,7 +28,7 @@ public final class ProgressEngine {
     public final Callers callers = new Callers();
     public final IdleStrategy idle = new IdleStrategy();
 
-    /** The longest that any wait of the program takes. */
+    /** The longest that a wait of the program takes, unless its group has a limit of its own. */
     public final long timeoutNanos;
 
     private final SpinLock lock = new SpinLock();
@@ -40,6 +40,7 @@ public final class ProgressEngine {
     private final LongSupplier clock;
     private final Consumer<String> log;
     final Pollable client;
+    final LongSupplier beforeSleep;
 
     private @Nullable List<String> warnings;
     private @Nullable Throwable abortCause;
@@ -62,13 +63,25 @@ public final class ProgressEngine {
     int callerPolls;
     boolean callerIsAdvancing;
 
-    /** The log takes warnings, with no lock held. */
-    public ProgressEngine(int rank, Pollable client, long timeoutNanos, LongSupplier clock, Consumer<String> log) {
+    /**
+     * Creates the engine of one rank.
+     *
+     * @param beforeSleep runs on a waiting thread with no lock held, and returns the longest that it may sleep
+     * @param log takes warnings, with no lock held
+     */
+    public ProgressEngine(
+            int rank,
+            Pollable client,
+            long timeoutNanos,
+            LongSupplier clock,
+            LongSupplier beforeSleep,
+            Consumer<String> log) {
         this.who = "rank " + rank;
         this.client = client;
         this.timeoutNanos = timeoutNanos;
         this.clock = clock;
         this.log = log;
+        this.beforeSleep = beforeSleep;
         this.waits = new Waits(clock);
         this.lastTickNanos = clock.getAsLong();
     }
@@ -247,8 +260,6 @@ public final class ProgressEngine {
             unlock();
         }
     }
-
-    
 
     /** Does a bounded amount of work, and returns whether there was any. */
     public boolean advance() {

@@ -64,7 +64,7 @@ public final class Wait implements Runnable {
 
     private volatile @Nullable String verdict;
     private volatile @Nullable String survey;
-    private @Nullable String site;
+    private String site = "";
 
     Wait(List<? extends Completion> awaited, Purpose purpose, Limit limit) {
         this.awaited = awaited;
@@ -82,7 +82,7 @@ public final class Wait implements Runnable {
 
     private static long awaitSlow(Completion completion, Purpose purpose, long spentNanos) {
         Wait wait = new Wait(List.of(completion), purpose, Limit.TIMEOUT);
-        wait.await(wait.progress.timeoutNanos - spentNanos);
+        wait.await(wait.timeoutNanos() - spentNanos);
         return wait.elapsedNanos();
     }
 
@@ -90,13 +90,13 @@ public final class Wait implements Runnable {
     public static void untilEither(Completion completion, CompletableFuture<?> future, long spentNanos) {
         Wait wait = new Wait(List.of(completion), Purpose.CALL, Limit.TIMEOUT);
         wait.alternative = future;
-        wait.await(wait.progress.timeoutNanos - spentNanos);
+        wait.await(wait.timeoutNanos() - spentNanos);
     }
 
     /** Waits within the timeout, and returns the lowest index of a completion that has ended. */
     public static int any(List<? extends Completion> completions) {
         Wait wait = new Wait(completions, Purpose.CALL, Limit.TIMEOUT);
-        wait.await(wait.progress.timeoutNanos);
+        wait.await(wait.timeoutNanos());
         return wait.endedIndex;
     }
 
@@ -176,6 +176,10 @@ public final class Wait implements Runnable {
         } finally {
             unregister();
         }
+    }
+
+    private long timeoutNanos() {
+        return awaited.getFirst().timeoutNanos();
     }
 
     private long elapsedNanos() {
@@ -263,8 +267,9 @@ public final class Wait implements Runnable {
                 } else if (leftNanos <= 0) {
                     return false;
                 }
+                long napNanos = Math.min(leftNanos, progress.beforeSleep.getAsLong());
                 interrupted |= limit == Limit.OWN_UNINTERRUPTIBLE && Thread.interrupted();
-                LockSupport.parkNanos(this, leftNanos);
+                LockSupport.parkNanos(this, napNanos);
             }
         } finally {
             if (interrupted) {
@@ -283,7 +288,7 @@ public final class Wait implements Runnable {
             LockSupport.parkNanos(this, surveyEnd - elapsedNanos());
         }
         return new Failure.Timeout(progress.who() + ": " + describe() + " timed out after "
-                + Words.duration(progress.timeoutNanos)
+                + Words.duration(timeoutNanos())
                 + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)"
                 + (survey == null ? "" : "\n" + survey));
     }
@@ -306,7 +311,7 @@ public final class Wait implements Runnable {
 
     /** Returns the program's file and line, which are looked up when a report first needs them. */
     public String site(Function<Thread, String> lookUp) {
-        site = site != null ? site : lookUp.apply(thread);
+        site = site.isEmpty() ? lookUp.apply(thread) : site;
         return site;
     }
 

@@ -1,16 +1,39 @@
 package io.rankwire.internal.runtime;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
 /** The program that a rank runs in: where its calls come from, which of its threads might still send, and how it exits. */
 public interface Embedder {
+    /** Bound by a host that is not a Java program, around its call of {@code Rankwire.init}. */
+    ScopedValue<Embedder> HOST = ScopedValue.newInstance();
+
+    /** Returns the program's variables, which in another language may have changed since the JVM started. */
+    default Map<String, String> environment() {
+        return System.getenv();
+    }
+
     /** Learns that the current thread is the rank's first, and arranges for the program's exit to close the world. */
     void adopt(World world);
 
     /** Returns the program's line at which a thread is, such as {@code Ring.java:14}, or nothing if that is unknown. */
     String callSite(Thread thread);
+
+    /** Returns the line of the current thread's call for a trace, if that is known without a search. */
+    default String knownCallSite() {
+        return "";
+    }
+
+    /**
+     * Runs on a thread that is about to sleep in a wait, with no lock held. It may interrupt the thread.
+     *
+     * @return the nanoseconds after which it wants to run again
+     */
+    default long beforeSleep() {
+        return Long.MAX_VALUE;
+    }
 
     /** Returns whether every thread of the process may act for this rank. */
     boolean spansProcess();

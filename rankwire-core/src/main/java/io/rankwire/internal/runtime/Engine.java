@@ -53,7 +53,7 @@ public final class Engine implements Pollable {
             Consumer<String> log) {
         this.limits = limits;
         this.embedder = embedder;
-        this.progress = new ProgressEngine(rank, this, limits.timeoutNanos(), clock, log);
+        this.progress = new ProgressEngine(rank, this, limits.timeoutNanos(), clock, embedder::beforeSleep, log);
         this.messages = new MessageEngine(
                 rank, progress, channels, peerTerms, hosts, limits, Collectives.factory(), this::onDiagnosis);
         this.peers = messages.peers();
@@ -72,8 +72,6 @@ public final class Engine implements Pollable {
     private void onDiagnosis(int peer, byte[] message) {
         investigator.onMessage(peer, message);
     }
-
-    
 
     @Override
     public boolean poll() {

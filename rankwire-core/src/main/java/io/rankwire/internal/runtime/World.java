@@ -39,7 +39,7 @@ public final class World implements RunningRank {
                 embedder,
                 System::nanoTime,
                 Warnings::log);
-        engine.messages.tracer.install(membership.identity());
+        engine.messages.tracer.install(membership.identity(), embedder::knownCallSite);
         this.progress = new ProgressThread(
                 membership.rank(), engine.progress, membership.selector(), engine.idleTickNanos(), resources::close);
         membership.onRunning().accept(this);
@@ -50,9 +50,10 @@ public final class World implements RunningRank {
         return start(Bootstrap.join(settings), settings);
     }
 
-    /** Runs the rank of this process. The JVM's exit closes it. */
+    /** Runs the rank of this process. The program's exit closes it. */
     public static World start(Membership membership, Settings settings) {
-        World world = new World(membership, settings.limits(), new ProcessEmbedder(!settings.isEmbedded()));
+        World world = new World(
+                membership, settings.limits(), Embedder.HOST.orElse(new ProcessEmbedder(!settings.isEmbedded())));
         world.adoptCurrentThread();
         return world;
     }

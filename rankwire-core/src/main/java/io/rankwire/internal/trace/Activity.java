@@ -5,10 +5,19 @@ package io.rankwire.internal.trace;
  *
  * @param world tells the worlds of a job apart
  * @param call the operation as reports show it, such as {@code recv(float32[4], src=1, tag=0)}
+ * @param site the program's file and line, or empty
  * @param error the simple name of the exception that it ended with, or empty
  */
 public record Activity(
-        long world, int rank, Kind kind, String call, long startNanos, long endNanos, Message message, String error) {
+        long world,
+        int rank,
+        Kind kind,
+        String call,
+        String site,
+        long startNanos,
+        long endNanos,
+        Message message,
+        String error) {
     /** The end of an operation that has none yet. */
     public static final long UNFINISHED = Long.MIN_VALUE;
 

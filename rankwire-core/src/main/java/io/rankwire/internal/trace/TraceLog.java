@@ -1,5 +1,6 @@
 package io.rankwire.internal.trace;
 
+import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.diagnose.Warnings;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -17,8 +18,6 @@ import org.jspecify.annotations.Nullable;
  * Thread-safe.
  */
 public final class TraceLog {
-    /** The system property by which the launcher names the folder for the logs. */
-    public static final String FOLDER_PROPERTY = "io.rankwire.internal.traceFolder";
 
     /** How many operations a log keeps. Viewers cannot open traces of many more. */
     public static final int CAPACITY = 100_000;
@@ -48,7 +47,7 @@ public final class TraceLog {
     }
 
     private static @Nullable TraceLog openIfAsked() {
-        String folder = System.getProperty(FOLDER_PROPERTY);
+        String folder = System.getenv(Settings.TRACE_FOLDER);
         try {
             return folder == null ? null : new TraceLog(Files.createTempFile(Path.of(folder), "rank", ".log"));
         } catch (IOException e) {

@@ -12,9 +12,10 @@ import java.util.Optional;
  */
 @SuppressWarnings("EnumOrdinal")
 final class TraceSlot {
-    static final int BYTES = 256;
+    static final int BYTES = 320;
 
     private static final int MAX_CALL_BYTES = 160;
+    private static final int MAX_SITE_BYTES = 64;
     private static final int MAX_ERROR_BYTES = 40;
 
     private TraceSlot() {}
@@ -32,6 +33,7 @@ final class TraceSlot {
                 .putLong(message.bytes())
                 .putLong(message.sequence());
         putText(slot, activity.call(), MAX_CALL_BYTES);
+        putText(slot, activity.site(), MAX_SITE_BYTES);
         putText(slot, activity.error(), MAX_ERROR_BYTES);
         VarHandle.storeStoreFence();
         slot.put(0, (byte) (activity.kind().ordinal() + 1));
@@ -48,8 +50,9 @@ final class TraceSlot {
         long endNanos = slot.getLong();
         var message = new Activity.Message(slot.getInt(), slot.getInt(), slot.getLong(), slot.getLong());
         String call = getText(slot);
+        String site = getText(slot);
         return Optional.of(new Activity(
-                world, rank, Activity.Kind.values()[kind], call, startNanos, endNanos, message, getText(slot)));
+                world, rank, Activity.Kind.values()[kind], call, site, startNanos, endNanos, message, getText(slot)));
     }
 
     private static void putText(ByteBuffer slot, String text, int limit) {

@@ -14,7 +14,15 @@ class TraceLogTest {
 
     private static Activity activity(String call, long startNanos, long endNanos, String error) {
         return new Activity(
-                -7, 3, Activity.Kind.RECEIVE, call, startNanos, endNanos, new Activity.Message(1, 2, 8, 5), error);
+                -7,
+                3,
+                Activity.Kind.RECEIVE,
+                call,
+                "train.py:7",
+                startNanos,
+                endNanos,
+                new Activity.Message(1, 2, 8, 5),
+                error);
     }
 
     @Test

@@ -14,6 +14,9 @@ public final class Block {
     private final long sharedOffset;
     private final long capacity;
     private final @Nullable DeviceMemory device;
+    /** The block that owns the memory, which is this one unless it is a {@link #part}. */
+    private Block whole = this;
+
     private volatile boolean forfeited;
 
     Block(MemorySegment memory, long sharedOffset, long capacity) {
@@ -38,6 +41,19 @@ public final class Block {
     /** Like {@link #wrap(MemorySegment)}, for memory on a GPU. */
     public static Block wrap(DeviceMemory memory) {
         return new Block(memory, 0);
+    }
+
+    /** Returns a block over native memory within this one. It is never freed, and must not outlive this one. */
+    public Block part(MemorySegment within) {
+        Block part = new Block(within, sharedOffset(within.address() - memory.address()), 0);
+        part.whole = this;
+        return part;
+    }
+
+    /** Returns whether native memory lies within it. */
+    public boolean contains(MemorySegment other) {
+        long offset = other.address() - memory.address();
+        return offset >= 0 && offset <= memory.byteSize() - other.byteSize();
     }
 
     /** Returns the memory. That of a block on a GPU is empty, so no mistake can make the host touch a device pointer. */
@@ -88,11 +104,11 @@ public final class Block {
 
     /** Keeps the block from being used again, because a peer that cannot be reached may still write to it. */
     public void forfeit() {
-        forfeited = true;
+        whole.forfeited = true;
     }
 
     public boolean isForfeited() {
-        return forfeited;
+        return whole.forfeited;
     }
 
     /** Frees the block. Its one owner calls this once. */

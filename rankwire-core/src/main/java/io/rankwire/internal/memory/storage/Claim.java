@@ -21,7 +21,8 @@ public final class Claim extends Range<Claim> {
     }
 
     /** {@link Storage#NONE} while it waits to be used again, so that it keeps no tensor. */
-Storage storage = Storage.NONE;
+    Storage storage = Storage.NONE;
+
     final boolean writes;
     /** Whether the call that made it waits for the operation, and so sees its end. */
     final boolean blocking;

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 /** The bytes from {@code from} up to {@code to}, and their node in at most one {@link RangeTree}. */
 abstract class Range<T extends Range<T>> {
     long from;
-long to;
+    long to;
 
     @Nullable
     T left;

@@ -7,6 +7,7 @@ import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.allocation.DeviceBlocks;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +25,7 @@ public final class Storage extends SpinLock {
 
     static final Storage NONE = own(Block.wrap(MemorySegment.NULL));
 
-/** It changes only in {@link #relocate}, while nothing uses it. So read it after claiming or pinning. */
+    /** It changes only in {@link #relocate}, while nothing uses it. So read it after claiming or pinning. */
     private Block block;
 
     private @Nullable Lease lease;
@@ -72,7 +73,12 @@ public final class Storage extends SpinLock {
         if (exporter != null) {
             exporter.becomeAliased();
         }
-        Storage storage = new Storage(block, false);
+        // A bare address has no arena that could end it, so its owner keeps it valid and peers may reach it directly.
+        boolean isShared = exporter != null
+                && block.memory().scope().equals(Arena.global().scope())
+                && exporter.block.contains(block.memory());
+        Storage storage =
+                new Storage(exporter != null && isShared ? exporter.block.part(block.memory()) : block, false);
         storage.aliased = true;
         return storage;
     }
@@ -210,6 +216,10 @@ public final class Storage extends SpinLock {
         unlock();
         if (!old.isForfeited()) {
             return;
+        }
+        if (lease == null) {
+            throw new Failure(
+                    "a rank that stopped responding while it wrote to this tensor may write to it again if it wakes; use a new tensor");
         }
         if (!idle) {
             throw new Failure.InUse("a rank that stopped responding while it wrote to this tensor may write to it "
