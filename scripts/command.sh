@@ -17,8 +17,8 @@ record_caches() {
     scratch=$(mktemp -d "$1/scratch.XXXXXX") || return 0
     # One rank runs a source file, so that the launcher's cache holds the compiler.
     echo 'void main(String[] args) { io.rankwire.cli.rank.AotTraining.main(args); }' >"$scratch/Second.java"
-    # With an empty environment, as the caller may be a rank of some job. The ranks get a CDS archive, because in a JVM
-    # with the Vector API's module an AOT cache holds no lambdas. A second job makes it, with a rank's own flags.
+    # With an empty environment, as the caller may be a rank of some job. The ranks get a CDS archive, which bears more
+    # of the options that users add than an AOT cache does. A second job makes it, with a rank's own flags.
     local clean=(env -i PATH="$PATH" HOME="$scratch")
     if "${clean[@]}" "${java[@]}" -XX:AOTCacheOutput="$scratch/launcher.aot" io.rankwire.cli.Main run \
         -J-XX:DumpLoadedClassList="$scratch/classes" -cp "$2" io.rankwire.cli.rank.AotTraining \

@@ -8,7 +8,6 @@ module io.rankwire {
     requires static java.logging;
     requires static jdk.jfr;
     requires static jdk.management;
-    requires static jdk.incubator.vector;
 
     exports io.rankwire;
     exports io.rankwire.store;

@@ -12,11 +12,11 @@ class MessageStatus implements Status {
     }
 
     @SuppressWarnings("ReferenceEquality")
-final boolean describes(Result other) {
-return result == other;
-}
+    final boolean describes(Result other) {
+        return result == other;
+    }
 
-@Override
+    @Override
     public final int source() {
         return result.source();
     }

@@ -97,7 +97,7 @@ class BenchTest {
         assertThat(Json.parse(Files.readString(folder.resolve("a.json")))
                         .path("jvm_options")
                         .toString())
-                .contains("jdk.incubator.vector", "-Xss2m")
+                .contains("--enable-native-access", "-Xss2m")
                 .doesNotContain("-XX:", "tmpdir");
         assertThat(temporary).isEmptyDirectory();
     }

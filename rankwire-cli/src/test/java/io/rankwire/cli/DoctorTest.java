@@ -18,7 +18,6 @@ class DoctorTest {
                 .anyMatch(line -> line.startsWith("ok memfd"))
                 .anyMatch(line -> line.startsWith("ok peer memory"))
                 .anyMatch(line -> line.startsWith("ok IPv4 loopback"))
-                .anyMatch(line -> line.startsWith("ok Vector API"))
                 .anyMatch(line -> line.startsWith("ok explicit GC"))
                 .anyMatch(line -> line.startsWith("ok messages"));
     }

@@ -61,7 +61,6 @@ class RunTest {
         assertThat(result.linesOf(0))
                 .containsExactly(
                         "--enable-native-access=ALL-UNNAMED",
-                        "--add-modules=jdk.incubator.vector",
                         "-XX:SharedArchiveFile=" + Command.CHECKOUT.resolve("target/dist/rank.jsa"),
                         "-Xlog:aot*=off",
                         "-Xlog:cds*=off");

@@ -18,7 +18,7 @@ public final class ProbeMain {
         NetworkChecks.loopback().forEach(ProbeMain::report);
         report(ResourceChecks.cores());
         report(ResourceChecks.memory());
-        report(ResourceChecks.vectorApi());
+
         report(ResourceChecks.explicitCollection());
         report(TokenCheck.token());
         report(message());

@@ -2,7 +2,6 @@ package io.rankwire.cli.doctor;
 
 import com.sun.management.OperatingSystemMXBean;
 import io.rankwire.internal.diagnose.Words;
-import io.rankwire.internal.kernel.Kernels;
 import io.rankwire.internal.os.Host;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -63,16 +62,6 @@ final class ResourceChecks {
                         Words.bytes(usable) + " of " + Words.bytes(installed) + ", by a cgroup's limit",
                         "Tensors count against it but not against -Xmx. Raise it (docker --memory) if ranks get killed.")
                 : Finding.ok("memory", Words.bytes(usable) + ", with no cgroup limit below that");
-    }
-
-    static Finding vectorApi() {
-        return Kernels.vectorObstacle()
-                .map(obstacle -> Finding.limited(
-                        "Vector API",
-                        obstacle,
-                        "Without it reductions use plain loops, which give the same bits more slowly."))
-                .orElse(Finding.ok(
-                        "Vector API", "reductions use it; with plain java, pass --add-modules=jdk.incubator.vector"));
     }
 
     static Finding explicitCollection() {

@@ -11,7 +11,7 @@ import java.util.List;
 
 /** The job of two ranks that the start-up caches are recorded from. It does once what most programs do. */
 public final class AotTraining {
-    /** Enough for every way of moving a tensor, and for the Vector API, to be used. */
+    /** Enough for every way of moving a tensor to be used. */
     private static final int LARGE_COUNT = 1 << 19;
 
     private AotTraining() {}

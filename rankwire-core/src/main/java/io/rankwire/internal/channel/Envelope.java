@@ -18,7 +18,14 @@ public final class Envelope {
     public Envelope() {}
 
     /** Describes another message, and returns this. */
-    public Envelope set(int source, long context, int tag, @Nullable Datatype dtype, long @Nullable [] dimensions, long bytes, long number) {
+    public Envelope set(
+            int source,
+            long context,
+            int tag,
+            @Nullable Datatype dtype,
+            long @Nullable [] dimensions,
+            long bytes,
+            long number) {
         this.source = source;
         this.context = context;
         this.tag = tag;
@@ -34,26 +41,48 @@ public final class Envelope {
     }
 
     /** Returns the sender's world rank. */
-    public int source() { return source; }
+    public int source() {
+        return source;
+    }
 
-    public long context() { return context; }
+    public long context() {
+        return context;
+    }
 
-    public int tag() { return tag; }
+    public int tag() {
+        return tag;
+    }
 
     /** Returns null if only the size is known, and the message then passes for a row of bytes. */
-    public @Nullable Datatype dtype() { return dtype; }
+    public @Nullable Datatype dtype() {
+        return dtype;
+    }
 
     /** Returns the shape, or null if it has one dimension. */
-    public long @Nullable [] dimensions() { return dimensions; }
+    public long @Nullable [] dimensions() {
+        return dimensions;
+    }
 
-    public long bytes() { return bytes; }
+    public long bytes() {
+        return bytes;
+    }
 
     /** Returns its number among the messages from this peer, from 1, which also names its transfer. */
-    public long number() { return number; }
+    public long number() {
+        return number;
+    }
 
-    public Datatype dtypeOrBytes() { return dtype != null ? dtype : Datatype.UINT8; }
+    public Datatype dtypeOrBytes() {
+        return dtype != null ? dtype : Datatype.UINT8;
+    }
 
-    public long[] shape() { return dimensions != null ? dimensions : new long[] {bytes / dtypeOrBytes().byteSize()}; }
+    public long[] shape() {
+        return dimensions != null
+                ? dimensions
+                : new long[] {bytes / dtypeOrBytes().byteSize()};
+    }
 
-    public String tensor() { return dtype == null ? Words.count(bytes, "byte") : Shapes.describe(dtype, shape()); }
+    public String tensor() {
+        return dtype == null ? Words.count(bytes, "byte") : Shapes.describe(dtype, shape());
+    }
 }

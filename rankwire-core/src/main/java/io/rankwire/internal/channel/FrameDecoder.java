@@ -22,7 +22,7 @@ final class FrameDecoder implements Endpoint.Receiver {
     private final ByteBuffer offerWords = Frame.newOffer();
     private final MemorySegment offerPayload = MemorySegment.ofBuffer(offerWords);
     private final Envelope envelope = new Envelope();
-private long messagesReceived;
+    private long messagesReceived;
     private long[] shape = {0};
     private Datatype measuredDtype = Datatype.INT8;
     private long measuredBytes;

@@ -1,6 +1,7 @@
 package io.rankwire.internal.collective;
 
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.GroupListener;
 import io.rankwire.internal.p2p.OperationList;
@@ -24,6 +25,9 @@ public final class Collectives implements GroupListener {
      */
     record Revocation(long fromCall, int lostRank, String reason) {}
 
+    /** One for all of a rank's groups. */
+    public final Reducer reducer;
+
     final OperationList<Collective> pending = new OperationList<>();
     final InlineTable inline;
     long calls;
@@ -39,7 +43,8 @@ public final class Collectives implements GroupListener {
     private long shrinks;
     private boolean closed;
 
-    private Collectives(InlineTable.Spares spares) {
+    private Collectives(InlineTable.Spares spares, Reducer reducer) {
+        this.reducer = reducer;
         this.spares = spares;
         this.inline = new InlineTable(spares);
     }
@@ -47,7 +52,8 @@ public final class Collectives implements GroupListener {
     /** Returns what makes one for each of a rank's groups. */
     public static Supplier<Collectives> factory() {
         InlineTable.Spares spares = new InlineTable.Spares();
-        return () -> new Collectives(spares);
+        Reducer reducer = new Reducer();
+        return () -> new Collectives(spares, reducer);
     }
 
     public static Collectives of(Communicator group) {

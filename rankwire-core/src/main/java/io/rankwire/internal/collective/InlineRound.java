@@ -17,7 +17,7 @@ public final class InlineRound {
     public static final int MAX_MEMBERS = 8;
     public static final int CODE_BITS = 20;
 
-    /** Enough to be native memory, like most tensors, so that the kernels see one kind. */
+    /** Enough to be native memory, like most tensors, so that the copy sees one kind. */
     private static final long MIN_ROOM_BYTES = 2 * Allocator.TINY_BYTES;
 
     /** The collective that waits for the rest, once this rank has come to the round. */

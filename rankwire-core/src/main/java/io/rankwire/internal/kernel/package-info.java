@@ -1,2 +1,2 @@
-/** Combines the elements of tensors, with the Vector API where it is present and with plain loops elsewhere. */
+/** Combines the elements of tensors, in loops that the compiler turns into vector instructions. */
 package io.rankwire.internal.kernel;

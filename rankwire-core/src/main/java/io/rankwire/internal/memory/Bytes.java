@@ -10,8 +10,6 @@ import java.lang.invoke.MethodType;
 
 /** The copy that messages go through. */
 public final class Bytes {
-    private static final Class<?> NATIVE = MemorySegment.NULL.getClass();
-    private static final MemorySegment.Scope FOREVER = MemorySegment.NULL.scope();
 
     /**
      * Not final, so that the compiler cannot inline the copy. Its return then reports {@link MissingPages}. And it is compiled
@@ -24,18 +22,20 @@ public final class Bytes {
 
     private static MethodHandle findCopier() {
         try {
-            return MethodHandles.lookup().findStatic(Bytes.class, "copyBytes",
-                MethodType.methodType(void.class, MemorySegment.class, long.class, MemorySegment.class, long.class, long.class));
+            return MethodHandles.lookup()
+                    .findStatic(
+                            Bytes.class,
+                            "copyBytes",
+                            MethodType.methodType(
+                                    void.class,
+                                    MemorySegment.class,
+                                    long.class,
+                                    MemorySegment.class,
+                                    long.class,
+                                    long.class));
         } catch (ReflectiveOperationException e) {
             throw new LinkageError(e.getMessage(), e);
         }
-    }
-
-    /** Returns whether memory is native, and no arena can close it. */
-    @SuppressWarnings("ReferenceEquality")
-    public static boolean isStable(MemorySegment memory) {
-        // Knowing the class, the compiler makes the same short code whatever other segments it has seen here.
-        return memory.getClass() == NATIVE && memory.scope() == FOREVER;
     }
 
     /** Copies like {@link MemorySegment#copy(MemorySegment, long, MemorySegment, long, long)}. */

@@ -17,7 +17,8 @@ public final class EagerProtocol {
     }
 
     /** Copies a payload that is valid only during this call to its place on the host. */
-    public static void land(MemorySegment payload, long from, MemorySegment target, long to, long bytes, Recipient recipient) {
+    public static void land(
+            MemorySegment payload, long from, MemorySegment target, long to, long bytes, Recipient recipient) {
         try {
             Bytes.copy(payload, from, target, to, bytes);
         } catch (IllegalStateException | InternalError e) {

@@ -28,7 +28,7 @@ public final class Landing implements Task {
 
     public static void start(ProgressEngine progress, Block payload, Buffer target, Recipient recipient) {
         if (target instanceof HostBuffer host && host.bytes() <= STEP_BYTES) {
-EagerProtocol.land(payload.memory(), 0, host.memory(), host.offset(), host.bytes(), recipient);
+            EagerProtocol.land(payload.memory(), 0, host.memory(), host.offset(), host.bytes(), recipient);
             payload.free();
         } else {
             new Landing(progress, payload, target, recipient).resume();

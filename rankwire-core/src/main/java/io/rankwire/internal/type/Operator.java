@@ -9,5 +9,9 @@ public enum Operator {
     MAX,
     BAND,
     BOR,
-    BXOR
+    BXOR;
+
+    public boolean isBitwise() {
+        return this == BAND || this == BOR || this == BXOR;
+    }
 }

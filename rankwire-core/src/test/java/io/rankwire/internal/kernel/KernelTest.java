@@ -10,7 +10,6 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.SplittableRandom;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -36,33 +35,62 @@ class KernelTest {
         return segment;
     }
 
-    @Test
-    void theTestsRunWithTheVectorApi() {
-        assertThat(Kernels.best()).isInstanceOf(VectorKernel.class);
-    }
-
     @ParameterizedTest
     @EnumSource(names = {"FLOAT32", "FLOAT64", "INT8", "UINT8", "INT16", "INT32", "INT64"})
-    void bothKernelsGiveTheSameBits(Datatype dtype) {
-        Kernel vector = new VectorKernel();
-        // Enough rounds for the compiler to replace the vector loops with instructions.
+    void theLoopsGiveTheBitsOfSingleElements(Datatype dtype) {
+        Reducer reducer = new Reducer();
+        // Enough rounds for the compiler to turn the loops into vector instructions.
         for (int round = 0; round < 1500; round++) {
-            int count = round % 2 == 0 ? round % 150 : 2000 + round;
+            int count = round % 2 == 0 ? round % 150 : round % 100 == 1 ? 70_000 + round : 2000 + round;
             MemorySegment a = operand(dtype, count);
             MemorySegment b = operand(dtype, count);
             MemorySegment expected = operand(dtype, count);
             Operator op = List.of(Operator.values()).get(random.nextInt(Operator.values().length));
             if (Reducer.supports(dtype, op)) {
-                int bytes = count * dtype.byteSize();
-                Kernels.SCALAR.apply(dtype, op, a, 0, b, 0, expected, 0, bytes);
-                vector.apply(dtype, op, a, 0, b, 0, a, 0, bytes);
-                if (op == Operator.AVG) {
-                    Kernels.SCALAR.divide(dtype, expected, 0, bytes, 3);
-                    vector.divide(dtype, a, 0, bytes, 3);
+                int divisor = op == Operator.AVG ? 3 : 1;
+                for (long at = 0; at < a.byteSize(); at += dtype.byteSize()) {
+                    Elements.setBits(
+                            expected,
+                            at,
+                            dtype,
+                            dtype.isFloatingPoint()
+                                    ? bits(
+                                            op,
+                                            dtype,
+                                            Elements.getDouble(a, at, dtype),
+                                            Elements.getDouble(b, at, dtype),
+                                            divisor)
+                                    : bits(op, Elements.getLong(a, at, dtype), Elements.getLong(b, at, dtype)));
                 }
+                reducer.combine(op, dtype, new MemorySegment[] {a, b}, dtype, a, divisor);
                 assertThat(a.mismatch(expected)).as("%s of %d", op, count).isEqualTo(-1);
             }
         }
+    }
+
+    /** A double has enough bits for an operation on floats to be rounded only once. */
+    private static long bits(Operator op, Datatype dtype, double a, double b, int divisor) {
+        double exact = switch (op) {
+            case PRODUCT -> a * b;
+            case MIN -> Math.min(a, b);
+            case MAX -> Math.max(a, b);
+            default -> a + b;
+        };
+        return dtype == Datatype.FLOAT32
+                ? Float.floatToIntBits((float) exact / divisor)
+                : Double.doubleToLongBits(exact / divisor);
+    }
+
+    private static long bits(Operator op, long a, long b) {
+        return switch (op) {
+            case SUM, AVG -> a + b;
+            case PRODUCT -> a * b;
+            case MIN -> Math.min(a, b);
+            case MAX -> Math.max(a, b);
+            case BAND -> a & b;
+            case BOR -> a | b;
+            case BXOR -> a ^ b;
+        };
     }
 
     @ParameterizedTest

@@ -79,7 +79,8 @@ class FrameFuzzTest {
         PointToPoint calls = world.engine.calls();
         List<Operation> operations = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
-            operations.add(calls.startSend(world.allocate(new Layout(Datatype.UINT8, 20_000)).region, FORGER, i, false));
+            operations.add(
+                    calls.startSend(world.allocate(new Layout(Datatype.UINT8, 20_000)).region, FORGER, i, false));
         }
         for (int left = random.nextInt(6); left > 0; left--) {
             if (receivesNew && random.nextBoolean()) {

@@ -12,9 +12,6 @@ final class LineBuffer {
 
     private static final int MAX_CONTINUATION_BYTES = 3;
 
-    /** What a JVM with the Vector API's module prints. No flag turns it off, and the user has not asked for it. */
-    private static final String VECTOR_NOTICE = "WARNING: Using incubator modules: jdk.incubator.vector";
-
     private final byte[] prefix;
     private final Consumer<byte[]> sink;
     private final ByteArrayOutputStream partial = new ByteArrayOutputStream();
@@ -56,13 +53,9 @@ final class LineBuffer {
     }
 
     private void endLine() {
-        boolean notice = partial.size() == VECTOR_NOTICE.length()
-                && partial.toString(US_ASCII).equals(VECTOR_NOTICE);
-        if (!notice) {
-            whole.writeBytes(prefix);
-            whole.writeBytes(partial.toByteArray());
-            whole.write('\n');
-        }
+        whole.writeBytes(prefix);
+        whole.writeBytes(partial.toByteArray());
+        whole.write('\n');
         partial.reset();
     }
 

@@ -2,6 +2,7 @@ package io.rankwire.internal.collective.algorithm;
 
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.collective.Collective;
+import io.rankwire.internal.collective.Collectives;
 import io.rankwire.internal.collective.InlineRound;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.Schedules;
@@ -33,7 +34,7 @@ public final class Algorithms implements Schedules {
 
     final Communicator group;
     final long attachmentLimit;
-    final Reducer reducer = new Reducer();
+    final Reducer reducer;
 
     private final int rank;
     private final int size;
@@ -54,6 +55,7 @@ public final class Algorithms implements Schedules {
     /** Creates algorithms whose agreements carry inputs of up to the given size. Ranks need not agree on it. */
     public Algorithms(Communicator group, long attachmentLimit) {
         this.group = group;
+        this.reducer = Collectives.of(group).reducer;
         this.rank = group.rank();
         this.size = group.size();
         this.direct = size > 1 && size <= InlineRound.MAX_MEMBERS;

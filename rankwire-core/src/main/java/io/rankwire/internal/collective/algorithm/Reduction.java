@@ -39,7 +39,7 @@ abstract class Reduction extends Algorithm {
 
     /** Combines some bytes of the ranks' tensors, in rank order, and leaves the result in all of them. */
     final void combineEverywhere(MemorySegment[] tensors, long offset, long bytes) {
-        shared.reducer.combineEverywhere(op, dtype, tensors, rank(), offset, bytes, divisor(true));
+        shared.reducer.combineEverywhere(op, dtype, tensors, offset, bytes, divisor(true));
     }
 
     /**

@@ -5,12 +5,13 @@ import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.InlineAgreement;
+import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * For wrapped tensors, which peers cannot reach. They pass in stripes through a window with room for two. In round k a rank
- * copies stripe k - 1 out, copies stripe k + 1 into its place, and combines its piece of stripe k.
+ * copies stripe k - 1 out, copies stripe k + 1 into its place, and combines its piece of stripe k. That piece stays in its tensor.
  */
 final class StagedAllReduce extends WindowReduction {
     /** Two stripes stay in the second-level cache, and a piece of one takes a single visit. */
@@ -26,7 +27,7 @@ final class StagedAllReduce extends WindowReduction {
     Window openWindow() {
         long room = Math.min(bytes, 2 * STRIPE_BYTES);
         stage = rounds.sharedScratch(room);
-        input().copyTo(0, stage, 0, length(0));
+        copy(0, input(), stage, true);
         return rounds.open(stage, room);
     }
 
@@ -34,18 +35,36 @@ final class StagedAllReduce extends WindowReduction {
     boolean run(Window open, int number) {
         Operand staged = Objects.requireNonNull(stage);
         if (number > 0) {
-            staged.copyTo(place(number - 1), output(), (number - 1) * STRIPE_BYTES, length(number - 1));
+            copy(number - 1, output(), staged, false);
         }
         if (length(number) == 0) {
             return false;
         }
-        if (length(number + 1) > 0) {
-            input().copyTo((number + 1) * STRIPE_BYTES, staged, place(number + 1), length(number + 1));
-        }
-        takePiece(place(number), length(number));
-        open.visit(this);
+        copy(number + 1, input(), staged, true);
+        open.visit(windows -> {
+            long start = pieceStart(length(number), rank());
+            MemorySegment[] operands = windows.clone();
+            long origin = number * STRIPE_BYTES - place(number);
+            operands[rank()] = output().slice(origin, bytes - origin);
+            combineEverywhere(operands, place(number) + start, pieceStart(length(number), rank() + 1) - start);
+        });
         rounds.meet();
         return true;
+    }
+
+    /** Copies the other members' pieces of a stripe to the window, or back. */
+    private void copy(int stripe, Operand tensor, Operand staged, boolean toWindow) {
+        long length = length(stripe);
+        copy(stripe, 0, pieceStart(length, rank()), tensor, staged, toWindow);
+        copy(stripe, pieceStart(length, rank() + 1), length, tensor, staged, toWindow);
+    }
+
+    private static void copy(int stripe, long from, long to, Operand tensor, Operand staged, boolean toWindow) {
+        if (from < to && toWindow) {
+            tensor.copyTo(stripe * STRIPE_BYTES + from, staged, place(stripe) + from, to - from);
+        } else if (from < to) {
+            staged.copyTo(place(stripe) + from, tensor, stripe * STRIPE_BYTES + from, to - from);
+        }
     }
 
     private static long place(int stripe) {

@@ -5,7 +5,6 @@ import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.collective.agreement.Agreement;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.InlineAgreement;
-import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,9 +12,7 @@ import org.jspecify.annotations.Nullable;
  * where they are, and writes the result to all of them while it is in its cache. The order of combining is that of
  * {@link Reduce}, which takes over unless all ranks have agreed windows of the same form.
  */
-abstract class WindowReduction extends Reduce implements Window.Visitor {
-    /** Between visits the engine does other work, and a rank that has given up gets its tensor back. */
-    private static final long VISIT_BYTES = 256 << 10;
+abstract class WindowReduction extends Reduce {
 
     /** No two ranks write to the same cache line, or to a pair that the processor fetches together. */
     private static final long PIECE_GRAIN_BYTES = 256;
@@ -23,8 +20,6 @@ abstract class WindowReduction extends Reduce implements Window.Visitor {
     final long bytes;
     private final int form;
     private @Nullable Window window;
-    private long next;
-    private long end;
 
     WindowReduction(Algorithms shared, Call call, Operands operands, boolean blocking, int form) {
         super(shared, call, operands, blocking);
@@ -57,22 +52,8 @@ abstract class WindowReduction extends Reduce implements Window.Visitor {
         return run(open, number);
     }
 
-    /** Takes on this rank's piece of a part of the windows. */
-    final void takePiece(long offset, long length) {
-        long pieceBytes = Math.ceilDiv(length, size() * PIECE_GRAIN_BYTES) * PIECE_GRAIN_BYTES;
-        next = offset + Math.min(length, rank() * pieceBytes);
-        end = Math.min(offset + length, next + pieceBytes);
-    }
-
-    final boolean isPieceFinished() {
-        return next == end;
-    }
-
-    @Override
-    public final void visit(MemorySegment[] windows) {
-        long length = Math.min(VISIT_BYTES, end - next);
-        output();
-        combineEverywhere(windows, next, length);
-        next += length;
+    /** Returns where a member's piece of some bytes starts, which is where that of the member before it ends. */
+    final long pieceStart(long length, int member) {
+        return Math.min(length, member * Math.ceilDiv(length, size() * PIECE_GRAIN_BYTES) * PIECE_GRAIN_BYTES);
     }
 }

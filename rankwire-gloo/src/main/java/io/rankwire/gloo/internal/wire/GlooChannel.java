@@ -205,7 +205,9 @@ public final class GlooChannel implements Channel {
     void onOffer(long group, long slot, long bytes) {
         long context = Slots.kind(slot) == 0 ? group : Contexts.collectivesOf(group);
         messages.onOffer(
-                new Envelope().set(peer, context, Slots.tag(slot), null, null, bytes, ++offersReceived), STREAM, NO_KEY);
+                new Envelope().set(peer, context, Slots.tag(slot), null, null, bytes, ++offersReceived),
+                STREAM,
+                NO_KEY);
     }
 
     @Override
