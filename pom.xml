@@ -15,6 +15,7 @@
     <module>rankwire-core</module>
     <module>rankwire-gloo</module>
     <module>rankwire-cuda</module>
+    <module>rankwire-python</module>
     <module>rankwire-spark</module>
     <module>rankwire-djl</module>
     <module>rankwire-cli</module>
@@ -121,7 +122,7 @@
         <configuration>
           <forkCount>${rankwire.testJvms}</forkCount>
           <useModulePath>false</useModulePath>
-          <argLine>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED</argLine>
           <!-- Ranks keep their token in the home folder, and the tests must not touch the developer's. -->
           <environmentVariables>
             <HOME>${project.build.directory}</HOME>

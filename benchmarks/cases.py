@@ -2,6 +2,7 @@
 
 Usage, as each rank of a job: python cases.py WARM_UP_SECONDS SECONDS NAME:BYTES...
 """
+
 import statistics
 import sys
 import time

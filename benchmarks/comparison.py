@@ -1,4 +1,5 @@
 """The results of ./compare, as Markdown tables and as a chart of ratios."""
+
 import math
 from dataclasses import dataclass
 
@@ -6,6 +7,7 @@ from dataclasses import dataclass
 @dataclass
 class Row:
     """One case. Times are microseconds per operation."""
+
     name: str
     size: int
     ours: float
@@ -43,9 +45,16 @@ def markdown(sections):
     tables = []
     for section in sections:
         headings = ["Rankwire", *section.rows[0].peers, "Ratio"]
-        lines = [f"### {section.title()}", "", f"| Case | {' | '.join(headings)} |", "| --- |" + " ---: |" * len(headings)]
+        lines = [
+            f"### {section.title()}",
+            "",
+            f"| Case | {' | '.join(headings)} |",
+            "| --- |" + " ---: |" * len(headings),
+        ]
         for row in section.rows:
-            times = (f"{micros:,.2f}" if micros < 100 else f"{micros:,.0f}" for micros in (row.ours, *row.peers.values()))
+            times = (
+                f"{micros:,.2f}" if micros < 100 else f"{micros:,.0f}" for micros in (row.ours, *row.peers.values())
+            )
             lines.append(f"| {row.title()} | {' | '.join(times)} | {row.ratio():.2f} |")
         tables.append("\n".join(lines))
     return "\n\n".join(tables)
@@ -64,9 +73,11 @@ def svg(sections):
         return f"<text x='{at}' y='{y}' {style}>{words}</text>"
 
     bold, faint = "font-weight='bold'", "fill='#666'"
-    parts = [text(12, 24, "Rankwire's time over the fastest peer's", f"{bold} font-size='15'"),
-             text(12, 42, "Left of 1, Rankwire is faster.", faint),
-             text(width - 12, 42, "Fastest peer", f"{faint} text-anchor='end'")]
+    parts = [
+        text(12, 24, "Rankwire's time over the fastest peer's", f"{bold} font-size='15'"),
+        text(12, 42, "Left of 1, Rankwire is faster.", faint),
+        text(width - 12, 42, "Fastest peer", f"{faint} text-anchor='end'"),
+    ]
     y = 42
     for section in sections:
         y += 30
@@ -74,18 +85,26 @@ def svg(sections):
         top, bottom = y + 6, y + 6 + line_height * len(section.rows)
         for exponent in range(low, high + 1):
             parts.append(f"<path d='M{x(exponent)} {top}V{bottom}' stroke='{'#ddd' if exponent else '#222'}'/>")
-            label = f"1/{2 ** -exponent}" if exponent < 0 else 2 ** exponent
+            label = f"1/{2**-exponent}" if exponent < 0 else 2**exponent
             parts.append(text(x(exponent), bottom + 13, label, f"{faint} text-anchor='middle'"))
         for row in section.rows:
             y += line_height
             ratio = row.ratio()
             start, end = sorted((x(0), x(math.log2(ratio))))
             colour, at, anchor = ("#0072b2", start - 4, "end") if ratio <= 1 else ("#d55e00", end + 4, "start")
-            parts += [text(24, y + 2, row.title()),
-                      f"<rect x='{start}' y='{y - 8}' width='{end - start:.1f}' height='11' fill='{colour}'/>",
-                      text(at, y + 2, f"{ratio:.2f}", f"text-anchor='{anchor}'"),
-                      text(width - 12, y + 2, row.best_peer(), f"{faint} text-anchor='end'")]
+            parts += [
+                text(24, y + 2, row.title()),
+                f"<rect x='{start}' y='{y - 8}' width='{end - start:.1f}' height='11' fill='{colour}'/>",
+                text(at, y + 2, f"{ratio:.2f}", f"text-anchor='{anchor}'"),
+                text(width - 12, y + 2, row.best_peer(), f"{faint} text-anchor='end'"),
+            ]
         y = bottom + 10
-    return "\n".join([f"<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{y + 16}'"
-                      f" viewBox='0 0 {width} {y + 16}' font-family='sans-serif' font-size='11' fill='#222'>",
-                      "<rect width='100%' height='100%' fill='white'/>", *parts, "</svg>\n"])
+    return "\n".join(
+        [
+            f"<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{y + 16}'"
+            f" viewBox='0 0 {width} {y + 16}' font-family='sans-serif' font-size='11' fill='#222'>",
+            "<rect width='100%' height='100%' fill='white'/>",
+            *parts,
+            "</svg>\n",
+        ]
+    )

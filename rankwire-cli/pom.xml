@@ -39,6 +39,13 @@
       <version>${project.version}</version>
       <scope>runtime</scope>
     </dependency>
+    <!-- No code here uses it. The wheel takes its jars from this module's. -->
+    <dependency>
+      <groupId>io.rankwire</groupId>
+      <artifactId>rankwire-python</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
@@ -81,7 +88,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- The work is done in those processes, so this JVM would not repay the optimizing compiler. -->
-          <argLine>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector -XX:TieredStopAtLevel=1</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1</argLine>
           <!-- Any test may be the one that waits for ./rankwire to build. Each process has a shorter deadline of its own. -->
           <properties>
             <configurationParameters>

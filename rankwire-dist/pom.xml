@@ -16,6 +16,7 @@
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
+    <rankwire.testJvms>2</rankwire.testJvms>
     <rankwire.packageFolder>${maven.multiModuleProjectDirectory}/target</rankwire.packageFolder>
   </properties>
 

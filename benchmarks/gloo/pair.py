@@ -1,4 +1,5 @@
 """Ranks 2 and 3 of the job that compare starts, and the twin of Pair.java."""
+
 import sys
 import time
 
@@ -44,7 +45,7 @@ groups = [dist.new_group(members) for members in PAIRS]
 for name in sys.argv[2:]:
     tensor = torch.zeros(int(name.split(":")[1]) // 4)
     for number in range(1 + int(sys.argv[1])):
-        for pair, (members, group) in enumerate(zip(PAIRS, groups)):
+        for pair, (members, group) in enumerate(zip(PAIRS, groups, strict=True)):
             if rank in members:
                 micros = turn(members, group, name, tensor, TURN_SECONDS if number else WARM_UP_SECONDS)
                 if rank == members[0] and number:

@@ -1,4 +1,5 @@
 """FreshTiles.java on PyTorch's Gloo, which frees each tile as its last reference goes."""
+
 import time
 
 import torch

@@ -1,4 +1,7 @@
-"""Trains a classifier with DistributedDataParallel on the batches that Loader.java, rank 0, sends. This is plain PyTorch."""
+"""Trains a classifier with DistributedDataParallel on the batches that Loader.java, rank 0, sends."""
+
+import os
+
 import torch
 import torch.distributed as dist
 from torch import nn
@@ -33,6 +36,7 @@ def train(trainers):
             dist.send(mean, LOADER, tag=LOSS)
 
 
-dist.init_process_group("gloo")
+# `rankwire run --backend gloo` sets the variable.
+dist.init_process_group(os.environ.get("RANKWIRE_BACKEND", "rankwire"))
 train(dist.new_group(list(range(1, dist.get_world_size()))))
 dist.destroy_process_group()

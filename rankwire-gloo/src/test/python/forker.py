@@ -1,8 +1,9 @@
 """Imports PyTorch once, which takes seconds, and forks a rank for each line of its input.
 
-A line holds, between tabs, the file for the rank's output, its scenario and its variables. The answer is the rank's process id.
-All ranks are killed when the input ends.
+A line holds, between tabs, the file for the rank's output, its scenario and its variables. The answer is the rank's
+process id. All ranks are killed when the input ends.
 """
+
 import ctypes
 import faulthandler
 import os

@@ -1,4 +1,8 @@
-"""The PyTorch ranks of the mixed jobs. Each scenario has a twin of the same name in JavaRank, or in the class that it names."""
+"""The PyTorch ranks of the mixed jobs.
+
+Each scenario has a twin of the same name in JavaRank, or in the class that it names.
+"""
+
 import ctypes
 import os
 import pickle
@@ -69,10 +73,12 @@ def collectives():
         kind, dtype, source, op, root, count = line.split()
         root, count = int(root) % size, int(count)
         if source not in noise:
-            noise[source] = torch.frombuffer(bytearray((folder.parent / source).read_bytes()), dtype=getattr(torch, dtype))
+            noise[source] = torch.frombuffer(
+                bytearray((folder.parent / source).read_bytes()), dtype=getattr(torch, dtype)
+            )
 
-        def values(n):
-            return noise[source][number + 1009 * rank:][:n].clone()
+        def values(n, source=source, number=number):
+            return noise[source][number + 1009 * rank :][:n].clone()
 
         op = getattr(dist.ReduceOp, op)
         t, whole = values(count), values(size * count)
@@ -133,8 +139,8 @@ def composed():
 
 def strings():
     for protocol in range(6):
-        dist.distributed_c10d._pickler = lambda file: pickle.Pickler(file, protocol)
-        for text in ["", "8 bytes.", "ż\\u0041\n\0$1é\U0001F600", "é" * 200, "世" * 70_000]:
+        dist.distributed_c10d._pickler = lambda file, protocol=protocol: pickle.Pickler(file, protocol)
+        for text in ["", "8 bytes.", "ż\\u0041\n\0$1é\U0001f600", "é" * 200, "世" * 70_000]:
             objects = [None] * size
             dist.all_gather_object(objects, text + "1")
             assert objects == [text + str(other) for other in range(size)], objects
@@ -238,8 +244,16 @@ def groups():
             t = ramp(3, rank)
             dist.all_reduce(t, group=group)
             assert t[0] == sum(members), (members, t)
-    pairs = [(number, members, group) for number, (members, group) in enumerate(made) if rank in members and len(members) == 2]
-    sends = [dist.isend(ramp(9, number), sum(members) - rank, group, tag) for number, members, group in pairs for tag in (0, 1)]
+    pairs = [
+        (number, members, group)
+        for number, (members, group) in enumerate(made)
+        if rank in members and len(members) == 2
+    ]
+    sends = [
+        dist.isend(ramp(9, number), sum(members) - rank, group, tag)
+        for number, members, group in pairs
+        for tag in (0, 1)
+    ]
     for number, members, group in reversed(pairs):
         for tag in (1, 0):
             expect(9, number, sum(members) - rank, tag, group)

@@ -25,6 +25,11 @@ public final class Peers {
         return find("mpich/bin/mpiexec");
     }
 
+    /** Returns the folder above that of all the peers, as {@code XDG_CACHE_HOME} names it. */
+    public static Path cache() {
+        return find("oldest/bin/pytest").resolve("../../../..").normalize();
+    }
+
     private static Path find(String name) {
         String cache = System.getenv().getOrDefault("XDG_CACHE_HOME", "");
         // Maven gives the tests a HOME of their own.

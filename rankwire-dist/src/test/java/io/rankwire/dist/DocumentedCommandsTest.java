@@ -39,8 +39,9 @@ import org.junit.jupiter.params.provider.MethodSource;
 @EnabledOnOs(OS.LINUX)
 @Timeout(700)
 class DocumentedCommandsTest {
-    /** The first two run the tests, so no test can run them. {@link InstallTest} covers the third. */
-    private static final Set<String> NOT_RUN = Set.of("./build verify", "./build quick", "./build install");
+    /** The first two run the tests, so no test can run them. {@link InstallTest} and {@link PythonTest} cover the others. */
+    private static final Set<String> NOT_RUN =
+            Set.of("./build verify", "./build quick", "./build install", "./build wheel");
 
     private static final String LATE_RECEIVER = "LateReceiver.java";
 

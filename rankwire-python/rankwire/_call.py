@@ -1,0 +1,220 @@
+"""Turns the tensors of one call into what the engine takes: contiguous memory of a dtype that it knows."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from . import _guard, _work
+from ._engine import Op, call
+from ._errors import RankwireError, TensorInUseError
+from ._work import Work
+
+if TYPE_CHECKING:
+    from ._group import ProcessGroup
+
+# In the order of DType.java.
+DTYPES = (
+    torch.float32,
+    torch.float64,
+    torch.float16,
+    torch.bfloat16,
+    torch.int8,
+    torch.uint8,
+    torch.int16,
+    torch.int32,
+    torch.int64,
+    torch.bool,
+)
+_CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
+
+# What carries the bits of any other dtype, by their width.
+_CARRIERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+_NO_DISPATCH = Tensor.__torch_dispatch__
+_C10D = vars(dist.distributed_c10d)
+
+
+def is_native(dtype: torch.dtype) -> bool:
+    return dtype in _CODES
+
+
+def words(tensor: Tensor, flat: bool = False) -> tuple[int, ...]:
+    """Describes a tensor that ``Call`` has passed. A flat one fits any shape."""
+    if flat:
+        return tensor.data_ptr(), _CODES[tensor.dtype], 1, tensor.numel()
+    shape = tensor.shape
+    return tensor.data_ptr(), _CODES[tensor.dtype], len(shape), *shape
+
+
+def _is_direct(tensor: Tensor) -> bool:
+    return bool(
+        type(tensor) is Tensor
+        and tensor.is_cpu
+        and tensor.layout is torch.strided
+        and tensor.is_contiguous()
+        and tensor.dtype in _CODES
+        and not tensor.is_neg()
+        and tensor.data_ptr()
+    )
+
+
+def _carried(tensor: Tensor) -> Tensor:
+    """Returns a view in a dtype that the engine knows."""
+    if tensor.is_complex():
+        return torch.view_as_real(tensor)
+    return tensor if tensor.dtype in _CODES else tensor.view(_CARRIERS[tensor.element_size()])
+
+
+class Call:
+    """One call of a group's. It passes each tensor, or a copy that stands in for it, and then runs."""
+
+    __slots__ = ("_blocking", "_caller", "_group", "_is_message", "_memory", "_name", "_steps", "_used")
+
+    def __init__(self, group: ProcessGroup, name: str, blocking: bool, caller: FrameType, is_message: bool) -> None:
+        self._group = group
+        self._name = name
+        self._caller = caller
+        self._blocking = blocking
+        self._is_message = is_message
+        self._memory: list[Tensor] = []
+        self._steps: list[Callable[[], object]] = []
+        # DDP, functional collectives and other callers in C++ do their own waiting.
+        self._used: list[tuple[Tensor, bool]] | None = [] if not blocking and caller.f_globals is _C10D else None
+
+    def refusal(self, problem: str) -> ValueError:
+        return ValueError(f"rank {self._group.rank()}: {self._name}: {problem}")
+
+    def input(self, tensor: Tensor) -> Tensor:
+        """Returns memory that holds a tensor's values."""
+        if not _guard.uses and _is_direct(tensor):
+            return self._direct(tensor, tensor, False)
+        plain = self.checked(tensor, writes=False)
+        if plain.is_contiguous() and not plain.is_conj() and not plain.is_neg():
+            return self._direct(tensor, _carried(plain), False)
+        return self.keep(plain.resolve_conj().resolve_neg().contiguous())
+
+    def output(self, tensor: Tensor, reads: bool = False) -> Tensor:
+        """Returns memory whose values will be the tensor's after the call. If it reads, they are so before it too."""
+        if not _guard.uses and _is_direct(tensor):
+            return self._direct(tensor, tensor, True)
+        plain = self.checked(tensor, writes=True)
+        if plain.is_contiguous() and not plain.is_conj() and not plain.is_neg():
+            return self._direct(tensor, _carried(plain), True)
+        copy = torch.empty(plain.shape, dtype=plain.dtype, device="cpu")
+        if reads:
+            copy.copy_(plain)
+        self.fill(tensor, lambda: copy)
+        return self.keep(copy)
+
+    def joined(self, tensors: Sequence[Tensor]) -> Tensor:
+        """Returns a flat copy of some tensors, one after the other."""
+        self._check_alike(tensors)
+        return torch.cat([self.checked(tensor, writes=False).reshape(-1) for tensor in tensors])
+
+    def parted(self, tensors: Sequence[Tensor]) -> Tensor:
+        """Returns flat memory whose values will be those of some tensors after the call."""
+        self._check_alike(tensors)
+        counts = [tensor.numel() for tensor in tensors]
+        whole = torch.empty(sum(counts), dtype=tensors[0].dtype, device="cpu")
+        for tensor, part in zip(tensors, whole.split(counts), strict=True):
+            self.fill(tensor, functools.partial(part.view, tensor.shape))
+        return self.keep(whole)
+
+    def _check_alike(self, tensors: Sequence[Tensor]) -> None:
+        if len(tensors) != self._group.size():
+            raise self.refusal(
+                f"a list has {len(tensors)} tensors; give one for each of the {self._group.size()} ranks"
+            )
+        if len({tensor.dtype for tensor in tensors}) > 1:
+            raise self.refusal(f"a list has the dtypes {[tensor.dtype for tensor in tensors]}; make them equal")
+
+    def keep(self, private: Tensor) -> Tensor:
+        """Passes contiguous memory that the program cannot reach."""
+        self._memory.append(private)
+        return _carried(private)
+
+    def fill(self, tensor: Tensor, values: Callable[[], Tensor]) -> None:
+        """Has a tensor take some values after the call has succeeded."""
+        plain = self.checked(tensor, writes=True)
+        if any(stride == 0 and length > 1 for stride, length in zip(plain.stride(), plain.shape, strict=True)):
+            raise self.refusal(f"an output has the strides {plain.stride()}, so its elements overlap; use a copy of it")
+        # The engine cannot see this write coming, and so cannot move a pending send out of its way.
+        for use in _guard.conflicts(plain, writes=True) if _guard.uses else ():
+            use.work.wait()
+        self._steps.append(lambda: plain.copy_(values()))
+        if self._used is not None:
+            self._used.append((tensor, True))
+
+    def _direct(self, tensor: Tensor, memory: Tensor, writes: bool) -> Tensor:
+        if not self._blocking:
+            self._memory.append(memory)
+            if self._used is not None:
+                self._used.append((tensor, writes))
+        return memory
+
+    def checked(self, tensor: Any, writes: bool) -> Tensor:
+        """Returns a plain view of a tensor, once no earlier operation is still to write it."""
+        if type(tensor).__name__ == "AsyncCollectiveTensor":
+            tensor = tensor.wait()
+        with _guard.Unguarded():
+            if not tensor.is_cpu or tensor.layout != torch.strided or tensor.is_quantized:
+                raise self.refusal(
+                    f"the tensor is {tensor.dtype} with {tensor.layout} on {tensor.device}, but rankwire takes dense"
+                    ' tensors on the CPU; for a GPU, use a group with the backend "nccl"'
+                )
+            if tensor.numel() and (not tensor.data_ptr() or type(tensor).__torch_dispatch__ is not _NO_DISPATCH):
+                raise self.refusal(f"the {type(tensor).__name__} has no memory of its own; pass a plain tensor")
+            plain: Tensor = tensor.data
+        for use in _guard.conflicts(plain, writes=False) if _guard.uses else ():
+            if use.is_message and not self._blocking:
+                raise TensorInUseError(
+                    f"rank {self._group.rank()}: {self._name} would {'write' if writes else 'read'} memory that an"
+                    " irecv is receiving into; wait for that first, or use another tensor"
+                )
+            use.work.wait()
+        return plain
+
+    def run(self, op: Op, outputs: Sequence[Tensor], *arguments: int) -> Work:
+        work = Work()
+        work.outputs = outputs
+        if self._blocking:
+            work.source = call(op, self._group.handle, True, *arguments)
+            if self._steps:
+                _work.run_steps(self._steps)
+            return work
+        work.name, work.group, work.is_message = self._name, self._group, self._is_message
+        work.memory, work.steps = self._memory, self._steps
+        _work.hold(work, sum([tensor.nbytes for tensor in self._memory]))
+        try:
+            request = call(op, self._group.handle, False, *arguments)
+        except (RankwireError, ValueError):
+            del _work.pending[work]
+            raise
+        if not request:
+            del _work.pending[work]
+            work.memory = ()
+            return work
+        if self._used:
+            work.uses = [_guard.begin(work, tensor, writes, self._is_message) for tensor, writes in self._used]
+        work.request = request
+        return work
+
+    def run_each(self, start: Callable[..., Work], *columns: Sequence[Any]) -> Work:
+        """Starts a call like this one for each row of some columns, and returns a work that stands for all."""
+        if len({len(column) for column in columns}) > 1:
+            raise self.refusal(f"the lists have {[len(column) for column in columns]} tensors; make them equally long")
+        works = [
+            start(Call(self._group, self._name, self._blocking, self._caller, False), *row)
+            for row in zip(*columns, strict=True)
+        ]
+        last = works.pop() if works else Work()
+        last.outputs = [tensor for work in (*works, last) for tensor in work.outputs]
+        last.earlier = works
+        return last

@@ -1,0 +1,187 @@
+"""The futures of operations, and the thread that completes those which nobody waits for."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from ._engine import Op, call
+from ._errors import RankwireError, WaitTimeoutError
+
+if TYPE_CHECKING:
+    from ._work import Work
+
+# How long a backward pass has to complete a future itself, and how often futures are checked for their timeouts.
+_LOOK_SECONDS = 1
+
+# No request has this number or a higher one, so the engine hands those straight back.
+_STOP = 1 << 62
+
+
+class Future(torch.futures.Future):
+    """A future whose ``wait`` is one that the engine sees, with its timeout and its search for deadlocks."""
+
+    def __init__(self, work: Work) -> None:
+        super().__init__()
+        self._work: Work | None = work
+
+    def wait(self) -> Any:
+        work = self._work
+        if work is not None:
+            work.wait()
+        return super().wait()
+
+    def then(self, callback: Callable[[Any], Any]) -> Any:
+        if self._work is None:
+            return super().then(callback)
+        stage = Future(self._work)
+        self.add_done_callback(lambda done: stage.settle(lambda: callback(done)))
+        return stage
+
+    def settle(self, compute: Callable[[], Any]) -> None:
+        self._work = None
+        try:
+            value = compute()
+        except Exception as error:
+            self.set_exception(error)
+        else:
+            self.set_result(value)
+
+
+class Outcome:
+    """The future of one operation."""
+
+    def __init__(self, work: Work) -> None:
+        self.start_seconds = time.monotonic()
+        self._future = Future(work)
+        self._claims = [work]
+
+    def for_python(self) -> Any:
+        return self._future
+
+    def for_cpp(self) -> Any:
+        """Only a callback that raises can give C++ a future that has failed."""
+        return torch.futures.Future.then(self._future, lambda done: done.value())
+
+    def complete(self, error: BaseException | None = None) -> None:
+        """Of several calls, the first counts."""
+        try:
+            work = self._claims.pop()
+        except IndexError:
+            return
+        _deferred.pop(work, None)
+
+        def outcome() -> list[torch.Tensor]:
+            failure = error or work.error
+            if failure is not None:
+                raise failure
+            return work.result()
+
+        self._future.settle(outcome)
+
+
+# The operations with futures: those that the thread looks after, and those that are left to a backward pass.
+_watched: dict[int, Work] = {}
+_deferred: dict[Work, int] = {}
+_markers: dict[int, threading.Event] = {}
+_marker_numbers = itertools.count(_STOP + 1)
+_lock = threading.Lock()
+_thread: threading.Thread | None = None
+
+
+def see_to(work: Work) -> None:
+    """Arranges for the future of a pending operation to be completed."""
+    backward_pass = -1 if work.is_message else torch._C._current_graph_task_id()
+    if backward_pass == -1:
+        _watch(work)
+    elif torch._C._current_autograd_node() is None:
+        # The pass is in its final callbacks, where DDP waits next.
+        work.wait()
+        return
+    else:
+        # DDP waits in C++, where the engine cannot see it, in a final callback that comes after this one.
+        _deferred[work] = backward_pass
+        torch.autograd.Variable._execution_engine.queue_callback(lambda: _finish_pass(backward_pass, work))
+    _start_thread()
+
+
+def _finish_pass(backward_pass: int, work: Work) -> None:
+    # All at once, so that their callbacks run on this thread, in the same order on every rank.
+    works = [other for other, owner in list(_deferred.items()) if owner == backward_pass]
+    works = [other for other in works if _deferred.pop(other, None) is not None]
+    try:
+        for other in (*works, work):
+            other.wait()
+    finally:
+        for other in works:
+            _watch(other)
+
+
+def _watch(work: Work) -> None:
+    request = work.request
+    if request:
+        _watched[request] = work
+        call(Op.WATCH, request)
+
+
+def _start_thread() -> None:
+    global _thread
+    with _lock:
+        if _thread is None:
+            _thread = threading.Thread(target=_run, name="rankwire-futures", daemon=True)
+            _thread.start()
+
+
+def _next_ended() -> int:
+    return call(Op.NEXT_ENDED, _LOOK_SECONDS * 10**9)
+
+
+def _run() -> None:
+    looked_seconds = time.monotonic()
+    while (number := _next_ended()) != _STOP:
+        if number in _markers:
+            _markers.pop(number).set()
+        elif number:
+            with contextlib.suppress(RankwireError):
+                _watched.pop(number).wait()
+        if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
+            looked_seconds = time.monotonic()
+            _look(looked_seconds)
+
+
+def _look(now_seconds: float) -> None:
+    for work in [*_deferred, *_watched.values()]:
+        assert work.future is not None
+        waited_seconds = now_seconds - work.future.start_seconds
+        if waited_seconds > _LOOK_SECONDS and _deferred.pop(work, None) is not None:
+            _watch(work)
+        elif waited_seconds > work.group.timeout.total_seconds():
+            # Somebody may be waiting in C++, and has no other limit.
+            work.future.complete(
+                WaitTimeoutError(
+                    f"rank {work.group.rank()}: the future of {work.name} timed out after {work.group.timeout}; if"
+                    " the job is only slow, raise the timeout of init_process_group or new_group"
+                )
+            )
+
+
+def await_callbacks() -> None:
+    """Waits until the futures whose operations have ended by now are complete."""
+    if _thread is not None and _thread is not threading.current_thread():
+        number, reached = next(_marker_numbers), threading.Event()
+        _markers[number] = reached
+        call(Op.WATCH, number)
+        reached.wait()
+
+
+def stop() -> None:
+    """Ends the thread, which must not return from the engine while the interpreter shuts down."""
+    if _thread is not None:
+        call(Op.WATCH, _STOP)
+        _thread.join()

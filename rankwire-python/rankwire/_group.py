@@ -1,0 +1,270 @@
+"""The process group that ``torch.distributed`` calls."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from . import _composite
+from ._call import Call, words
+from ._engine import ANY_SOURCE, Op
+from ._reductions import Reduction
+from ._work import Work
+
+_NOTHING = torch.empty(0)
+
+
+def _code(function: Any) -> Any:
+    return getattr(function, "__wrapped__", function).__code__
+
+
+# dist.send and dist.recv are isend and irecv with a wait. The engine's blocking calls cost less, and need no guards.
+_SEND, _RECV = _code(dist.send), _code(dist.recv)
+
+
+class ProcessGroup(dist.ProcessGroup):
+    """Its methods have the names and the arguments of PyTorch's C++ class. Ranks are the group's."""
+
+    supports_coalescing = False
+    supports_splitting = False
+
+    def __init__(
+        self, handle: int, rank: int, size: int, store: Any, timeout: timedelta, close: Callable[[Any, bool], None]
+    ) -> None:
+        super().__init__(rank, size)
+        self.handle = handle
+        self.timeout = timeout
+        self.monitored_barriers = 0
+        self._rank = rank
+        self._size = size
+        self._store = store
+        self._close = close
+        self._name = ""
+        self._description = ""
+
+    def rank(self) -> int:
+        return self._rank
+
+    def size(self) -> int:
+        return self._size
+
+    def getBackendName(self) -> str:
+        return "rankwire"
+
+    def getGroupName(self) -> str:
+        return self._name
+
+    def setGroupName(self, name: str) -> None:
+        self._name = name
+
+    def getGroupDesc(self) -> str:
+        return self._description
+
+    def setGroupDesc(self, description: str) -> None:
+        self._description = description
+
+    def get_group_store(self) -> Any:
+        return self._store
+
+    @property
+    def _device_types(self) -> list[torch.device]:
+        return [torch.device("cpu")]
+
+    def _get_backend(self, device: torch.device) -> ProcessGroup:
+        """PyTorch asks a backend what it supports. This group is its own."""
+        if torch.device(device).type != "cpu":
+            raise RuntimeError(f"rankwire takes only tensors on the CPU, so it has no backend for {device}")
+        return self
+
+    def shutdown(self) -> None:
+        self._close(self, False)
+
+    def abort(self) -> None:
+        self._close(self, True)
+
+    def _collective(self, name: str, opts: Any) -> Call:
+        return Call(self, name, not getattr(opts, "asyncOp", True), sys._getframe(2), False)
+
+    def _one(self, tensors: Any) -> Any:
+        if type(tensors) is not list and isinstance(tensors, Tensor):
+            return tensors
+        if len(tensors) != 1:
+            raise ValueError(f"rank {self.rank()}: rankwire takes one tensor for each call, and got {len(tensors)}")
+        return tensors[0]
+
+    def _message(self, name: str, blocking_caller: Any) -> Call:
+        caller = sys._getframe(2)
+        outer = caller.f_back
+        blocking = outer is not None and outer.f_code is blocking_caller
+        return Call(self, name if blocking else "i" + name, blocking, caller, True)
+
+    def send(self, tensors: Sequence[Tensor], dst: int, tag: int) -> Work:
+        call = self._message("send", _SEND)
+        return call.run(Op.SEND, tensors, *words(call.input(self._one(tensors))), dst, tag)
+
+    def recv(self, tensors: Sequence[Tensor], src: int, tag: int) -> Work:
+        call = self._message("recv", _RECV)
+        return call.run(Op.RECV, tensors, *words(call.output(self._one(tensors))), src, tag)
+
+    def recv_anysource(self, tensors: Sequence[Tensor], tag: int) -> Work:
+        call = self._message("recv", _RECV)
+        return call.run(Op.RECV, tensors, *words(call.output(self._one(tensors))), ANY_SOURCE, tag)
+
+    def barrier(self, opts: Any = None, timeout: timedelta | None = None) -> Work:
+        timeout = timeout or getattr(opts, "timeout", None)
+        if timeout is None or timeout <= timedelta(0):
+            return self._collective("barrier", opts).run(Op.BARRIER, ())
+        work = self._collective("barrier", None).run(Op.BARRIER, ())
+        work.limit = timeout
+        return work
+
+    def monitored_barrier(self, timeout: timedelta | None = None, wait_all_ranks: bool = False) -> None:
+        _composite.monitored_barrier(self, self.timeout if timeout is None else timeout, wait_all_ranks)
+
+    def broadcast(self, tensors: Any, opts: Any) -> Work:
+        call, tensor, root = self._collective("broadcast", opts), self._one(tensors), getattr(opts, "rootRank", opts)
+        memory = call.input(tensor) if root == self.rank() else call.output(tensor)
+        return call.run(Op.BROADCAST, (tensor,), *words(memory), root)
+
+    def allreduce(self, tensors: Any, opts: Any = dist.ReduceOp.SUM) -> Work:
+        return self._all_reduce(self._collective("all_reduce", opts), self._one(tensors), _operator(opts))
+
+    def _all_reduce(self, call: Call, tensor: Tensor, operator: Any) -> Work:
+        if tensor.is_sparse:
+            return _composite.sparse_all_reduce(self, call, tensor, operator)
+        reduction = Reduction(call, operator, tensor.dtype)
+        return call.run(Op.ALL_REDUCE, (tensor,), *words(reduction.output(tensor, reads=True)), reduction.code)
+
+    def reduce(self, tensors: Any, opts: Any) -> Work:
+        call, tensor = self._collective("reduce", opts), self._one(tensors)
+        reduction = Reduction(call, opts.reduceOp, tensor.dtype)
+        memory = reduction.output(tensor, reads=True) if opts.rootRank == self.rank() else reduction.input(tensor)
+        return call.run(Op.REDUCE, (tensor,), *words(memory), reduction.code, opts.rootRank)
+
+    def allgather(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
+        parts = outputs if isinstance(inputs, Tensor) else self._one(outputs)
+        return _all_gather_list(self._collective("all_gather", opts), parts, self._one(inputs))
+
+    def all_gather_single(self, output: Tensor, tensor: Tensor, opts: Any = None) -> Work:
+        return _all_gather(self._collective("all_gather_into_tensor", opts), output, tensor)
+
+    def gather(self, outputs: Any, inputs: Any, opts: Any) -> Work:
+        call = self._collective("gather", opts)
+        parts = self._one(outputs) if opts.rootRank == self.rank() else ()
+        own = call.input(self._one(inputs))
+        _check_even(call, parts)
+        whole = call.parted(parts) if parts else _NOTHING
+        return call.run(Op.GATHER, parts, *words(whole), *words(own), opts.rootRank)
+
+    def scatter(self, outputs: Any, inputs: Any, opts: Any) -> Work:
+        call, output = self._collective("scatter", opts), self._one(outputs)
+        parts = self._one(inputs) if opts.rootRank == self.rank() else ()
+        _check_even(call, parts)
+        whole = call.keep(call.joined(parts)) if parts else _NOTHING
+        return call.run(Op.SCATTER, (output,), *words(call.output(output)), *words(whole), opts.rootRank)
+
+    def reduce_scatter(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
+        call, output, parts = self._collective("reduce_scatter", opts), self._one(outputs), self._one(inputs)
+        whole = call.joined(parts)
+        if all(part.numel() == output.numel() for part in parts):
+            return _reduce_scatter(call, output, whole, _operator(opts))
+        # The engine has no uneven form, so every rank gets all the parts and keeps its own.
+        own = whole.split([part.numel() for part in parts])[self.rank()]
+        if own.numel() != output.numel():
+            raise call.refusal(f"the output has {output.numel()} elements, but this rank's input has {own.numel()}")
+        reduction = Reduction(call, _operator(opts), output.dtype)
+        memory = reduction.output(whole, reads=True)
+        call.fill(output, lambda: own.view(output.shape))
+        return call.run(Op.ALL_REDUCE, (output,), *words(memory), reduction.code)
+
+    def reduce_scatter_single(self, output: Tensor, tensor: Tensor, opts: Any = None) -> Work:
+        return _reduce_scatter(self._collective("reduce_scatter_tensor", opts), output, tensor, _operator(opts))
+
+    def all_to_all_single(
+        self, output: Tensor, tensor: Tensor, output_rows: Sequence[int], input_rows: Sequence[int], opts: Any = None
+    ) -> Work:
+        call = self._collective("all_to_all_single", opts)
+        source = call.input(tensor)
+        target = call.output(output)
+        tensors = (*words(target, flat=True), *words(source))
+        if not len(output_rows) and not len(input_rows):
+            return call.run(Op.ALL_TO_ALL, (output,), *tensors)
+        counts = (*self._split(call, target, output_rows), *self._split(call, source, input_rows))
+        return call.run(Op.UNEVEN_ALL_TO_ALL, (output,), *tensors, *counts)
+
+    def _split(self, call: Call, memory: Tensor, rows: Sequence[int]) -> tuple[int, ...]:
+        size, length = self.size(), len(memory) if memory.dim() else 1
+        if not len(rows) and length % size:
+            raise call.refusal(f"a tensor's {length} rows do not divide among {size} ranks; give the split sizes")
+        row_count = math.prod(memory.shape[1:])
+        counts = [int(count) * row_count for count in rows] or [length // size * row_count] * size
+        return len(counts), *counts
+
+    def alltoall(self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any = None) -> Work:
+        call = self._collective("all_to_all", opts)
+        source = call.keep(call.joined(inputs))
+        tensors = (*words(call.parted(outputs)), *words(source))
+        return call.run(Op.UNEVEN_ALL_TO_ALL, outputs, *tensors, *_counts(outputs), *_counts(inputs))
+
+    def allreduce_coalesced(self, tensors: Sequence[Tensor], opts: Any = dist.ReduceOp.SUM) -> Work:
+        call = self._collective("all_reduce_coalesced", opts)
+        return call.run_each(self._all_reduce, tensors, [_operator(opts)] * len(tensors))
+
+    def allgather_coalesced(self, outputs: Any, inputs: Sequence[Tensor], opts: Any = None) -> Work:
+        call = self._collective("all_gather_coalesced", opts)
+        return call.run_each(_all_gather_list, list(zip(*outputs, strict=True)), inputs)
+
+    def all_gather_single_coalesced(
+        self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any = None
+    ) -> Work:
+        return self._collective("all_gather_into_tensor_coalesced", opts).run_each(_all_gather, outputs, inputs)
+
+    def reduce_scatter_single_coalesced(self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any) -> Work:
+        call = self._collective("reduce_scatter_tensor_coalesced", opts)
+        return call.run_each(_reduce_scatter, outputs, inputs, [_operator(opts)] * len(inputs))
+
+    # The names under which PyTorch before 2.13 calls these.
+    _allgather_base = all_gather_single
+    _reduce_scatter_base = reduce_scatter_single
+    alltoall_base = all_to_all_single
+    allgather_into_tensor_coalesced = all_gather_single_coalesced
+    reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced
+
+
+def _operator(opts: Any) -> Any:
+    return dist.ReduceOp.SUM if opts is None else getattr(opts, "reduceOp", opts)
+
+
+def _all_gather(call: Call, output: Tensor, tensor: Tensor) -> Work:
+    own = call.input(tensor)
+    return call.run(Op.ALL_GATHER, (output,), *words(call.output(output), flat=True), *words(own))
+
+
+def _all_gather_list(call: Call, parts: Sequence[Tensor], tensor: Tensor) -> Work:
+    whole, own = call.parted(parts), call.input(tensor)
+    if all(part.numel() == tensor.numel() for part in parts):
+        return call.run(Op.ALL_GATHER, parts, *words(whole), *words(own))
+    return call.run(Op.UNEVEN_ALL_GATHER, parts, *words(whole), *words(own, flat=True), *_counts(parts))
+
+
+def _reduce_scatter(call: Call, output: Tensor, tensor: Tensor, operator: Any) -> Work:
+    reduction = Reduction(call, operator, output.dtype)
+    whole = reduction.input(tensor)
+    own = reduction.output(output, reads=False)
+    return call.run(Op.REDUCE_SCATTER, (output,), *words(own), *words(whole, flat=True), reduction.code)
+
+
+def _counts(parts: Sequence[Tensor]) -> tuple[int, ...]:
+    return len(parts), *(part.numel() * (2 if part.is_complex() else 1) for part in parts)
+
+
+def _check_even(call: Call, parts: Sequence[Tensor]) -> None:
+    if len({part.numel() for part in parts}) > 1:
+        raise call.refusal(f"the list has the shapes {[list(part.shape) for part in parts]}; make them equal")

@@ -1,0 +1,57 @@
+"""Which bytes a tensor covers."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+
+# Pairs of a stride in bytes and a length, by falling stride. The last has the stride 1.
+_Dimensions = tuple[tuple[int, int], ...]
+
+
+class Layout(NamedTuple):
+    start: int
+    end: int
+    dimensions: _Dimensions
+
+    def overlaps(self, other: Layout) -> bool:
+        """Is exact, so that two columns of one matrix do not overlap."""
+        return max(self.start, other.start) < min(self.end, other.end) and _overlap(
+            self.start, self.dimensions, other.start, other.dimensions
+        )
+
+
+def layout_of(tensor: torch.Tensor) -> Layout:
+    start = tensor.data_ptr()
+    if tensor.is_contiguous():
+        size = tensor.nbytes
+        return Layout(start, start + size, ((1, size),))
+    width = tensor.element_size()
+    dimensions = [(1, width)]
+    for stride, length in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        inner_stride, inner_length = dimensions[-1]
+        if stride * width == inner_stride * inner_length:
+            dimensions[-1] = (inner_stride, inner_length * length)
+        elif stride and length > 1:
+            dimensions.append((stride * width, length))
+    falling = tuple(reversed(dimensions))
+    return Layout(start, start + _extent(falling), falling)
+
+
+def _extent(dimensions: _Dimensions) -> int:
+    return 1 + sum(stride * (length - 1) for stride, length in dimensions)
+
+
+def _overlap(a_start: int, a: _Dimensions, b_start: int, b: _Dimensions) -> bool:
+    if len(a) == 1 and len(b) == 1:
+        return a_start < b_start + b[0][1] and b_start < a_start + a[0][1]
+    if len(a) == 1 or (len(b) > 1 and b[0][0] > a[0][0]):
+        return _overlap(b_start, b, a_start, a)
+    (stride, rows), a_row = a[0], a[1:]
+    b_rows, b_row = (b[0][1], b[1:]) if len(b) > 1 and b[0][0] == stride else (1, b)
+    # Whether row i of a meets row j of b depends only on i - j, and few differences bring them near each other.
+    distance = b_start - a_start
+    first = max(1 - b_rows, (distance - _extent(a_row)) // stride + 1)
+    last = min(rows - 1, (distance + _extent(b_row) - 1) // stride)
+    return any(_overlap(a_start + shift * stride, a_row, b_start, b_row) for shift in range(first, last + 1))

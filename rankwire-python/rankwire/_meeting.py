@@ -1,0 +1,143 @@
+"""How the ranks of a new world find each other, given the store that PyTorch hands a backend.
+
+Under a launcher, the engine meets at the launcher's store by itself, as Java ranks do. Otherwise rank 0 hosts a store
+that asks for the job's token, and only its address passes through PyTorch's.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+import torch.distributed as dist
+
+from ._engine import Op, Text, call, last_text
+from ._errors import RankwireError, WaitTimeoutError
+from ._work import nanoseconds
+
+_ADDRESS = "rankwire/address"
+_LOOPBACK = "127.0.0.1"
+
+# Stands for the host of PyTorch's store, whose name may be a loopback address there and another one elsewhere.
+_STORES_HOST = "-"
+
+
+def join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool) -> int:
+    """Returns the engine's number for the world, once all its ranks have joined."""
+    variables = dict(os.environ)
+    interface = variables.get("GLOO_SOCKET_IFNAME", "").partition(",")[0]
+    if interface.strip() and not variables.get("RANKWIRE_NETWORK_INTERFACE", "").strip():
+        variables["RANKWIRE_NETWORK_INTERFACE"] = interface
+    server = _tcp_store(store)
+    with contextlib.ExitStack() as stack:
+        if size > 1 and not (is_default and _is_launchers(server, rank, size)):
+            meeting = _Meeting(store, server.host if server else None, rank, size, timeout)
+            host, port = stack.enter_context(meeting.hosting(variables)) if rank == 0 else meeting.find_rank_zero()
+            variables.update(
+                RANKWIRE_INIT_METHOD="env://",
+                MASTER_ADDR=host,
+                MASTER_PORT=str(port),
+                RANKWIRE_TOKEN_STORE_PORT=str(port),
+                TORCHELASTIC_USE_AGENT_STORE="True",
+            )
+        text = _text(variables)
+        return call(Op.JOIN, rank, size, nanoseconds(timeout), *text.words)
+
+
+def _text(variables: dict[str, str]) -> Text:
+    return Text("".join(f"{name}={value}\0" for name, value in variables.items()))
+
+
+def _tcp_store(store: Any) -> Any:
+    while isinstance(store, dist.PrefixStore):
+        store = store.underlying_store
+    return store if isinstance(store, dist.TCPStore) else None
+
+
+def _is_launchers(server: Any, rank: int, size: int) -> bool:
+    names = ("TORCHELASTIC_USE_AGENT_STORE", "MASTER_PORT", "RANK", "WORLD_SIZE")
+    given = [os.environ.get(name, "").strip() for name in names]
+    return server is not None and given == ["True", str(server.port), str(rank), str(size)]
+
+
+class _Meeting:
+    def __init__(self, store: Any, stores_host: str | None, rank: int, size: int, timeout: timedelta) -> None:
+        self._store = store
+        self._stores_host = stores_host
+        self._rank = rank
+        self._size = size
+        self._timeout = timeout
+        self._end_seconds = time.monotonic() + timeout.total_seconds()
+        self._nap_seconds = 0.001
+
+    @contextlib.contextmanager
+    def hosting(self, variables: dict[str, str]) -> Iterator[tuple[str, int]]:
+        # First, so that the JVM starts while the others are on their way.
+        last_text()
+        host, text = Text(self._own_host(variables)), _text(variables)
+        port = call(Op.OPEN_STORE, self._size, *host.words, *text.words)
+        try:
+            bound = last_text()
+            self._store.set(_ADDRESS, f"{_STORES_HOST if bound == self._stores_host else bound} {port}")
+            yield bound, port
+        finally:
+            call(Op.CLOSE_STORE, port)
+
+    def _own_host(self, variables: dict[str, str]) -> str:
+        if self._stores_host is not None:
+            family, kind, _, _, address = socket.getaddrinfo(self._stores_host, 1, type=socket.SOCK_DGRAM)[0]
+            with socket.socket(family, kind) as route:
+                # This sends nothing.
+                route.connect(address)
+                own = str(route.getsockname()[0])
+            return self._stores_host if own == address[0] or own.startswith("127.") else own
+        if variables.get("RANKWIRE_NETWORK_INTERFACE", "").strip():
+            return _LOOPBACK
+        keys = {rank: f"rankwire/host/{rank}" for rank in range(1, self._size)}
+        while not self._store.check(list(keys.values())):
+            self._nap("ranks " + ", ".join(str(rank) for rank, key in keys.items() if not self._store.check([key])))
+        hosts = {self._store.get(key).decode() for key in keys.values()}
+        return _LOOPBACK if hosts == {socket.gethostname()} else socket.gethostname()
+
+    def find_rank_zero(self) -> tuple[str, int]:
+        """The store may hold the address of an earlier job, at which nothing listens."""
+        if self._stores_host is None:
+            self._store.set(f"rankwire/host/{self._rank}", socket.gethostname())
+        last_text()
+        while True:
+            address = self._store.get(_ADDRESS).decode() if self._store.check([_ADDRESS]) else ""
+            host, _, port = address.partition(" ")
+            host = self._stores_host or host if host == _STORES_HOST else host
+            if address and _listens(host, int(port)):
+                break
+            self._nap(f"rank 0, which does not answer at {host}:{port}" if address else "rank 0")
+        # Nobody has finished joining yet, so no rank that goes on to another world can find this one's address.
+        if self._store.add(f"rankwire/found/{port}", 1) % (self._size - 1) == 0:
+            self._store.set(_ADDRESS, "")
+        return host, int(port)
+
+    def _nap(self, awaited: str) -> None:
+        if time.monotonic() > self._end_seconds:
+            raise WaitTimeoutError(
+                f"rank {self._rank} gave up after waiting {self._timeout} for {awaited}; start every rank with the"
+                " backend rankwire and the same store, or raise the timeout"
+            )
+        time.sleep(self._nap_seconds)
+        self._nap_seconds = min(0.05, self._nap_seconds * 1.2)
+
+
+def _listens(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=2).close()
+    except socket.gaierror as error:
+        raise RankwireError(
+            f"rank 0's host {host} is unknown here ({error}); set RANKWIRE_NETWORK_INTERFACE on every rank"
+        ) from None
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,68 @@
+"""What ``import torch`` runs. It must be quick, start nothing, and work on any release of PyTorch."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import re
+import sys
+from datetime import timedelta
+from typing import Any
+
+NAME = "rankwire"
+
+# From this release on, PyTorch tells a backend whether a collective is asynchronous.
+OLDEST_TORCH = (2, 8)
+
+
+def register() -> None:
+    import torch.distributed as dist
+
+    if not dist.is_available():
+        return
+    dist.Backend.register_backend(NAME, _create, extended_api=True, devices=["cpu"])
+    _admit_to_monitored_barrier(dist)
+    # Now, so that it runs after the program's own handlers, which may still use their groups.
+    atexit.register(_at_exit)
+
+
+def _create(options: Any, _backend_options: Any) -> Any:
+    import torch
+
+    if tuple(map(int, re.findall(r"\d+", torch.__version__)[:2])) < OLDEST_TORCH:
+        raise RuntimeError(
+            f"the backend rankwire needs PyTorch {OLDEST_TORCH[0]}.{OLDEST_TORCH[1]} or later, and this is"
+            f" {torch.__version__}; upgrade PyTorch, or use gloo"
+        )
+    # PyTorch does not pass the other devices' backends, and would silently drop them for a group written in Python.
+    config = sys._getframe(1).f_locals.get("backend_config")
+    if config is not None and config.get_device_backend_map() != {"cpu": NAME}:
+        raise ValueError(
+            f'rank {options.group_rank}: the backend "{config}" cannot work, because PyTorch gives a group that is'
+            " written in Python the tensors of every device, and rankwire takes only those on the CPU. Use"
+            ' init_process_group("nccl"), and new_group(backend="rankwire") for the CPU\'s tensors'
+        )
+    from . import _lifecycle
+
+    return _lifecycle.create(options)
+
+
+def _at_exit() -> None:
+    lifecycle = sys.modules.get("rankwire._lifecycle")
+    if lifecycle is not None:
+        lifecycle.close_at_exit(getattr(sys, "last_value", None))
+
+
+def _admit_to_monitored_barrier(dist: Any) -> None:
+    """PyTorch's function refuses every backend that is not named gloo."""
+    original = dist.monitored_barrier
+
+    @functools.wraps(original)
+    def monitored_barrier(group: Any = None, timeout: Any = None, wait_all_ranks: bool = False) -> Any:
+        chosen = dist.group.WORLD if group is None else group
+        if type(chosen).__module__ != "rankwire._group":
+            return original(group, timeout, wait_all_ranks)
+        limit = timedelta(seconds=timeout) if isinstance(timeout, (int, float)) else timeout
+        return chosen.monitored_barrier(limit, wait_all_ranks)
+
+    dist.monitored_barrier = dist.distributed_c10d.monitored_barrier = monitored_barrier

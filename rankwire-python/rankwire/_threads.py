@@ -1,0 +1,77 @@
+"""What a thread that waits tells the engine: its own line, and what else in the program might still act."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from types import FrameType
+
+import torch
+
+_LIBRARIES = (
+    os.path.dirname(torch.__file__) + os.sep,
+    os.path.dirname(__file__) + os.sep,
+    os.path.join(os.path.dirname(threading.__file__), "contextlib.py"),
+)
+
+# The modules whose threads run none of the program's code.
+_SERVICES = frozenset({"multiprocessing.queues", "torch.utils.data._utils.pin_memory", "tqdm._monitor"})
+
+# Where a thread does nothing until another gives it work.
+_IDLE = frozenset(
+    {
+        ("rankwire._futures", "await_callbacks"),
+        ("concurrent.futures.thread", "_worker"),
+        ("rankwire._futures", "_next_ended"),
+    }
+)
+
+
+def describe() -> str:
+    """Returns this thread's file and line. Each further line is a thread's number or 0, and why it might act."""
+    lines = [_call_site(sys._getframe())]
+    names = {thread.ident: thread.name for thread in threading.enumerate()}
+    for ident, frame in sys._current_frames().items():
+        if _might_act(frame):
+            lines.append(f'{ident} thread "{names.get(ident, ident)}" is running')
+    if signal.getitimer(signal.ITIMER_REAL)[0] and callable(signal.getsignal(signal.SIGALRM)):
+        lines.append("0 an alarm is set")
+    return "".join(" ".join(line.split()) + "\n" for line in lines)
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _call_site(innermost: FrameType) -> str:
+    for frame in _stack(innermost):
+        path = frame.f_code.co_filename
+        if not path.startswith(_LIBRARIES) and not path.endswith("typing_extensions.py"):
+            return f"{os.path.basename(path)}:{frame.f_lineno}"
+    return ""
+
+
+def _might_act(innermost: FrameType) -> bool:
+    places = [(frame.f_globals.get("__name__"), frame.f_code.co_name) for frame in _stack(innermost)]
+    own = [place for place in places if place[0] not in ("threading", "rankwire._engine")]
+    if own and (own[-1][0] in _SERVICES or own[0] in _IDLE):
+        return False
+    return not _waits_for_a_thread(innermost)
+
+
+def _waits_for_a_thread(innermost: FrameType) -> bool:
+    """Such a thread goes on only after the other has acted, which is judged by itself."""
+    for frame in _stack(innermost):
+        module, function = frame.f_globals.get("__name__"), frame.f_code.co_name
+        if module == "threading" and function == "_shutdown":
+            return True
+        if module == "threading" and function == "join":
+            return frame.f_locals.get("timeout") is None
+        if module != "threading":
+            return False
+    return False

@@ -1,0 +1,186 @@
+"""An operation from its start until the program has seen it end."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from . import _futures, _guard
+from ._engine import Op, call
+from ._errors import DeadlockError, RankwireError, WaitTimeoutError
+
+# As in Requests.java. A lower state is the source of a message, and a higher one a failure.
+_PENDING = 1 << 32
+_NO_LIMIT = -1
+_LONGEST = timedelta(days=100 * 365)
+
+_MIN_SWEEP_COST = 64 << 20
+_COST_OF_A_WORK = 256 << 10
+
+
+def nanoseconds(time: timedelta) -> int:
+    return min(time, _LONGEST) // timedelta(microseconds=1) * 1000
+
+
+class Work(dist.Work):
+    """What ``isend``, ``irecv`` and a collective with ``async_op=True`` return. As it is made, it has ended."""
+
+    # The engine's number for it, while it is pending.
+    request = 0
+    source = -1
+    error: BaseException | None = None
+    outputs: Sequence[torch.Tensor] = ()
+    future: _futures.Outcome | None = None
+
+    # These are set for one that is pending.
+    name = ""
+    group: Any = None
+    is_message = False
+    is_abandoned = False
+    memory: Sequence[torch.Tensor] = ()
+    steps: Sequence[Callable[[], object]] = ()
+    uses: Sequence[_guard.Use] = ()
+    limit: timedelta | None = None
+    # The other parts of a coalesced call, of which this is the last.
+    earlier: Sequence[Work] = ()
+
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        """Waits for its end, and raises its error. After a timeout, a deadlock or Ctrl-C it is still pending."""
+        if self.request:
+            self._await(timeout or self.limit)
+        if self.error is not None:
+            raise self.error
+        return True
+
+    def _await(self, timeout: timedelta | None) -> None:
+        try:
+            for part in self.earlier:
+                part.wait(timeout)
+            state = call(Op.AWAIT, self.request, max(0, nanoseconds(timeout)) if timeout else _NO_LIMIT)
+        except (DeadlockError, WaitTimeoutError):
+            self.is_abandoned = True
+            raise
+        except RankwireError as error:
+            # If an earlier part has failed, this one may still be using its memory.
+            if call(Op.STATE, self.request) == _PENDING:
+                raise
+            self._settle(-1, error)
+            return
+        if state == _PENDING:
+            self.is_abandoned = True
+            raise WaitTimeoutError(
+                f"rank {self.group.rank()}: the wait for {self.name} timed out after {timeout}; it is still pending"
+            )
+        self._settle(state, None)
+
+    def _settle(self, source: int, error: BaseException | None) -> None:
+        with _settling:
+            request = self.request
+            if not request:
+                return
+            try:
+                if error is None and self.steps:
+                    run_steps(self.steps)
+            except Exception as failure:
+                error = failure
+            for use in self.uses:
+                _guard.end(use)
+            self.source, self.error = source, error
+            self.request, self.uses, self.steps, self.memory = 0, (), (), ()
+            pending.pop(self, None)
+            call(Op.RELEASE, request)
+        if self.future is not None:
+            self.future.complete()
+
+    def cancel(self) -> bool:
+        """Withdraws a receive that no message has matched, and returns whether it did."""
+        cancelled = bool(self.request and call(Op.CANCEL, self.request))
+        if cancelled:
+            self.exception()
+        return cancelled
+
+    def is_completed(self) -> bool:
+        if not all(part.is_completed() for part in self.earlier):
+            return False
+        state = call(Op.STATE, self.request) if self.request else 0
+        if state < _PENDING and not any(part.request or part.error for part in self.earlier):
+            self._settle(state, None)
+        return state != _PENDING
+
+    def is_success(self) -> bool:
+        return self.exception() is None
+
+    def exception(self) -> BaseException | None:
+        if self.is_completed() and self.request:
+            self._await(None)
+        return self.error
+
+    def result(self) -> list[torch.Tensor]:
+        return list(self.outputs)
+
+    def synchronize(self) -> None:
+        """There is no stream to wait for."""
+
+    def _source_rank(self) -> int:
+        return self.source
+
+    source_rank = _source_rank
+
+    def get_future(self) -> Any:
+        with _settling:
+            is_new = self.future is None
+            future = self.future = self.future or _futures.Outcome(self)
+            has_ended = not self.request
+        if is_new and has_ended:
+            future.complete()
+        elif is_new:
+            _futures.see_to(self)
+        # PyTorch's C++ calls this too, and it takes an exception that Python has set for a value.
+        return future.for_python() if "get_future" in sys._getframe(1).f_code.co_names else future.for_cpp()
+
+
+def run_steps(steps: Sequence[Callable[[], object]]) -> None:
+    """Runs what is left to do after a transfer. Like the transfer, it is no concern of autograd or of the guards."""
+    with torch.inference_mode(), _guard.Unguarded():
+        for step in steps:
+            step()
+
+
+# Keeps the memory of each pending operation alive, although the program may have dropped it. The values are costs.
+pending: dict[Work, int] = {}
+_settling = threading.RLock()
+_added_cost = 0
+_sweep_at = _MIN_SWEEP_COST
+
+
+def hold(work: Work, size: int) -> None:
+    """Call it before the operation starts, as a signal may cut in at any moment after that."""
+    global _added_cost
+    if not pending:
+        _added_cost = 0
+    elif _added_cost >= _sweep_at:
+        sweep()
+    cost = pending[work] = size + _COST_OF_A_WORK
+    _added_cost += cost
+
+
+def sweep() -> None:
+    """Lets go of the operations that have succeeded. One that has failed stays, until its error has been raised."""
+    global _added_cost, _sweep_at
+    for work in list(pending):
+        if work.future is None:
+            work.is_completed()
+    _added_cost, _sweep_at = 0, max(_MIN_SWEEP_COST, sum(list(pending.values())))
+
+
+def let_go(groups: list[Any]) -> None:
+    """Forgets the operations of closed groups. A tensor whose receive has failed still raises that when it is read."""
+    for work in list(pending):
+        if work.group in groups and work.is_completed() and not any(use.writes for use in work.uses):
+            work.exception()

@@ -1,0 +1,134 @@
+package io.rankwire.python;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.rankwire.DType;
+import io.rankwire.ProcessGroup;
+import io.rankwire.ReduceOp;
+import io.rankwire.Tensor;
+import io.rankwire.internal.memory.Bytes;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Reads the 64-bit words of a call, of which the first says how many follow.
+ *
+ * <pre>
+ *   a text:    address | bytes of UTF-8
+ *   counts:    length | the counts
+ *   a tensor:  address | ordinal of its dtype | its shape, as counts
+ * </pre>
+ */
+final class Arguments {
+    @SuppressWarnings("restricted")
+    static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+
+    private static final DType[] DTYPES = DType.values();
+    private static final ReduceOp[] OPERATORS = ReduceOp.values();
+
+    /** The two tensors of a collective. */
+    record Pair(Tensor output, Tensor input) {}
+
+    private final long[] words;
+    private int position;
+
+    Arguments(long address) {
+        long[] length = new long[1];
+        Bytes.copy(MEMORY, address, MemorySegment.ofArray(length), 0, Long.BYTES);
+        words = new long[(int) length[0]];
+        Bytes.copy(MEMORY, address + Long.BYTES, MemorySegment.ofArray(words), 0, length[0] * Long.BYTES);
+    }
+
+    long next() {
+        return words[position++];
+    }
+
+    int nextInt() {
+        long value = next();
+        if (value != (int) value) {
+            throw new IllegalArgumentException(value + " is out of range for a rank or a tag, which has 32 bits");
+        }
+        return (int) value;
+    }
+
+    boolean nextFlag() {
+        return next() != 0;
+    }
+
+    ProcessGroup nextGroup() {
+        return Worlds.group(next());
+    }
+
+    ReduceOp nextOperator() {
+        return OPERATORS[nextInt()];
+    }
+
+    long[] nextCounts() {
+        int length = nextInt();
+        position += length;
+        return Arrays.copyOfRange(words, position - length, position);
+    }
+
+    String nextText() {
+        return new String(MEMORY.asSlice(next(), next()).toArray(ValueLayout.JAVA_BYTE), UTF_8);
+    }
+
+    /** Reads variables as {@code NAME=value}, each ended by a zero byte. */
+    Map<String, String> nextEnvironment() {
+        Map<String, String> environment = new HashMap<>();
+        for (String entry : nextText().split("\0", -1)) {
+            int equals = entry.indexOf('=');
+            if (equals > 0) {
+                environment.put(entry.substring(0, equals), entry.substring(equals + 1));
+            }
+        }
+        return environment;
+    }
+
+    Tensor nextTensor() {
+        long address = next();
+        DType dtype = DTYPES[nextInt()];
+        long[] shape = nextCounts();
+        long bytes = dtype.byteSize();
+        for (long length : shape) {
+            bytes *= length;
+        }
+        return Tensor.wrap(MEMORY.asSlice(address, bytes), dtype, shape);
+    }
+
+    /** Reads an output and an input. One that lies within the other becomes a view of it, so that the call can be in place. */
+    Pair nextPair() {
+        long outputAddress = words[position];
+        Tensor output = nextTensor();
+        long distance = words[position] - outputAddress;
+        Tensor input = nextTensor();
+        return new Pair(
+                output.count() < input.count() ? viewOf(input, -distance, output) : output,
+                viewOf(output, distance, input));
+    }
+
+    private static Tensor viewOf(Tensor whole, long distance, Tensor part) {
+        int width = part.dtype().byteSize();
+        if (distance < 0
+                || distance > whole.byteSize() - part.byteSize()
+                || distance % width != 0
+                || part.dtype() != whole.dtype()
+                || part.count() == 0) {
+            return part;
+        }
+        return whole.reshape(-1)
+                .slice(distance / width, distance / width + part.count())
+                .reshape(part.shape());
+    }
+
+    /** Puts as much of a text as fits into the buffer that comes next, and returns the size of all of it. */
+    long reply(String text) {
+        MemorySegment buffer = MEMORY.asSlice(next(), next());
+        byte[] bytes = text.getBytes(UTF_8);
+        Bytes.copy(MemorySegment.ofArray(bytes), 0, buffer, 0, Math.min(bytes.length, buffer.byteSize()));
+        return bytes.length;
+    }
+}

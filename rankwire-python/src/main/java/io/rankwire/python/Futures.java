@@ -1,0 +1,58 @@
+package io.rankwire.python;
+
+import io.rankwire.Request;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** Tells the one Python thread that completes futures which requests have ended. */
+final class Futures {
+    private static final BlockingQueue<Long> ENDED = new LinkedBlockingQueue<>();
+
+    /** The ends that have been queued, and whose callbacks have not finished. */
+    private static final AtomicInteger UNFINISHED = new AtomicInteger();
+
+    private static volatile @Nullable Thread runner;
+
+    private Futures() {}
+
+    /** Has {@link #nextEnded} give a request's number after its end. It gives any other number at once. */
+    static long watch(long number) {
+        Request request = Requests.get(number);
+        if (request == null) {
+            onEnded(number);
+        } else {
+            // Unlike whenComplete, this does not count as looking at the error.
+            var _ = request.toFuture().whenCompleteAsync((_, _) -> onEnded(number), Runnable::run);
+        }
+        return 0;
+    }
+
+    private static void onEnded(long number) {
+        UNFINISHED.incrementAndGet();
+        ENDED.add(number);
+    }
+
+    /** Returns 0 if the limit passes first. The call says that the callbacks of the last number have finished. */
+    static long nextEnded(long limitNanos) throws InterruptedException {
+        if (runner != null) {
+            runner = null;
+            UNFINISHED.decrementAndGet();
+        }
+        Long number = ENDED.poll(limitNanos, TimeUnit.NANOSECONDS);
+        if (number == null) {
+            return 0;
+        }
+        runner = Thread.currentThread();
+        return number;
+    }
+
+    /** Returns whether a callback is running or about to, on a thread that is not among those that wait. */
+    static boolean mayAct(Set<Thread> waiting) {
+        Thread thread = runner;
+        return UNFINISHED.get() > 0 && (thread == null || !waiting.contains(thread));
+    }
+}

@@ -1,0 +1,36 @@
+package io.rankwire.python;
+
+/** What Python can ask for. The package's {@code _engine.py} has the same list, and describes the arguments. */
+enum Op {
+    ATTACH,
+    TEXT,
+    ALLOCATE,
+    FREE,
+    OPEN_STORE,
+    CLOSE_STORE,
+    PARSE_TIMEOUT,
+    JOIN,
+    NEW_GROUP,
+    CLOSE,
+    ABORT,
+    AWAIT,
+    STATE,
+    CANCEL,
+    RELEASE,
+    WATCH,
+    NEXT_ENDED,
+    SEND,
+    RECV,
+    RECV_NEW,
+    BARRIER,
+    BROADCAST,
+    ALL_REDUCE,
+    REDUCE,
+    ALL_GATHER,
+    GATHER,
+    SCATTER,
+    REDUCE_SCATTER,
+    ALL_TO_ALL,
+    UNEVEN_ALL_GATHER,
+    UNEVEN_ALL_TO_ALL
+}

@@ -1,0 +1,131 @@
+package io.rankwire.python;
+
+import io.rankwire.Options;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Rankwire;
+import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.config.InitMethod;
+import io.rankwire.internal.config.JobToken;
+import io.rankwire.internal.config.Setting;
+import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.connect.Addresses;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Communicator;
+import io.rankwire.internal.runtime.Embedder;
+import io.rankwire.store.TcpStore;
+import java.net.SocketException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+
+/** Makes and ends the groups that Python holds, and the stores at which their ranks meet. */
+final class Worlds {
+    private static final Map<Long, ProcessGroup> GROUPS = new ConcurrentHashMap<>();
+    private static final Map<Long, TcpStore> STORES = new ConcurrentHashMap<>();
+    private static final AtomicLong LAST = new AtomicLong();
+
+    private Worlds() {}
+
+    static ProcessGroup group(long number) {
+        ProcessGroup group = GROUPS.get(number);
+        if (group == null) {
+            throw new IllegalStateException("this process group has been destroyed; make a new one");
+        }
+        return group;
+    }
+
+    private static long add(ProcessGroup group) {
+        long number = LAST.incrementAndGet();
+        GROUPS.put(number, group);
+        return number;
+    }
+
+    /**
+     * Hosts a store with the job's token on a free port, and returns that. Its host, which becomes the caller's text, is the
+     * given one unless the variables name an interface.
+     */
+    static long openStore(Arguments in, Caller caller) throws SocketException {
+        String size = Integer.toString(in.nextInt());
+        String given = in.nextText();
+        Map<String, String> environment = in.nextEnvironment();
+        String chosen = new Settings(Map.of(), environment).networkInterface();
+        String host = chosen == null
+                ? given
+                : Addresses.ofInterface(chosen, "the network interface").getHostAddress();
+        // The token depends on whether the host is loopback, and not on the port.
+        String method = new InitMethod.Tcp(host, 1, true).toString();
+        Settings settings = new Settings(
+                Map.of(Setting.RANK, "0", Setting.WORLD_SIZE, size, Setting.INIT_METHOD, method), environment);
+        JobToken token = new Launch(settings).token();
+        TcpStore store = TcpStore.builder(host, 0)
+                .token(token.secret())
+                .trustedNetwork(settings.trustedNetwork())
+                .host();
+        STORES.put((long) store.port(), store);
+        caller.text = host;
+        return store.port();
+    }
+
+    static long closeStore(long port) {
+        Objects.requireNonNull(STORES.remove(port)).close();
+        return 0;
+    }
+
+    static long parseTimeout(String text) {
+        return text.isBlank() ? 0 : ((Duration) Setting.TIMEOUT.parse(text, Setting.TIMEOUT.variable())).toNanos();
+    }
+
+    /** Another thread joins, so that this one can let Python handle its signals. */
+    static long join(Arguments in, Caller caller) throws Throwable {
+        Options options = Options.builder()
+                .rank(in.nextInt())
+                .worldSize(in.nextInt())
+                .timeout(Duration.ofNanos(in.next()))
+                .backend("rankwire")
+                .build();
+        Embedder embedder = new PythonEmbedder(in.nextEnvironment());
+        FutureTask<ProcessGroup> joining = new FutureTask<>(
+                () -> ScopedValue.where(Embedder.HOST, embedder).call(() -> Rankwire.init(options)));
+        Thread joiner = Thread.ofPlatform().name("rankwire-join").daemon().start(joining);
+        while (true) {
+            try {
+                return add(joining.get(Caller.LOOK_NANOS, TimeUnit.NANOSECONDS));
+            } catch (TimeoutException e) {
+                caller.askPython();
+            } catch (InterruptedException e) {
+                joiner.interrupt();
+            } catch (ExecutionException e) {
+                throw Objects.requireNonNull(e.getCause());
+            }
+        }
+    }
+
+    static long newGroup(ProcessGroup parent, long timeoutNanos, long[] ranks) {
+        ProcessGroup group = parent.newGroup(
+                        Arrays.stream(ranks).mapToInt(Math::toIntExact).toArray())
+                .orElseThrow();
+        ((Communicator) ((Supplier<?>) group).get()).setTimeout(timeoutNanos);
+        return add(group);
+    }
+
+    static long close(long number) {
+        ProcessGroup group = GROUPS.remove(number);
+        if (group != null) {
+            group.close();
+        }
+        return 0;
+    }
+
+    static long abort(ProcessGroup group, String cause) {
+        group.abort(new Failure(cause));
+        return 0;
+    }
+}

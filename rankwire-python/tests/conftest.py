@@ -1,0 +1,15 @@
+import os
+
+import pytest
+import ranks
+import torch
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """The ranks keep their token in the home folder, and the command its caches."""
+    os.environ.update(HOME=str(tmp_path_factory.mktemp("home")), OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
+    os.environ.pop("XDG_CACHE_HOME", None)
+    torch.set_num_threads(1)
+    yield
+    ranks.end_shared_world()

@@ -1,0 +1,134 @@
+import copy
+import pickle
+import time
+
+import pytest
+import torch
+import torch.distributed as dist
+from ranks import on_ranks
+
+import rankwire
+
+LATE_SECONDS = 0.05
+
+READS = {
+    "print": lambda t: repr(t) == "tensor([1., 1.])",
+    "arithmetic": lambda t: (2 * t).sum() == 4,
+    "index": lambda t: t[1] == 1,
+    "fancy index": lambda t: t[[1, 0]].sum() == 2,
+    "as an index": lambda t: torch.arange(3)[t.long()].sum() == 2,
+    "iteration": lambda t: sum(t) == 2,
+    "list": lambda t: t.tolist() == [1, 1],
+    "numpy": lambda t: t.numpy().sum() == 2,
+    "in a list": lambda t: torch.cat([t, t]).sum() == 4,
+    "keyword": lambda t: torch.add(torch.zeros(2), other=t).sum() == 2,
+    "later view": lambda t: t.view(2, 1).T.data.sum() == 2,
+    "copying reshape": lambda t: t.expand(2, 2).reshape(4).sum() == 4,
+    "pickle": lambda t: pickle.loads(pickle.dumps(t)).sum() == 2,
+    "deep copy": lambda t: copy.deepcopy(t).sum() == 2,
+    "write": lambda t: t.add_(1).sum() == 4,
+    "assignment": lambda t: t.__setitem__(0, 5) or t.sum() == 6,
+}
+
+
+def send_late(tensor):
+    dist.barrier()
+    time.sleep(LATE_SECONDS)
+    dist.send(tensor, 1)
+
+
+@pytest.mark.parametrize("read", READS)
+@on_ranks
+def test_a_read_waits_for_its_receive(read):
+    if dist.get_rank() == 0:
+        return send_late(torch.ones(2))
+    tensor = torch.zeros(2)
+    if dist.get_rank() == 1:
+        dist.irecv(tensor, 0)
+    dist.barrier()
+    assert dist.get_rank() == 2 or READS[read](tensor)
+    assert type(tensor) is torch.Tensor
+
+
+@pytest.mark.parametrize("kind", ["row", "column", "complex", "parameter"])
+@on_ranks
+def test_a_read_of_the_base_waits_too(kind):
+    dtype = torch.complex64 if kind == "complex" else torch.float32
+    if dist.get_rank() == 0:
+        return send_late(torch.ones(3, dtype=dtype))
+    base = torch.nn.Parameter(torch.zeros(3)) if kind == "parameter" else torch.zeros(3, 3, dtype=dtype)
+    plain = type(base)
+    if dist.get_rank() == 1:
+        dist.irecv(base if kind == "parameter" else base[:, 1] if kind == "column" else base[1], 0)
+    dist.barrier()
+    assert dist.get_rank() == 2 or base.sum() == 3
+    assert type(base) is plain
+
+
+@on_ranks
+def test_other_parts_of_the_base_do_not_wait():
+    after, before = (dist.get_rank() + 1) % 3, (dist.get_rank() - 1) % 3
+    grid = torch.zeros(4, 4)
+    dist.irecv(grid[:, 0], before)
+    dist.irecv(grid[:, 3], after, tag=1)
+    grid[:, 1:3] = dist.get_rank() + 1
+    assert grid.shape == (4, 4) and grid[:, 1:3].mean() == dist.get_rank() + 1 and len(torch.zeros_like(grid)) == 4
+    dist.isend(grid[:, 2], after)
+    dist.isend(grid[:, 1], before, tag=1)
+    assert grid.mean(0).tolist() == [before + 1, dist.get_rank() + 1, dist.get_rank() + 1, after + 1]
+
+
+@pytest.mark.parametrize("write", ["fill", "operator", "assignment", "out", "base", "receive", "list"])
+@on_ranks
+def test_a_write_spoils_no_pending_send(write):
+    after, before = (dist.get_rank() + 1) % 3, (dist.get_rank() - 1) % 3
+    base = torch.full([2, 1 << 20], float(dist.get_rank()))
+    tensor, got = base[0], torch.zeros(1 << 20)
+    dist.barrier()
+    sent = dist.isend(tensor, after)
+    if write == "receive":
+        dist.recv(tensor, before)
+        got = tensor
+    else:
+        {
+            "fill": lambda: tensor.fill_(9),
+            "operator": lambda: tensor.__iadd__(9),
+            "assignment": lambda: tensor.__setitem__(slice(None), 9),
+            "out": lambda: torch.add(got, 9, out=tensor),
+            "base": lambda: base.view(-1).fill_(9),
+            "list": lambda: dist.all_gather([tensor, base[1], got], torch.full([1 << 20], 9.0)),
+        }[write]()
+        dist.recv(got, before)
+    sent.wait()
+    assert got.min() == got.max() == before and type(base) is type(tensor) is torch.Tensor
+
+
+@on_ranks
+def test_an_asynchronous_collective_guards_its_result():
+    tensor, parts = torch.ones(2), [torch.zeros(2) for _ in range(3)]
+    time.sleep(LATE_SECONDS * dist.get_rank())
+    dist.all_reduce(tensor, async_op=True)
+    dist.all_reduce(tensor, async_op=True)
+    dist.all_gather(parts, tensor, async_op=True)
+    assert torch.stack(parts).tolist() == [[9, 9]] * 3
+
+
+@on_ranks
+def test_a_second_receive_into_pending_memory_is_refused():
+    after, before = (dist.get_rank() + 1) % 3, (dist.get_rank() - 1) % 3
+    tensor = torch.zeros(4)
+    dist.irecv(tensor[:2], before)
+    with pytest.raises(rankwire.TensorInUseError, match=f"rank {dist.get_rank()}: irecv would write memory"):
+        dist.irecv(tensor[1:], before)
+    dist.send(torch.ones(2), after)
+    assert tensor.tolist() == [1, 1, 0, 0]
+
+
+@on_ranks
+def test_a_read_raises_the_error_of_a_dropped_receive_once():
+    tensor = torch.zeros(2)
+    dist.irecv(tensor, (dist.get_rank() - 1) % 3)
+    dist.send(torch.ones(3), (dist.get_rank() + 1) % 3)
+    with pytest.raises(rankwire.MismatchError):
+        tensor.sum()
+    assert tensor.sum() == 0
