@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Starts the JVM of the rankwire command, for ./rankwire and for the package's bin/rankwire. Sticks to bash 3.2.
 
-# Sets the array java to the command line of that JVM, with the class path $1.
+# Sets the array java to the command line of that JVM, from the JDK in folder $1 and with the class path $2.
 choose_java() {
     # The launcher is short of work once the ranks run, so it is tuned to start fast and to leave the cores to them.
-    java=("$JAVA_HOME/bin/java" -XX:TieredStopAtLevel=1 -XX:-UsePerfData
-        --enable-native-access=ALL-UNNAMED -Djava.io.tmpdir="${TMPDIR:-/tmp}" -cp "$1")
+    java=("$1/bin/java" -XX:TieredStopAtLevel=1 -XX:-UsePerfData
+        --enable-native-access=ALL-UNNAMED -Djava.io.tmpdir="${TMPDIR:-/tmp}" -cp "$2")
     # A JVM refuses two collectors, and the environment may name one for the ranks' sake.
     [[ "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}" == *+Use*GC* ]] || java+=(-XX:+UseSerialGC)
 }

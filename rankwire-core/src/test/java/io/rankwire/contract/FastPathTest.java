@@ -9,16 +9,22 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rankwire.MismatchException;
 import io.rankwire.ProcessGroup;
+import io.rankwire.Rankwire;
 import io.rankwire.Request;
 import io.rankwire.Status;
 import io.rankwire.Tensor;
 import io.rankwire.TensorInUseException;
 import io.rankwire.testing.OnEveryTransport;
+import io.rankwire.testing.Poll;
+import io.rankwire.testing.Threads;
 import io.rankwire.testing.Transport;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each rank picks a call's path for itself, by its form, its memory and its timing. The results must not tell. */
 class FastPathTest {
@@ -47,6 +53,40 @@ class FastPathTest {
                     assertThat(got).containsExactly(step);
                 }
             }
+        });
+    }
+
+    /** A thread uses its blocking receive again. Another that has waited for one must not wait for the next instead. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aReaderWaitsOnlyForTheReceiveThatWasInItsWay(boolean throughAlias) {
+        Rankwire.runLocal(1, world -> {
+            int[] values = new int[1];
+            Tensor first = Tensor.wrap(values);
+            Tensor read = throughAlias ? Tensor.wrap(values) : first;
+            int steps = 40;
+            AtomicInteger reached = new AtomicInteger();
+            Threads.Helper receiver = Threads.start(() -> {
+                for (int step = 1; step <= steps; step++) {
+                    reached.set(step);
+                    world.recv(first, 0, 1);
+                    world.recv(Tensor.zeros(INT32, 1), 0, 2);
+                }
+            });
+            for (int step = 1; step <= steps; step++) {
+                // Not through the tensor, since a look at its state would keep the receive from being used again.
+                int posting = step;
+                Poll.until("the receiver is at its next step", () -> reached.get() == posting);
+                receiver.awaitAsleep();
+
+                Threads.Helper reader = Threads.start(
+                                () -> assertThat(read.getLong(0)).isEqualTo(posting))
+                        .awaitAsleep();
+                world.send(Tensor.wrap(new int[] {step}), 0, 1);
+                reader.join();
+                world.send(Tensor.wrap(new int[1]), 0, 2);
+            }
+            receiver.join();
         });
     }
 

@@ -18,7 +18,6 @@ public final class ProbeMain {
         NetworkChecks.loopback().forEach(ProbeMain::report);
         report(ResourceChecks.cores());
         report(ResourceChecks.memory());
-
         report(ResourceChecks.explicitCollection());
         report(TokenCheck.token());
         report(message());

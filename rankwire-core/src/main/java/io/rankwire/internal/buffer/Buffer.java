@@ -12,9 +12,12 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Buffer permits HostBuffer, DeviceBuffer {
     /** Returns a part of a block, which may be used once the program's work on the block so far has finished. */
     static Buffer of(Block block, long offset, long bytes) {
-        return block.isOnDevice()
-                ? new DeviceBuffer(block, offset, bytes, block.mark())
-                : new HostBuffer(block, offset, bytes);
+        return of(block, offset, bytes, block.mark());
+    }
+
+    /** The same for the work up to an earlier {@link Block#mark}. */
+    static Buffer of(Block block, long offset, long bytes, long mark) {
+        return block.isOnDevice() ? new DeviceBuffer(block, offset, bytes, mark) : new HostBuffer(block, offset, bytes);
     }
 
     /** Returns the bytes of a region that the caller has claimed. */

@@ -176,10 +176,10 @@ public final class Callbacks implements Executor {
         Map.Entry<Operation, Long> oldest = warnedOfOverdue ? null : awaited.firstEntry();
         if (oldest != null
                 && progress.waits.sleeping().isEmpty()
-                && nowNanos - oldest.getValue() > progress.timeoutNanos) {
+                && nowNanos - oldest.getValue() > oldest.getKey().timeoutNanos()) {
             warnedOfOverdue = true;
             String start = oldest.getKey().subject() + " has a future, and is still pending after "
-                    + Words.duration(progress.timeoutNanos)
+                    + Words.duration(oldest.getKey().timeoutNanos())
                     + "; for a wait that ends at the timeout, use Request.awaitAll in place of CompletableFuture.allOf\n";
             survey.accept(report -> progress.warn(start + report));
         }

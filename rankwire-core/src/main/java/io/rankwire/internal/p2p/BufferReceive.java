@@ -71,7 +71,7 @@ public final class BufferReceive extends Receive {
     }
 
     private Buffer buffer() {
-        return block.isOnDevice() ? new DeviceBuffer(block, offset, bytes, mark) : new HostBuffer(block, offset, bytes);
+        return Buffer.of(block, offset, bytes, mark);
     }
 
     @Override

@@ -62,7 +62,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
     }
 
     @Override
-    protected final long timeoutNanos() {
+    public final long timeoutNanos() {
         return group.timeoutNanos;
     }
 

@@ -7,7 +7,7 @@ import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Something that a thread can {@link Wait} for. It ends once, under the engine's lock. */
+/** Something that a thread can {@link Wait} for. It ends under the engine's lock, and only once unless it is restarted. */
 public abstract class Completion {
     protected final ProgressEngine progress;
     private @Nullable Failure error;
@@ -29,7 +29,7 @@ public abstract class Completion {
     public abstract boolean addBlockers(BitSet worldRanks);
 
     /** Returns the longest that an untimed wait for it takes. */
-    protected long timeoutNanos() {
+    public long timeoutNanos() {
         return progress.timeoutNanos;
     }
 

@@ -252,7 +252,12 @@ public final class ProgressEngine {
         try {
             int left = polls;
             do {
-                left -= advance() ? busyCost : 1;
+                if (advance()) {
+                    left -= busyCost;
+                } else {
+                    left--;
+                    Thread.onSpinWait();
+                }
             } while (left > 0 && !awaited.hasEnded() && !lock.isContended());
             return left;
         } finally {

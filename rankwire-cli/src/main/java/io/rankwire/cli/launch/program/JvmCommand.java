@@ -14,7 +14,6 @@ public final class JvmCommand {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.add("--enable-native-access=ALL-UNNAMED");
-
         command.addAll(options);
         command.addAll(List.of("-cp", classPath.toString(), mainClass.getName()));
         return command;

@@ -4,8 +4,8 @@ import io.rankwire.internal.error.Failure;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An operation's hold on a byte range: for reading (a send) or for writing (a receive). A claim for writing outlasts its
- * operation until the program has seen that end, so that whether a tensor is in use never depends on timing.
+ * An operation's hold on a byte range: for reading (a send) or for writing (a receive). The claim of a non-blocking receive
+ * outlasts it until the program has seen that end, so that whether a tensor is in use never depends on timing.
  */
 public final class Claim extends Range<Claim> {
     /** The operation behind a claim. Its methods are called with no lock held. */

@@ -74,11 +74,10 @@ public final class Storage extends SpinLock {
             exporter.becomeAliased();
         }
         // A bare address has no arena that could end it, so its owner keeps it valid and peers may reach it directly.
-        boolean isShared = exporter != null
-                && block.memory().scope().equals(Arena.global().scope())
-                && exporter.block.contains(block.memory());
-        Storage storage =
-                new Storage(exporter != null && isShared ? exporter.block.part(block.memory()) : block, false);
+        boolean isBare = !block.isOnDevice()
+                && block.memory().scope().equals(Arena.global().scope());
+        boolean isPart = exporter != null && isBare && exporter.block.contains(block.memory());
+        Storage storage = new Storage(exporter != null && isPart ? exporter.block.part(block.memory()) : block, false);
         storage.aliased = true;
         return storage;
     }

@@ -16,7 +16,11 @@ import java.lang.foreign.MemorySegment;
  * neither NaN nor the sign of zero has a rule of its own. Not thread-safe.
  */
 final class Arithmetic {
-    private final Reducer reducer = new Reducer();
+    private final Reducer reducer;
+
+    Arithmetic(Reducer reducer) {
+        this.reducer = reducer;
+    }
 
     /** Computes {@code out = own op other}. The output may be {@code own}. */
     void combine(Operator op, Datatype dtype, MemorySegment own, MemorySegment other, MemorySegment out) {

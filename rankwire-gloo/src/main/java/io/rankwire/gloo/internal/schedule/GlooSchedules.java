@@ -2,6 +2,7 @@ package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.internal.collective.Collective;
+import io.rankwire.internal.collective.Collectives;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.collective.agreement.Call;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** One group's collectives as Gloo runs them, and what they share under the engine's lock. */
 public final class GlooSchedules implements Schedules {
     final Communicator group;
-    final Arithmetic arithmetic = new Arithmetic();
+    final Arithmetic arithmetic;
     final int[] javaMembers;
 
     /** Null in a group of only Java ranks. */
@@ -28,6 +29,7 @@ public final class GlooSchedules implements Schedules {
 
     public GlooSchedules(Communicator group, BitSet pyTorchMembers, @Nullable Audit audit) {
         this.group = group;
+        this.arithmetic = new Arithmetic(Collectives.of(group).reducer);
         this.audit = audit;
         this.rank = group.rank();
         this.size = group.size();
