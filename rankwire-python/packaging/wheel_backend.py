@@ -65,6 +65,14 @@ def build_wheel(wheel_directory: str, config_settings: Any = None, metadata_dire
     return wheel.name
 
 
+def build_sdist(sdist_directory: str, config_settings: Any = None) -> str:
+    raise UnsupportedOperation("rankwire's source is its git repository; build the wheel from that")
+
+
+class UnsupportedOperation(Exception):
+    """Tells a front end to build the wheel without a source archive."""
+
+
 def _version() -> str:
     found = re.search(r"<version>(.*?)</version>", (ROOT / "pom.xml").read_text())
     assert found is not None

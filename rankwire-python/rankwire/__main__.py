@@ -6,9 +6,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    home = Path(__file__).resolve().parent / "_java"
-    os.environ["JAVA_HOME"] = str(home / "runtime")
-    os.execvp("bash", ["bash", str(home / "bin/rankwire"), *sys.argv[1:]])
+    os.execvp("bash", ["bash", str(Path(__file__).with_name("_java") / "bin/rankwire"), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

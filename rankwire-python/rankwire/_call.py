@@ -116,7 +116,9 @@ class Call:
     def joined(self, tensors: Sequence[Tensor]) -> Tensor:
         """Returns a flat copy of some tensors, one after the other."""
         self._check_alike(tensors)
-        return torch.cat([self.checked(tensor, writes=False).reshape(-1) for tensor in tensors])
+        parts = [self.checked(tensor, writes=False).reshape(-1) for tensor in tensors]
+        with torch._C._DisableAutocast():
+            return torch.cat(parts)
 
     def parted(self, tensors: Sequence[Tensor]) -> Tensor:
         """Returns flat memory whose values will be those of some tensors after the call."""

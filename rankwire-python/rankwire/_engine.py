@@ -24,7 +24,8 @@ class Op(enum.IntEnum):
     CLOSE_STORE = enum.auto()  # port
     PARSE_TIMEOUT = enum.auto()  # text -> nanoseconds, or 0 for a blank one
     JOIN = enum.auto()  # rank, size, timeout, variables -> group
-    NEW_GROUP = enum.auto()  # group, timeout, ranks -> group
+    NEW_GROUP = enum.auto()  # group, ranks -> group
+    SET_TIMEOUT = enum.auto()  # group, timeout
     CLOSE = enum.auto()  # group
     ABORT = enum.auto()  # group, cause
     AWAIT = enum.auto()  # request, limit -> state
@@ -33,6 +34,7 @@ class Op(enum.IntEnum):
     RELEASE = enum.auto()  # request
     WATCH = enum.auto()  # request
     NEXT_ENDED = enum.auto()  # limit -> request
+    THROW_ENDED = enum.auto()
     # The rest start with the group, and whether the call blocks.
     SEND = enum.auto()  # tensor, dst, tag
     RECV = enum.auto()  # tensor, src, tag
@@ -116,9 +118,10 @@ def _attach() -> _Caller:
                 _function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(_jvm.start())
             os.register_at_fork(after_in_child=_on_fork)
     caller = _callers.own = _Caller(_function)
-    # The engine tells threads apart by their names, to notice two that swap their collectives. Chance picks a pool's.
+    # The engine tells threads apart by their names, to notice two that swap their collectives. That spares the main
+    # thread, which may hand a group to a helper on some ranks only, and a pool's, which chance picks.
     thread = threading.current_thread()
-    name = Text("" if thread.name.startswith(("rankwire-", "ThreadPoolExecutor-", "asyncio_")) else thread.name)
+    name = Text("" if thread.name.startswith(("MainThread", "rankwire-", "ThreadPool", "asyncio_")) else thread.name)
     call(Op.ATTACH, threading.get_ident(), ctypes.cast(caller.callback, ctypes.c_void_p).value or 0, *name.words)
     return caller
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import threading
 import time
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ._engine import Op, call
-from ._errors import RankwireError, WaitTimeoutError
+from ._errors import WaitTimeoutError
 
 if TYPE_CHECKING:
     from ._work import Work
@@ -27,29 +26,43 @@ _STOP = 1 << 62
 class Future(torch.futures.Future):
     """A future whose ``wait`` is one that the engine sees, with its timeout and its search for deadlocks."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work | None) -> None:
         super().__init__()
-        self._work: Work | None = work
+        self._work = work
 
     def wait(self) -> Any:
-        work = self._work
-        if work is not None:
-            work.wait()
+        self._await_work()
         return super().wait()
 
+    def value(self) -> Any:
+        if self.done():
+            self._await_work()
+        return super().value()
+
+    def _await_work(self) -> None:
+        work = self._work
+        try:
+            if work is not None:
+                work.wait()
+        except Exception:
+            # The error that it has ended with is the future's affair, as a callback may handle it.
+            if work is not None and work.request:
+                raise
+
     def then(self, callback: Callable[[Any], Any]) -> Any:
-        if self._work is None:
-            return super().then(callback)
         stage = Future(self._work)
         self.add_done_callback(lambda done: stage.settle(lambda: callback(done)))
         return stage
 
-    def settle(self, compute: Callable[[], Any]) -> None:
-        self._work = None
+    def settle(self, compute: Callable[[], Any], unreported: Work | None = None) -> None:
+        """Looking at the future will wait for a failed operation whose error the program has yet to be given."""
+        self._work = unreported
         try:
             value = compute()
         except Exception as error:
             self.set_exception(error)
+        except BaseException as error:
+            self.set_exception(RuntimeError(f"a future's callback was ended by {error!r}"))
         else:
             self.set_result(value)
 
@@ -83,7 +96,7 @@ class Outcome:
                 raise failure
             return work.result()
 
-        self._future.settle(outcome)
+        self._future.settle(outcome, work if work.request and work.is_completed() else None)
 
 
 # The operations with futures: those that the thread looks after, and those that are left to a backward pass.
@@ -148,11 +161,21 @@ def _run() -> None:
         if number in _markers:
             _markers.pop(number).set()
         elif number:
-            with contextlib.suppress(RankwireError):
-                _watched.pop(number).wait()
+            _complete(_watched.pop(number))
         if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
             looked_seconds = time.monotonic()
             _look(looked_seconds)
+
+
+def _complete(work: Work) -> None:
+    assert work.future is not None
+    try:
+        if work.is_message:
+            # A wait would tell the engine that the program knows of a lost message, and it may never look.
+            call(Op.THROW_ENDED)
+        work.wait()
+    except Exception as error:
+        work.future.complete(error)
 
 
 def _look(now_seconds: float) -> None:

@@ -12,11 +12,11 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from . import _composite
+from . import _composite, _engine
 from ._call import Call, words
 from ._engine import ANY_SOURCE, Op
 from ._reductions import Reduction
-from ._work import Work
+from ._work import Work, nanoseconds
 
 _NOTHING = torch.empty(0)
 
@@ -40,7 +40,7 @@ class ProcessGroup(dist.ProcessGroup):
     ) -> None:
         super().__init__(rank, size)
         self.handle = handle
-        self.timeout = timeout
+        self.set_timeout(timeout)
         self.monitored_barriers = 0
         self._rank = rank
         self._size = size
@@ -54,6 +54,10 @@ class ProcessGroup(dist.ProcessGroup):
 
     def size(self) -> int:
         return self._size
+
+    def set_timeout(self, timeout: timedelta) -> None:
+        _engine.call(Op.SET_TIMEOUT, self.handle, nanoseconds(timeout))
+        self.timeout = timeout
 
     def getBackendName(self) -> str:
         return "rankwire"
@@ -128,13 +132,16 @@ class ProcessGroup(dist.ProcessGroup):
     def monitored_barrier(self, timeout: timedelta | None = None, wait_all_ranks: bool = False) -> None:
         _composite.monitored_barrier(self, self.timeout if timeout is None else timeout, wait_all_ranks)
 
-    def broadcast(self, tensors: Any, opts: Any) -> Work:
-        call, tensor, root = self._collective("broadcast", opts), self._one(tensors), getattr(opts, "rootRank", opts)
+    def broadcast(self, tensors: Any, opts: Any = None, root: int = 0) -> Work:
+        call, tensor = self._collective("broadcast", opts), self._one(tensors)
+        root = root if opts is None else getattr(opts, "rootRank", opts)
         memory = call.input(tensor) if root == self.rank() else call.output(tensor)
         return call.run(Op.BROADCAST, (tensor,), *words(memory), root)
 
-    def allreduce(self, tensors: Any, opts: Any = dist.ReduceOp.SUM) -> Work:
-        return self._all_reduce(self._collective("all_reduce", opts), self._one(tensors), _operator(opts))
+    def allreduce(self, tensors: Any, opts: Any = None, op: Any = None) -> Work:
+        return self._all_reduce(
+            self._collective("all_reduce", opts), self._one(tensors), _operator(opts if op is None else op)
+        )
 
     def _all_reduce(self, call: Call, tensor: Tensor, operator: Any) -> Work:
         if tensor.is_sparse:
@@ -142,11 +149,11 @@ class ProcessGroup(dist.ProcessGroup):
         reduction = Reduction(call, operator, tensor.dtype)
         return call.run(Op.ALL_REDUCE, (tensor,), *words(reduction.output(tensor, reads=True)), reduction.code)
 
-    def reduce(self, tensors: Any, opts: Any) -> Work:
-        call, tensor = self._collective("reduce", opts), self._one(tensors)
-        reduction = Reduction(call, opts.reduceOp, tensor.dtype)
-        memory = reduction.output(tensor, reads=True) if opts.rootRank == self.rank() else reduction.input(tensor)
-        return call.run(Op.REDUCE, (tensor,), *words(memory), reduction.code, opts.rootRank)
+    def reduce(self, tensors: Any, opts: Any, op: Any = None) -> Work:
+        call, tensor, root = self._collective("reduce", opts), self._one(tensors), getattr(opts, "rootRank", opts)
+        reduction = Reduction(call, _operator(op if isinstance(opts, int) else opts), tensor.dtype)
+        memory = reduction.output(tensor, reads=True) if root == self.rank() else reduction.input(tensor)
+        return call.run(Op.REDUCE, (tensor,), *words(memory), reduction.code, root)
 
     def allgather(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
         parts = outputs if isinstance(inputs, Tensor) else self._one(outputs)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -20,21 +21,30 @@ from ._layout import Layout, layout_of
 # Inside it, functions ignore the guards.
 Unguarded = torch._C.DisableTorchFunctionSubclass
 
-# These look at no element. The engine's calls see to their own waits.
+# These look at no element of their first argument.
 _METADATA = frozenset(
     """__get__ __hash__ __len__ data_ptr detach_ dim element_size empty_like full_like get_device is_complex is_conj
-    is_contiguous is_floating_point is_neg is_pinned is_shared ndimension nelement new_empty new_full new_ones new_zeros
-    numel ones_like register_hook requires_grad_ retain_grad size storage_offset stride untyped_storage
-    zeros_like""".split()
+    is_contiguous is_floating_point is_inference is_neg is_pinned is_shared is_signed ndimension nelement new new_empty
+    new_empty_strided new_full new_ones new_tensor new_zeros numel ones_like rand_like randint_like randn_like
+    register_hook requires_grad_ retain_grad size storage_offset stride untyped_storage zeros_like""".split()
 )
 
-# These give views of their first argument, or else copies, and change nothing.
-_VIEWS = frozenset(
-    """__getitem__ as_strided chunk contiguous detach diagonal expand expand_as flatten movedim narrow permute ravel
-    reshape reshape_as select split split_with_sizes squeeze swapaxes t tensor_split transpose unbind unflatten unfold
-    unsqueeze view view_as view_as_complex view_as_real""".split()
+# These give views of their first argument, or else copies, and change nothing. The first few take only the shape or the
+# type of the second.
+_IMITATIONS = frozenset("expand_as reshape_as to type_as view_as".split())
+_VIEWS = _IMITATIONS | frozenset(
+    """__getitem__ as_strided bfloat16 chunk contiguous cpu detach diagonal double dsplit expand flatten float half
+    hsplit int long movedim narrow permute ravel reshape select split split_with_sizes squeeze swapaxes t tensor_split
+    transpose type unbind unflatten unfold unsqueeze view view_as_complex view_as_real vsplit""".split()
 )
 
+# These hand the memory to code that may write to it unseen.
+_EXPORTS = frozenset("__array__ __dlpack__ numpy".split())
+
+# These must see a tensor's own class, or run other code of the program's.
+_NEED_PLAIN_CLASS = frozenset("__deepcopy__ __format__ __reduce_ex__ __repr__ backward grad".split())
+
+_FIRST_KEYWORDS = ("input", "self", "tensor")
 _WRITING_OPERATORS = frozenset(
     f"__{name}__"
     for name in "iadd iand idiv ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor set setitem".split()
@@ -48,30 +58,29 @@ class Waitable(Protocol):
 class Use:
     """An operation's use of a tensor's memory, until the program has seen it end."""
 
-    __slots__ = ("guarded", "is_message", "key", "layout", "work", "writes")
+    __slots__ = ("guarded", "is_message", "key", "layout", "scale", "work", "writes")
 
     def __init__(self, work: Waitable, layout: Layout, writes: bool, is_message: bool) -> None:
         self.work = work
         self.layout = layout
         self.writes = writes
         self.is_message = is_message
+        self.scale = (layout.end - layout.start).bit_length()
         self.key = (layout.start, next(_serials), self)
         self.guarded: dict[int, weakref.ref[torch.Tensor]] = {}
 
 
-# The keys of the uses, in order.
-uses: list[tuple[int, int, Use]] = []
-_longest = 0
+# The keys of the uses in order, apart for each power of two of their extents, so that a search can stop early.
+uses: dict[int, list[tuple[int, int, Use]]] = {}
 _serials = itertools.count()
 _lock = threading.RLock()
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def begin(work: Waitable, tensor: torch.Tensor, writes: bool, is_message: bool) -> Use:
-    global _longest
     with _lock, Unguarded():
         use = Use(work, layout_of(tensor), writes, is_message)
-        _longest = max(_longest if uses else 0, use.layout.end - use.layout.start)
-        bisect.insort(uses, use.key)
+        bisect.insort(uses.setdefault(use.scale, []), use.key)
         base = tensor._base
         _guard(tensor, use)
         if base is not None:
@@ -81,7 +90,10 @@ def begin(work: Waitable, tensor: torch.Tensor, writes: bool, is_message: bool) 
 
 def end(use: Use) -> None:
     with _lock:
-        del uses[bisect.bisect_left(uses, use.key[:2])]
+        keys = uses[use.scale]
+        del keys[bisect.bisect_left(keys, use.key)]
+        if not keys:
+            del uses[use.scale]
         # It refers to itself.
         del use.key
         for reference in use.guarded.values():
@@ -91,12 +103,12 @@ def end(use: Use) -> None:
 
 
 def _overlapping(layout: Layout) -> Iterator[Use]:
-    for index in range(bisect.bisect_left(uses, (layout.end,)) - 1, -1, -1):
-        start, _, use = uses[index]
-        if start + _longest <= layout.start:
-            return
-        if use.layout.overlaps(layout):
-            yield use
+    for scale, keys in uses.items():
+        index = bisect.bisect_left(keys, (layout.end,)) - 1
+        while index >= 0 and keys[index][0] + (1 << scale) > layout.start:
+            if keys[index][2].layout.overlaps(layout):
+                yield keys[index][2]
+            index -= 1
 
 
 def conflicts(tensor: torch.Tensor, writes: bool) -> list[Use]:
@@ -110,7 +122,7 @@ def _guard_if_used(tensor: torch.Tensor) -> bool:
         return False
     with _lock, Unguarded():
         is_plain = type(tensor) in _GUARDED_CLASSES or type(tensor) in _PLAIN_CLASSES
-        use = next(_overlapping(layout_of(tensor)), None) if is_plain and tensor.layout == torch.strided else None
+        use = next(_overlapping(layout_of(tensor)), None) if is_plain and _is_dense(tensor) else None
         if use is not None:
             _guard(tensor, use)
         return use is not None
@@ -144,31 +156,44 @@ def _await(value: Any, writes: bool) -> None:
                 use.work.wait()
 
 
-def _intercept(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _intercept(
+    _class: type, function: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+) -> Any:
+    kwargs = kwargs or {}
     name = getattr(function, "__name__", "").partition(".")[0]
-    sets_attribute = name == "__set__" and getattr(function, "__self__", None) is not torch.Tensor.data
-    if name in _METADATA or sets_attribute:
-        with Unguarded():
-            return _with_guards(function(*args, **kwargs))
+    first = args[:1] or [kwargs[key] for key in _FIRST_KEYWORDS if key in kwargs]
+    rest = (args[1:], [value for key, value in kwargs.items() if args or key not in _FIRST_KEYWORDS])
     if getattr(function, "__module__", None) == "torch.distributed.distributed_c10d":
-        return _call_plainly(function, args, kwargs)
-    if args and (name in _VIEWS or name == "__setitem__"):
-        _await((args[1:], kwargs), writes=False)
+        # Its group sees to the waits.
+        pass
+    elif name == "__set__" and getattr(function, "__self__", None) is not torch.Tensor.data:
+        pass
+    elif name in _METADATA:
+        _await(rest, writes=False)
+    elif first and (name in _VIEWS or name == "__setitem__"):
+        _await(() if name in _IMITATIONS else rest, writes=False)
         with Unguarded():
             result = args[0][args[1]] if name == "__setitem__" else function(*args, **kwargs)
-            is_view = all(_shares_storage(part, args[0]) for part in _tensors(result))
+            is_view = all(_shares_storage(part, first[0]) for part in _tensors(result))
         if is_view and name in _VIEWS:
             return _with_guards(result)
-        _await(_with_guards(result) if is_view else args[0], writes=name == "__setitem__")
+        _await(_with_guards(result) if is_view else first, writes=name == "__setitem__")
     else:
         in_place = name in _WRITING_OPERATORS or (name.endswith("_") and not name.endswith("__"))
-        _await((args[:1] if in_place or kwargs.get("inplace") else (), kwargs.get("out")), writes=True)
-        _await((args, kwargs), writes=False)
-    return _call_plainly(function, args, kwargs)
+        _await((first if in_place or name in _EXPORTS or kwargs.get("inplace") else (), kwargs.get("out")), writes=True)
+        _await((first, rest), writes=False)
+    if name in _NEED_PLAIN_CLASS or any(kind not in _PLAIN_CLASSES and kind not in _GUARDED_CLASSES for kind in types):
+        return _call_plainly(function, args, kwargs)
+    with Unguarded():
+        return _with_guards(function(*args, **kwargs))
+
+
+def _is_dense(tensor: torch.Tensor) -> bool:
+    return bool(tensor.layout is torch.strided and not tensor.is_nested and torch._C._has_storage(tensor))
 
 
 def _shares_storage(one: torch.Tensor, other: torch.Tensor) -> bool:
-    return one.layout == other.layout == torch.strided and bool(torch._C._is_alias_of(one, other))
+    return _is_dense(one) and _is_dense(other) and bool(torch._C._is_alias_of(one, other))
 
 
 def _with_guards(result: Any) -> Any:
@@ -177,8 +202,7 @@ def _with_guards(result: Any) -> Any:
     return result
 
 
-def _call_plainly(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The function sees the tensors' own classes, which it may print or pickle, and other subclasses get their turn."""
+def _call_plainly(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     guarded = [tensor for tensor in _tensors((args, kwargs)) if type(tensor) in _PLAIN_CLASSES]
     for tensor in guarded:
         _unguard(tensor)
@@ -188,14 +212,8 @@ def _call_plainly(function: Callable[..., Any], args: tuple[Any, ...], kwargs: d
         _with_guards(guarded)
 
 
-def _torch_function(
-    _class: type, function: Callable[..., Any], _types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
-) -> Any:
-    return _intercept(function, args, kwargs or {})
-
-
 _GUARDED_CLASSES: dict[type, type] = {
-    plain: type("Pending" + plain.__name__, (plain,), {"__torch_function__": classmethod(_torch_function)})
+    plain: type("Pending" + plain.__name__, (plain,), {"__torch_function__": classmethod(_intercept)})
     for plain in (torch.Tensor, torch.nn.Parameter)
 }
 _PLAIN_CLASSES = {guarded: plain for plain, guarded in _GUARDED_CLASSES.items()}

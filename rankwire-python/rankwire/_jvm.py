@@ -98,6 +98,9 @@ def _options() -> list[str]:
         "-XX:-MaxFDLimit",
         # Tensors are not on the heap, so it can stay small.
         "-Xms16m",
+        "-Xmx1g",
+        "-XX:CompressedClassSpaceSize=64m",
+        "-XX:ReservedCodeCacheSize=48m",
         "-Xmn6m",
         # Beside the interpreter, the optimizing compiler gains nothing on the path of a message, and would take seconds
         # of a core from the program. It is kept for reductions, copies and encryption.

@@ -9,6 +9,7 @@ import multiprocessing.util
 import os
 import sys
 import threading
+import traceback
 from datetime import timedelta
 from typing import Any
 
@@ -32,7 +33,7 @@ def create(options: Any) -> ProcessGroup:
     timeout = _timeout(options.timeout)
     world = dist.group.WORLD if ranks else None
     if isinstance(world, ProcessGroup):
-        handle = call(Op.NEW_GROUP, world.handle, _work.nanoseconds(timeout), len(ranks), *ranks)
+        handle = call(Op.NEW_GROUP, world.handle, len(ranks), *ranks)
     else:
         handle = _join(options.store, rank, size, timeout, is_default=not ranks)
     group = ProcessGroup(handle, rank, size, options.store, timeout, _close)
@@ -52,7 +53,7 @@ def _join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool
     if not _has_joined:
         _has_joined = True
         _functional.register()
-        os.register_at_fork(after_in_child=_let_go_of_descriptors)
+        os.register_at_fork(before=_sweep, after_in_child=_let_go_of_descriptors)
         if multiprocessing.parent_process() is not None:
             multiprocessing.util.Finalize(None, _close_in_child, exitpriority=-sys.maxsize)
     before = _open_descriptors()
@@ -75,6 +76,12 @@ def _open_descriptors() -> dict[int, int]:
         with contextlib.suppress(OSError):
             found[descriptor] = os.fstat(descriptor).st_ino
     return found
+
+
+def _sweep() -> None:
+    """A child cannot ask whether an operation has ended, and so could not read its tensor."""
+    if not _engine.is_forked():
+        _work.sweep()
 
 
 def _let_go_of_descriptors() -> None:
@@ -127,7 +134,7 @@ def close_at_exit(uncaught: BaseException | None) -> bool:
     lost = False
     for world in set(_worlds.values()):
         try:
-            if uncaught is None or isinstance(uncaught, SystemExit):
+            if uncaught is None:
                 _close(world, False)
             else:
                 _close(world, True, ": ".join([type(uncaught).__name__, *str(uncaught).splitlines()[:1]]))
@@ -144,9 +151,25 @@ def close_at_exit(uncaught: BaseException | None) -> bool:
 
 def _close_in_child() -> None:
     """A child of ``multiprocessing`` may leave by ``os._exit``, and calls this before it waits for its threads."""
-    uncaught = sys.exc_info()[1]
-    threading._shutdown()  # type: ignore[attr-defined]
+    uncaught = _failure_of_child()
+    method = getattr(multiprocessing.current_process(), "_start_method", None) or multiprocessing.get_start_method()
+    if uncaught is None and method == "spawn":
+        # It goes on to Python's usual exit.
+        return
+    if uncaught is None:
+        threading._shutdown()  # type: ignore[attr-defined]
     if close_at_exit(uncaught):
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(1)
+
+
+def _failure_of_child() -> BaseException | None:
+    """``torch.multiprocessing.spawn`` turns an exception into an exit. From Python 3.13 on, only the code is left."""
+    error = sys.exc_info()[1]
+    if error is None:
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()) if frame.f_code.co_name == "_bootstrap")
+        error = SystemExit(next((frame.f_locals.get("exitcode") for frame in frames), 0))
+    if isinstance(error, SystemExit):
+        return (error.__context__ or error) if error.code else None
+    return error

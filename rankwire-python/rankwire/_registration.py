@@ -50,7 +50,19 @@ def _create(options: Any, _backend_options: Any) -> Any:
 def _at_exit() -> None:
     lifecycle = sys.modules.get("rankwire._lifecycle")
     if lifecycle is not None:
-        lifecycle.close_at_exit(getattr(sys, "last_value", None))
+        lifecycle.close_at_exit(_uncaught())
+
+
+def _uncaught() -> BaseException | None:
+    """A prompt and pytest also set these variables, for exceptions that have ended nothing."""
+    outermost = getattr(sys, "last_traceback", None)
+    if (
+        outermost is None
+        or hasattr(sys, "ps1")
+        or outermost.tb_frame.f_globals["__name__"] not in ("__main__", "runpy")
+    ):
+        return None
+    return sys.last_value
 
 
 def _admit_to_monitored_barrier(dist: Any) -> None:

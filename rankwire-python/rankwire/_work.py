@@ -50,10 +50,10 @@ class Work(dist.Work):
     # The other parts of a coalesced call, of which this is the last.
     earlier: Sequence[Work] = ()
 
-    def wait(self, timeout: timedelta | None = None) -> bool:
+    def wait(self, timeout: timedelta | float | None = None) -> bool:
         """Waits for its end, and raises its error. After a timeout, a deadlock or Ctrl-C it is still pending."""
         if self.request:
-            self._await(timeout or self.limit)
+            self._await((timedelta(seconds=timeout) if isinstance(timeout, (int, float)) else timeout) or self.limit)
         if self.error is not None:
             raise self.error
         return True

@@ -1,3 +1,4 @@
+import threading
 import time
 from datetime import timedelta
 
@@ -218,3 +219,31 @@ def test_a_monitored_barrier_names_who_is_late():
     if dist.get_rank() != 2:
         dist.barrier()
     dist.monitored_barrier(group, timedelta(seconds=30), wait_all_ranks=True)
+
+
+@on_ranks
+def test_a_list_of_halves_under_autocast():
+    with torch.autocast("cpu"):
+        dist.reduce_scatter(got := torch.zeros(2).half(), [torch.ones(2).half()] * 3)
+    assert got.tolist() == [3, 3]
+
+
+@on_ranks
+def test_the_groups_own_short_forms():
+    group, tensor = dist.new_group(), torch.ones(1)
+    group.allreduce(tensor, op=ReduceOp.SUM).wait(30.0)
+    group.reduce(tensor, 0).wait()
+    group.broadcast([tensor]).wait()
+    assert tensor == 9
+    group.set_timeout(timedelta(milliseconds=50))
+    with pytest.raises(rankwire.WaitTimeoutError, match=r"after 0\.05 s"):
+        dist.recv(tensor, group=group)
+    dist.barrier()
+
+
+@on_ranks
+def test_only_some_ranks_hand_the_world_to_a_helper():
+    for helped in (True, False, dist.get_rank() == 0):
+        helper = threading.Thread(target=dist.all_reduce, args=(tensor := torch.ones(1),), name="helper")
+        (helper.start(), helper.join()) if helped else dist.all_reduce(tensor)
+        assert tensor == 3

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -93,6 +94,21 @@ def test_whatever_might_still_send_causes_no_alarm(helper):
     all_succeed(2, rank_body)
 
 
+def test_a_slow_signal_handler_beside_a_second_wait_causes_no_alarm():
+    def rank_body(rank, init):
+        init()
+        if rank == 1:
+            dist.recv(torch.zeros(1), 0)
+            dist.send(torch.ones(1), 0)
+            return dist.send(torch.ones(1), 0)
+        signal.signal(signal.SIGALRM, lambda *_: time.sleep(1.6) or dist.send(torch.ones(1), 1))
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        threading.Thread(target=dist.recv, args=(torch.zeros(1), 1)).start()
+        dist.recv(torch.zeros(1), 1)
+
+    all_succeed(2, rank_body)
+
+
 def test_a_death_is_noticed_although_its_workers_live():
     def rank_body(rank, init):
         init()
@@ -137,17 +153,43 @@ def test_a_childs_exit_delivers_what_it_sent_and_ends_its_collectives():
     assert all_succeed(2, rank_body) == ["", ""]
 
 
-def test_an_exit_that_loses_a_message_fails():
+@pytest.mark.parametrize("future", ["none", "dropped", "looked at"])
+def test_an_exit_fails_if_it_loses_a_message_unnoticed(future):
     def rank_body(rank, init):
         os.environ["RANKWIRE_UNMATCHED_BUDGET"] = "1MiB"
         init()
         if rank == 0:
-            dist.isend(torch.ones(1 << 20), 1)
+            work = dist.isend(torch.ones(1 << 20), 1)
+            sent = None if future == "none" else work.get_future()
         dist.barrier()
+        while rank == 0 and sent and not sent.done():
+            time.sleep(0.01)
+        if rank == 0 and future == "looked at":
+            with pytest.raises(rankwire.PeerLostError):
+                sent.value()
 
     sender, receiver = fork_job(2, rank_body)
+    if future == "looked at":
+        assert (sender.code, sender.output) == (0, "")
+        return
     assert (sender.code, receiver.code) == (1, 0)
     assert "ERROR: rank 0 closed with 1 sent message never received: isend(float32[1048576]" in sender.output
+
+
+def test_a_child_that_fails_waits_for_nobody_and_says_why():
+    def rank_body(rank, init):
+        init()
+        dist.barrier()
+        if rank == 0:
+            dist.all_reduce(torch.ones(1), async_op=True)
+            try:
+                raise KeyError("loss")
+            except KeyError:
+                sys.exit(1)
+        with pytest.raises(rankwire.PeerLostError, match=r"rank 0 aborted: (KeyError: 'loss'|SystemExit: 1)"):
+            dist.recv(torch.zeros(1), 0)
+
+    assert [rank.code for rank in fork_job(2, rank_body)] == [1, 0]
 
 
 @pytest.mark.parametrize("rank", [0, 1])

@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from ranks import on_ranks
+from torch.utils.data import DataLoader
 
 import rankwire
 
@@ -26,6 +27,8 @@ READS = {
     "copying reshape": lambda t: t.expand(2, 2).reshape(4).sum() == 4,
     "pickle": lambda t: pickle.loads(pickle.dumps(t)).sum() == 2,
     "deep copy": lambda t: copy.deepcopy(t).sum() == 2,
+    "as a filling": lambda t: t.new_full((1,), t[0]) == 1,
+    "conversion": lambda t: t.double().sum() == 2,
     "write": lambda t: t.add_(1).sum() == 4,
     "assignment": lambda t: t.__setitem__(0, 5) or t.sum() == 6,
 }
@@ -78,7 +81,9 @@ def test_other_parts_of_the_base_do_not_wait():
     assert grid.mean(0).tolist() == [before + 1, dist.get_rank() + 1, dist.get_rank() + 1, after + 1]
 
 
-@pytest.mark.parametrize("write", ["fill", "operator", "assignment", "out", "base", "receive", "list"])
+@pytest.mark.parametrize(
+    "write", ["fill", "operator", "assignment", "out", "base", "receive", "list", "keyword", "numpy"]
+)
 @on_ranks
 def test_a_write_spoils_no_pending_send(write):
     after, before = (dist.get_rank() + 1) % 3, (dist.get_rank() - 1) % 3
@@ -95,6 +100,8 @@ def test_a_write_spoils_no_pending_send(write):
             "operator": lambda: tensor.__iadd__(9),
             "assignment": lambda: tensor.__setitem__(slice(None), 9),
             "out": lambda: torch.add(got, 9, out=tensor),
+            "keyword": lambda: torch.nn.init.constant_(tensor, 9),
+            "numpy": lambda: tensor.numpy().fill(9),
             "base": lambda: base.view(-1).fill_(9),
             "list": lambda: dist.all_gather([tensor, base[1], got], torch.full([1 << 20], 9.0)),
         }[write]()
@@ -132,3 +139,32 @@ def test_a_read_raises_the_error_of_a_dropped_receive_once():
     with pytest.raises(rankwire.MismatchError):
         tensor.sum()
     assert tensor.sum() == 0
+
+
+@on_ranks
+def test_what_reads_no_element_does_not_wait():
+    tensor, other = torch.zeros(2), torch.ones(2)
+    dist.irecv(tensor, (dist.get_rank() - 1) % 3)
+    views = [tensor.to("cpu").float(), *tensor.hsplit(2), other.to(tensor), other.view_as(tensor)]
+    assert tensor.type() == "torch.FloatTensor" and torch.randn_like(tensor).shape == tensor.new_tensor([1, 2]).shape
+    dist.send(other, (dist.get_rank() + 1) % 3)
+    assert torch.cat(views).tolist() == [1] * 8
+
+
+@on_ranks
+def test_a_tensor_that_is_being_sent_can_be_read_in_any_way():
+    tensor = torch.ones(1 << 20)
+    sent = dist.isend(tensor, (dist.get_rank() + 1) % 3)
+    assert torch.func.grad(torch.sum)(tensor).min() == 1 and torch.vmap(torch.neg)(tensor).max() == -1
+    assert repr(tensor).startswith("tensor(") and type(copy.deepcopy(tensor)) is torch.Tensor
+    dist.recv(torch.zeros(1 << 20), (dist.get_rank() - 1) % 3)
+    sent.wait()
+
+
+@on_ranks
+def test_a_worker_reads_the_tensor_of_a_dropped_request_that_has_ended():
+    data = torch.full([2], dist.get_rank())
+    dist.broadcast(data, 1, async_op=True)
+    dist.barrier()
+    dist.barrier()
+    assert [item + 0 for item in DataLoader(data, num_workers=1)] == [1, 1]

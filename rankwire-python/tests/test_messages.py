@@ -1,4 +1,5 @@
 import gc
+import sys
 import threading
 import time
 import weakref
@@ -129,7 +130,12 @@ def test_a_futures_callback_runs_by_itself_and_may_communicate():
 def test_a_future_has_the_error_of_its_request():
     after, before = neighbours()
     future = dist.irecv(torch.zeros(1), before).get_future()
+    recovered, ended = future.then(lambda _: "handled"), future.then(lambda _: sys.exit())
+    dist.barrier()
     dist.send(torch.ones(2), after)
+    assert recovered.wait() == "handled"
+    with pytest.raises(RuntimeError, match="SystemExit"):
+        ended.wait()
     with pytest.raises(rankwire.MismatchError):
         future.then(lambda done: done.value()).wait()
     with pytest.raises(rankwire.MismatchError):

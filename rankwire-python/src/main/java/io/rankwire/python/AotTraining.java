@@ -49,7 +49,7 @@ public final class AotTraining {
     private static void runRank(long rank, long callback, long[] variables) {
         call(Op.ATTACH, words(rank, callback), text(""));
         long world = call(Op.JOIN, words(rank, 2, TIMEOUT_NANOS), variables);
-        long group = call(Op.NEW_GROUP, world, TIMEOUT_NANOS, 2, 0, 1);
+        long group = call(Op.NEW_GROUP, world, 2, 0, 1);
         Caller.current().askPython();
         for (long count : new long[] {1, LARGE_COUNT}) {
             long[] part = tensor(count);

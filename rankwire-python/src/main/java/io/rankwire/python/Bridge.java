@@ -37,7 +37,6 @@ public final class Bridge {
 
     /** Returns the address of a C function that takes the address of some {@link Arguments}. Called once, through JNI. */
     public static long start() throws ReflectiveOperationException {
-
         MethodHandle call =
                 MethodHandles.lookup().findStatic(Bridge.class, "call", MethodType.methodType(long.class, long.class));
         return Linker.nativeLinker()
@@ -69,7 +68,8 @@ public final class Bridge {
             case CLOSE_STORE -> Worlds.closeStore(in.next());
             case PARSE_TIMEOUT -> Worlds.parseTimeout(in.nextText());
             case JOIN -> Worlds.join(in, caller);
-            case NEW_GROUP -> Worlds.newGroup(in.nextGroup(), in.next(), in.nextCounts());
+            case NEW_GROUP -> Worlds.newGroup(in.nextGroup(), in.nextCounts());
+            case SET_TIMEOUT -> Worlds.setTimeout(in.nextGroup(), in.next());
             case CLOSE -> Worlds.close(in.next());
             case ABORT -> Worlds.abort(in.nextGroup(), in.nextText());
             case AWAIT -> Requests.await(in.next(), in.next());
@@ -77,10 +77,14 @@ public final class Bridge {
             case CANCEL -> Requests.cancel(in.next());
             case RELEASE -> Requests.release(in.next());
             case WATCH -> Futures.watch(in.next());
+            case THROW_ENDED -> Futures.throwEnded();
             case NEXT_ENDED -> Futures.nextEnded(in.next());
             default -> {
                 if (TRACES) {
                     caller.askPython();
+                    if (caller.isSignalled()) {
+                        yield 0;
+                    }
                 }
                 yield Calls.run(op, in, caller);
             }

@@ -33,7 +33,8 @@ final class Caller {
     private volatile long pythonId;
     private String site = "";
     private long callback;
-    private boolean isInPython;
+    private volatile boolean isInPython;
+    private volatile long askedNanos;
     private boolean isSignalled;
 
     static Caller current() {
@@ -63,6 +64,15 @@ final class Caller {
         return site;
     }
 
+    /** Returns whether it has been in Python for longer than it takes to answer, and so is running a signal handler. */
+    boolean isBusy() {
+        return isInPython && System.nanoTime() - askedNanos > 2 * LOOK_NANOS;
+    }
+
+    boolean isSignalled() {
+        return isSignalled;
+    }
+
     void begin() {
         site = "";
     }
@@ -76,6 +86,7 @@ final class Caller {
         if (isInPython) {
             return Optional.empty();
         }
+        askedNanos = System.nanoTime();
         isInPython = true;
         long address;
         try {
@@ -96,9 +107,9 @@ final class Caller {
         return Optional.of(lines.subList(1, lines.size()));
     }
 
-    /** Returns whether a signal handler has raised an exception during this call. */
+    /** Returns whether a signal handler has raised an exception during this call, and not during one around it. */
     boolean takeSignal() {
-        if (!isSignalled) {
+        if (!isSignalled || isInPython) {
             return false;
         }
         isSignalled = false;

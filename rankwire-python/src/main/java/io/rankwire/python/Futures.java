@@ -10,12 +10,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Tells the one Python thread that completes futures which requests have ended. */
 final class Futures {
-    private static final BlockingQueue<Long> ENDED = new LinkedBlockingQueue<>();
+    private record End(long number, @Nullable Throwable error) {}
+
+    private static final BlockingQueue<End> ENDED = new LinkedBlockingQueue<>();
 
     /** The ends that have been queued, and whose callbacks have not finished. */
     private static final AtomicInteger UNFINISHED = new AtomicInteger();
 
     private static volatile @Nullable Thread runner;
+    private static End last = new End(0, null);
 
     private Futures() {}
 
@@ -23,17 +26,17 @@ final class Futures {
     static long watch(long number) {
         Request request = Requests.get(number);
         if (request == null) {
-            onEnded(number);
+            onEnded(number, null);
         } else {
             // Unlike whenComplete, this does not count as looking at the error.
-            var _ = request.toFuture().whenCompleteAsync((_, _) -> onEnded(number), Runnable::run);
+            var _ = request.toFuture().whenCompleteAsync((_, error) -> onEnded(number, error), Runnable::run);
         }
         return 0;
     }
 
-    private static void onEnded(long number) {
+    private static void onEnded(long number, @Nullable Throwable error) {
         UNFINISHED.incrementAndGet();
-        ENDED.add(number);
+        ENDED.add(new End(number, error));
     }
 
     /** Returns 0 if the limit passes first. The call says that the callbacks of the last number have finished. */
@@ -42,12 +45,21 @@ final class Futures {
             runner = null;
             UNFINISHED.decrementAndGet();
         }
-        Long number = ENDED.poll(limitNanos, TimeUnit.NANOSECONDS);
-        if (number == null) {
+        End end = ENDED.poll(limitNanos, TimeUnit.NANOSECONDS);
+        if (end == null) {
             return 0;
         }
         runner = Thread.currentThread();
-        return number;
+        last = end;
+        return end.number;
+    }
+
+    /** Throws the error of the last number's request, if it has one. That does not count as telling the program. */
+    static long throwEnded() throws Throwable {
+        if (last.error != null) {
+            throw last.error;
+        }
+        return 0;
     }
 
     /** Returns whether a callback is running or about to, on a thread that is not among those that wait. */

@@ -82,6 +82,7 @@ final class PythonEmbedder implements Embedder {
         }
         List<String> ids = waiting.stream()
                 .flatMap(thread -> Caller.of(thread).stream())
+                .filter(caller -> !caller.isBusy())
                 .map(caller -> caller.pythonId() + " ")
                 .toList();
         return Optional.of(last.lines.stream()

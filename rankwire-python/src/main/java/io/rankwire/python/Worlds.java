@@ -97,7 +97,8 @@ final class Worlds {
         Thread joiner = Thread.ofPlatform().name("rankwire-join").daemon().start(joining);
         while (true) {
             try {
-                return add(joining.get(Caller.LOOK_NANOS, TimeUnit.NANOSECONDS));
+                ProcessGroup world = joining.get(Caller.LOOK_NANOS, TimeUnit.NANOSECONDS);
+                return caller.isSignalled() ? abort(world, "it was interrupted while it started") : add(world);
             } catch (TimeoutException e) {
                 caller.askPython();
             } catch (InterruptedException e) {
@@ -108,12 +109,15 @@ final class Worlds {
         }
     }
 
-    static long newGroup(ProcessGroup parent, long timeoutNanos, long[] ranks) {
-        ProcessGroup group = parent.newGroup(
-                        Arrays.stream(ranks).mapToInt(Math::toIntExact).toArray())
-                .orElseThrow();
-        ((Communicator) ((Supplier<?>) group).get()).setTimeout(timeoutNanos);
-        return add(group);
+    static long newGroup(ProcessGroup parent, long[] ranks) {
+        return add(
+                parent.newGroup(Arrays.stream(ranks).mapToInt(Math::toIntExact).toArray())
+                        .orElseThrow());
+    }
+
+    static long setTimeout(ProcessGroup group, long nanos) {
+        ((Communicator) ((Supplier<?>) group).get()).setTimeout(nanos);
+        return 0;
     }
 
     static long close(long number) {
