@@ -31,6 +31,11 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer {
 
     long bytes();
 
+    /** Returns the {@link Block#mark} of the program's work that comes before this use. */
+    default long mark() {
+        return 0;
+    }
+
     Buffer slice(long from, long length);
 
     /** Returns whether the work that the program has queued on its memory has finished. */

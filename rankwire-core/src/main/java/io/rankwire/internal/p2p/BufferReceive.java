@@ -1,7 +1,6 @@
 package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.buffer.Buffer;
-import io.rankwire.internal.buffer.DeviceBuffer;
 import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.channel.Contexts;
@@ -48,7 +47,7 @@ public final class BufferReceive extends Receive {
         block = buffer.block();
         offset = buffer.offset();
         bytes = buffer.bytes();
-        mark = buffer instanceof DeviceBuffer device ? device.mark() : 0;
+        mark = buffer.mark();
     }
 
     /** Readies it for a message, and claims the bytes that it writes. Call it with no lock held. */
@@ -126,10 +125,8 @@ public final class BufferReceive extends Receive {
 
     @Override
     protected void land(MemorySegment payload, long from) {
-        if (block.isOnDevice()) {
+        if (!EagerProtocol.tryLand(payload, from, block, offset, bytes, this)) {
             super.land(payload, from);
-        } else {
-            EagerProtocol.land(payload, from, block.memory(), offset, bytes, this);
         }
     }
 

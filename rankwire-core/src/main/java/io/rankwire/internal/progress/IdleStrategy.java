@@ -7,7 +7,7 @@ public final class IdleStrategy {
     /** What a poll that moved something takes of the spin, which must not delay a look at the clock for long. */
     static final int BUSY_POLL_COST = 50;
 
-    /** About 25 microseconds of polling one ring. Yielding sooner hands the core to the JIT compiler for milliseconds. */
+    /** Tens of microseconds of polling one ring. Yielding sooner hands the core to the JIT compiler for milliseconds. */
     static final int MAX_POLLS = 1000;
 
     /** A yield that takes between these two let another thread run, and for less than a time slice. */

@@ -16,9 +16,17 @@ public final class EagerProtocol {
         return source instanceof HostBuffer && source.bytes() <= channel.eagerLimit();
     }
 
-    /** Copies a payload that is valid only during this call to its place on the host. */
-    public static void land(
-            MemorySegment payload, long from, MemorySegment target, long to, long bytes, Recipient recipient) {
+    /** Copies a payload that is valid only during this call to its place, and returns false if that takes longer. */
+    public static boolean tryLand(
+            MemorySegment payload, long from, Block target, long to, long bytes, Recipient recipient) {
+        if (target.isOnDevice()) {
+            return false;
+        }
+        land(payload, from, target.memory(), to, bytes, recipient);
+        return true;
+    }
+
+    static void land(MemorySegment payload, long from, MemorySegment target, long to, long bytes, Recipient recipient) {
         try {
             Bytes.copy(payload, from, target, to, bytes);
         } catch (IllegalStateException | InternalError e) {
