@@ -1,6 +1,6 @@
-"""The cases of rankwire bench for PyTorch's Gloo backend, with its mean taken in the same way.
+"""The cases of rankwire bench for a backend of PyTorch, with its mean taken in the same way.
 
-Usage, as each rank of a job: python cases.py WARM_UP_SECONDS SECONDS NAME:BYTES...
+Usage, as each rank of a job: python cases.py BACKEND WARM_UP_SECONDS SECONDS NAME:BYTES...
 """
 
 import statistics
@@ -83,8 +83,8 @@ def seconds_per_step(step, warm_up_seconds, round_seconds):
     return statistics.median(slowest_time(step, repeats) for _ in range(ROUNDS)) / repeats
 
 
-def main(warm_up_seconds, seconds, *labels):
-    dist.init_process_group("gloo")
+def main(backend, warm_up_seconds, seconds, *labels):
+    dist.init_process_group(backend)
     for label in labels:
         name, size = label.split(":")
         kind = between_pairs if name in ("pingpong", "oneway", "exchange", "window") else collective
