@@ -67,6 +67,7 @@
         <exclude>io.rankwire:rankwire-cuda</exclude>
         <exclude>io.rankwire:rankwire-spark</exclude>
         <exclude>io.rankwire:rankwire-djl</exclude>
+        <exclude>io.rankwire:rankwire-python</exclude>
         <exclude>org.jspecify:jspecify</exclude>
       </excludes>
     </dependencySet>
