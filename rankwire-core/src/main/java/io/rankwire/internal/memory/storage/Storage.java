@@ -73,13 +73,17 @@ public final class Storage extends SpinLock {
         if (exporter != null) {
             exporter.becomeAliased();
         }
-        // A bare address has no arena that could end it, so its owner keeps it valid and peers may reach it directly.
-        boolean isBare = !block.isOnDevice()
-                && block.memory().scope().equals(Arena.global().scope());
-        boolean isPart = exporter != null && isBare && exporter.block.contains(block.memory());
-        Storage storage = new Storage(exporter != null && isPart ? exporter.block.part(block.memory()) : block, false);
+        Storage storage = new Storage(exporter == null ? block : exporter.partFor(block), false);
         storage.aliased = true;
         return storage;
+    }
+
+    /** Returns a part of its own block to stand in for a wrapped one, or else that one. */
+    private Block partFor(Block wrapped) {
+        // A bare address has no arena that could end it, so its owner keeps it valid and peers may reach it directly.
+        boolean isBare = !wrapped.isOnDevice()
+                && wrapped.memory().scope().equals(Arena.global().scope());
+        return isBare && block.contains(wrapped.memory()) ? block.part(wrapped.memory()) : wrapped;
     }
 
     private void becomeAliased() {
