@@ -24,6 +24,7 @@ import io.rankwire.DType;
 import io.rankwire.ProcessGroup;
 import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
+import io.rankwire.testing.CollectiveTrial;
 import io.rankwire.testing.Memory;
 import io.rankwire.testing.Memory.Allocation;
 import io.rankwire.testing.Noise;
@@ -78,7 +79,7 @@ class ReductionTest {
         long[] expected = input(dtype, 0, count);
         for (int rank = 1; rank < group.size(); rank++) {
             long[] other = input(dtype, rank, count);
-            Arrays.setAll(expected, i -> narrow(dtype, combine(op, expected[i], other[i])));
+            Arrays.setAll(expected, i -> narrow(dtype, CollectiveTrial.combine(op, expected[i], other[i])));
         }
         if (dtype.isFloatingPoint()) {
             double divisor = op == AVG ? group.size() : 1;
@@ -102,18 +103,6 @@ class ReductionTest {
                 random.longs(count, -2, 3).map(v -> 3 * v).toArray();
             case FLOAT64 -> random.longs(count, -9, 10).map(v -> 420 * v).toArray();
             default -> random.longs(count).map(v -> narrow(dtype, v)).toArray();
-        };
-    }
-
-    private static long combine(ReduceOp op, long a, long b) {
-        return switch (op) {
-            case SUM, AVG -> a + b;
-            case PRODUCT -> a * b;
-            case MIN -> Math.min(a, b);
-            case MAX -> Math.max(a, b);
-            case BAND -> a & b;
-            case BOR -> a | b;
-            case BXOR -> a ^ b;
         };
     }
 

@@ -229,7 +229,8 @@ public final class CollectiveTrial {
         };
     }
 
-    private static long combine(ReduceOp op, long a, long b) {
+    /** Returns what an operator makes of two integers. {@code AVG} adds. */
+    public static long combine(ReduceOp op, long a, long b) {
         return switch (op) {
             case PRODUCT -> a * b;
             case MIN -> Math.min(a, b);

@@ -2,9 +2,11 @@ package io.rankwire.internal.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.ReduceOp;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Elements;
 import io.rankwire.internal.type.Operator;
+import io.rankwire.testing.CollectiveTrial;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -60,7 +62,10 @@ class KernelTest {
                                             Elements.getDouble(a, at, dtype),
                                             Elements.getDouble(b, at, dtype),
                                             divisor)
-                                    : bits(op, Elements.getLong(a, at, dtype), Elements.getLong(b, at, dtype)));
+                                    : CollectiveTrial.combine(
+                                            ReduceOp.valueOf(op.name()),
+                                            Elements.getLong(a, at, dtype),
+                                            Elements.getLong(b, at, dtype)));
                 }
                 reducer.combine(op, dtype, new MemorySegment[] {a, b}, dtype, a, divisor);
                 assertThat(a.mismatch(expected)).as("%s of %d", op, count).isEqualTo(-1);
@@ -79,18 +84,6 @@ class KernelTest {
         return dtype == Datatype.FLOAT32
                 ? Float.floatToIntBits((float) exact / divisor)
                 : Double.doubleToLongBits(exact / divisor);
-    }
-
-    private static long bits(Operator op, long a, long b) {
-        return switch (op) {
-            case SUM, AVG -> a + b;
-            case PRODUCT -> a * b;
-            case MIN -> Math.min(a, b);
-            case MAX -> Math.max(a, b);
-            case BAND -> a & b;
-            case BOR -> a | b;
-            case BXOR -> a ^ b;
-        };
     }
 
     @ParameterizedTest
