@@ -52,6 +52,7 @@ _WORDS = {
     "allToAll": "all_to_all",
     "reduceScatter": "reduce_scatter",
     "recvNew": "recv_new",
+    "duplicate or newGroup": "new_group",
     "newGroup": "new_group",
     "Async": "",
     "await of ": "wait for ",
@@ -60,6 +61,7 @@ _WORDS = {
     "ANY_SOURCE": "None",
     "isend or sendRecv": "isend",
     "the timeout (RANKWIRE_TIMEOUT)": "the timeout of init_process_group or new_group",
+    "raise the group's timeout": "raise the timeout of init_process_group or new_group",
     "The group's collectives work again after shrink()": "For further collectives, make a new group",
 }
 _JAVAS_WORDS = re.compile("|".join(re.escape(word) + (r"(?=[(:])" if word == "Async" else "") for word in _WORDS))

@@ -45,7 +45,7 @@ def test_a_skipped_backward_pass_is_a_deadlock_despite_idle_helpers():
             loss = model(torch.ones(2) * pool.submit(next, batches).result()).sum()
             loss.backward() if rank == 0 else dist.recv(torch.zeros(1), 0)
         line = here()
-        assert f"rank 0  wait for all_reduce(float32[6], SUM)  at {line}" in str(caught.value), caught.value
+        caught.match(rf"rank 0  wait for all_reduce\(float32\[6], SUM\) \(collective #\d+\)  at {line}")
         assert f"rank 1  recv(float32[1], src=0, tag=0)  at {line}" in str(caught.value)
 
     all_succeed(2, rank_body)

@@ -6,8 +6,10 @@ import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Shapes;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Refuses the bad arguments of a group's calls, before any byte moves. */
@@ -73,6 +75,24 @@ final class Checks {
             }
             seen.set(rank);
         }
+    }
+
+    void name(@Nullable String name) {
+        if (name == null || name.isBlank()) {
+            throw refusal(
+                    "duplicate", "the name is " + (name == null ? "null" : "blank") + "; give one for reports to show");
+        }
+    }
+
+    /** Returns nanoseconds, of which the most stand for anything longer. */
+    long timeout(@Nullable Duration timeout) {
+        if (timeout == null || !timeout.isPositive()) {
+            throw refusal(
+                    "withTimeout",
+                    "the timeout is " + timeout
+                            + "; give a positive one, or ChronoUnit.FOREVER.getDuration() for none");
+        }
+        return TimeUnit.NANOSECONDS.convert(timeout);
     }
 
     Region readable(String call, @Nullable Tensor tensor) {

@@ -7,6 +7,7 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.future.Callbacks;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.p2p.Communicator;
+import io.rankwire.internal.p2p.Operation;
 import java.lang.ref.Reference;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -20,6 +21,7 @@ final class CollectiveCalls {
     private final Checks check;
     private final Callbacks callbacks;
     private final CollectiveCaller caller;
+    private final long timeoutNanos;
 
     CollectiveCalls(Communicator group, Schedules algorithms, Checks check, Callbacks callbacks) {
         this.callbacks = callbacks;
@@ -27,6 +29,17 @@ final class CollectiveCalls {
         this.rank = group.rank();
         this.check = check;
         this.caller = new CollectiveCaller(group);
+        this.timeoutNanos = Operation.GROUP_TIMEOUT;
+    }
+
+    /** Creates a view of the same group's calls with another timeout. */
+    CollectiveCalls(CollectiveCalls base, long timeoutNanos) {
+        this.callbacks = base.callbacks;
+        this.algorithms = base.algorithms;
+        this.rank = base.rank;
+        this.check = base.check;
+        this.caller = base.caller;
+        this.timeoutNanos = timeoutNanos;
     }
 
     Request barrier(boolean blocking) {
@@ -235,6 +248,7 @@ final class CollectiveCalls {
 
     private Request run(Collective collective, boolean blocking) {
         try {
+            collective.setTimeout(timeoutNanos);
             caller.run(collective, blocking);
             return new OperationRequest(collective, callbacks);
         } catch (Failure failure) {

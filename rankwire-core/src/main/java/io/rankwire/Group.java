@@ -10,6 +10,7 @@ import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.p2p.PointToPoint;
 import io.rankwire.internal.p2p.Result;
 import java.lang.ref.Reference;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -26,6 +27,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     private final CollectiveCalls collectives;
     private final Strings strings;
     private final Callbacks callbacks;
+    private final long timeoutNanos;
 
     /** Kept so that a loop of receives makes no garbage. */
     private @Nullable MessageStatus lastStatus;
@@ -37,6 +39,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     private Group(Session session, Communicator group) {
         this.session = session;
         this.group = group;
+        this.timeoutNanos = Operation.GROUP_TIMEOUT;
         this.calls = new PointToPoint(group);
         this.check = new Checks(group, session);
         this.callbacks = session.world().engine().callbacks;
@@ -46,6 +49,24 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
             // Each call keeps the checks reachable until it has posted its operation.
             group.closeWhenUnreachable(check);
         }
+    }
+
+    /** Creates a view with another timeout. */
+    private Group(Group base, long timeoutNanos) {
+        this.session = base.session;
+        this.group = base.group;
+        this.timeoutNanos = timeoutNanos;
+        this.calls = new PointToPoint(group, timeoutNanos);
+        this.check = base.check;
+        this.callbacks = base.callbacks;
+        this.collectives = new CollectiveCalls(base.collectives, timeoutNanos);
+        this.strings = base.strings;
+    }
+
+    /** Returns a group that was made from this one, and so has its timeout. */
+    private ProcessGroup derived(Communicator made) {
+        Group fresh = new Group(session, made);
+        return timeoutNanos == Operation.GROUP_TIMEOUT ? fresh : new Group(fresh, timeoutNanos);
     }
 
     private Status status(Result result) {
@@ -419,19 +440,30 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
 
     @Override
     public ProcessGroup split(int color, int key) {
-        return new Group(session, call(() -> collectives.asOneCall(() -> collectives.algorithms.split(color, key))));
+        return derived(call(() -> collectives.asOneCall(() -> collectives.algorithms.split(color, key, timeoutNanos))));
     }
 
     @Override
     public ProcessGroup shrink() {
-        return new Group(session, call(collectives.algorithms::shrink));
+        return derived(call(() -> collectives.algorithms.shrink(timeoutNanos)));
     }
 
     @Override
     public Optional<ProcessGroup> newGroup(int... ranks) {
         int[] members = Arguments.present(ranks, "the ranks").clone();
         check.members(members);
-        return call(() -> session.newGroup(group, members)).map(subgroup -> new Group(session, subgroup));
+        return call(() -> session.newGroup(group, members)).map(this::derived);
+    }
+
+    @Override
+    public ProcessGroup duplicate(String name) {
+        check.name(name);
+        return derived(call(() -> session.duplicate(group, name)));
+    }
+
+    @Override
+    public ProcessGroup withTimeout(Duration timeout) {
+        return new Group(this, check.timeout(timeout));
     }
 
     @Override

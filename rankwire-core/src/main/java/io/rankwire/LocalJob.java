@@ -5,6 +5,7 @@ import io.rankwire.internal.runtime.World;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -107,6 +108,13 @@ final class LocalJob {
 
     private void throwFirstFailure() {
         RankFailure first = first();
+        if (first.cause instanceof AssertionError failed) {
+            // Test frameworks show little but the message, and that of an assertion cannot be changed.
+            var named = new AssertionError(
+                    "rank " + first.rank + ": " + Objects.toString(failed.getMessage(), failed.toString()), failed);
+            named.setStackTrace(failed.getStackTrace());
+            throw named;
+        }
         if (first.cause instanceof RuntimeException unchecked) {
             throw unchecked;
         }

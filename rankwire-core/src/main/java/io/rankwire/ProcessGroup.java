@@ -1,5 +1,6 @@
 package io.rankwire;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -300,6 +301,19 @@ public interface ProcessGroup extends AutoCloseable {
      * @return the group, or nothing on a rank that is not in it; such a rank need not call
      */
     Optional<ProcessGroup> newGroup(int... ranks);
+
+    /**
+     * Makes a group of the same ranks, whose messages and collectives never meet this one's, such as one for each thread. Reports
+     * show its name. It never waits: the nth call with the same name on this group names the same new group on every rank.
+     */
+    ProcessGroup duplicate(String name);
+
+    /**
+     * Returns a view of this group with another timeout, for its calls, their requests and the groups made from it. With
+     * {@code ChronoUnit.FOREVER.getDuration()} there is none, and a lost peer or a deadlock still ends a wait. It is the same group
+     * in all else, so ranks need not agree on it, and closing it closes this.
+     */
+    ProcessGroup withTimeout(Duration timeout);
 
     /**
      * Divides the group. It is a collective: the ranks that give the same colour form a new group, in which they are

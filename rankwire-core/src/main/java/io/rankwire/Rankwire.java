@@ -3,6 +3,11 @@ package io.rankwire;
 import io.rankwire.internal.backend.Backends;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.runtime.Embedder;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where a program starts.
@@ -38,7 +43,8 @@ public final class Rankwire {
 
     /**
      * Runs a world whose ranks are threads of this JVM, and returns when all have finished. The first failure aborts the
-     * other ranks and is thrown: as it is if unchecked, and otherwise as the cause of a {@link RankwireException}.
+     * other ranks and is thrown: as it is if unchecked, and otherwise as the cause of a {@link RankwireException}. An
+     * {@link AssertionError} becomes the cause of one whose message starts with the rank.
      */
     public static void runLocal(int ranks, RankProgram program) {
         runLocal(ranks, Options.builder().build(), program);
@@ -48,6 +54,19 @@ public final class Rankwire {
     public static void runLocal(int ranks, Options options, RankProgram program) {
         Arguments.present(program, "the program");
         new LocalJob(Exceptions.get(() -> Backends.local(ranks, settings(options))), program).run();
+    }
+
+    /** Like {@link #runLocal(int, RankProgram)}, and returns what each rank returned, in rank order. */
+    public static <T extends @Nullable Object> List<T> callLocal(int ranks, RankFunction<T> function) {
+        return callLocal(ranks, Options.builder().build(), function);
+    }
+
+    /** Like {@link #runLocal(int, Options, RankProgram)}, and returns what each rank returned, in rank order. */
+    public static <T extends @Nullable Object> List<T> callLocal(int ranks, Options options, RankFunction<T> function) {
+        Arguments.present(function, "the function");
+        Map<Integer, T> results = Collections.synchronizedMap(new TreeMap<>());
+        runLocal(ranks, options, world -> results.put(world.rank(), function.call(world)));
+        return results.values().stream().toList();
     }
 
     private static Settings settings(Options options) {

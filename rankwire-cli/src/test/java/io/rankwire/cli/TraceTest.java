@@ -81,6 +81,9 @@ class TraceTest {
         assertThat(events("X"))
                 .extracting(slice -> slice.at("/args/error").asText())
                 .contains("DeadlockException");
+        assertThat(events("X"))
+                .extracting(slice -> slice.at("/args/at").asText())
+                .allMatch(site -> site.matches("\\w+\\.java:\\d+"));
     }
 
     @Test

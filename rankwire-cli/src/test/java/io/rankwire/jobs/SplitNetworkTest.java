@@ -38,7 +38,7 @@ class SplitNetworkTest {
                 if (winners.contains(rank)) {
                     assertThat(ranks.get(rank).await().assertSuccess().out()).contains("finished in " + winners);
                 } else {
-                    assertThat(errorOf(ranks.get(rank))).contains("shrink() failed", "may only be cut off");
+                    assertThat(errorOf(ranks.get(rank))).contains("shrink() (shrink #1) failed", "may only be cut off");
                 }
             }
         }

@@ -148,7 +148,8 @@ class CollectiveMistakeTest {
                     () -> world.gather(Tensor.zeros(INT32, 6), Tensor.zeros(INT32, 2), 1), () -> world.recvNew(0));
             assertThatThrownBy(calls.get(world.rank() / 2))
                     .isInstanceOf(DeadlockException.class)
-                    .hasMessageContaining("rank 0  gather(int32[2] per rank, root=1)  at CollectiveMistakeTest.java:")
+                    .hasMessageContaining(
+                            "rank 0  gather(int32[2] per rank, root=1) (collective #1)  at CollectiveMistakeTest.java:")
                     .hasMessageContaining("rank 2 is not in gather");
         });
     }

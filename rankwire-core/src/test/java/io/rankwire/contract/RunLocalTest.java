@@ -56,6 +56,27 @@ class RunLocalTest {
     }
 
     @Test
+    void aFailedAssertionNamesItsRank() {
+        AssertionError planted = new AssertionError("expected 3");
+        assertThatThrownBy(() -> Rankwire.runLocal(3, world -> {
+                    if (world.rank() == 2) {
+                        throw planted;
+                    }
+                    world.barrier();
+                }))
+                .isInstanceOf(AssertionError.class)
+                .hasMessage("rank 2: expected 3")
+                .cause()
+                .isSameAs(planted);
+    }
+
+    @Test
+    void callLocalReturnsEachRanksResult() {
+        assertThat(Rankwire.callLocal(3, world -> world.rank() == 1 ? null : "from " + world.rank()))
+                .containsExactly("from 0", null, "from 2");
+    }
+
+    @Test
     void worldsInOneJvmKeepApart() throws InterruptedException {
         Threads.runAll(
                 Thread.ofPlatform(),

@@ -33,6 +33,11 @@ public class Session {
         return parent.subgroup(ranks);
     }
 
+    /** Makes a group of the same ranks without waiting. */
+    public Communicator duplicate(Communicator parent, String name) {
+        return parent.duplicate(name);
+    }
+
     /** Returns why a receive must be told its tag, dtype and size, if it must. */
     public Optional<String> whyReceivesMustBeExact() {
         return Optional.empty();

@@ -78,7 +78,7 @@ public final class Borrowed extends Receive {
     }
 
     @Override
-    protected String call() {
-        return "irecvNew(";
+    protected String method() {
+        return "irecvNew";
     }
 }

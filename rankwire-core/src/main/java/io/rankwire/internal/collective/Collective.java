@@ -9,10 +9,12 @@ import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.CallText;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.p2p.Reason;
 import io.rankwire.internal.p2p.Result;
+import io.rankwire.internal.p2p.Signature;
 import io.rankwire.internal.progress.Task;
 import io.rankwire.internal.transport.ProtocolViolation;
 import io.rankwire.internal.type.Datatype;
@@ -41,6 +43,7 @@ public abstract class Collective extends Operation implements Task {
     long number;
     ThreadRole role = ThreadRole.NONE;
 
+    private final Thread caller = Thread.currentThread();
     private final Datatype dtype;
     private final long[] shape;
     /** Dropped at the end, so that a request which the program keeps does not keep its tensors. */
@@ -75,11 +78,7 @@ public abstract class Collective extends Operation implements Task {
      */
     protected abstract boolean nextRound();
 
-    /** Returns the name of the blocking call, such as {@code allReduce}. */
-    protected abstract String kind();
-
-    /** Returns the call's arguments as a report shows them. */
-    protected abstract String arguments();
+    protected abstract Signature signature();
 
     /** Does slow work, such as taking much memory, on the caller's thread before the collective is posted. */
     protected void prepare() {}
@@ -107,6 +106,16 @@ public abstract class Collective extends Operation implements Task {
     /** Returns its number among the group's collectives, or among its shrinks, from 1, once it has begun. */
     public final long number() {
         return number;
+    }
+
+    public final Communicator communicator() {
+        return group;
+    }
+
+    /** Says where in the program it was called, as far as the caller's stack still tells, or returns nothing. */
+    public final String site() {
+        String site = collectives.callSite.apply(caller);
+        return site.isEmpty() ? "" : (isBlocking() ? "at " : "at or before ") + site;
     }
 
     protected final int rank() {
@@ -360,8 +369,7 @@ public abstract class Collective extends Operation implements Task {
         rounds.release();
         releaseInput();
         if (failure == null) {
-            Region shown = operands.shown();
-            engine.history.addCollective(kind(), dtype, shown == null ? 0 : shown.bytes());
+            engine.history.addCollective(group, signature(), isBlocking(), number);
         }
         if (claim != null && failure == null) {
             claim.succeed();
@@ -390,11 +398,11 @@ public abstract class Collective extends Operation implements Task {
 
     /** Returns a name that is the same on every rank, such as {@code barrier (collective #3 of the world)}. */
     public final String name() {
-        return kind() + (survivesLosses() ? " (#" : " (collective #") + number + " of " + group.label() + ")";
+        return CallText.name(group, signature(), number);
     }
 
     @Override
     public final String describe() {
-        return kind() + (isBlocking() ? "(" : "Async(") + arguments() + ")" + group.suffix();
+        return CallText.collective(group, signature(), isBlocking(), number);
     }
 }

@@ -62,7 +62,7 @@ public final class CollectiveCaller {
                 + group.rank()
                 + " called collectives on " + group.label()
                 + " at the same time, so their order may differ between ranks;"
-                + " call them from one thread at a time, or give each thread a group of its own with newGroup";
+                + " call them from one thread at a time, or give each thread a group of its own with duplicate or newGroup";
     }
 
     /** Ends a call, given what {@link #enter} returned. Throws if another thread came in during it. */

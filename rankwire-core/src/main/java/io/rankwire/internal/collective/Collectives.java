@@ -10,6 +10,7 @@ import io.rankwire.internal.p2p.Reason;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,7 @@ public final class Collectives implements GroupListener {
 
     final OperationList<Collective> pending = new OperationList<>();
     final InlineTable inline;
+    final Function<Thread, String> callSite;
     long calls;
     /** That of the thread which is inside a call. */
     ThreadRole role = ThreadRole.NONE;
@@ -43,17 +45,18 @@ public final class Collectives implements GroupListener {
     private long shrinks;
     private boolean closed;
 
-    private Collectives(InlineTable.Spares spares, Reducer reducer) {
+    private Collectives(InlineTable.Spares spares, Reducer reducer, Function<Thread, String> callSite) {
+        this.callSite = callSite;
         this.reducer = reducer;
         this.spares = spares;
         this.inline = new InlineTable(spares);
     }
 
-    /** Returns what makes one for each of a rank's groups. */
-    public static Supplier<Collectives> factory() {
+    /** Returns what makes one for each of a rank's groups. The function gives the program's line at which a thread is. */
+    public static Supplier<Collectives> factory(Function<Thread, String> callSite) {
         InlineTable.Spares spares = new InlineTable.Spares();
         Reducer reducer = new Reducer();
-        return () -> new Collectives(spares, reducer);
+        return () -> new Collectives(spares, reducer, callSite);
     }
 
     public static Collectives of(Communicator group) {

@@ -34,8 +34,8 @@ public interface Schedules {
             Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking);
 
     /** Waits for all the ranks, and returns the group of those with this colour. */
-    Communicator split(int color, int key);
+    Communicator split(int color, int key, long timeoutNanos);
 
     /** Waits for all the survivors, and returns their group. */
-    Communicator shrink();
+    Communicator shrink(long timeoutNanos);
 }

@@ -2,6 +2,7 @@ package io.rankwire.internal.diagnose;
 
 import java.util.Arrays;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Finds the line of the program at which a thread is waiting. */
 public final class CallSites {
@@ -13,16 +14,23 @@ public final class CallSites {
 
     /** Returns text such as {@code Ring.java:14}, or nothing if the stack does not tell. */
     public static String of(Thread thread) {
-        for (StackTraceElement frame : thread.getStackTrace()) {
-            String type = frame.getClassName();
+        return first(Arrays.stream(thread.getStackTrace()));
+    }
 
-            if (!isOurs(frame) && !type.startsWith("java.") && !type.startsWith("jdk.")) {
-                return frame.getFileName() == null || frame.getLineNumber() < 0
-                        ? type + "." + frame.getMethodName()
-                        : frame.getFileName() + ":" + frame.getLineNumber();
-            }
-        }
-        return "";
+    /** Like {@link #of}, and walks the stack no further than it has to. */
+    public static String ofCurrentThread() {
+        return StackWalker.getInstance().walk(frames -> first(frames.map(StackWalker.StackFrame::toStackTraceElement)));
+    }
+
+    private static String first(Stream<StackTraceElement> frames) {
+        return frames.filter(frame -> !isOurs(frame)
+                        && !frame.getClassName().startsWith("java.")
+                        && !frame.getClassName().startsWith("jdk."))
+                .findFirst()
+                .map(frame -> frame.getFileName() == null || frame.getLineNumber() < 0
+                        ? frame.getClassName() + "." + frame.getMethodName()
+                        : frame.getFileName() + ":" + frame.getLineNumber())
+                .orElse("");
     }
 
     /** Drops the library's frames from the top of a stack trace, except for the method that the program called. */

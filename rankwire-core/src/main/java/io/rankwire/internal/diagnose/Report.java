@@ -156,6 +156,11 @@ final class Report {
                         "Rank " + snapshot.rank() + " might still send: " + String.join(", ", snapshot.others())));
     }
 
+    private boolean isInACall(int rank) {
+        Snapshot snapshot = snapshots.get(rank);
+        return snapshot != null && !snapshot.calls().isEmpty();
+    }
+
     private List<String> absentFromCollectives() {
         Map<String, Set<Integer>> inside = new LinkedHashMap<>();
         Map<String, Set<Integer>> awaited = new LinkedHashMap<>();
@@ -172,9 +177,18 @@ final class Report {
         List<String> hints = new ArrayList<>();
         awaited.forEach((collective, ranks) -> {
             ranks.removeAll(inside.getOrDefault(collective, Set.of()));
-            if (!ranks.isEmpty()) {
-                hints.add(Words.ranks(ranks) + (ranks.size() == 1 ? " is" : " are") + " not in " + collective
+            // One that is in no wait has not made another call in its place, as far as anybody can tell.
+            List<Integer> elsewhere = ranks.stream().filter(this::isInACall).toList();
+            List<Integer> late = ranks.stream()
+                    .filter(rank -> snapshots.containsKey(rank) && !isInACall(rank))
+                    .toList();
+            if (!elsewhere.isEmpty()) {
+                hints.add(Words.ranks(elsewhere) + (elsewhere.size() == 1 ? " is" : " are") + " not in " + collective
                         + ". Every rank of a group must call its collectives, in the same order.");
+            }
+            if (!late.isEmpty()) {
+                hints.add(Words.ranks(late) + (late.size() == 1 ? " is" : " are") + " not in " + collective
+                        + ", nor in any other wait. To wait for a rank that is busy or idle, use withTimeout.");
             }
         });
         return hints;

@@ -56,9 +56,11 @@ public final class Callbacks implements Executor {
         private boolean handled;
 
         final Function<Failure, RuntimeException> exception;
+        final long timeoutNanos;
 
         private Source(Operation operation, Function<Failure, RuntimeException> exception) {
             this.exception = exception;
+            timeoutNanos = operation.timeoutNanos();
             pending = operation;
         }
 

@@ -124,7 +124,7 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
                 throw new InterruptedException(e.getMessage());
             }
         }
-        long timeoutNanos = callbacks.progress.timeoutNanos;
+        long timeoutNanos = Math.max(callbacks.progress.timeoutNanos, source.timeoutNanos);
         if (spentNanos >= timeoutNanos && !isDone()) {
             throw new Failure.Timeout(callbacks.progress.who()
                     + ": the wait for a future's callbacks timed out after " + Words.duration(timeoutNanos)

@@ -32,6 +32,7 @@ public final class AllocatingReceive extends Receive {
     /** The payload becomes the tensor, unless it is on the Java heap. */
     @Override
     public void onBuffered(Block payload) {
+        shape = envelope().shape();
         if (payload.memory().isNative()) {
             block = payload;
             onReceived();
@@ -51,14 +52,14 @@ public final class AllocatingReceive extends Receive {
     protected void release(boolean succeeded) {
         if (block != null && succeeded) {
             Envelope envelope = envelope();
-            allocated = new Region(Storage.own(block), 0, envelope.bytes(), envelope.dtypeOrBytes(), envelope.shape());
+            allocated = new Region(Storage.own(block), 0, envelope.bytes(), envelope.dtypeOrBytes(), shape);
         } else if (block != null) {
             block.free();
         }
     }
 
     @Override
-    protected String call() {
-        return isBlocking() ? "recvNew(" : "irecvNew(";
+    protected String method() {
+        return isBlocking() ? "recvNew" : "irecvNew";
     }
 }

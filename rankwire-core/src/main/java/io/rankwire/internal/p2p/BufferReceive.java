@@ -25,7 +25,6 @@ public final class BufferReceive extends Receive {
     final long threadId = Thread.currentThread().threadId();
 
     private Datatype dtype = Datatype.UINT8;
-    private long[] shape = Shapes.FLAT;
     long bytes;
 
     /** Dropped at the end, so that a request which the program keeps does not keep its tensor. */
@@ -165,7 +164,12 @@ public final class BufferReceive extends Receive {
     }
 
     @Override
-    protected String call() {
-        return (isBlocking() ? "recv(" : "irecv(") + Shapes.describe(dtype, shape) + ", ";
+    protected String method() {
+        return isBlocking() ? "recv" : "irecv";
+    }
+
+    @Override
+    protected String tensor() {
+        return Shapes.describe(dtype, shape);
     }
 }

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A group as this rank knows it: who is in it, and who has left. Who is in it never changes, and needs no lock. */
@@ -29,7 +30,12 @@ public final class Communicator {
     private final int[] groupRanks;
     private final int rank;
     private final String label;
+
+    /** What {@link #duplicate} has called it or the group that it comes from, or empty. */
+    private final String name;
+
     private final Map<List<Integer>, Integer> subgroupsMade = new HashMap<>();
+    private final Map<String, Integer> duplicatesMade = new HashMap<>(0);
     private final ArrayDeque<Death> unreportedDeaths = new ArrayDeque<>(0);
     private final BitSet left = new BitSet(0);
     /** How many other members have not left, and the last one that did. */
@@ -41,7 +47,7 @@ public final class Communicator {
     volatile boolean closed;
     volatile long timeoutNanos;
 
-    Communicator(MessageEngine engine, Context context, int[] worldRanks) {
+    Communicator(MessageEngine engine, Context context, int[] worldRanks, String name) {
         this.engine = engine;
         this.context = context;
         this.timeoutNanos = engine.progress.timeoutNanos;
@@ -53,15 +59,16 @@ public final class Communicator {
         }
         this.rank = groupRanks[engine.rank];
         this.remaining = worldRanks.length - 1;
-        this.label = isWorld() ? "the world" : label(worldRanks);
+        this.name = name;
+        this.label = isWorld() ? "the world" : engine.groups.distinguish(label(name, worldRanks));
     }
 
-    private static String label(int[] worldRanks) {
+    private static String label(String name, int[] worldRanks) {
         String more = worldRanks.length > MAX_RANKS_IN_LABEL ? ",... of " + worldRanks.length + "]" : "]";
         return Arrays.stream(worldRanks)
                 .limit(MAX_RANKS_IN_LABEL)
                 .mapToObj(Integer::toString)
-                .collect(Collectors.joining(",", "group [", more));
+                .collect(Collectors.joining(",", name.isEmpty() ? "group [" : "group \"" + name + "\" [", more));
     }
 
     public int rank() {
@@ -103,7 +110,7 @@ public final class Communicator {
         return context.id == Contexts.WORLD;
     }
 
-    /** Returns {@code the world}, or text such as {@code group [2,3]} that lists world ranks. */
+    /** Returns {@code the world}, or text such as {@code group "left" [2,3]} that lists world ranks. */
     public String label() {
         return label;
     }
@@ -162,9 +169,20 @@ public final class Communicator {
         });
     }
 
+    /** Takes the lock to make a group of the same ranks. It goes by its name, so the members need not make theirs in one order. */
+    public Communicator duplicate(String own) {
+        // No list of ranks starts with -1.
+        int[] key = IntStream.concat(IntStream.of(-1), own.chars()).toArray();
+        return engine.progress.call(() -> {
+            checkOpen();
+            long id = Contexts.derive(context.id, key, duplicatesMade.merge(own, 1, Integer::sum));
+            return engine.groups.open(id, worldRanks, name.isEmpty() ? own : name + "/" + own);
+        });
+    }
+
     private Communicator open(int[] ranks, long occurrence) {
         long id = Contexts.derive(context.id, ranks, occurrence);
-        return engine.groups.open(id, Arrays.stream(ranks).map(this::worldRank).toArray());
+        return engine.groups.open(id, Arrays.stream(ranks).map(this::worldRank).toArray(), name);
     }
 
     /** Takes the lock to close a subgroup. What it has sent is still delivered. */

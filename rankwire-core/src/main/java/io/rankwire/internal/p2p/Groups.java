@@ -4,6 +4,7 @@ import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.channel.Envelope;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +20,7 @@ public final class Groups {
     private final MessageEngine engine;
     private final Supplier<? extends GroupListener> listeners;
     private final Map<Long, Context> contexts = new LinkedHashMap<>();
+    private final Map<String, Integer> labelsGiven = new HashMap<>(0);
     private final Tally neverReceived = new Tally();
     /** A lookup would box the identity, and the next is mostly for the same group. */
     private Context last;
@@ -32,7 +34,7 @@ public final class Groups {
         this.last = new Context(Contexts.WORLD, listeners.get());
         contexts.put(Contexts.WORLD, last);
         this.world =
-                open(Contexts.WORLD, IntStream.range(0, engine.peers.length).toArray());
+                open(Contexts.WORLD, IntStream.range(0, engine.peers.length).toArray(), "");
     }
 
     private Context context(long id) {
@@ -46,9 +48,15 @@ public final class Groups {
         return context(id).listener;
     }
 
-    Communicator open(long id, int[] worldRanks) {
+    /** Returns a label for a new group, with a number if an earlier one had it. */
+    String distinguish(String label) {
+        int occurrence = labelsGiven.merge(label, 1, Integer::sum);
+        return occurrence == 1 ? label : label + " #" + occurrence;
+    }
+
+    Communicator open(long id, int[] worldRanks, String name) {
         Context context = context(id);
-        Communicator group = new Communicator(engine, context, worldRanks);
+        Communicator group = new Communicator(engine, context, worldRanks, name);
         context.group = group;
         context.listener.onOpened(group);
         for (int member : worldRanks) {

@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * has, are for any thread and take the lock themselves.
  */
 public abstract class Operation extends Completion implements Claim.Owner {
+    /** As a timeout, stands for that of the group. */
+    public static final long GROUP_TIMEOUT = 0;
+
     protected final Communicator group;
     protected final MessageEngine engine;
     protected @Nullable Claim claim;
@@ -36,6 +39,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
     Operation newer;
 
     private final boolean blocking;
+    private long timeoutNanos;
     private Tracer.@Nullable Trace trace;
 
     protected Operation(Communicator group, boolean blocking) {
@@ -63,7 +67,12 @@ public abstract class Operation extends Completion implements Claim.Owner {
 
     @Override
     public final long timeoutNanos() {
-        return group.timeoutNanos;
+        return timeoutNanos == GROUP_TIMEOUT ? group.timeoutNanos : timeoutNanos;
+    }
+
+    /** Sets the limit of the waits for it that start later. */
+    public final void setTimeout(long nanos) {
+        timeoutNanos = nanos;
     }
 
     /** Names the rank and the call, to start an error. */

@@ -19,6 +19,7 @@ public final class PointToPoint {
     private final MessageEngine engine;
     private final ProgressEngine progress;
     private final long context;
+    private final long timeoutNanos;
 
     /**
      * A blocking receive that has ended. Its thread uses it again, as garbage would cost a small message more than all else: each
@@ -27,6 +28,12 @@ public final class PointToPoint {
     private @Nullable BufferReceive spare;
 
     public PointToPoint(Communicator group) {
+        this(group, Operation.GROUP_TIMEOUT);
+    }
+
+    /** Creates calls whose waits have a limit of their own. */
+    public PointToPoint(Communicator group, long timeoutNanos) {
+        this.timeoutNanos = timeoutNanos;
         this.group = group;
         this.engine = group.engine;
         this.progress = engine.progress;
@@ -72,11 +79,13 @@ public final class PointToPoint {
                 return false;
             }
             // The flush of a ring stalls until the frame's cache line is here, so work before it is free.
-            engine.history.add(History.Kind.SEND, peer.rank, tag, region.dtype(), region.bytes());
+            boolean blocking = request == null || request.isBlocking();
+            engine.history.add(
+                    History.Kind.SEND, group, blocking, peer.rank, tag, region.dtype(), region.shape(), region.bytes());
             if (request != null || traced) {
                 (request != null ? request : newSend(region, dst, tag, true)).onSentAtOnce(startNanos);
             }
-            if (request == null || request.isBlocking()) {
+            if (blocking) {
                 progress.flush(peer.channel);
             } else {
                 progress.flushSoon(peer.channel);
@@ -103,7 +112,12 @@ public final class PointToPoint {
     }
 
     private Send newSend(Region region, int dst, int tag, boolean blocking) {
-        return new Send(group, blocking, context, dst, tag, region.dtype(), region.shape(), region.bytes());
+        return timed(new Send(group, blocking, context, dst, tag, region.dtype(), region.shape(), region.bytes()));
+    }
+
+    private <T extends Operation> T timed(T operation) {
+        operation.setTimeout(timeoutNanos);
+        return operation;
     }
 
     private static <T extends Operation> T posted(T operation) {
@@ -126,7 +140,7 @@ public final class PointToPoint {
     private BufferReceive prepareBlockingReceive(Region region, int src, int tag) {
         BufferReceive receive = spare;
         if (receive == null || receive.threadId != Thread.currentThread().threadId()) {
-            receive = new BufferReceive(group, true);
+            receive = timed(new BufferReceive(group, true));
         } else {
             spare = null;
         }
@@ -148,18 +162,18 @@ public final class PointToPoint {
 
     /** Returns a receive that has claimed its tensor, and is still to be posted. */
     public Operation prepareReceive(Region region, int src, int tag, boolean blocking) {
-        var receive = new BufferReceive(group, blocking);
+        var receive = timed(new BufferReceive(group, blocking));
         receive.claim(region, src, tag);
         return receive;
     }
 
     public AllocatingReceive receiveNew(int src, int tag, boolean blocking) {
         Allocator.collectIfDue();
-        return posted(new AllocatingReceive(group, blocking, src, tag));
+        return posted(timed(new AllocatingReceive(group, blocking, src, tag)));
     }
 
     public Result probe(int src, int tag) {
-        return posted(new Probe(group, true, src, tag)).finish();
+        return posted(timed(new Probe(group, true, src, tag))).finish();
     }
 
     public Optional<Result> tryProbe(int src, int tag) {

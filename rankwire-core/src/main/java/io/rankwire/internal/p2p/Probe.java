@@ -31,7 +31,7 @@ public final class Probe extends Receive {
     }
 
     @Override
-    protected String call() {
-        return isBlocking() ? "probe(" : "tryProbe(";
+    protected String method() {
+        return isBlocking() ? "probe" : "tryProbe";
     }
 }

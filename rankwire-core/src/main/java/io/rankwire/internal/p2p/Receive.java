@@ -6,8 +6,10 @@ import io.rankwire.internal.protocol.EagerProtocol;
 import io.rankwire.internal.protocol.Recipient;
 import io.rankwire.internal.protocol.RendezvousReceive;
 import io.rankwire.internal.protocol.TransferError;
+import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A wish for a message. This class matches it, and a subclass says where its payload goes. */
@@ -29,6 +31,9 @@ public abstract class Receive extends Operation implements Recipient {
 
     boolean isMatched;
 
+    /** The shape of the tensor that it fills, once it has one. */
+    long[] shape = Shapes.FLAT;
+
     private final Envelope matched = new Envelope();
 
     /** The source is a rank of the group. */
@@ -44,8 +49,13 @@ public abstract class Receive extends Operation implements Recipient {
         isMatched = false;
     }
 
-    /** Returns the start of its description, up to the source. */
-    protected abstract String call();
+    /** Returns the name of its call, such as {@code irecv}. */
+    protected abstract String method();
+
+    /** Describes the tensor that its call was given, if any. */
+    protected String tensor() {
+        return "";
+    }
 
     /** Returns whether it can take a message that it matches. */
     protected boolean fits(Envelope envelope) {
@@ -54,7 +64,7 @@ public abstract class Receive extends Operation implements Recipient {
 
     /** Says why a message does not fit, as the end of a sentence that starts with the call. */
     protected String misfit(Envelope envelope) {
-        return " does not fit the message from rank " + group.rankOf(envelope.source());
+        return " does not fit the message from " + CallText.ranks(group, List.of(group.rankOf(envelope.source())));
     }
 
     /** Takes a payload that is valid only during this call. */
@@ -150,7 +160,14 @@ public abstract class Receive extends Operation implements Recipient {
         if (parent == null) {
             Envelope envelope = envelope();
             engine.history.add(
-                    History.Kind.RECEIVE, envelope.source(), envelope.tag(), envelope.dtypeOrBytes(), envelope.bytes());
+                    History.Kind.RECEIVE,
+                    group,
+                    isBlocking(),
+                    envelope.source(),
+                    envelope.tag(),
+                    envelope.dtypeOrBytes(),
+                    shape,
+                    envelope.bytes());
         }
         if (claim != null) {
             claim.succeed();
@@ -222,7 +239,6 @@ public abstract class Receive extends Operation implements Recipient {
 
     @Override
     public final String describe() {
-        return call() + "src=" + (source == ANY ? "ANY_SOURCE" : group.rankOf(source)) + ", tag="
-                + (tag == ANY ? "ANY_TAG" : tag) + ")" + group.suffix();
+        return CallText.receive(group, method(), tensor(), source, tag);
     }
 }

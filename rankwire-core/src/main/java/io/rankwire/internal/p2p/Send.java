@@ -99,7 +99,7 @@ public non-sealed class Send extends Operation implements Outbox.Queued, Rendezv
     @Override
     public final void onSent() {
         if (parent == null) {
-            engine.history.add(History.Kind.SEND, peer.rank, tag, dtype, bytes);
+            engine.history.add(History.Kind.SEND, group, isBlocking(), peer.rank, tag, dtype, shape, bytes);
         }
         release();
         end(null);
@@ -248,7 +248,6 @@ public non-sealed class Send extends Operation implements Outbox.Queued, Rendezv
 
     @Override
     public final String describe() {
-        return (isBlocking() ? "send(" : "isend(") + Shapes.describe(dtype, shape) + ", dst=" + group.rankOf(peer.rank)
-                + ", tag=" + tag + ")" + group.suffix();
+        return CallText.send(group, isBlocking(), Shapes.describe(dtype, shape), peer.rank, tag);
     }
 }

@@ -56,13 +56,15 @@ public final class Tracer {
 
         private Trace(Operation operation, long startNanos) {
             this.operation = operation;
-            this.posted = describe(operation.describe(), callSite.get(), startNanos, Activity.UNFINISHED, null);
+            String site = log == null ? "" : callSite.get();
+            this.posted = describe(operation.describe(), site, startNanos, Activity.UNFINISHED, null);
             this.entry = log == null ? 0 : log.add(posted);
             this.event = flightRecorded ? FlightRecording.begin() : null;
         }
 
         void end(@Nullable Failure failure) {
-            Activity ended = describe(posted.call(), posted.site(), posted.startNanos(), System.nanoTime(), failure);
+            Activity ended =
+                    describe(operation.describe(), posted.site(), posted.startNanos(), System.nanoTime(), failure);
             if (log != null) {
                 log.replace(entry, ended);
             }

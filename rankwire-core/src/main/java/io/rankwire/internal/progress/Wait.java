@@ -289,7 +289,8 @@ public final class Wait implements Runnable {
         }
         return new Failure.Timeout(progress.who() + ": " + describe() + " timed out after "
                 + Words.duration(timeoutNanos())
-                + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)"
+                + "; if the job is only slow, raise "
+                + (timeoutNanos() == progress.timeoutNanos ? "the timeout (RANKWIRE_TIMEOUT)" : "the group's timeout")
                 + (survey == null ? "" : "\n" + survey));
     }
 

@@ -21,7 +21,7 @@ public interface Embedder {
     /** Returns the program's line at which a thread is, such as {@code Ring.java:14}, or nothing if that is unknown. */
     String callSite(Thread thread);
 
-    /** Returns the line of the current thread's call for a trace, if that is known without a search. */
+    /** Returns the line of the current thread's call for a trace, if that can be found under the engine's lock. */
     default String knownCallSite() {
         return "";
     }

@@ -55,7 +55,14 @@ public final class Engine implements Pollable {
         this.embedder = embedder;
         this.progress = new ProgressEngine(rank, this, limits.timeoutNanos(), clock, embedder::beforeSleep, log);
         this.messages = new MessageEngine(
-                rank, progress, channels, peerTerms, hosts, limits, Collectives.factory(), this::onDiagnosis);
+                rank,
+                progress,
+                channels,
+                peerTerms,
+                hosts,
+                limits,
+                Collectives.factory(embedder::callSite),
+                this::onDiagnosis);
         this.peers = messages.peers();
         this.investigator = new Investigator(introspection);
         this.callbacks = new Callbacks(messages, this::survey, embedder::callSite);

@@ -28,6 +28,11 @@ abstract class JavaEmbedder implements Embedder {
     }
 
     @Override
+    public final String knownCallSite() {
+        return CallSites.ofCurrentThread();
+    }
+
+    @Override
     public final List<Thread> runningThreads(Set<Thread> callers, Set<Thread> waiting) {
         return Stream.concat(callers.stream(), PlatformThreads.ofProgram().filter(this::mayAct))
                 .filter(thread ->

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.internal.collective.algorithm.Algorithms;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.p2p.Communicator;
+import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.transport.Endpoint;
 import java.util.ArrayList;
@@ -87,7 +88,7 @@ class PartitionTest {
     private static Communicator beginShrink(Algorithms group) {
         Thread.currentThread().interrupt();
         try {
-            return group.shrink();
+            return group.shrink(Operation.GROUP_TIMEOUT);
         } catch (Failure pendingOrRefused) {
             // Calling it again gives the outcome.
             return null;
@@ -98,7 +99,7 @@ class PartitionTest {
 
     private static List<Integer> outcome(Algorithms group, Communicator early) {
         try {
-            Communicator survivors = early != null ? early : group.shrink();
+            Communicator survivors = early != null ? early : group.shrink(Operation.GROUP_TIMEOUT);
             return IntStream.range(0, survivors.size())
                     .map(survivors::worldRank)
                     .boxed()

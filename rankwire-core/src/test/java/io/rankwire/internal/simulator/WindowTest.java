@@ -10,6 +10,7 @@ import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.allocation.SharedHeap;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.Signature;
 import io.rankwire.internal.progress.Completion;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.transport.Cable;
@@ -163,13 +164,8 @@ class WindowTest {
         }
 
         @Override
-        protected String kind() {
-            return "visit";
-        }
-
-        @Override
-        protected String arguments() {
-            return "";
+        protected Signature signature() {
+            return () -> "visit";
         }
     }
 }

@@ -42,6 +42,11 @@ final class GlooSession extends Session {
     }
 
     @Override
+    public Communicator duplicate(Communicator parent, String name) {
+        return connector == null ? super.duplicate(parent, name) : connector.duplicate(parent, name);
+    }
+
+    @Override
     public Optional<String> whyReceivesMustBeExact() {
         return Optional.of("the backend gloo speaks PyTorch's protocol, which has no wildcard tag, dtypes or shapes");
     }

@@ -3,6 +3,7 @@ package io.rankwire.internal.collective.agreement;
 import io.rankwire.internal.collective.ThreadRole;
 import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.p2p.Signature;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
 import io.rankwire.internal.type.Shapes;
@@ -27,9 +28,8 @@ public record Call(
         int root,
         long count,
         long[] shape,
-        @Nullable Counts counts) {
-    public static final int NO_ROOT = -1;
-
+        @Nullable Counts counts)
+        implements Signature {
     /** The room for {@link #code}, which is {@code kind:6 dtype:4 op:4 root:17} from the lowest bit up; 18 bits for 8 ranks. */
     static final int CODE_BITS = 40;
 
@@ -156,6 +156,12 @@ public record Call(
                 null);
     }
 
+    @Override
+    public String method() {
+        return kind.method;
+    }
+
+    @Override
     public String arguments() {
         StringJoiner text = new StringJoiner(", ");
         if (dtype != null && kind.uneven) {

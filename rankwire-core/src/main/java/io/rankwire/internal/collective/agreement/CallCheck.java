@@ -2,12 +2,13 @@ package io.rankwire.internal.collective.agreement;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Rounds;
 import io.rankwire.internal.collective.ThreadRole;
-import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.CallText;
 import io.rankwire.internal.p2p.Communicator;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -27,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds out whether all ranks made the same {@link Call}. The {@link Agreement} carries a digest of each, which is mostly
  * enough. If the digests differ, a second agreement carries the calls in full. That names the ranks that disagree, or shows
- * that some tensors are merely flat.
+ * that some tensors are merely flat. If they do disagree, a third carries the source line of each call.
  *
  * <pre>
  *   a call in full, in 8-byte words:  count | dimensions | shape | with counts: bytes sent to each, bytes expected from each
@@ -36,6 +38,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CallCheck {
     private static final int MAX_CALLS_NAMED = 4;
+    private static final int MAX_SITES_NAMED = 8;
     private static final int SHAPE = 2;
 
     private final Collective owner;
@@ -51,6 +54,10 @@ public final class CallCheck {
 
     private @Nullable Agreement inquiry;
     private boolean reached;
+
+    // Set once the ranks are known to disagree.
+    private @Nullable String difference;
+    private @Nullable Agreement sites;
 
     /** Takes over an agreement that has just been made. */
     public CallCheck(Collective owner, Rounds rounds, int rank, Call call, Agreement agreement) {
@@ -138,12 +145,25 @@ public final class CallCheck {
         if (inquiry.nextRound()) {
             return true;
         }
-        checkCalls(inquiry);
-        checkRoles(inquiry);
-        if (call.kind().uneven) {
-            checkCounts(inquiry);
+        difference = difference != null ? difference : findDifference(inquiry);
+        if (difference == null) {
+            return false;
         }
-        return false;
+        if (sites == null) {
+            sites = reopen.apply(MemorySegment.ofArray(owner.site().getBytes(UTF_8)));
+        }
+        if (sites.nextRound()) {
+            return true;
+        }
+        throw new Failure.Mismatch(owner.subject() + " failed, because the ranks disagree: " + difference
+                + ". Every rank of a group must make matching collective calls, in the same order"
+                + whoCalledWhere(sites));
+    }
+
+    private @Nullable String findDifference(Agreement full) {
+        String found = compareCalls(full);
+        found = found != null ? found : compareRoles(full);
+        return found != null || !call.kind().uneven ? found : compareCounts(full);
     }
 
     private MemorySegment inFull() {
@@ -162,7 +182,7 @@ public final class CallCheck {
         return all;
     }
 
-    private void checkCalls(Agreement full) {
+    private @Nullable String compareCalls(Agreement full) {
         List<Call> calls = IntStream.range(0, full.size)
                 .mapToObj(member -> Call.decode(full.code(member), word(full, member, 0), shape(full, member)))
                 .toList();
@@ -172,11 +192,12 @@ public final class CallCheck {
                 .distinct()
                 .count();
         if (shapes > 1 || calls.stream().anyMatch(each -> each.code() != call.code() || each.count() != call.count())) {
-            throw disagreement(whoCalledWhat(calls));
+            return whoCalledWhat(calls);
         }
+        return null;
     }
 
-    private void checkRoles(Agreement full) {
+    private @Nullable String compareRoles(Agreement full) {
         Call.Counts counts = call.counts();
         Map<ThreadRole, Integer> firstRanks = new LinkedHashMap<>();
         for (int member = 0; member < full.size; member++) {
@@ -186,17 +207,20 @@ public final class CallCheck {
                     .toArray(JAVA_BYTE);
             firstRanks.putIfAbsent(ThreadRole.of(bytes), groupRank.applyAsInt(member));
         }
-        firstRanks.forEach((one, oneRank) -> firstRanks.forEach((other, otherRank) -> {
-            if (one.swapsWith(other)) {
-                throw disagreement(
-                        "the thread \"" + one.name() + "\" called it on rank " + oneRank + ", and \"" + other.name()
-                                + "\" on rank " + otherRank
-                                + ". Both threads use the group on both ranks, so earlier results may be each other's too; give each thread a group of its own with newGroup");
+        for (var one : firstRanks.entrySet()) {
+            for (var other : firstRanks.entrySet()) {
+                if (one.getKey().swapsWith(other.getKey())) {
+                    return "the thread \"" + one.getKey().name() + "\" called it on " + rank(one.getValue())
+                            + ", and \""
+                            + other.getKey().name() + "\" on " + rank(other.getValue())
+                            + ". Both threads use the group on both ranks, so earlier results may be each other's too; give each thread a group of its own with duplicate or newGroup";
+                }
             }
-        }));
+        }
+        return null;
     }
 
-    private void checkCounts(Agreement full) {
+    private @Nullable String compareCounts(Agreement full) {
         int elementBytes = Objects.requireNonNull(call.dtype()).byteSize();
         int groupSize = Objects.requireNonNull(call.counts()).sends().bytes.length;
         for (int from = 0; from < full.size; from++) {
@@ -206,8 +230,7 @@ public final class CallCheck {
                 long sent = partBytes(full, from, dst) / elementBytes;
                 long expected = partBytes(full, to, groupSize + src) / elementBytes;
                 if (sent != expected) {
-                    throw disagreement("rank " + src + " sends " + sent + " elements to rank " + dst
-                            + ", which expects " + expected);
+                    return rank(src) + " sends " + sent + " elements to " + rank(dst) + ", which expects " + expected;
                 }
             }
         }
@@ -217,11 +240,12 @@ public final class CallCheck {
             for (int to = 1; to < full.size; to++) {
                 long expected = partBytes(full, to, groupSize + src) / elementBytes;
                 if (expected != first) {
-                    throw disagreement("rank " + groupRank.applyAsInt(0) + " expects " + first + " elements from rank "
-                            + src + ", and rank " + groupRank.applyAsInt(to) + " expects " + expected);
+                    return rank(groupRank.applyAsInt(0)) + " expects " + first + " elements from " + rank(src)
+                            + ", and " + rank(groupRank.applyAsInt(to)) + " expects " + expected;
                 }
             }
         }
+        return null;
     }
 
     private static long[] shape(Agreement full, int member) {
@@ -237,24 +261,43 @@ public final class CallCheck {
         return full.attachment(member, index * Long.BYTES, Long.BYTES).get(JAVA_LONG_UNALIGNED, 0);
     }
 
-    /** The fewest ranks come first, since they are the likeliest to be wrong. */
+    private String rank(int member) {
+        return ranks(List.of(member));
+    }
+
+    private String ranks(List<Integer> members) {
+        return CallText.ranks(owner.communicator(), members);
+    }
+
     private String whoCalledWhat(List<Call> calls) {
-        Map<String, List<Integer>> callers = new LinkedHashMap<>();
-        for (int member = 0; member < calls.size(); member++) {
-            callers.computeIfAbsent(calls.get(member).toString(), _ -> new ArrayList<>())
-                    .add(groupRank.applyAsInt(member));
-        }
-        return callers.entrySet().stream()
-                        .sorted(Comparator.comparingInt(
-                                entry -> entry.getValue().size()))
+        var callers = byText(member -> calls.get(member).toString());
+        return callers.stream()
                         .limit(MAX_CALLS_NAMED)
-                        .map(entry -> Words.ranks(entry.getValue()) + " called " + entry.getKey())
+                        .map(entry -> ranks(entry.getValue()) + " called " + entry.getKey())
                         .collect(Collectors.joining("; "))
                 + (callers.size() > MAX_CALLS_NAMED ? "; and so on" : "");
     }
 
-    private Failure.Mismatch disagreement(String how) {
-        return new Failure.Mismatch(owner.subject() + " failed, because the ranks disagree: " + how
-                + ". Every rank of a group must make matching collective calls, in the same order");
+    private String whoCalledWhere(Agreement lines) {
+        return byText(member -> new String(
+                        lines.attachment(member, 0, lines.attachmentBytes(member))
+                                .toArray(JAVA_BYTE),
+                        UTF_8))
+                .stream()
+                .filter(entry -> !entry.getKey().isEmpty())
+                .limit(MAX_SITES_NAMED)
+                .map(entry -> "\n  " + ranks(entry.getValue()) + "  " + entry.getKey())
+                .collect(Collectors.joining());
+    }
+
+    /** Sorts the ranks by a text. The fewest come first, since they are the likeliest to be wrong. */
+    private List<Map.Entry<String, List<Integer>>> byText(IntFunction<String> text) {
+        Map<String, List<Integer>> members = new LinkedHashMap<>();
+        for (int member = 0; member < agreement.size; member++) {
+            members.computeIfAbsent(text.apply(member), _ -> new ArrayList<>()).add(groupRank.applyAsInt(member));
+        }
+        return members.entrySet().stream()
+                .sorted(Comparator.comparingInt(entry -> entry.getValue().size()))
+                .toList();
     }
 }

@@ -9,6 +9,7 @@ import io.rankwire.internal.collective.agreement.InlineAgreement;
 import io.rankwire.internal.collective.agreement.Parts;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Plan;
+import io.rankwire.internal.p2p.Signature;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -112,12 +113,7 @@ abstract class Algorithm extends Collective {
     }
 
     @Override
-    protected final String kind() {
-        return call.kind().method;
-    }
-
-    @Override
-    protected final String arguments() {
-        return call.arguments();
+    protected final Signature signature() {
+        return call;
     }
 }

@@ -182,34 +182,36 @@ public final class Algorithms implements Schedules {
     }
 
     @Override
-    public Communicator split(int color, int key) {
+    public Communicator split(int color, int key, long timeoutNanos) {
         Split split = new Split(this, color, key);
+        split.setTimeout(timeoutNanos);
         split.begin().finish();
         return group.subgroup(split.members, 2 * split.number());
     }
 
     @Override
-    public Communicator shrink() {
+    public Communicator shrink(long timeoutNanos) {
         Thread other = shrinker.compareAndExchange(null, Thread.currentThread());
         if (other != null) {
             throw new Failure(group.who() + ": the thread \"" + Words.thread(other) + "\" is in shrink()"
                     + group.suffix() + " already; call it from one thread, and share the group that it returns");
         }
         try {
-            return shrinkAlone();
+            return shrinkAlone(timeoutNanos);
         } finally {
             shrinker.set(null);
         }
     }
 
     /** The peers cannot tell that this rank's wait was cut short, so the shrink runs on, and a retry waits for it. */
-    private Communicator shrinkAlone() {
+    private Communicator shrinkAlone(long timeoutNanos) {
         Shrink shrink = lastShrink;
         if (shrink == null) {
             shrink = new Shrink(group);
             shrink.begin();
             lastShrink = shrink;
         }
+        shrink.setTimeout(timeoutNanos);
         shrink.await();
         String refusal = shrink.refusal();
         if (refusal != null) {

@@ -6,6 +6,7 @@ import io.rankwire.internal.collective.Operand;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.p2p.Communicator;
+import io.rankwire.internal.p2p.Signature;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
@@ -34,6 +35,18 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class Shrink extends Collective {
+    private static final Signature SIGNATURE = new Signature() {
+        @Override
+        public String method() {
+            return "shrink";
+        }
+
+        @Override
+        public String series() {
+            return "shrink";
+        }
+    };
+
     private final Map<Integer, Borrowed> expected = new TreeMap<>();
     private final NavigableMap<Integer, BitSet> decisions = new TreeMap<>();
     private final BitSet retired = new BitSet();
@@ -185,12 +198,7 @@ final class Shrink extends Collective {
     }
 
     @Override
-    protected String kind() {
-        return "shrink";
-    }
-
-    @Override
-    protected String arguments() {
-        return "";
+    protected Signature signature() {
+        return SIGNATURE;
     }
 }

@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -118,9 +119,20 @@ public final class Connector {
      * Does what PyTorch's next call of {@code new_group} expects of this rank, member or not. Within a group of Java ranks
      * there is no such call.
      */
-    public synchronized Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
+    public Optional<Communicator> newGroup(Communicator parent, int[] ranks) {
+        return newGroup(parent, ranks, () -> parent.subgroup(ranks));
+    }
+
+    /** To PyTorch's ranks, this is {@code new_group} with all the parent's. */
+    public Communicator duplicate(Communicator parent, String name) {
+        return newGroup(parent, IntStream.range(0, parent.size()).toArray(), () -> Optional.of(parent.duplicate(name)))
+                .orElseThrow();
+    }
+
+    private synchronized Optional<Communicator> newGroup(
+            Communicator parent, int[] ranks, Supplier<Optional<Communicator>> open) {
         if (pyTorchMembers(parent).isEmpty()) {
-            return parent.subgroup(ranks);
+            return open.get();
         }
         List<Integer> members =
                 Arrays.stream(ranks).map(parent::worldRank).boxed().toList();
@@ -129,7 +141,7 @@ public final class Connector {
             throw new IllegalArgumentException(parent.who() + ": newGroup: " + members + " must be in ascending order,"
                     + " because PyTorch numbers a group's members that way");
         }
-        Optional<Communicator> group = parent.subgroup(ranks);
+        Optional<Communicator> group = open.get();
         Plan plan = new Plan(++groupsMade, members);
         if (mixed && group.isPresent()) {
             long id = group.get().id();

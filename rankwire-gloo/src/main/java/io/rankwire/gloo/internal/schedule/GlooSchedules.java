@@ -119,12 +119,12 @@ public final class GlooSchedules implements Schedules {
     }
 
     @Override
-    public Communicator split(int color, int key) {
+    public Communicator split(int color, int key, long timeoutNanos) {
         throw unknownToPyTorch("split");
     }
 
     @Override
-    public Communicator shrink() {
+    public Communicator shrink(long timeoutNanos) {
         throw unknownToPyTorch("shrink");
     }
 

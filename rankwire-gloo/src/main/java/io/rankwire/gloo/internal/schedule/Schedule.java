@@ -8,6 +8,7 @@ import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.CallCheck;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Signature;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -145,12 +146,7 @@ public abstract class Schedule extends Collective {
     }
 
     @Override
-    protected final String kind() {
-        return call.kind().method;
-    }
-
-    @Override
-    protected final String arguments() {
-        return call.arguments();
+    protected final Signature signature() {
+        return call;
     }
 }
