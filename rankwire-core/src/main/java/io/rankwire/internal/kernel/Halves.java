@@ -26,9 +26,13 @@ final class Halves {
             }
         } else {
             for (int i = 0; i < count; i++) {
-                int bits = Float.floatToRawIntBits(floats[i]);
-                halves[i] = (short) ((bits + 0x7FFF + ((bits >>> 16) & 1)) >> 16);
+                halves[i] = (short) (roundToBFloat16(Float.floatToRawIntBits(floats[i])) >> 16);
             }
         }
+    }
+
+    /** Rounds the bits of a float so that their high half is its bfloat16. */
+    static int roundToBFloat16(int bits) {
+        return bits + 0x7FFF + ((bits >>> 16) & 1);
     }
 }

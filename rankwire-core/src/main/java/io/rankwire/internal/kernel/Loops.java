@@ -179,6 +179,31 @@ final class Loops {
         }
     }
 
+    static void divide(float[] x, float divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] /= divisor;
+        }
+    }
+
+    static void divide(double[] x, double divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] /= divisor;
+        }
+    }
+
+    /** Sets {@code y} to infinity, except where {@code x} is NaN. Unlike a test in the loop, that compiles to vector instructions. */
+    static void saturate(float[] x, float[] y, int count) {
+        for (int i = 0; i < count; i++) {
+            y[i] = Math.abs(x[i]) + Float.POSITIVE_INFINITY;
+        }
+    }
+
+    static void saturate(double[] x, double[] y, int count) {
+        for (int i = 0; i < count; i++) {
+            y[i] = Math.abs(x[i]) + Double.POSITIVE_INFINITY;
+        }
+    }
+
     /** Maps the order of unsigned bytes onto that of signed ones, and back. */
     static void flipSigns(byte[] x, int count) {
         for (int i = 0; i < count; i++) {

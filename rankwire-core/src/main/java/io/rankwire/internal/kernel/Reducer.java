@@ -52,10 +52,11 @@ public final class Reducer {
             MemorySegment output,
             int divisor) {
         long total = output.byteSize() >> Integer.numberOfTrailingZeros(outputType.byteSize());
-        Kernel kernel = kernel(op, inputType);
+
         int perBlock = perBlock(inputType);
         for (long first = 0; first < total; first += perBlock) {
             int count = (int) Math.min(perBlock, total - first);
+            Kernel kernel = kernel(op, inputType, outputType, count);
             combineBlock(
                     kernel,
                     op,
@@ -73,11 +74,12 @@ public final class Reducer {
     public void combineEverywhere(
             Operator op, Datatype dtype, MemorySegment[] tensors, long offset, long bytes, int divisor) {
         long total = bytes / dtype.byteSize();
-        Kernel kernel = kernel(op, dtype);
+
         int perBlock = perBlock(dtype);
         for (long first = 0; first < total; first += perBlock) {
             long at = offset + first * dtype.byteSize();
             int count = (int) Math.min(perBlock, total - first);
+            Kernel kernel = kernel(op, dtype, dtype, count);
             combineBlock(kernel, op, dtype, tensors, tensors.length, at, count, divisor);
             for (MemorySegment tensor : tensors) {
                 kernel.store(dtype, tensor, at, count);
@@ -85,9 +87,13 @@ public final class Reducer {
         }
     }
 
-    private Kernel kernel(Operator op, Datatype dtype) {
-        return kernels.computeIfAbsent(
-                effective(op, dtype).isBitwise() ? Datatype.INT64 : workingType(dtype), Kernel::of);
+    private Kernel kernel(Operator op, Datatype inputType, Datatype outputType, int count) {
+        Datatype working = effective(op, inputType).isBitwise() ? Datatype.INT64 : workingType(inputType);
+        if (inputType == Datatype.BFLOAT16 && outputType == inputType && BFloat16Kernel.suits(count)) {
+            working = inputType;
+        }
+        Kernel kernel = kernels.get(working);
+        return kernel != null ? kernel : kernels.computeIfAbsent(working, Kernel::of);
     }
 
     private static int perBlock(Datatype dtype) {

@@ -94,13 +94,16 @@ class KernelTest {
             all[i] = (short) i;
         }
         MemorySegment a = MemorySegment.ofArray(all);
-        MemorySegment sums = MemorySegment.ofArray(new short[all.length]);
+
         Reducer reducer = new Reducer();
         for (int round = 0; round < 20; round++) {
-            MemorySegment b = operand(dtype, all.length);
+            // The last block has a few elements, or an odd or an even number of many.
+            int count = all.length - List.of(0, 1, 2, 2040).get(round % 4);
+            MemorySegment b = operand(dtype, count);
+            MemorySegment sums = MemorySegment.ofArray(new short[count]);
             reducer.combine(Operator.SUM, dtype, new MemorySegment[] {a, b}, dtype, sums, 1);
-            short[] expected = new short[all.length];
-            for (int i = 0; i < all.length; i++) {
+            short[] expected = new short[count];
+            for (int i = 0; i < count; i++) {
                 float sum = (float) Elements.getDouble(a, 2L * i, dtype) + (float) Elements.getDouble(b, 2L * i, dtype);
                 expected[i] = (short) Elements.bitsOfDouble(Float.isNaN(sum) ? Double.NaN : sum, dtype);
             }
