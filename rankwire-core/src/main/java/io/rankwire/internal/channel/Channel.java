@@ -117,6 +117,9 @@ public interface Channel extends Output {
     /** Sends a message to the peer's deadlock detection. */
     default void sendDiagnosis(byte[] message) {}
 
+    /** Says that this process is about to end, and how to explain that. Until then the channel works as before. */
+    default void announceExit(String how) {}
+
     /** Says that nothing is left to send or receive. The peer then closes the connection. */
     void sayBye();
 

@@ -29,6 +29,7 @@ import java.nio.ByteOrder;
  * CREDIT     -         -        bytes       -
  * HEARTBEAT  -         -        -           -
  * DIAGNOSIS  more      -        -           a piece of a message; more is 1 on all but the last
+ * EXITING    -         -        -           text
  * </pre>
  */
 public final class Frame {
@@ -49,6 +50,7 @@ public final class Frame {
     public static final int CREDIT = 15;
     public static final int HEARTBEAT = 16;
     public static final int DIAGNOSIS = 17;
+    public static final int EXITING = 18;
 
     public static final long SHAPED = 1 << 16;
     public static final int PROTOCOL_SHIFT = 17;

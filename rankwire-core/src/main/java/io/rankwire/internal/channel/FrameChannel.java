@@ -237,6 +237,11 @@ public final class FrameChannel implements Channel {
     }
 
     @Override
+    public void announceExit(String how) {
+        send(Frame.EXITING, 0, 0, encode(how));
+    }
+
+    @Override
     public void sayBye() {
         send(Frame.BYE, 0, 0, EMPTY);
     }

@@ -57,6 +57,7 @@ final class FrameDecoder implements Endpoint.Receiver {
             case Frame.REVOKE -> messages.onRevoke(context, value, tag, text(buffer, offset, length));
             case Frame.BYE -> messages.onBye();
             case Frame.DISMISS -> messages.onDismissed(text(buffer, offset, length), tag != 0);
+            case Frame.EXITING -> messages.onExiting(text(buffer, offset, length));
             case Frame.HEARTBEAT -> {}
             case Frame.DIAGNOSIS -> onDiagnosis(bytes(buffer, offset, length), tag != 0);
             default -> throw new ProtocolViolation("a frame of the unknown kind " + Frame.kind(head));

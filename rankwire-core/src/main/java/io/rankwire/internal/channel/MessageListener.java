@@ -20,6 +20,9 @@ public interface MessageListener {
 
     void onDiagnosis(byte[] message);
 
+    /** The peer's process is about to end, for this reason. It may still send and receive. */
+    void onExiting(String how);
+
     /** The peer has nothing left to send or receive. */
     void onBye();
 

@@ -51,6 +51,9 @@ public final class Peer implements MessageListener {
 
     private boolean dismissedUs;
 
+    /** What the end of the channel will mean, if the peer has said that its process is about to end. */
+    private @Nullable String announcedExit;
+
     Peer(MessageEngine engine, int rank, Channel channel, Terms terms, long heartbeatTimeoutNanos) {
         this.engine = engine;
         this.rank = rank;
@@ -181,6 +184,11 @@ public final class Peer implements MessageListener {
     }
 
     @Override
+    public void onExiting(String how) {
+        announcedExit = how;
+    }
+
+    @Override
     public void onBye() {
         lastWords = departure != null ? departure : "left without a last message";
     }
@@ -205,6 +213,9 @@ public final class Peer implements MessageListener {
             mayGoOn = dismissedUs;
             evictedUs |= dismissedUs && (pauseNanos > 0 || !channel.isBuffered());
             return lastWords;
+        }
+        if (announcedExit != null) {
+            return announcedExit;
         }
         if (departure == null && !channel.isForeign() && pauseNanos > 0) {
             mayGoOn = true;

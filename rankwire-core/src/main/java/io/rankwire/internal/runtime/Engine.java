@@ -162,6 +162,17 @@ public final class Engine implements Pollable {
         });
     }
 
+    /** Takes the lock to tell the peers why this process is about to end. The world stays usable until it does. */
+    void announceExit(String how) {
+        progress.run(() -> {
+            for (Peer peer : peers) {
+                if (!peer.isGone()) {
+                    peer.channel.announceExit(how);
+                }
+            }
+        });
+    }
+
     /** Takes the lock to tell whether a rank has announced its last message or is gone, or this one is leaving. */
     public boolean hasLeft(int peer) {
         return progress.call(

@@ -11,7 +11,10 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Closes the worlds that are still open when the JVM exits, and turns the exit into a failure if that loses data. */
+/**
+ * Closes the worlds that are still open when the JVM exits, and turns the exit into a failure if that loses data. After a
+ * signal it leaves them open, as the program's own hooks may need them for a checkpoint.
+ */
 final class ExitHook {
     private static final Duration SIGNAL_CHECK = Duration.ofMillis(250);
     private static final long OTHER_HOOKS_NANOS = 30_000_000_000L;
@@ -54,13 +57,17 @@ final class ExitHook {
     /** Whoever sends a signal wants the process to stop, not to wait for its peers, even if the exit had begun before. */
     private static void run() {
         Map<World, Boolean> worlds = open();
-        AtomicBoolean failed = new AtomicBoolean();
         Optional<String> signal = signal();
-        List<Thread> closers = signal.isPresent()
-                ? List.of()
-                : worlds.entrySet().stream()
-                        .map(open -> startClosing(open.getKey(), open.getValue(), failed))
-                        .toList();
+        if (signal.isPresent()) {
+            for (World world : worlds.keySet()) {
+                world.engine().announceExit("aborted: its JVM got " + signal.get());
+            }
+            return;
+        }
+        AtomicBoolean failed = new AtomicBoolean();
+        List<Thread> closers = worlds.entrySet().stream()
+                .map(open -> startClosing(open.getKey(), open.getValue(), failed))
+                .toList();
         try {
             for (Thread closer : closers) {
                 while (signal.isEmpty() && !closer.join(SIGNAL_CHECK)) {
