@@ -42,6 +42,8 @@ def create(options: Any) -> ProcessGroup:
 
 
 def _timeout(given: timedelta) -> timedelta:
+    if os.environ.get("RANKWIRE_DEBUGGING", "").strip().lower() == "true":
+        return timedelta(days=36500)
     if given != dist.default_pg_timeout:
         return given
     variable = Text(os.environ.get("RANKWIRE_TIMEOUT", ""))

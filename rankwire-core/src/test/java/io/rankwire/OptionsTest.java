@@ -30,7 +30,8 @@ class OptionsTest {
                 "tcp://127.0.0.1:65536",
                 "tcp://127.0.0.1:-1",
                 "tcp://[::1:29500",
-                "file:///a/b?rank=0&world_size=2",
+                "file:///a/b?rank=0&worldsize=2",
+                "tcp://127.0.0.1:29500?rank=0&rank=1",
                 "file://"
             })
     void aMalformedInitMethodIsRefusedByValue(String initMethod) {

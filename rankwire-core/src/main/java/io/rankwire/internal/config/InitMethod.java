@@ -45,10 +45,6 @@ public sealed interface InitMethod {
             int port = Setting.integer(tcp.group(3), "the port of " + source + " \"" + text + "\"", 1, 65_535);
             return new Tcp(tcp.group(1) != null ? tcp.group(1) : tcp.group(2), port, false);
         }
-        if (lower.matches(".*[?&](rank|world_size)=.*")) {
-            throw Setting.malformed(
-                    source, text, "without a query; set RANK and WORLD_SIZE, or the options rank and worldSize");
-        }
         if (lower.startsWith("file:///") && !text.endsWith("/") && !text.contains("\0")) {
             return new File(path(text));
         }

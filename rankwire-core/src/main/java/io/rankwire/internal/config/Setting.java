@@ -31,7 +31,7 @@ public enum Setting {
     private static final int MAX_JOB_ID_LENGTH = 256;
 
     /** Longer than anybody waits, and short enough that deadlines in nanoseconds cannot overflow. */
-    private static final Duration FOREVER = Duration.ofDays(100 * 365);
+    static final Duration FOREVER = Duration.ofDays(100 * 365);
 
     /** Heartbeats are sent and checked twenty times a second. */
     private static final Duration MIN_HEARTBEAT_TIMEOUT = Duration.ofMillis(250);
@@ -62,13 +62,13 @@ public enum Setting {
      */
     public Object parse(String text, String source) {
         return switch (this) {
-            case INIT_METHOD -> InitMethod.parse(text.strip(), source);
+            case INIT_METHOD -> InitMethod.parse(InitQuery.of(text.strip(), source).address(), source);
             case RANK -> integer(text, source, 0, MAX_WORLD_SIZE - 1);
             case WORLD_SIZE -> integer(text, source, 1, MAX_WORLD_SIZE);
             case BACKEND -> choice(text, source, List.of("rankwire", "gloo", "nccl"));
             case TRANSPORT -> choice(text, source, List.of("auto", "shm", "tcp"));
             case DEADLOCK_DETECTION -> choice(text, source, List.of("throw", "warn"));
-            case EMBEDDED, TRUSTED_NETWORK -> Boolean.valueOf(choice(text, source, List.of("true", "false")));
+            case EMBEDDED, TRUSTED_NETWORK -> isTrue(text, source);
             case TIMEOUT -> duration(text, source, Duration.ofMillis(1));
             case HEARTBEAT_TIMEOUT -> duration(text, source, MIN_HEARTBEAT_TIMEOUT);
             case UNMATCHED_BUDGET -> bytes(text, source);
@@ -94,6 +94,10 @@ public enum Setting {
             throw malformed(source, text, expected);
         }
         return value;
+    }
+
+    static boolean isTrue(String text, String source) {
+        return choice(text, source, List.of("true", "false")).equals("true");
     }
 
     private static String choice(String text, String source, List<String> choices) {

@@ -16,8 +16,11 @@ public final class Settings {
     /** Where {@code rankwire run --trace} has the ranks keep their logs. */
     public static final String TRACE_FOLDER = "RANKWIRE_TRACE_FOLDER";
 
+    /** Set by {@code rankwire run --debug}: a rank may stand at a breakpoint, so no wait and no silence is too long. */
+    public static final String DEBUGGING = "RANKWIRE_DEBUGGING";
+
     /** Variables that are no options. The scripts read the first. */
-    private static final List<String> OTHER_VARIABLES = List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT, TRACE_FOLDER);
+    private static final List<String> OTHER_VARIABLES = List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT, TRACE_FOLDER, DEBUGGING);
 
     private final Map<Setting, String> options;
     private final Variables variables;
@@ -30,11 +33,31 @@ public final class Settings {
     /** Returns what the option or else the variable gives, if either does. */
     public <T> @Nullable T get(Setting setting, Class<T> type) {
         String text = options.get(setting);
+        Object inQuery = inQuery(setting);
         if (text != null) {
-            return type.cast(setting.parse(text, setting.option()));
+            Object value = setting.parse(text, setting.option());
+            if (inQuery != null && !inQuery.equals(value) && options.containsKey(Setting.INIT_METHOD)) {
+                throw new IllegalArgumentException("the option " + setting.option() + " is " + value
+                        + ", but the query of initMethod says " + inQuery + "; leave one out");
+            }
+            return type.cast(value);
+        }
+        if (inQuery != null) {
+            return type.cast(inQuery);
         }
         text = variables.text(setting.variable());
         return text == null ? null : type.cast(setting.parse(text, setting.variable()));
+    }
+
+    /** Returns the rank or the world size, if the init method ends in a query such as {@code ?rank=0&world_size=2}. */
+    private @Nullable Object inQuery(Setting setting) {
+        if (setting != Setting.RANK && setting != Setting.WORLD_SIZE) {
+            return null;
+        }
+        String option = options.get(Setting.INIT_METHOD);
+        String method = option != null ? option : variables.text(Setting.INIT_METHOD.variable());
+        String source = option != null ? Setting.INIT_METHOD.option() : Setting.INIT_METHOD.variable();
+        return method == null ? null : InitQuery.of(method.strip(), source).values().get(setting);
     }
 
     private <T> T get(Setting setting, Class<T> type, T otherwise) {
@@ -43,7 +66,7 @@ public final class Settings {
 
     /** Returns whether the program has set it, and not the environment. */
     public boolean isOption(Setting setting) {
-        return options.containsKey(setting);
+        return options.containsKey(setting) || (options.containsKey(Setting.INIT_METHOD) && inQuery(setting) != null);
     }
 
     public Variables variables() {
@@ -98,10 +121,15 @@ public final class Settings {
 
     public Limits limits() {
         return new Limits(
-                get(Setting.TIMEOUT, Duration.class, Duration.ofMinutes(10)).toNanos(),
-                get(Setting.HEARTBEAT_TIMEOUT, Duration.class, Duration.ofSeconds(60))
-                        .toNanos(),
+                limitNanos(Setting.TIMEOUT, Duration.ofMinutes(10)),
+                limitNanos(Setting.HEARTBEAT_TIMEOUT, Duration.ofSeconds(60)),
                 get(Setting.UNMATCHED_BUDGET, Long.class, MemoryLimit.fit(256L << 20, 8)),
                 get(Setting.DEADLOCK_DETECTION, String.class, "throw").equals("throw"));
+    }
+
+    private long limitNanos(Setting setting, Duration otherwise) {
+        String debugging = variables.text(DEBUGGING);
+        boolean lifted = debugging != null && Setting.isTrue(debugging, DEBUGGING);
+        return (lifted ? Setting.FOREVER : get(setting, Duration.class, otherwise)).toNanos();
     }
 }

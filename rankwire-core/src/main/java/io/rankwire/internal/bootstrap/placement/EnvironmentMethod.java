@@ -91,7 +91,7 @@ final class EnvironmentMethod {
         if (!isHost(bare)) {
             throw Setting.malformed("MASTER_ADDR", text, "a host name or an address, with no scheme and no port");
         }
-        return bare;
+        return Kubeflow.masterAddress(bare, variables);
     }
 
     private static boolean isHost(String text) {
