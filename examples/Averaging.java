@@ -24,7 +24,7 @@ public class Averaging {
             boolean inStep = true;
             while (step < STEPS) {
                 if (world.rank() == victim && step == 20) {
-                    // Without a word to its peers, as in a crash. With any code but 0 the launcher would stop the job.
+                    // Without a word to its peers, as in a crash. Any code but 0 needs `--max-losses 1`.
                     Runtime.getRuntime().halt(0);
                 }
                 try {

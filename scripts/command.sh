@@ -3,9 +3,11 @@
 
 # Sets the array java to the command line of that JVM, from the JDK in folder $1 and with the class path $2.
 choose_java() {
+    local tmp=${TMPDIR:-/tmp}
+    [[ -d $tmp && -w $tmp ]] || tmp=/tmp
     # The launcher is short of work once the ranks run, so it is tuned to start fast and to leave the cores to them.
     java=("$1/bin/java" -XX:TieredStopAtLevel=1 -XX:-UsePerfData
-        --enable-native-access=ALL-UNNAMED -Djava.io.tmpdir="${TMPDIR:-/tmp}" -cp "$2")
+        --enable-native-access=ALL-UNNAMED -Djava.io.tmpdir="$tmp" -cp "$2")
     # A JVM refuses two collectors, and the environment may name one for the ranks' sake.
     [[ "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}" == *+Use*GC* ]] || java+=(-XX:+UseSerialGC)
 }
@@ -31,6 +33,20 @@ record_caches() {
     rm -rf "$scratch"
 }
 
+# Makes up for what a scheduler may leave a job without. The arguments are the user's.
+mend_surroundings() {
+    # A JVM would take a closed descriptor for a file of its own, and rank 0 would read that.
+    [[ -e /dev/fd/0 ]] || exec </dev/null
+    if [[ ! -e ${PWD:-} && ! -e $(pwd -P 2>/dev/null) ]]; then
+        echo "rankwire: the current folder has been deleted, and Java cannot start without one; running in /" >&2
+        cd / || exit
+    fi
+    # In the C locale, a JVM turns each byte of a path or an argument that is not ASCII into a question mark.
+    if [[ "$* ${PWD:-} ${HOME:-} ${java[*]}" == *[![:ascii:]]* && $(locale charmap 2>/dev/null) == ANSI_X3.4-1968 ]]; then
+        export LC_ALL=C.UTF-8
+    fi
+}
+
 # Becomes the command, with the caches in folder $1 if there are any. The other arguments are the user's.
 # The caller sees to it that they belong to these jars, as not every JDK checks that.
 become_command() {
@@ -41,5 +57,6 @@ become_command() {
         [[ -f $1/rank.jsa ]] && java+=(-Drankwire.rankCache="$1/rank.jsa")
     fi
     shift
+    mend_surroundings "$@"
     exec "${java[@]}" io.rankwire.cli.Main "$@"
 }

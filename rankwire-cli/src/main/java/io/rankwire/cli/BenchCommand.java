@@ -71,7 +71,7 @@ final class BenchCommand implements Callable<Integer> {
     }
 
     private int launch(List<String> layout, List<String> arguments) throws IOException, InterruptedException {
-        boolean byDefault = ranks == null && topology.ranksPerNode == null && topology.nodes == 1;
+        boolean byDefault = ranks == null && topology.ranksPerNode == null && topology.nodeCount() == 1;
         List<Integer> counts = byDefault ? List.of(2) : ranks == null ? List.of() : List.of(ranks);
         counts.forEach(count -> TopologyOptions.requirePositive("-n", count));
         Topology nodes = topology.check(counts);

@@ -3,6 +3,7 @@ package io.rankwire.cli;
 import io.rankwire.cli.launch.job.LaunchException;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -29,16 +30,17 @@ final class LinkOptions {
         if (backend != null) {
             environment.put("RANKWIRE_BACKEND", oneOf(BACKENDS, "backend", backend));
         }
-        if ("gloo".equals(backend) && "shm".equals(transport)) {
+        if ("gloo".equals(environment.get("RANKWIRE_BACKEND")) && "shm".equals(environment.get("RANKWIRE_TRANSPORT"))) {
             throw new LaunchException("--backend gloo speaks only TCP; leave out --transport shm");
         }
         return Map.copyOf(environment);
     }
 
     private static String oneOf(List<String> choices, String kind, String value) {
-        if (!choices.contains(value)) {
+        String choice = value.strip().toLowerCase(Locale.ROOT);
+        if (!choices.contains(choice)) {
             throw new LaunchException("unknown " + kind + " '" + value + "'; use one of " + String.join(", ", choices));
         }
-        return value;
+        return choice;
     }
 }

@@ -12,7 +12,6 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -47,32 +46,35 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
+        Torchrun torchrun = new Torchrun(System.getenv());
         CommandLine command = new CommandLine(new Main())
                 .setExpandAtFiles(false)
-                .setParameterExceptionHandler((error, _) -> explainUsage(error))
-                .setExecutionExceptionHandler(Main::explainFailure);
+                .setParameterExceptionHandler((error, _) -> explainUsage(error, torchrun))
+                .setExecutionExceptionHandler((error, failed, _) -> explainFailure(error, failed, torchrun));
+        CommandLine run = requireNonNull(command.getSubcommands().get("run"));
         // Whatever follows the program's name belongs to the program.
-        requireNonNull(command.getSubcommands().get("run")).setStopAtPositional(true);
+        run.setStopAtPositional(true);
+        torchrun.applyTo(run.getCommandSpec());
         System.exit(command.execute(args));
     }
 
-    private static int explainUsage(ParameterException error) {
+    private static int explainUsage(ParameterException error, Torchrun torchrun) {
         CommandLine command = error.getCommandLine();
         PrintWriter err = command.getErr();
-        err.println("rankwire: " + error.getMessage());
+        err.println("rankwire: " + error.getMessage() + torchrun.describeVariables());
         UnmatchedArgumentException.printSuggestions(error, err);
         err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
         return ExitCode.USAGE;
     }
 
-    private static int explainFailure(Exception error, CommandLine command, ParseResult parsed) throws Exception {
+    private static int explainFailure(Exception error, CommandLine command, Torchrun torchrun) throws Exception {
         if (!(error instanceof LaunchException
                 || error instanceof BenchException
                 || error instanceof RankwireException
                 || error instanceof Failure)) {
             throw error;
         }
-        command.getErr().println("rankwire: " + error.getMessage());
+        command.getErr().println("rankwire: " + error.getMessage() + torchrun.describeVariables());
         return ExitCode.USAGE;
     }
 }

@@ -4,80 +4,119 @@ import static java.util.stream.Collectors.joining;
 
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.job.Topology;
+import io.rankwire.internal.device.DeviceProvider;
+import io.rankwire.internal.error.Failure;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The flags that say how many ranks run where. They are torchrun's, in both of its spellings. */
 final class TopologyOptions {
-    private static final String LOOPBACK = "127.0.0.1";
-    private static final int TORCHRUN_PORT = 29500;
-    private static final int MAX_PORT = 65535;
-
     @Option(names = "--nnodes", paramLabel = "N", description = "The number of nodes, each with its own launcher.")
-    int nodes = 1;
+    String nodes = "1";
 
     @Option(
             names = {"--node-rank", "--node_rank"},
             paramLabel = "K",
             description = "Which node this is, from 0 (default 0).")
-    int nodeRank;
+    @Nullable
+    Integer nodeRank;
 
     @Option(
             names = {"--nproc-per-node", "--nproc_per_node"},
             paramLabel = "N",
-            description = "The number of ranks on each node.")
+            description = "The number of ranks on each node, or cpu, gpu or auto.")
     @Nullable
-    Integer ranksPerNode;
+    String ranksPerNode;
 
-    @Option(
-            names = {"--master-addr", "--master_addr"},
-            paramLabel = "HOST",
-            description = "The address of node 0 (on one node, default 127.0.0.1).")
-    @Nullable
-    String masterAddress;
-
-    @Option(
-            names = {"--master-port", "--master_port"},
-            paramLabel = "P",
-            description = "The store's port (default: a free one on one node, 29500 on several).")
-    @Nullable
-    Integer masterPort;
-
-    @Option(names = "--standalone", description = "One node. This is the default.")
-    boolean standalone;
+    @Mixin
+    EndpointOptions endpoint = new EndpointOptions();
 
     /** Takes each program's {@code -n}, or none if one program has all the ranks that these flags ask for. */
     Topology check(List<Integer> counts) {
-        requirePositive("--nnodes", nodes);
-        if (standalone && nodes > 1) {
-            throw new LaunchException("--standalone means one node, but --nnodes is " + nodes + "; leave one out");
-        }
-        if (nodeRank < 0 || nodeRank >= nodes) {
-            throw new LaunchException("--node-rank " + nodeRank + " is out of range for --nnodes " + nodes
-                    + "; use 0 to " + (nodes - 1) + ", or raise --nnodes");
-        }
-        return new Topology(nodes, nodeRank, checkRanksPerNode(counts), checkAddress(), checkPort());
+        int nodeCount = nodeCount();
+        return new Topology(
+                nodeCount, checkNodeRank(nodeCount), checkRanksPerNode(nodeCount, counts), endpoint.check(nodeCount));
     }
 
-    private int checkRanksPerNode(List<Integer> counts) {
+    int nodeCount() {
+        String[] range = nodes.split(":", 2);
+        int least = count("--nnodes", range[0], "a number");
+        if (range.length > 1 && count("--nnodes", range[1], "a number") != least) {
+            throw new LaunchException("--nnodes " + nodes + " is a range, and this launcher runs a fixed number of nodes;"
+                    + " give one number, or start the ranks with torchrun --no-python, which takes a range");
+        }
+        if (endpoint.standalone && least > 1) {
+            throw new LaunchException("--standalone means one node, but --nnodes is " + nodes + "; leave one out");
+        }
+        return least;
+    }
+
+    private int checkNodeRank(int nodeCount) {
+        if (endpoint.ignoresNodeRanks() || (nodeRank == null && endpoint.isRendezvous())) {
+            return nodeCount == 1 ? 0 : Topology.BY_ARRIVAL;
+        }
+        if (nodeRank != null && (nodeRank < 0 || nodeRank >= nodeCount)) {
+            throw new LaunchException("--node-rank " + nodeRank + " is out of range for --nnodes " + nodeCount
+                    + "; use 0 to " + (nodeCount - 1) + ", or raise --nnodes");
+        }
+        return nodeRank == null ? 0 : nodeRank;
+    }
+
+    private int checkRanksPerNode(int nodeCount, List<Integer> counts) {
         long ranks = counts.stream().mapToLong(Integer::longValue).sum();
         String given = counts.stream().map(count -> "-n " + count).collect(joining(" plus "));
         if (ranksPerNode == null) {
-            if (!counts.isEmpty() && nodes > 1) {
-                throw new LaunchException(given + " is ambiguous with --nnodes " + nodes
+            if (!counts.isEmpty() && nodeCount > 1) {
+                throw new LaunchException(given + " is ambiguous with --nnodes " + nodeCount
                         + "; give the ranks on each node with --nproc-per-node");
             }
             return counts.isEmpty() ? 1 : countable(ranks, given + " makes " + ranks + " ranks");
         }
-        requirePositive("--nproc-per-node", ranksPerNode);
-        long total = (long) nodes * ranksPerNode;
-        String product = "--nnodes " + nodes + " with --nproc-per-node " + ranksPerNode + " makes " + total + " ranks";
+        int perNode = ranksFor(ranksPerNode);
+        long total = (long) nodeCount * perNode;
+        String product = "--nnodes " + nodeCount + " with --nproc-per-node " + ranksPerNode + " makes " + total + " ranks";
         if (countable(total, product) != ranks && !counts.isEmpty()) {
             throw new LaunchException(product + ", which contradicts " + given
                     + (counts.size() == 1 ? "; leave one out" : "; -n counts a program's ranks on all nodes"));
         }
-        return ranksPerNode;
+        return perNode;
+    }
+
+    private static int ranksFor(String text) {
+        String word = text.strip().toLowerCase(Locale.ROOT);
+        int cores = Runtime.getRuntime().availableProcessors();
+        try {
+            return switch (word) {
+                case "cpu" -> cores;
+                case "gpu", "auto" -> gpuCount();
+                default -> count("--nproc-per-node", text, "a number, cpu, gpu or auto");
+            };
+        } catch (Failure noGpu) {
+            if (word.equals("auto")) {
+                return cores;
+            }
+            throw new LaunchException(
+                    "--nproc-per-node gpu finds no GPU (" + noGpu.getMessage() + "); use cpu, auto or a number", noGpu);
+        }
+    }
+
+    private static int gpuCount() {
+        int count = DeviceProvider.find().count();
+        if (count == 0) {
+            throw new Failure("CUDA shows none");
+        }
+        return count;
+    }
+
+    private static int count(String flag, String text, String expected) {
+        try {
+            return requirePositive(flag, Integer.parseInt(text.strip()));
+        } catch (NumberFormatException e) {
+            throw new LaunchException(flag + " has '" + text + "', but needs " + expected, e);
+        }
     }
 
     private static int countable(long ranks, String origin) {
@@ -87,33 +126,10 @@ final class TopologyOptions {
         return (int) ranks;
     }
 
-    private String checkAddress() {
-        if (masterAddress == null && nodes == 1) {
-            return LOOPBACK;
-        }
-        if (masterAddress == null || masterAddress.isBlank()) {
-            throw new LaunchException(
-                    "--master-addr is missing or empty; give the address by which all nodes reach node 0");
-        }
-        return masterAddress;
-    }
-
-    private int checkPort() {
-        if (masterPort == null) {
-            return nodes == 1 ? 0 : TORCHRUN_PORT;
-        }
-        // Other nodes could not know which free port node 0 took.
-        int lowest = nodes == 1 ? 0 : 1;
-        if (masterPort < lowest || masterPort > MAX_PORT) {
-            throw new LaunchException(
-                    "--master-port " + masterPort + " is out of range; use " + lowest + " to " + MAX_PORT);
-        }
-        return masterPort;
-    }
-
-    static void requirePositive(String flag, int value) {
+    static int requirePositive(String flag, int value) {
         if (value < 1) {
             throw new LaunchException(flag + " " + value + " is too few; use 1 or more");
         }
+        return value;
     }
 }

@@ -52,7 +52,9 @@ class BadInputTest {
             --nnodes 2 --nproc-per-node 1 Ok.java      | --master-addr is missing
             --nnodes 2 -n 2 Ok.java                    | -n 2 is ambiguous
             --nnodes 2 --standalone Ok.java            | --standalone means one node
-            --nnodes 2 --max-restarts 1 Ok.java        | works on one node only
+            --nnodes 1:4 Ok.java                       | start the ranks with torchrun --no-python
+            -m package.train                           | as in: python -m MODULE
+            --signals-to-handle SIGUSR3 Ok.java        | cannot handle SIGUSR3
             -n 4 --nproc-per-node 2 Ok.java            | contradicts -n 4
             --master-port 70000 Ok.java                | --master-port 70000 is out of range
             Ok.java :                                  | needs a program on each side

@@ -14,7 +14,6 @@ class LauncherDeathTest {
     @TempDir
     Path folder;
 
-    /** SIGINT takes the path of SIGTERM, and is left out as a build in the background passes it on as ignored. */
     @ParameterizedTest
     @CsvSource({"TERM, 143", "KILL, 137"})
     void leavesNeitherAStubbornRankNorAFrozenOneNorAFile(String signal, int exitCode) {
@@ -24,7 +23,7 @@ class LauncherDeathTest {
                 await("never");
                 """);
         try (Running job =
-                rankwire("run", "-n", 2, "--max-restarts", 3, program).start()) {
+                rankwire("run", "-n", 2, "--max-restarts", 3, "--shutdown-timeout", "0.5", program).start()) {
             Path temporary =
                     Path.of(job.awaitOutput("^\\[0] \\d+ (.+)/classes/").group(1));
             assertThat(temporary).exists();

@@ -1,9 +1,12 @@
 package io.rankwire.cli;
 
+import io.rankwire.cli.testing.Command;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** Writes the small programs that the launcher's tests run. */
 final class Sources {
@@ -17,6 +20,18 @@ final class Sources {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** Returns the launcher with a shell script as its program, which is the quickest kind. It runs in the folder. */
+    static Command script(Path folder, String flags, String body) {
+        return Command.rankwire(words(flags, body).toArray()).in(folder);
+    }
+
+    /** Returns the arguments for that. In the script, {@code await FILE} waits until the file exists. */
+    static List<String> words(String flags, String body) {
+        String script = "await() { while [ ! -e $1 ]; do sleep 0.02; done; }\n" + body;
+        return Stream.concat(Stream.of(("run " + flags).split(" +")), Stream.of("sh", "-c", script))
+                .toList();
     }
 
     /** Writes Program.java, whose main method has the given body from line 2 on, with {@code rank} in scope. */

@@ -2,8 +2,10 @@ package io.rankwire.cli;
 
 import io.rankwire.DType;
 import io.rankwire.Options;
+import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
+import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.cli.launch.job.ClassPath;
@@ -11,6 +13,7 @@ import io.rankwire.cli.testing.Command;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -36,6 +39,8 @@ public final class Subjects {
             case "exchangeLocally" -> Rankwire.runLocal(2, Subjects::exchange);
             case "chatter" -> chatter(Rankwire.init());
             case "deadlock" -> deadlock(Rankwire.init());
+            case "checkpoint" -> checkpointOnExit(Rankwire.init());
+            case "shrink" -> shrink(Rankwire.init());
             case "twoJobs" -> {
                 List<ProcessGroup> worlds = Stream.concat(
                                 startJob(Path.of(args[1], "a"), 6), startJob(Path.of(args[1], "b"), 2))
@@ -90,6 +95,32 @@ public final class Subjects {
             world.send(tensor, 0);
             world.recv(tensor, 0);
             Thread.sleep(5);
+        }
+    }
+
+    /** The hook takes longer than the launcher gives the survivors of a failure. */
+    private static void checkpointOnExit(ProcessGroup world) throws InterruptedException {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            LockSupport.parkNanos(world.rank() * 1_700_000_000L);
+            Tensor steps = Tensor.full(DType.INT32, 1, 1);
+            world.allReduce(steps, ReduceOp.SUM);
+            world.barrier();
+            System.out.println("checkpoint of " + steps.getLong(0));
+        }));
+        System.out.println("ready");
+        Thread.sleep(Long.MAX_VALUE);
+    }
+
+    /** Rank 0 crashes. */
+    private static void shrink(ProcessGroup world) {
+        world.barrier();
+        if (world.rank() == 0) {
+            throw new IllegalStateException("out of tiles");
+        }
+        try {
+            world.barrier();
+        } catch (PeerLostException e) {
+            System.out.println("going on with " + world.shrink().size());
         }
     }
 

@@ -1,62 +1,68 @@
 package io.rankwire.cli.launch;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.rankwire.cli.launch.job.Countdown;
 import io.rankwire.cli.launch.job.Job;
+import io.rankwire.cli.launch.job.Topology;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.Outcome;
 import io.rankwire.cli.launch.outcome.RankFailure;
+import io.rankwire.cli.launch.output.Console;
 import io.rankwire.cli.launch.output.RankOutput;
 import io.rankwire.cli.launch.process.RankProcess;
-import io.rankwire.cli.launch.process.Reaper;
+import io.rankwire.cli.launch.process.Processes;
+import io.rankwire.cli.launch.rendezvous.Rendezvous;
+import io.rankwire.internal.diagnose.Words;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.BooleanSupplier;
 
 /** One run of this node's ranks, from their start until all have ended. Owned by the launcher's main thread. */
 final class Attempt {
     /** Time for the others to notice a death, which takes up to 1 s, and to print errors of their own. */
-    private static final Duration GRACE = Duration.ofMillis(1500);
+    static final Duration GRACE = Duration.ofMillis(1500);
 
-    private static final Duration AFTER_SIGTERM = Duration.ofMillis(1500);
     private static final Duration AFTER_SIGKILL = Duration.ofSeconds(5);
 
+    /** The end of a rank's child is no event, and has to be looked for. */
+    private static final long POLL_MILLIS = 50;
+
     private final Job job;
-    private final Reaper reaper;
-    private final int restarts;
-    private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
-    private final Map<Integer, RankProcess> ranks = new HashMap<>();
+    private final Rendezvous rendezvous;
+    private final Ranks ranks;
+    private final BlockingQueue<Event> events;
     private final Outcome outcome = new Outcome();
-    private int exited;
+    private boolean interruptedAgain;
 
-    Attempt(Job job, Reaper reaper, int restarts) {
+    Attempt(Job job, Rendezvous rendezvous, Ranks ranks, BlockingQueue<Event> events) {
         this.job = job;
-        this.reaper = reaper;
-        this.restarts = restarts;
-    }
-
-    /** May be called by any thread. */
-    void post(Event event) {
-        events.add(event);
+        this.rendezvous = rendezvous;
+        this.ranks = ranks;
+        this.events = events;
     }
 
     /** Returns when no rank is left. All is printed by then, except the first cause. */
-    Outcome run(RankCommand command) throws IOException, InterruptedException {
-        Path crashSocket = reaper.folder().resolve(restarts + ".sock");
-        try (var _ = new CrashListener(crashSocket, job.topology().ranksPerNode(), this::post)) {
-            for (int localRank = 0; localRank < job.topology().ranksPerNode(); localRank++) {
-                start(job.topology().worldRank(localRank), command.forRank(localRank, crashSocket));
+    Outcome run(SignalRelay signals) throws IOException, InterruptedException {
+        Topology topology = rendezvous.topology();
+        for (int localRank = 0; localRank < topology.ranksPerNode(); localRank++) {
+            ranks.start(topology.worldRank(localRank));
+        }
+        Supervisor supervisor = job.recovery().sparesSurvivors()
+                ? new Supervisor(job.recovery(), ranks, rendezvous.roster(), signals, outcome)
+                : null;
+        while (!allExited() && outcome.succeeded()) {
+            Event event = events.take();
+            observe(event);
+            if (supervisor != null) {
+                supervisor.handle(event);
+            } else {
+                outcome.add(event);
             }
-            while (!allExited() && outcome.succeeded()) {
-                handle(events.take());
-            }
+        }
+        if (!outcome.succeeded()) {
             handleFor(GRACE, () -> allExited() || outcome.interrupted());
             stopRanks();
         }
@@ -64,58 +70,100 @@ final class Attempt {
         return outcome;
     }
 
-    private void start(int rank, ProcessBuilder command) {
-        RankOutput output = new RankOutput(rank, job.logDir(), restarts);
-        ranks.put(rank, new RankProcess(rank, command, output, reaper, this::post));
-    }
-
-    private void stopRanks() throws InterruptedException {
+    private void stopRanks() throws IOException, InterruptedException {
         outcome.beginStopping();
-        // Listed once, as a rank's children cannot be traced to it after it has ended.
-        List<ProcessHandle> processes =
-                ranks.values().stream().flatMap(rank -> rank.family().stream()).toList();
-        processes.forEach(ProcessHandle::destroy);
-        handleFor(AFTER_SIGTERM, this::allExited);
+        // Listed now, as a rank's children cannot be traced to it after it has ended.
+        List<ProcessHandle> processes = ranks.families();
+        Event.Interrupted interruption = outcome.interruption();
+        String overdue = interruption == null ? terminate(processes) : shutDown(interruption, processes);
+        List<Integer> late = List.copyOf(ranks.running().keySet());
+        boolean kills = !allEnded(processes);
+        ranks.families().forEach(ProcessHandle::destroyForcibly);
         processes.forEach(ProcessHandle::destroyForcibly);
         handleFor(AFTER_SIGKILL, this::allExited);
+        if (kills) {
+            ranks.drain();
+            Console.say("had to kill " + (late.isEmpty() ? "processes that the ranks had started" : Words.ranks(late))
+                    + ", still running " + overdue);
+        }
     }
 
-    private void handleFor(Duration limit, BooleanSupplier done) throws InterruptedException {
-        long deadlineNanos = System.nanoTime() + limit.toNanos();
-        while (!done.getAsBoolean()) {
-            Event event = events.poll(deadlineNanos - System.nanoTime(), NANOSECONDS);
-            if (event == null) {
-                return;
+    /** Ends the survivors of a failure. Returns words for the time that they were given. */
+    private String terminate(List<ProcessHandle> processes) throws IOException, InterruptedException {
+        Processes.signal("TERM", processes);
+        handleFor(GRACE, () -> allEnded(processes));
+        return Words.duration(GRACE.toNanos()) + " after SIGTERM";
+    }
+
+    /** Passes a signal on, and leaves time for a checkpoint. A script may end of it while its program is writing one. */
+    private String shutDown(Event.Interrupted interruption, List<ProcessHandle> processes)
+            throws IOException, InterruptedException {
+        if (!interruption.reachedRanks()) {
+            Processes.signal(interruption.signal(), processes);
+        }
+        rendezvous.announce(interruption);
+        boolean ctrlC = interruption.signal().equals("INT");
+        String timeout = Words.duration(job.shutdown().timeout().toNanos());
+        Console.say(interruption.description() + "; the ranks have " + timeout + " to end"
+                + (ctrlC ? " (Ctrl-C again kills them)" : ""));
+        Countdown countdown = new Countdown(job.shutdown().timeout());
+        handleUntil(countdown, () -> allExited() || interruptedAgain);
+        if (ctrlC && allExited()) {
+            // What a shell runs in the background ignores SIGINT.
+            Processes.signal("TERM", processes);
+        }
+        handleUntil(countdown, () -> allEnded(processes) || interruptedAgain);
+        return interruptedAgain
+                ? "at the second interrupt"
+                : timeout + " after SIG" + interruption.signal() + "; --shutdown-timeout sets that time";
+    }
+
+    private void handleFor(Duration limit, BooleanSupplier done) throws IOException, InterruptedException {
+        handleUntil(new Countdown(limit), done);
+    }
+
+    private void handleUntil(Countdown countdown, BooleanSupplier done) throws IOException, InterruptedException {
+        while (!done.getAsBoolean() && !countdown.hasExpired()) {
+            Event event = events.poll(POLL_MILLIS, MILLISECONDS);
+            if (event != null) {
+                observe(event);
+                outcome.add(event);
             }
-            handle(event);
         }
     }
 
-    private void handle(Event event) {
-        if (event instanceof Event.Exited) {
-            exited++;
+    /** Does what an event calls for in any phase. */
+    private void observe(Event event) throws IOException, InterruptedException {
+        if (event instanceof Event.Exited exit) {
+            ranks.running().remove(exit.rank());
+        } else if (event instanceof Event.Warned warning) {
+            // Not to their children, which would die of it.
+            Processes.signal(
+                    warning.signal(),
+                    ranks.running().values().stream().map(RankProcess::handle).toList());
+            Console.say("passed SIG" + warning.signal() + " on to the ranks");
+        } else if (event instanceof Event.InterruptedAgain) {
+            interruptedAgain = true;
         }
-        outcome.add(event);
     }
 
     private boolean allExited() {
-        return exited == ranks.size();
+        return ranks.running().isEmpty();
     }
 
-    private void finishOutput() throws IOException, InterruptedException {
-        for (RankProcess rank : ranks.values()) {
-            rank.output().drain();
-        }
-        RankFailure cause = outcome.firstCause();
+    private boolean allEnded(List<ProcessHandle> processes) {
+        return allExited() && processes.stream().allMatch(Processes::hasEnded);
+    }
+
+    private void finishOutput() throws InterruptedException {
+        ranks.drain();
         for (RankFailure failure : outcome.failures()) {
-            RankOutput output = requireNonNull(ranks.get(failure.rank())).output();
+            RankFailure cause = outcome.firstCause();
+            RankOutput output = ranks.output(failure.rank());
             output.log(failure.describe());
             if (!failure.equals(cause)) {
                 output.print(cause == null ? failure.describe() : failure.describeBeside(cause));
             }
-        }
-        for (RankProcess rank : ranks.values()) {
-            rank.output().closeLog();
         }
     }
 }

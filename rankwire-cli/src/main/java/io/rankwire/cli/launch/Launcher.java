@@ -3,6 +3,7 @@ package io.rankwire.cli.launch;
 import io.rankwire.cli.launch.job.Job;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.job.Segment;
+import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.Outcome;
 import io.rankwire.cli.launch.output.Console;
 import io.rankwire.cli.launch.process.Reaper;
@@ -12,10 +13,27 @@ import io.rankwire.cli.launch.rendezvous.Rendezvous;
 import io.rankwire.cli.trace.TraceCollector;
 import java.io.IOException;
 import java.util.Map;
+import java.util.OptionalInt;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 
 /** Runs this node's share of a job: prepares the programs once, then makes attempts until one succeeds or none is left. */
 public final class Launcher {
-    private Launcher() {}
+    private final Job job;
+    private final SignalRelay signals;
+    private final Reaper reaper;
+    private final Credentials credentials;
+    private final Map<Segment, Program> programs;
+    private final TraceCollector traces;
+
+    private Launcher(Job job, SignalRelay signals, Reaper reaper) throws IOException {
+        this.job = job;
+        this.signals = signals;
+        this.reaper = reaper;
+        this.credentials = Credentials.of(job, System.getenv());
+        this.programs = Program.resolveAll(job, reaper.folder().resolve("classes"));
+        this.traces = new TraceCollector(job, reaper.folder().resolve("trace"));
+    }
 
     /**
      * Returns the exit code, once no rank is left.
@@ -23,38 +41,49 @@ public final class Launcher {
      * @throws LaunchException if the job cannot start
      */
     public static int run(Job job) throws IOException, InterruptedException {
-        try (SignalRelay signals = new SignalRelay(job.trace() != null);
+        try (SignalRelay signals = new SignalRelay(job);
                 Reaper reaper = new Reaper()) {
-            Credentials credentials = Credentials.of(job, System.getenv());
-            Map<Segment, Program> programs =
-                    Program.resolveAll(job, reaper.folder().resolve("classes"));
-            TraceCollector traces = new TraceCollector(job, reaper.folder().resolve("trace"));
-            for (int restarts = 0; ; restarts++) {
-                Outcome outcome;
-                boolean traced;
-                // A new store each time, so that no rank finds the addresses of the attempt before.
-                try (Rendezvous rendezvous = new Rendezvous(job.topology(), credentials)) {
-                    Attempt attempt = new Attempt(job, reaper, restarts);
-                    rendezvous.join(attempt::post);
-                    signals.relayTo(attempt);
-                    outcome = attempt.run(new RankCommand(
-                            job, programs, traces.variables(), rendezvous.port(), credentials, restarts));
-                    // Now, as leaving may wait for other nodes, and a signal then ends the launcher at once.
-                    traced = traces.write();
-                    if (outcome.succeeded()) {
-                        signals.stopRelaying();
-                    }
-                    rendezvous.leave(outcome);
+            return new Launcher(job, signals, reaper).makeAttempts();
+        }
+    }
+
+    private int makeAttempts() throws IOException, InterruptedException {
+        int restarts = 0;
+        int replacements = 0;
+        while (true) {
+            BlockingQueue<Event> events = new LinkedBlockingQueue<>();
+            // A new store each time, so that no rank finds the addresses of the attempt before.
+            try (Rendezvous rendezvous = new Rendezvous(job, credentials)) {
+                restarts = rendezvous.join(restarts, replacements, events::add);
+                signals.relayTo(events::add);
+                Outcome outcome = attempt(rendezvous, restarts, events);
+                // Now, as leaving may wait for other nodes, and a signal then ends the launcher at once.
+                boolean traced = traces.write();
+                rendezvous.report(outcome);
+                if (!outcome.succeeded()) {
+                    Console.say(outcome.describe());
                 }
-                if (outcome.succeeded()) {
-                    return traced ? 0 : 1;
+                OptionalInt signalled = signals.stopRelaying();
+                if (signalled.isPresent()) {
+                    return signalled.getAsInt();
                 }
-                Console.say(outcome.describe());
-                if (restarts == job.maxRestarts() || signals.signalled()) {
-                    return outcome.exitCode();
+                if (!rendezvous.leave(outcome)) {
+                    return outcome.succeeded() && !traced ? 1 : outcome.exitCode();
                 }
-                Console.say("restarting all ranks (" + (restarts + 1) + " of " + job.maxRestarts() + ")");
+                replacements = rendezvous.roster().ownReplacements();
             }
+            restarts++;
+            Console.say("restarting all ranks (" + restarts + " of "
+                    + job.recovery().maxRestarts() + ")");
+        }
+    }
+
+    private Outcome attempt(Rendezvous rendezvous, int restarts, BlockingQueue<Event> events)
+            throws IOException, InterruptedException {
+        RankCommand command = new RankCommand(
+                job, rendezvous.topology(), programs, traces.variables(), rendezvous.port(), credentials, restarts);
+        try (Ranks ranks = new Ranks(job, command, reaper, restarts, events::add)) {
+            return new Attempt(job, rendezvous, ranks, events).run(signals);
         }
     }
 }

@@ -2,65 +2,136 @@ package io.rankwire.cli.launch;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.rankwire.cli.launch.job.Countdown;
+import io.rankwire.cli.launch.job.Job;
+import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.outcome.Event;
+import io.rankwire.cli.launch.outcome.RankFailure;
 import io.rankwire.cli.launch.process.Reaper;
+import io.rankwire.cli.launch.process.Signal;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
 import java.time.Duration;
+import java.util.List;
+import java.util.OptionalInt;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Passes SIGINT, SIGTERM and SIGHUP to the running attempt, and holds the JVM's exit until the launcher has finished.
- * The JVM then exits with 128 plus the signal's number. Thread-safe.
+ * Turns the launcher's signals into events for the running attempt. While there is none, a signal that ends the job ends
+ * the launcher at once. Thread-safe.
  */
 final class SignalRelay implements AutoCloseable {
-    /** Enough for SIGTERM and SIGKILL. Whatever is left after it falls to the {@link Reaper}. */
-    private static final Duration LIMIT = Duration.ofSeconds(3);
+    /** What schedulers send ahead of the end. */
+    private static final List<String> WARNINGS = List.of("USR1", "USR2");
 
-    private static final Duration LIMIT_WITH_TRACE = Duration.ofMinutes(1);
+    /** How long after the ranks' time the launcher may still be reporting. The {@link Reaper} takes what is left. */
+    private static final Duration REPORTING_LIMIT = Duration.ofSeconds(3);
+
+    private static final Duration REPORTING_LIMIT_WITH_TRACE = Duration.ofMinutes(1);
+
+    /** The processes of a group get a signal at nearly the same time, and notice it within this. */
+    private static final Duration SKEW = Duration.ofMillis(200);
 
     private final Duration limit;
-    private final CountDownLatch finished = new CountDownLatch(1);
-    private @Nullable Attempt attempt;
-    private boolean signalled;
+    private final CountDownLatch signalled = new CountDownLatch(1);
 
-    SignalRelay(boolean writesTrace) {
-        limit = writesTrace ? LIMIT_WITH_TRACE : LIMIT;
-        Runtime.getRuntime().addShutdownHook(new Thread(this::onShutdown, "signal-relay"));
-    }
+    /**
+     * Dies of a SIGINT that went to the whole process group, as a terminal's does. The ranks have then got it too, and a
+     * second one would break into Python's handling of the first.
+     */
+    private final Process groupMember;
 
-    synchronized void relayTo(Attempt next) {
-        attempt = next;
-        if (signalled) {
-            next.post(new Event.Interrupted());
+    private @Nullable Consumer<Event> events;
+    private OptionalInt exitCode = OptionalInt.empty();
+
+    SignalRelay(Job job) throws IOException {
+        limit = job.shutdown().timeout().plus(job.trace() != null ? REPORTING_LIMIT_WITH_TRACE : REPORTING_LIMIT);
+        groupMember = new ProcessBuilder("/bin/sh", "-c", "trap '' HUP QUIT USR1 USR2; read -r line")
+                .redirectOutput(Redirect.DISCARD)
+                .redirectError(Redirect.DISCARD)
+                .start();
+        for (String name : WARNINGS) {
+            Signal.handle(name, this::onWarning);
         }
-    }
-
-    /** Lets a signal end the JVM at once, as nothing is left to stop or to report. */
-    synchronized void stopRelaying() {
-        attempt = null;
-    }
-
-    synchronized boolean signalled() {
-        return signalled;
-    }
-
-    private void onShutdown() {
-        synchronized (this) {
-            signalled = true;
-            if (attempt == null) {
-                return;
+        for (String name : job.shutdown().signals()) {
+            try {
+                Signal.handle(name, this::onStop);
+            } catch (IllegalArgumentException e) {
+                throw new LaunchException(
+                        "cannot handle SIG" + name + " (" + e.getMessage() + "); take it out of --signals-to-handle",
+                        e);
             }
-            attempt.post(new Event.Interrupted());
-        }
-        try {
-            var _ = finished.await(limit.toMillis(), MILLISECONDS);
-        } catch (InterruptedException _) {
-            Thread.currentThread().interrupt();
         }
     }
 
+    synchronized void relayTo(Consumer<Event> attempt) {
+        events = attempt;
+    }
+
+    /** Returns the launcher's exit code if a signal has ended the job. */
+    synchronized OptionalInt stopRelaying() {
+        events = null;
+        return exitCode;
+    }
+
+    /** Returns whether the signal that has ended a rank is ending the whole job. */
+    boolean isEndingJob() throws InterruptedException {
+        return signalled.await(SKEW.toMillis(), MILLISECONDS);
+    }
+
+    private synchronized void onWarning(Signal signal) {
+        if (events != null) {
+            events.accept(new Event.Warned(signal.name()));
+        }
+    }
+
+    /** Runs on a thread of its own. That also ends a launcher which is stuck, as on an output that nobody reads. */
+    private void onStop(Signal signal) {
+        Countdown countdown = new Countdown(relay(signal));
+        while (!countdown.hasExpired()) {
+            LockSupport.parkNanos(SKEW.toNanos());
+        }
+        System.exit(stopRelaying().orElseThrow());
+    }
+
+    /** Returns how long the launcher may still run. */
+    private synchronized Duration relay(Signal signal) {
+        boolean first = exitCode.isEmpty();
+        boolean ctrlC = signal.name().equals("INT");
+        if (first) {
+            exitCode = OptionalInt.of(RankFailure.SIGNAL_BASE + signal.number());
+            signalled.countDown();
+        }
+        if (events == null) {
+            if (first) {
+                System.exit(exitCode.getAsInt());
+            }
+            return REPORTING_LIMIT;
+        }
+        if (first) {
+            events.accept(new Event.Interrupted(
+                    signal.name(), exitCode.getAsInt(), ctrlC && hasReachedGroup(), "the launcher got " + signal));
+        } else if (ctrlC) {
+            events.accept(new Event.InterruptedAgain());
+            return REPORTING_LIMIT;
+        }
+        return limit;
+    }
+
+    private boolean hasReachedGroup() {
+        try {
+            return groupMember.waitFor(SKEW);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException("nothing interrupts this thread", e);
+        }
+    }
+
+    /** Waits for the process, as the JVM's exit is slow while one of its threads does. */
     @Override
     public void close() {
-        finished.countDown();
+        groupMember.destroyForcibly().onExit().join();
     }
 }

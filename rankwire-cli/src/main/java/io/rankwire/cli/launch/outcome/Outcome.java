@@ -1,5 +1,7 @@
 package io.rankwire.cli.launch.outcome;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rankwire.cli.rank.CrashReport;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -10,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class Outcome {
     private final Map<Integer, RankFailure> failures = new LinkedHashMap<>();
     private @Nullable String nodeFailure;
-    private boolean interrupted;
+    private Event.@Nullable Interrupted interruption;
     private boolean stopping;
 
     public void add(Event event) {
@@ -21,19 +23,18 @@ public final class Outcome {
             }
             case Event.Exited(int rank, int exitCode) -> addExit(rank, exitCode);
             case Event.NodeFailed(String description) -> nodeFailure = description;
-            case Event.Interrupted _ -> {
-                interrupted = true;
+            case Event.GivenUp _, Event.Warned _, Event.InterruptedAgain _ -> {}
+            case Event.Interrupted signal -> {
+                interruption = interruption == null ? signal : interruption;
                 stopping = true;
                 // Ctrl-C reaches the ranks too, and some may have ended of it already.
-                failures.values()
-                        .removeIf(
-                                failure -> failure.crash() == null && RankFailure.meansStopped(failure.jobExitCode()));
+                failures.values().removeIf(failure -> failure.crash() == null && isOurDoing(failure.jobExitCode()));
             }
         }
     }
 
     private void addExit(int rank, int exitCode) {
-        if (exitCode == 0 || (stopping && RankFailure.meansStopped(exitCode))) {
+        if (exitCode == 0 || (stopping && isOurDoing(exitCode))) {
             return;
         }
         RankFailure crashed = failures.get(rank);
@@ -44,17 +45,26 @@ public final class Outcome {
                         : new RankFailure(rank, exitCode, crashed.crash(), crashed.secondary()));
     }
 
+    private boolean isOurDoing(int exitCode) {
+        return RankFailure.meansStopped(exitCode) || (interruption != null && exitCode == interruption.exitCode());
+    }
+
     /** Notes that the launcher is about to signal the ranks, so that their deaths are not taken for failures. */
     public void beginStopping() {
         stopping = true;
     }
 
     public boolean succeeded() {
-        return failures.isEmpty() && nodeFailure == null && !interrupted;
+        return failures.isEmpty() && nodeFailure == null && !interrupted();
     }
 
     public boolean interrupted() {
-        return interrupted;
+        return interruption != null;
+    }
+
+    /** Returns the first signal that was to end the job. */
+    public Event.@Nullable Interrupted interruption() {
+        return interruption;
     }
 
     public Collection<RankFailure> failures() {
@@ -72,7 +82,7 @@ public final class Outcome {
     /** Returns the rank to blame; null if none failed, or another node or an interrupt explains those that did. */
     public @Nullable RankFailure firstCause() {
         RankFailure own = ownFault();
-        if (own != null || nodeFailure != null || interrupted) {
+        if (own != null || nodeFailure != null || interrupted()) {
             return own;
         }
         return failures.values().stream().findFirst().orElse(null);
@@ -84,7 +94,10 @@ public final class Outcome {
         if (cause != null) {
             return cause.describe();
         }
-        return nodeFailure != null ? nodeFailure : "interrupted; stopped all ranks";
+        if (nodeFailure != null) {
+            return nodeFailure;
+        }
+        return "interrupted, as " + requireNonNull(interruption).description() + "; all ranks have ended";
     }
 
     public int exitCode() {
@@ -92,6 +105,6 @@ public final class Outcome {
         if (cause != null) {
             return cause.jobExitCode();
         }
-        return succeeded() ? 0 : 1;
+        return succeeded() ? 0 : interruption != null ? interruption.exitCode() : 1;
     }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public record RankFailure(
         int rank, @Nullable Integer exitCode, @Nullable CrashReport crash, boolean secondary) {
     /** Java, like a shell, gives a death by signal as this plus the signal's number. */
-    private static final int SIGNAL_BASE = 128;
+    public static final int SIGNAL_BASE = 128;
 
     /** The signals whose numbers are the same on Linux and macOS. */
     private static final Map<Integer, String> SIGNALS = Map.of(
@@ -24,7 +24,7 @@ public record RankFailure(
     private static final int HIGHEST_SIGNAL = 31;
 
     /** Whether the exit code is what stopping a JVM gives: SIGHUP, SIGINT, SIGKILL or SIGTERM. */
-    static boolean meansStopped(int exitCode) {
+    public static boolean meansStopped(int exitCode) {
         return switch (exitCode - SIGNAL_BASE) {
             case 1, 2, 9, 15 -> true;
             default -> false;
@@ -32,7 +32,7 @@ public record RankFailure(
     }
 
     /** Returns the launcher's exit code if this is the first cause. */
-    int jobExitCode() {
+    public int jobExitCode() {
         return exitCode == null || exitCode == 0 ? 1 : exitCode;
     }
 

@@ -1,33 +1,46 @@
 package io.rankwire.cli.launch.output;
 
+import java.io.IOException;
 import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /**
- * The launcher's stdout and stderr. One lock covers both, as they often lead to the same pipe, where long writes would
- * mix. Like any {@link PrintStream} they drop what a closed pipe refuses, so ranks never block on a reader that left.
+ * The launcher's stdout and stderr, which often lead to the same terminal or pipe. Like any {@link PrintStream} they drop
+ * what a closed pipe refuses, so ranks never block on a reader that left.
  */
-public enum Console {
-    OUT(System.out),
-    ERR(System.err);
+public final class Console {
+    static final Console OUT = new Console(System.out, new Destination());
+    static final Console ERR = new Console(System.err, leadToOnePlace() ? OUT.destination : new Destination());
 
-    @SuppressWarnings("ImmutableEnumChecker") // The streams are process-wide anyway.
     private final PrintStream stream;
+    private final Destination destination;
 
-    Console(PrintStream stream) {
+    private Console(PrintStream stream, Destination destination) {
         this.stream = stream;
+        this.destination = destination;
+    }
+
+    private static boolean leadToOnePlace() {
+        try {
+            return Files.isSameFile(Path.of("/dev/fd/1"), Path.of("/dev/fd/2"));
+        } catch (IOException unknown) {
+            return true;
+        }
     }
 
     /** Prints a message of the launcher's own. */
     public static void say(String message) {
-        synchronized (Console.class) {
+        synchronized (ERR.destination) {
+            ERR.destination.breakLine();
             ERR.stream.println("rankwire: " + message);
         }
     }
 
-    void write(byte[] lines) {
-        synchronized (Console.class) {
-            stream.writeBytes(lines);
+    LineBuffer newStream(String prefix) {
+        return new LineBuffer(prefix, destination, bytes -> {
+            stream.writeBytes(bytes);
             stream.flush();
-        }
+        });
     }
 }

@@ -10,44 +10,75 @@ final class OutputPump {
     private static final int READ_BYTES = 16 << 10;
     private static final Duration SILENCE = Duration.ofMillis(500);
 
+    private final InputStream source;
     private final List<LineBuffer> targets;
+    private final byte[] bytes = new byte[READ_BYTES];
     private final Thread thread;
 
     /** Odd while the thread waits for the rank, even while it passes bytes on. Written by that thread only. */
     private volatile long phase;
 
+    private volatile boolean draining;
+
     OutputPump(InputStream source, List<LineBuffer> targets) {
+        this.source = source;
         this.targets = targets;
-        thread = Thread.ofPlatform().daemon().name("output").start(() -> copy(source));
+        thread = Thread.ofPlatform().daemon().name("output").start(this::run);
     }
 
-    private void copy(InputStream source) {
-        byte[] bytes = new byte[READ_BYTES];
-        try (source) {
-            for (long reads = 0; ; reads++) {
-                phase = 2 * reads + 1;
-                int length = source.read(bytes);
-                phase = 2 * reads + 2;
-                if (length < 0) {
-                    return;
-                }
-                targets.forEach(target -> target.append(bytes, length));
+    private void run() {
+        try {
+            try (source) {
+                copy();
+            } catch (IOException e) {
+                Console.say("lost some of a rank's output: " + e.getMessage());
             }
-        } catch (IOException e) {
-            Console.say("lost some of a rank's output: " + e.getMessage());
-        } finally {
-            targets.forEach(LineBuffer::finish);
+            finishLines();
+        } catch (InterruptedException e) {
+            throw new IllegalStateException("nothing interrupts this thread", e);
+        }
+    }
+
+    private void copy() throws IOException, InterruptedException {
+        boolean more = true;
+        // The JDK closes the pipe of a process that has ended, once it gets this monitor. But a script may end of a
+        // signal while its program is still writing a checkpoint, and printing.
+        synchronized (source) {
+            while (more && !draining) {
+                more = copyOnce();
+            }
+        }
+        while (more) {
+            more = copyOnce();
+        }
+    }
+
+    private boolean copyOnce() throws IOException, InterruptedException {
+        long before = phase;
+        phase = before + 1;
+        int length = source.read(bytes);
+        phase = before + 2;
+        for (LineBuffer target : targets) {
+            target.append(bytes, Math.max(0, length));
+        }
+        return length >= 0;
+    }
+
+    private void finishLines() throws InterruptedException {
+        for (LineBuffer target : targets) {
+            target.finish();
         }
     }
 
     /**
      * Waits for the last output of a rank that has ended. It waits for a slow reader of the launcher's output, but not
-     * for a child of the rank that holds the pipe open in silence.
+     * for a child of the rank that holds the pipe open.
      */
     void drain() throws InterruptedException {
+        draining = true;
         for (long before = phase; !thread.join(SILENCE); before = phase) {
             if (before % 2 == 1 && phase == before) {
-                targets.forEach(LineBuffer::finish);
+                finishLines();
                 return;
             }
         }

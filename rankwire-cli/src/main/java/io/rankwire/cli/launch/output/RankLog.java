@@ -11,6 +11,7 @@ import java.nio.file.Path;
 final class RankLog implements AutoCloseable {
     private final Path file;
     private final OutputStream out;
+    private final Destination destination = new Destination();
     private boolean open = true;
 
     RankLog(Path folder, int rank, int restarts) {
@@ -23,7 +24,11 @@ final class RankLog implements AutoCloseable {
         }
     }
 
-    synchronized void write(byte[] lines) {
+    LineBuffer newStream() {
+        return new LineBuffer("", destination, this::write);
+    }
+
+    private synchronized void write(byte[] lines) {
         try {
             if (open) {
                 out.write(lines);

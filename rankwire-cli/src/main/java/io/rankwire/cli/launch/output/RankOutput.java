@@ -11,13 +11,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Passes one rank's stdout and stderr to the launcher's, and to the rank's log if it has one. Main thread only. */
 public final class RankOutput {
-    private final int rank;
+    private final String prefix;
+    private final boolean shown;
     private final @Nullable RankLog log;
     private final List<OutputPump> pumps = new ArrayList<>();
 
     /** Opens the log, so that a folder that cannot be written is found before the rank starts. */
-    public RankOutput(int rank, @Nullable Path logDir, int restarts) {
-        this.rank = rank;
+    public RankOutput(int rank, boolean shown, @Nullable Path logDir, int restarts) {
+        this.prefix = "[" + rank + "] ";
+        this.shown = shown;
         this.log = logDir == null ? null : new RankLog(logDir, rank, restarts);
     }
 
@@ -29,14 +31,12 @@ public final class RankOutput {
     private void pump(InputStream source, Console console) {
         List<LineBuffer> targets = new ArrayList<>();
         if (log != null) {
-            targets.add(new LineBuffer("", log::write));
+            targets.add(log.newStream());
         }
-        targets.add(toConsole(console));
+        if (shown) {
+            targets.add(console.newStream(prefix));
+        }
         pumps.add(new OutputPump(source, targets));
-    }
-
-    private LineBuffer toConsole(Console console) {
-        return new LineBuffer("[" + rank + "] ", console::write);
     }
 
     /** Waits for the last output. Call once the process has ended. */
@@ -44,18 +44,23 @@ public final class RankOutput {
         for (OutputPump pump : pumps) {
             pump.drain();
         }
+        pumps.clear();
     }
 
     /** Prints lines on the launcher's stderr as if the rank had. */
-    public void print(String text) {
-        byte[] lines = (text + "\n").getBytes(UTF_8);
-        toConsole(Console.ERR).append(lines, lines.length);
+    public void print(String text) throws InterruptedException {
+        write(text, Console.ERR.newStream(prefix));
     }
 
-    public void log(String text) {
+    public void log(String text) throws InterruptedException {
         if (log != null) {
-            log.write((text + "\n").getBytes(UTF_8));
+            write(text, log.newStream());
         }
+    }
+
+    private static void write(String text, LineBuffer stream) throws InterruptedException {
+        byte[] lines = (text + "\n").getBytes(UTF_8);
+        stream.append(lines, lines.length);
     }
 
     public void closeLog() throws IOException {

@@ -3,9 +3,8 @@ package io.rankwire.cli.launch.process;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.output.RankOutput;
-import java.io.File;
 import java.io.IOException;
-import java.lang.ProcessBuilder.Redirect;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -13,11 +12,8 @@ import java.util.function.Consumer;
 /** One rank's process. Its exit becomes an event. Owned by the launcher's main thread. */
 public final class RankProcess {
     private final Process process;
-    private final RankOutput output;
 
     public RankProcess(int rank, ProcessBuilder command, RankOutput output, Reaper reaper, Consumer<Event> events) {
-        this.output = output;
-        command.redirectInput(rank == 0 ? Redirect.INHERIT : Redirect.from(new File("/dev/null")));
         try {
             process = command.start();
         } catch (IOException e) {
@@ -39,8 +35,24 @@ public final class RankProcess {
         });
     }
 
-    public RankOutput output() {
-        return output;
+    public ProcessHandle handle() {
+        return process.toHandle();
+    }
+
+    /** Gives the process some time to end, then SIGTERM and as much again, then SIGKILL. Returns at once. */
+    public void stopAfter(Duration grace) {
+        Thread.ofPlatform().daemon().name("stop-" + process.pid()).start(() -> {
+            try {
+                if (!process.waitFor(grace)) {
+                    List<ProcessHandle> family = family();
+                    family.forEach(ProcessHandle::destroy);
+                    process.waitFor(grace);
+                    family.forEach(ProcessHandle::destroyForcibly);
+                }
+            } catch (InterruptedException e) {
+                throw new IllegalStateException("nothing interrupts this thread", e);
+            }
+        });
     }
 
     /** Returns the process and all that it started, to be signalled. {@link Process#destroy} would drop its output. */

@@ -3,18 +3,15 @@ package io.rankwire.cli.launch.process;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.stream.Collectors.joining;
 
-import io.rankwire.cli.launch.job.LaunchException;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 
 /**
  * Kills the ranks and deletes the job's temporary folder when the launcher ends, however it ends.
@@ -25,11 +22,11 @@ import java.util.UUID;
 public final class Reaper implements AutoCloseable {
     /** Each line replaces the list, so the number of a process that has ended is never signalled. */
     private static final String SCRIPT = """
-            trap '' HUP INT QUIT TERM
+            trap '' HUP INT QUIT TERM USR1 USR2
             pids=
             while read -r line; do pids=$line; done
             [ -z "$pids" ] || kill -KILL $pids
-            rm -rf -- "$1"
+            command -p rm -rf -- "$1"
             """;
 
     private static final Path SETSID = Path.of("/usr/bin/setsid");
@@ -40,8 +37,7 @@ public final class Reaper implements AutoCloseable {
     private final Set<Long> pids = new HashSet<>();
 
     public Reaper() throws IOException {
-        folder = Path.of(System.getProperty("java.io.tmpdir"), "rankwire-" + UUID.randomUUID())
-                .toAbsolutePath();
+        folder = JobFolder.create();
         List<String> command = new ArrayList<>(List.of("/bin/sh", "-c", SCRIPT, "rankwire-reaper", folder.toString()));
         if (Files.isExecutable(SETSID)) {
             // Outside the launcher's process group, it outlives a SIGKILL of the whole group.
@@ -51,12 +47,6 @@ public final class Reaper implements AutoCloseable {
                 .redirectOutput(Redirect.DISCARD)
                 .redirectError(Redirect.DISCARD)
                 .start();
-        try {
-            Files.createDirectory(
-                    folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-        } catch (IOException e) {
-            throw new LaunchException("cannot create a temporary folder (" + e + "); set TMPDIR to a writable one", e);
-        }
     }
 
     /** Returns a folder that only this user can enter. */

@@ -11,14 +11,13 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
 import java.util.jar.Manifest;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,11 +29,11 @@ import org.jspecify.annotations.Nullable;
 public record Program(String mainClass, ClassPath classPath, List<String> jvmOptions) {
     /** Checks what this node's ranks run, and returns the Java programs among it. Sources compile into the folder. */
     public static Map<Segment, Program> resolveAll(Job job, Path folder) throws IOException {
-        Map<Segment, Program> programs = new HashMap<>();
-        for (Segment segment : IntStream.range(0, job.topology().ranksPerNode())
-                .mapToObj(job::segmentOf)
-                .distinct()
-                .toList()) {
+        IdentityHashMap<Segment, Program> programs = new IdentityHashMap<>();
+        for (Segment segment : job.localSegments()) {
+            if (programs.containsKey(segment)) {
+                continue;
+            }
             if (segment.isJava()) {
                 programs.put(segment, resolve(segment, folder.resolve(Integer.toString(programs.size()))));
             } else {

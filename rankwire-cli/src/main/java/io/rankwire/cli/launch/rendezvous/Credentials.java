@@ -1,6 +1,7 @@
 package io.rankwire.cli.launch.rendezvous;
 
 import io.rankwire.RankwireException;
+import io.rankwire.cli.launch.job.Endpoint;
 import io.rankwire.cli.launch.job.Job;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.job.Topology;
@@ -18,29 +19,28 @@ import org.jspecify.annotations.Nullable;
  * What sets a job apart from strangers and from other jobs.
  *
  * @param token the store's and the ranks', or null if PyTorch may have to use the store; Java ranks then find their own
- * @param runId random for a job on one node; launchers on several cannot agree on one
+ * @param runId the user's, or else random for a job on one node; launchers on several cannot agree on one
  * @param jobName what the launchers of several nodes compare
  */
 public record Credentials(@Nullable JobToken token, boolean trustedNetwork, String runId, String jobName) {
     public static Credentials of(Job job, Map<String, String> environment) {
         Topology topology = job.topology();
-        boolean trusted;
-        try {
-            trusted = new Settings(Map.of(), environment).trustedNetwork();
-        } catch (IllegalArgumentException e) {
-            throw new LaunchException(String.valueOf(e.getMessage()), e);
-        }
+        boolean trusted = LaunchException.reading(new Settings(Map.of(), environment)::trustedNetwork);
         JobToken token = token(job, environment);
-        if (token == null && !trusted && !Addresses.isLoopback(topology.masterAddress())) {
+        if (token == null && !trusted && !Addresses.isLoopback(topology.endpoint().host())) {
             throw new LaunchException("a command may be PyTorch, which cannot present a token, so the store at "
-                    + topology.masterAddress() + " would be open to whoever reaches it; set"
+                    + topology.endpoint().host() + " would be open to whoever reaches it; set"
                     + " RANKWIRE_TRUSTED_NETWORK=true on every node if you trust all of those"
                     + (job.usesGloo() ? "" : ", or the same RANKWIRE_TOKEN if no rank is PyTorch's"));
         }
+        String runId = topology.endpoint().runId();
         return topology.nodes() == 1
-                ? new Credentials(token, trusted, UUID.randomUUID().toString(), "")
+                ? new Credentials(token, trusted, runId != null ? runId : UUID.randomUUID().toString(), "")
                 : new Credentials(
-                        token, trusted, JobName.NO_RUN_ID, JobName.ofLaunchers(topology.nodes(), environment));
+                        token,
+                        trusted,
+                        runId != null ? runId : JobName.NO_RUN_ID,
+                        JobName.ofLaunchers(topology.nodes(), runId, environment));
     }
 
     /** A token of the user's own, off the gloo backend, says that the commands are Rankwire's programs. */
@@ -56,11 +56,12 @@ public record Credentials(@Nullable JobToken token, boolean trustedNetwork, Stri
             return JobToken.given(JobToken.random(), "its launcher");
         }
         return JobToken.ofUser(
-                environment, () -> !Addresses.isLoopback(job.topology().masterAddress()));
+                environment, () -> !Addresses.isLoopback(job.topology().endpoint().host()));
     }
 
-    TcpStore.Builder store(Topology topology) {
-        TcpStore.Builder builder = TcpStore.builder(topology.masterAddress(), topology.masterPort())
+    TcpStore.Builder store(Endpoint endpoint) {
+        TcpStore.Builder builder = TcpStore.builder(endpoint.host(), endpoint.port())
+                .timeout(endpoint.timeout())
                 .trustedNetwork(trustedNetwork);
         return token == null ? builder : builder.token(token.secret());
     }

@@ -45,7 +45,7 @@ class OutcomeTest {
 
     @Test
     void ranksThatSawCtrlCFirstAreNotBlamed() {
-        see(new Event.Exited(0, 130), lostPeer(1), new Event.Interrupted());
+        see(new Event.Exited(0, 130), lostPeer(1), new Event.Interrupted("INT", 130, true, "the launcher got SIGINT"));
         assertThat(outcome.describe()).startsWith("interrupted");
     }
 

@@ -4,6 +4,7 @@ import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.config.Variables;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Names a job by what its launcher tells its processes, such as {@code Slurm step 41.3}. The name is the same on every
@@ -40,10 +41,13 @@ public final class JobName {
     }
 
     /** Names the job of a {@code rankwire run} that is one of several. */
-    public static String ofLaunchers(int nodes, Map<String, String> environment) {
+    public static String ofLaunchers(int nodes, @Nullable String runId, Map<String, String> environment) {
         Variables variables = new Variables(environment);
         String id = variables.text(Setting.JOB_ID.variable());
-        return id != null ? given(id.strip()) : ofAgents(nodes, variables);
+        if (id != null) {
+            return given(id.strip());
+        }
+        return runId != null ? "run " + runId : ofAgents(nodes, variables);
     }
 
     private static String ofAgents(int nodes, Variables variables) {
