@@ -8,6 +8,7 @@ import io.rankwire.internal.memory.storage.ArrayCopy;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.memory.storage.Storage;
 import io.rankwire.internal.memory.storage.TensorText;
+import io.rankwire.internal.memory.storage.Views;
 import io.rankwire.internal.type.Elements;
 import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
@@ -16,10 +17,12 @@ import java.nio.ByteOrder;
 import java.util.function.UnaryOperator;
 
 /**
- * Elements of one {@link DType}, contiguous and in row-major order, that ranks can send and receive.
+ * Elements of one {@link DType} that ranks can send and receive. They count, and travel, in row-major order. A new tensor is
+ * contiguous. A view shares its base's memory, may have gaps or another order, and goes into any call. A negative dimension counts
+ * from the last.
  *
  * <p>A tensor guards itself against operations in flight: reading waits for a pending receive into the same bytes, and
- * writing waits for pending sends too. Disjoint slices are independent. If a receive failed midway, reading its bytes
+ * writing waits for pending sends too. Views that share no element are independent. If a receive failed midway, reading its bytes
  * throws its error until they are overwritten. Tensors over the same memory guard each other. What the program does directly to a segment or
  * a wrapped array cannot be guarded.
  *
@@ -201,7 +204,7 @@ public final class Tensor implements AutoCloseable {
     }
 
     /**
-     * Returns the address of a tensor on a GPU, after waiting like a write. It stays valid until the tensor is closed or
+     * Returns the address of a contiguous tensor on a GPU, after waiting like a write. It stays valid until the tensor is closed or
      * collected, so keep the tensor reachable while the address is in use.
      */
     public long devicePointer() {
@@ -227,14 +230,63 @@ public final class Tensor implements AutoCloseable {
         return region;
     }
 
-    /** Returns a view of the same elements in another shape. One dimension may be -1, and is then worked out. */
+    /**
+     * Returns a view of the same elements in another shape. One dimension may be -1, and is then worked out.
+     *
+     * @throws IllegalArgumentException if this is a view whose strides do not allow it; it never copies
+     */
     public Tensor reshape(long... shape) {
-        return new Tensor(region().reshape(Arguments.present(shape, "the shape")), true);
+        return new Tensor(Views.reshape(region(), Arguments.present(shape, "the shape")), true);
     }
 
     /** Returns a view of the first dimension from {@code from} up to, but not including, {@code to}. */
     public Tensor slice(long from, long to) {
-        return new Tensor(region().slice(from, to), true);
+        return new Tensor(Views.slice(region(), from, to), true);
+    }
+
+    /** Returns a view of {@code length} indices of a dimension, from {@code start} on. */
+    public Tensor narrow(int dim, long start, long length) {
+        return new Tensor(Views.narrow(region(), dim, start, length), true);
+    }
+
+    /** Returns a view of one index of a dimension, without that dimension. So {@code select(1, j)} is a matrix's column. */
+    public Tensor select(int dim, long index) {
+        return new Tensor(Views.select(region(), dim, index), true);
+    }
+
+    /** Returns a view in which two dimensions have changed places. */
+    public Tensor transpose(int a, int b) {
+        return new Tensor(Views.transpose(region(), a, b), true);
+    }
+
+    /**
+     * Returns a view of a contiguous tensor with any {@link #strides}, from its first element on. Each stride must pass over all that
+     * the smaller ones reach, so no elements overlap.
+     */
+    public Tensor asStrided(long[] shape, long[] strides) {
+        return new Tensor(
+                Views.asStrided(
+                        region(),
+                        Arguments.present(shape, "the shape").clone(),
+                        Arguments.present(strides, "the strides").clone()),
+                true);
+    }
+
+    /** Returns for each dimension how many elements apart its indices lie in memory. */
+    public long[] strides() {
+        return Views.strides(region);
+    }
+
+    /** Returns whether the elements follow each other in memory, in row-major order. */
+    public boolean isContiguous() {
+        return region.layout() == null;
+    }
+
+    /** Returns a contiguous copy on the same device, after waiting like a read. If it is contiguous, it returns this tensor. */
+    public Tensor contiguous() {
+        return region().layout() == null
+                ? this
+                : allocate(device(), dtype(), region.shape(), copy -> copy.copyFrom(this));
     }
 
     /** Reads one element, counted in row-major order. */
@@ -445,13 +497,13 @@ public final class Tensor implements AutoCloseable {
         return (int) count();
     }
 
-    /** Returns the tensor's memory, after waiting like a read. It stays valid as that of {@link #segment} does. */
+    /** Returns a contiguous tensor's memory, after waiting like a read. It stays valid as that of {@link #segment} does. */
     public MemorySegment readOnlySegment() {
         return export(false).asReadOnly();
     }
 
     /**
-     * Returns the tensor's memory, after waiting like a write. It stays valid until the tensor is closed, or has to move
+     * Returns a contiguous tensor's memory, after waiting like a write. It stays valid until the tensor is closed, or has to move
      * because a peer froze while writing to it. Bytes that a
      * failed receive left count as overwritten from here on, once that error has been thrown.
      */

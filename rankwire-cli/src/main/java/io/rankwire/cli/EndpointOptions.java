@@ -125,7 +125,9 @@ final class EndpointOptions {
                 nodes > 1 ? Kubeflow.masterAddress(host, new Variables(System.getenv())) : host,
                 port,
                 runId.isBlank() || runId.equals(JobName.NO_RUN_ID) ? null : runId.strip(),
-                timeout == null ? DEFAULT_TIMEOUT : Flags.parse(Setting.TIMEOUT, timeout, "--rdzv-conf's timeout", Duration.class),
+                timeout == null
+                        ? DEFAULT_TIMEOUT
+                        : Flags.parse(Setting.TIMEOUT, timeout, "--rdzv-conf's timeout", Duration.class),
                 isHost == null ? null : Flags.isTrue(isHost, "--rdzv-conf's is_host"));
     }
 

@@ -48,8 +48,8 @@ final class LifetimeOptions {
         requireNotNegative("--max-losses", maxLosses);
         requireNotNegative("--max-restarts", maxRestarts);
         if (maxLosses >= worldSize) {
-            throw new LaunchException("--max-losses " + maxLosses + " would let a job succeed with none of its ranks left;"
-                    + " use at most " + (worldSize - 1));
+            throw new LaunchException("--max-losses " + maxLosses
+                    + " would let a job succeed with none of its ranks left;" + " use at most " + (worldSize - 1));
         }
         return new Recovery(maxReplacements, maxLosses, maxRestarts);
     }

@@ -94,7 +94,9 @@ final class RunCommand implements Callable<Integer> {
     Job job() {
         CommandSpec run = requireNonNull(spec);
         Torchrun.refuseForeignFlags(run);
-        if (first.ranks != null && topology.nodeCount() == 1 && !run.commandLine().getParseResult().hasMatchedOption("--nproc-per-node")) {
+        if (first.ranks != null
+                && topology.nodeCount() == 1
+                && !run.commandLine().getParseResult().hasMatchedOption("--nproc-per-node")) {
             // A flag takes precedence over PET_NPROC_PER_NODE.
             topology.ranksPerNode = null;
         }

@@ -45,8 +45,9 @@ final class TopologyOptions {
         String[] range = nodes.split(":", 2);
         int least = count("--nnodes", range[0], "a number");
         if (range.length > 1 && count("--nnodes", range[1], "a number") != least) {
-            throw new LaunchException("--nnodes " + nodes + " is a range, and this launcher runs a fixed number of nodes;"
-                    + " give one number, or start the ranks with torchrun --no-python, which takes a range");
+            throw new LaunchException(
+                    "--nnodes " + nodes + " is a range, and this launcher runs a fixed number of nodes;"
+                            + " give one number, or start the ranks with torchrun --no-python, which takes a range");
         }
         if (endpoint.standalone && least > 1) {
             throw new LaunchException("--standalone means one node, but --nnodes is " + nodes + "; leave one out");
@@ -77,7 +78,8 @@ final class TopologyOptions {
         }
         int perNode = ranksFor(ranksPerNode);
         long total = (long) nodeCount * perNode;
-        String product = "--nnodes " + nodeCount + " with --nproc-per-node " + ranksPerNode + " makes " + total + " ranks";
+        String product =
+                "--nnodes " + nodeCount + " with --nproc-per-node " + ranksPerNode + " makes " + total + " ranks";
         if (countable(total, product) != ranks && !counts.isEmpty()) {
             throw new LaunchException(product + ", which contradicts " + given
                     + (counts.size() == 1 ? "; leave one out" : "; -n counts a program's ranks on all nodes"));

@@ -19,7 +19,10 @@ import picocli.CommandLine.Model.OptionSpec;
  */
 final class Torchrun implements IDefaultValueProvider {
     /** A flag without a counterpart. It is ignored if it has no fix. */
-    private record Foreign(List<String> names, boolean takesValue, @Nullable String fix) {}
+    private record Foreign(
+            List<String> names,
+            boolean takesValue,
+            @Nullable String fix) {}
 
     private static final String FILTER_THE_LOGS = "use --log-dir, and filter the logs";
 
@@ -32,7 +35,8 @@ final class Torchrun implements IDefaultValueProvider {
             new Foreign(List.of("--module", "-m"), false, "name the interpreter, as in: python -m MODULE"),
             new Foreign(List.of("--run-path", "--run_path"), false, "name the interpreter, as in: python train.py"),
             new Foreign(List.of("--redirects", "-r"), true, "use --log-dir, and --local-ranks-filter to print less"),
-            new Foreign(List.of("--local-addr", "--local_addr"), true, "set RANKWIRE_NETWORK_INTERFACE to that address"),
+            new Foreign(
+                    List.of("--local-addr", "--local_addr"), true, "set RANKWIRE_NETWORK_INTERFACE to that address"),
             new Foreign(List.of("--logs-specs", "--logs_specs"), true, "use --log-dir"),
             new Foreign(List.of("--duplicate-stdout-filters", "--duplicate_stdout_filters"), true, FILTER_THE_LOGS),
             new Foreign(List.of("--duplicate-stderr-filters", "--duplicate_stderr_filters"), true, FILTER_THE_LOGS),
@@ -44,7 +48,14 @@ final class Torchrun implements IDefaultValueProvider {
 
     /** The flags that torchrun lacks, or takes from no variable. */
     private static final List<String> WITHOUT_VARIABLE = List.of(
-            "--help", "--transport", "--backend", "--trace", "--debug", "--class-path", "--logs-specs", "--numa-binding");
+            "--help",
+            "--transport",
+            "--backend",
+            "--trace",
+            "--debug",
+            "--class-path",
+            "--logs-specs",
+            "--numa-binding");
 
     private final Variables variables;
     private final Map<String, String> used = new LinkedHashMap<>();
@@ -72,7 +83,8 @@ final class Torchrun implements IDefaultValueProvider {
                 || WITHOUT_VARIABLE.contains(option.longestName())) {
             return null;
         }
-        String name = "PET_" + option.longestName().substring(2).replace('-', '_').toUpperCase(Locale.ROOT);
+        String name =
+                "PET_" + option.longestName().substring(2).replace('-', '_').toUpperCase(Locale.ROOT);
         if (name.equals("PET_SHUTDOWN_TIMEOUT") && !variables.has(name)) {
             name = "TORCH_ELASTIC_SHUTDOWN_TIMEOUT";
         }

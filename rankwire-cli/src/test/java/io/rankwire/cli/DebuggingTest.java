@@ -2,21 +2,15 @@ package io.rankwire.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rankwire.cli.testing.Command;
-import io.rankwire.cli.testing.Result;
-import io.rankwire.cli.testing.Running;
-import io.rankwire.testing.Ports;
-import java.nio.file.Path;
-import java.time.Duration;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import com.sun.jdi.Bootstrap;
 import com.sun.jdi.VirtualMachine;
 import com.sun.jdi.connect.AttachingConnector;
-import com.sun.jdi.event.EventSet;
 import com.sun.jdi.event.BreakpointEvent;
 import com.sun.jdi.event.ClassPrepareEvent;
+import com.sun.jdi.event.EventSet;
 import com.sun.jdi.request.ClassPrepareRequest;
+import io.rankwire.cli.testing.Running;
+import org.junit.jupiter.api.Test;
 
 class DebuggingTest {
     /** The rank stands still, with all its threads, for longer than both limits. */
@@ -26,13 +20,15 @@ class DebuggingTest {
                 .env("RANKWIRE_TIMEOUT", "250ms")
                 .env("RANKWIRE_HEARTBEAT_TIMEOUT", "250ms")
                 .start()) {
-            VirtualMachine rank = attach(job.awaitOutput("^\\[1] Listening .* address: (\\d+)$").group(1));
+            VirtualMachine rank = attach(
+                    job.awaitOutput("^\\[1] Listening .* address: (\\d+)$").group(1));
             ClassPrepareRequest loading = rank.eventRequestManager().createClassPrepareRequest();
             loading.addClassFilter(Subjects.class.getName());
             loading.enable();
             var subjects = awaitEvent(rank, ClassPrepareEvent.class).referenceType();
             rank.eventRequestManager()
-                    .createBreakpointRequest(subjects.methodsByName("exchange").getFirst().location())
+                    .createBreakpointRequest(
+                            subjects.methodsByName("exchange").getFirst().location())
                     .enable();
             rank.resume();
             awaitEvent(rank, BreakpointEvent.class);

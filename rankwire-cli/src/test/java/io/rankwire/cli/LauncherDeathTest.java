@@ -22,8 +22,8 @@ class LauncherDeathTest {
                 IO.println(ProcessHandle.current().pid() + " " + getClass().getResource("Program.class").getPath());
                 await("never");
                 """);
-        try (Running job =
-                rankwire("run", "-n", 2, "--max-restarts", 3, "--shutdown-timeout", "0.5", program).start()) {
+        try (Running job = rankwire("run", "-n", 2, "--max-restarts", 3, "--shutdown-timeout", "0.5", program)
+                .start()) {
             Path temporary =
                     Path.of(job.awaitOutput("^\\[0] \\d+ (.+)/classes/").group(1));
             assertThat(temporary).exists();

@@ -7,7 +7,6 @@ import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.testing.Ports;
 import java.nio.file.Path;
-import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -74,7 +73,8 @@ class RecoveryTest {
 
     @Test
     void aLauncherThatIsStartedAgainLearnsTheCount() {
-        String script = "echo attempt $TORCHELASTIC_RESTART_COUNT; [ $RANK$TORCHELASTIC_RESTART_COUNT != 10 ] || await never";
+        String script =
+                "echo attempt $TORCHELASTIC_RESTART_COUNT; [ $RANK$TORCHELASTIC_RESTART_COUNT != 10 ] || await never";
         Command second = node(1, "--max-restarts 2", script).env("RANKWIRE_HEARTBEAT_TIMEOUT", "1s");
         try (Running first = node(0, "--max-restarts 2", script)
                 .env("RANKWIRE_HEARTBEAT_TIMEOUT", "1s")

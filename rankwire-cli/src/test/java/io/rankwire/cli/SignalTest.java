@@ -9,11 +9,11 @@ import io.rankwire.cli.testing.Running;
 import io.rankwire.testing.Ports;
 import java.nio.file.Path;
 import java.time.Duration;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Jobs that a scheduler or a user signals. */
 class SignalTest {
@@ -32,7 +32,9 @@ class SignalTest {
             for (Running launcher : new Running[] {first, second}) {
                 Result result = launcher.await().assertExitCode(143);
                 assertThat(result.out()).endsWith("] checkpoint of 2\n");
-                assertThat(result.err()).contains("got SIGTERM; the ranks have 30 s").doesNotContain("kill", "restart");
+                assertThat(result.err())
+                        .contains("got SIGTERM; the ranks have 30 s")
+                        .doesNotContain("kill", "restart");
             }
         }
     }
@@ -46,7 +48,8 @@ class SignalTest {
                 (trap 'await resumed; echo saving; sleep 0.1; echo saved; exit' TERM; echo ready; await never) 2>/dev/null &
                 while :; do wait; done
                 """;
-        try (Running job = Sources.script(folder, "-n 2 --shutdown-timeout 1.5", script).start()) {
+        try (Running job =
+                Sources.script(folder, "-n 2 --shutdown-timeout 1.5", script).start()) {
             job.awaitOutput("ready(\n.*)*ready");
             Running.signal("USR1", job.handle().pid());
             job.awaitOutput("warned(\n.*)*warned");
@@ -58,7 +61,8 @@ class SignalTest {
             Sources.file(folder, "resumed", "");
             Result result = job.await().assertExitCode(143);
             assertThat(result.linesOf(0)).containsExactly("ready", "warned", "saving", "saved");
-            assertThat(result.err()).contains("had to kill rank 1, still running 1.5 s after SIGTERM; --shutdown-timeout");
+            assertThat(result.err())
+                    .contains("had to kill rank 1, still running 1.5 s after SIGTERM; --shutdown-timeout");
             job.assertAllEndWithin(Duration.ofSeconds(1));
         }
     }
@@ -66,7 +70,8 @@ class SignalTest {
     @Test
     void aListedSignalEndsTheJob() {
         String script = "trap 'echo saved; exit' USR1; echo ready; await never";
-        try (Running job = Sources.script(folder, "--signals-to-handle SIGTERM,SIGQUIT,usr1", script).start()) {
+        try (Running job = Sources.script(folder, "--signals-to-handle SIGTERM,SIGQUIT,usr1", script)
+                .start()) {
             job.awaitOutput("ready");
             Running.signal("USR1", job.handle().pid());
             Result result = job.await();

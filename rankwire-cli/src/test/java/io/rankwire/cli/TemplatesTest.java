@@ -2,20 +2,19 @@ package io.rankwire.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.testing.Ports;
-import java.nio.file.Path;
-import java.time.Duration;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import io.rankwire.cli.testing.Checkout;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Command lines and variables that were written for torchrun, and the surroundings that schedulers give a job. */
 class TemplatesTest {
@@ -36,7 +35,9 @@ class TemplatesTest {
                 .env("PET_RDZV_CONF", "join_timeout=60, read_timeout=60")
                 .env("PET_LOCAL_RANKS_FILTER", 1);
         try (Running first = node.start()) {
-            assertThat(List.of(node.run().assertSuccess().out(), first.await().assertSuccess().out()))
+            assertThat(List.of(
+                            node.run().assertSuccess().out(),
+                            first.await().assertSuccess().out()))
                     .containsExactlyInAnyOrder("[1] 1/4 job7 rank tcp\n", "[3] 3/4 job7 rank tcp\n");
         }
     }
@@ -99,7 +100,11 @@ class TemplatesTest {
                 .assertExitCode(1);
         assertThat(result.linesOf(0)).containsExactly("true null");
         assertThat(result.err()).contains("the current folder has been deleted", "IllegalStateException: reported");
-        assertThat(Sources.script(folder, "", "true").env("TMPDIR", folder.resolve("missing")).run().assertSuccess().err())
+        assertThat(Sources.script(folder, "", "true")
+                        .env("TMPDIR", folder.resolve("missing"))
+                        .run()
+                        .assertSuccess()
+                        .err())
                 .isEmpty();
     }
 }

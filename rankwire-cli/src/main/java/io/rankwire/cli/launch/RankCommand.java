@@ -91,7 +91,8 @@ final class RankCommand {
         environment.put("MASTER_PORT", Integer.toString(storePort));
         environment.put("TORCHELASTIC_USE_AGENT_STORE", "True");
         environment.put("TORCHELASTIC_RESTART_COUNT", Integer.toString(restarts));
-        environment.put("TORCHELASTIC_MAX_RESTARTS", Integer.toString(job.recovery().maxRestarts()));
+        environment.put(
+                "TORCHELASTIC_MAX_RESTARTS", Integer.toString(job.recovery().maxRestarts()));
         credentials.passTo(environment, storePort);
     }
 
@@ -109,8 +110,7 @@ final class RankCommand {
         }
         if (!segment.isJava()) {
             // Python holds back what it writes to a pipe, and each PyTorch rank would start a thread for every core.
-            int cores =
-                    Runtime.getRuntime().availableProcessors() / topology.ranksPerNode();
+            int cores = Runtime.getRuntime().availableProcessors() / topology.ranksPerNode();
             environment.putIfAbsent("PYTHONUNBUFFERED", "1");
             environment.putIfAbsent("OMP_NUM_THREADS", Integer.toString(Math.max(1, cores)));
         }

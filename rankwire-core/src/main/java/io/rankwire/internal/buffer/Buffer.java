@@ -1,6 +1,7 @@
 package io.rankwire.internal.buffer;
 
 import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.progress.ProgressEngine;
@@ -9,7 +10,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Bytes that a transfer reads or writes. Whoever makes it keeps its memory valid. */
-public sealed interface Buffer permits HostBuffer, DeviceBuffer {
+public sealed interface Buffer permits HostBuffer, DeviceBuffer, StridedBuffer {
     /** Returns a part of a block, which may be used once the program's work on the block so far has finished. */
     static Buffer of(Block block, long offset, long bytes) {
         return of(block, offset, bytes, block.mark());
@@ -22,7 +23,10 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer {
 
     /** Returns the bytes of a region that the caller has claimed. */
     static Buffer of(Region region) {
-        return of(region.storage().block(), region.offset(), region.bytes());
+        Block block = region.storage().block();
+        return region.layout() == null
+                ? of(block, region.offset(), region.bytes())
+                : new StridedBuffer(region.view(), 0, region.bytes(), block.mark());
     }
 
     Block block();
@@ -46,6 +50,11 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer {
 
     /** Copies some bytes, and returns when that has finished. Both buffers must be ready. */
     void copyTo(long from, Buffer target, long to, long length);
+
+    /** Returns a contiguous copy of a buffer that is ready. It may take long, so call it with no lock held. */
+    default Block detach() {
+        return Allocator.copyOf(block(), offset(), bytes());
+    }
 
     /** Starts to read it from a position to its end. */
     Reader reader(long from, ProgressEngine progress);

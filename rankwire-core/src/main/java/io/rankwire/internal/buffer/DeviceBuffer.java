@@ -43,7 +43,11 @@ public record DeviceBuffer(Block block, long offset, long bytes, long mark) impl
 
     @Override
     public void copyTo(long from, Buffer target, long to, long length) {
-        DeviceBlocks.copy(block, offset + from, target.block(), target.offset() + to, length);
+        if (target instanceof StridedBuffer strided) {
+            strided.copyFrom(block, offset + from, to, length);
+        } else {
+            DeviceBlocks.copy(block, offset + from, target.block(), target.offset() + to, length);
+        }
     }
 
     @Override

@@ -49,6 +49,8 @@ public record HostBuffer(Block block, long offset, long bytes) implements Buffer
     public void copyTo(long from, Buffer target, long to, long length) {
         if (target instanceof HostBuffer host) {
             Bytes.copy(memory(), offset + from, host.memory(), host.offset + to, length);
+        } else if (target instanceof StridedBuffer strided) {
+            strided.copyFrom(block, offset + from, to, length);
         } else {
             DeviceBlocks.copy(block, offset + from, target.block(), target.offset() + to, length);
         }

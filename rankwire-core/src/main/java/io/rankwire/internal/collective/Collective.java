@@ -200,7 +200,7 @@ public abstract class Collective extends Operation implements Task {
             claimInput(read);
         }
         if (written != null) {
-            claim = written.storage().claim(new Claim(true, isBlocking()), this, written.offset(), written.end(), same);
+            claim = written.storage().claim(new Claim(true, isBlocking()), this, written, same);
             output = new Operand(Buffer.of(Objects.requireNonNull(operands.output())), true);
         }
         if (read != null && operands.isInPlace()) {
@@ -210,7 +210,7 @@ public abstract class Collective extends Operation implements Task {
 
     private void claimInput(Region read) {
         // A receive on another thread may detach the input as soon as it is claimed.
-        Claim claimed = read.storage().claim(new Claim(false, isBlocking()), this, read.offset(), read.end(), true);
+        Claim claimed = read.storage().claim(new Claim(false, isBlocking()), this, read, true);
         if (operands.isInPlace()) {
             claimed.release();
         } else {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Memory that a collective works on. An input may move between rounds, when a receive wants its tensor.
  *
- * <p>It may be on a GPU. An algorithm need not know: a slice is then a mirror on the host, which goes back to an output
+ * <p>It may be strided, or on a GPU. An algorithm need not know: a slice is then a mirror on the host, which goes back to an output
  * before its bytes are sent, received or copied, or else when the round has been posted.
  */
 public final class Operand {
@@ -70,7 +70,7 @@ public final class Operand {
         return buffer.slice(from, bytes);
     }
 
-    /** Puts what was written to the mirrors of a range on the GPU, and ends their use. */
+    /** Puts what was written to the mirrors of a range in its place, and ends their use. */
     void settle(long from, long bytes) {
         if (mirrors != null && isOutput) {
             writeBack(mirrors, from, bytes);

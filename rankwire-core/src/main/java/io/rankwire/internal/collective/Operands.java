@@ -16,9 +16,13 @@ public record Operands(@Nullable Region input, @Nullable Region output, boolean 
         return new Operands(tensor, tensor, true);
     }
 
-    /** Returns operands that are in place if the smaller starts the given number of bytes into the larger. */
+    /** Returns operands that are in place if they are contiguous, and the smaller starts the given number of bytes into the larger. */
     public static Operands of(@Nullable Region input, @Nullable Region output, long ownPartOffset) {
-        if (input == null || output == null || !input.storage().equals(output.storage())) {
+        if (input == null
+                || output == null
+                || !input.storage().equals(output.storage())
+                || input.layout() != null
+                || output.layout() != null) {
             return new Operands(input, output, false);
         }
         long distance =

@@ -62,7 +62,8 @@ public enum Setting {
      */
     public Object parse(String text, String source) {
         return switch (this) {
-            case INIT_METHOD -> InitMethod.parse(InitQuery.of(text.strip(), source).address(), source);
+            case INIT_METHOD ->
+                InitMethod.parse(InitQuery.of(text.strip(), source).address(), source);
             case RANK -> integer(text, source, 0, MAX_WORLD_SIZE - 1);
             case WORLD_SIZE -> integer(text, source, 1, MAX_WORLD_SIZE);
             case BACKEND -> choice(text, source, List.of("rankwire", "gloo", "nccl"));

@@ -20,7 +20,8 @@ public final class Settings {
     public static final String DEBUGGING = "RANKWIRE_DEBUGGING";
 
     /** Variables that are no options. The scripts read the first. */
-    private static final List<String> OTHER_VARIABLES = List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT, TRACE_FOLDER, DEBUGGING);
+    private static final List<String> OTHER_VARIABLES =
+            List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT, TRACE_FOLDER, DEBUGGING);
 
     private final Map<Setting, String> options;
     private final Variables variables;
@@ -57,7 +58,9 @@ public final class Settings {
         String option = options.get(Setting.INIT_METHOD);
         String method = option != null ? option : variables.text(Setting.INIT_METHOD.variable());
         String source = option != null ? Setting.INIT_METHOD.option() : Setting.INIT_METHOD.variable();
-        return method == null ? null : InitQuery.of(method.strip(), source).values().get(setting);
+        return method == null
+                ? null
+                : InitQuery.of(method.strip(), source).values().get(setting);
     }
 
     private <T> T get(Setting setting, Class<T> type, T otherwise) {

@@ -2,6 +2,7 @@ package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.buffer.HostBuffer;
+import io.rankwire.internal.buffer.StridedBuffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.channel.Envelope;
@@ -32,6 +33,10 @@ public final class BufferReceive extends Receive {
 
     private long offset;
     private long mark;
+
+    /** Stands in for those three if the bytes are not contiguous. */
+    private @Nullable Buffer strided;
+
     private final @Nullable Claim ownClaim = isBlocking() ? new Claim(true, true) : null;
     private @Nullable Result result;
 
@@ -47,6 +52,7 @@ public final class BufferReceive extends Receive {
         offset = buffer.offset();
         bytes = buffer.bytes();
         mark = buffer.mark();
+        strided = buffer instanceof StridedBuffer ? buffer : null;
     }
 
     /** Readies it for a message, and claims the bytes that it writes. Call it with no lock held. */
@@ -57,10 +63,10 @@ public final class BufferReceive extends Receive {
         shape = region.shape();
         offset = region.offset();
         bytes = region.bytes();
-        claim = region.storage()
-                .claim(ownClaim != null ? ownClaim : new Claim(true, false), this, offset, offset + bytes, false);
+        claim = region.storage().claim(ownClaim != null ? ownClaim : new Claim(true, false), this, region, false);
         block = region.storage().block();
         mark = block.mark();
+        strided = region.layout() == null ? null : Buffer.of(region);
     }
 
     /** Returns whether no other thread can know of one that has succeeded, so that it may {@link #claim} again. */
@@ -69,7 +75,7 @@ public final class BufferReceive extends Receive {
     }
 
     private Buffer buffer() {
-        return Buffer.of(block, offset, bytes, mark);
+        return strided != null ? strided : Buffer.of(block, offset, bytes, mark);
     }
 
     @Override
@@ -124,7 +130,7 @@ public final class BufferReceive extends Receive {
 
     @Override
     protected void land(MemorySegment payload, long from) {
-        if (!EagerProtocol.tryLand(payload, from, block, offset, bytes, this)) {
+        if (strided != null || !EagerProtocol.tryLand(payload, from, block, offset, bytes, this)) {
             super.land(payload, from);
         }
     }
@@ -142,6 +148,7 @@ public final class BufferReceive extends Receive {
     @Override
     protected void release(boolean succeeded) {
         block = NO_BLOCK;
+        strided = null;
     }
 
     @Override

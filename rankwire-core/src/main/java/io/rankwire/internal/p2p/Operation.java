@@ -4,7 +4,6 @@ import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.progress.Completion;
@@ -168,7 +167,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
                     + " for the stream given to orderAfter, so its tensor cannot be overwritten yet; let that stream "
                     + "run, or receive into another tensor");
         }
-        Buffer copy = Buffer.of(Allocator.copyOf(source.block(), source.offset(), source.bytes()), 0, source.bytes());
+        Buffer copy = Buffer.of(source.detach(), 0, source.bytes());
         if (!progress.call(() -> switchTo.test(copy))) {
             copy.block().free();
         }

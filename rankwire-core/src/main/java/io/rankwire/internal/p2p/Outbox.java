@@ -1,6 +1,8 @@
 package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.buffer.Buffer;
+import io.rankwire.internal.buffer.HostBuffer;
+import io.rankwire.internal.buffer.StridedBuffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.Region;
@@ -119,14 +121,13 @@ public final class Outbox {
 
     private boolean writeEager(Send send) {
         try {
-            if (!sendEager(
-                    send.context,
-                    send.tag,
-                    send.dtype,
-                    send.shape,
-                    send.buffer.block(),
-                    send.buffer.offset(),
-                    send.bytes)) {
+            HostBuffer payload = EagerProtocol.pack(send.buffer);
+            boolean sent = sendEager(
+                    send.context, send.tag, send.dtype, send.shape, payload.block(), payload.offset(), send.bytes);
+            if (send.buffer instanceof StridedBuffer) {
+                payload.block().free();
+            }
+            if (!sent) {
                 return false;
             }
         } catch (IllegalStateException | InternalError e) {

@@ -98,7 +98,7 @@ public final class PointToPoint {
 
     private boolean tryWrite(Region region, Peer peer, int tag) {
         Storage storage = region.storage();
-        if (!storage.lockIfReadable(region.offset(), region.end())) {
+        if (!storage.lockIfReadable(region)) {
             return false;
         }
         try {

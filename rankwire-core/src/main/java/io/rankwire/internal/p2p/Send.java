@@ -62,8 +62,7 @@ public non-sealed class Send extends Operation implements Outbox.Queued, Rendezv
 
     /** Claims the bytes that it sends. Call it with no lock held. */
     final void claim(Region region) {
-        Claim claimed =
-                region.storage().claim(new Claim(false, isBlocking()), this, region.offset(), region.end(), true);
+        Claim claimed = region.storage().claim(new Claim(false, isBlocking()), this, region, true);
         // A receive on another thread may detach it as soon as it has the claim.
         progress.run(() -> {
             buffer = Buffer.of(region);

@@ -13,7 +13,22 @@ public final class EagerProtocol {
     private EagerProtocol() {}
 
     public static boolean fits(Channel channel, Buffer source) {
-        return source instanceof HostBuffer && source.bytes() <= channel.eagerLimit();
+        return source.bytes() <= channel.eagerLimit() && !source.block().isOnDevice();
+    }
+
+    /** Returns a payload that {@link #fits} in one piece. If that is a copy, the caller frees it. */
+    public static HostBuffer pack(Buffer source) {
+        if (source instanceof HostBuffer host) {
+            return host;
+        }
+        HostBuffer packed = HostBuffer.of(Allocator.allocateAnywhere(source.bytes()));
+        try {
+            source.copyTo(0, packed, 0, source.bytes());
+            return packed;
+        } catch (RuntimeException | Error e) {
+            packed.block().free();
+            throw e;
+        }
     }
 
     /** Copies a payload that is valid only during this call to its place, and returns false if that takes longer. */

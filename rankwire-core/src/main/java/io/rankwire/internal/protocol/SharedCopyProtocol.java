@@ -27,7 +27,7 @@ final class SharedCopyProtocol implements Protocol {
     public Protocol.@Nullable Sender offer(RendezvousSend send) {
         Channel channel = send.transfers.channel;
         // A small message is offered only for lack of credit, and is cheaper to stream.
-        if (!send.source.block().isShared()
+        if (!(send.source instanceof HostBuffer host && host.block().isShared())
                 || channel.peerHeap() == null
                 || send.source.bytes() <= channel.eagerLimit()) {
             return null;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.allocation.SharedHeap;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.memory.storage.Views;
 import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.transport.Cable;
 import io.rankwire.internal.type.Datatype;
@@ -31,10 +32,10 @@ class FairnessTest {
             Driver receiver = new Driver(1, Driver.NO_BUDGET, () -> 0, between.far(), receiverLoop.near());
             Region source = Region.allocate(Datatype.INT8, new long[] {32 << 20});
             Region target = Region.allocate(Datatype.INT8, new long[] {33 << 20});
-            Operation first = receiver.calls().startReceive(target.slice(0, 32 << 20), 0, 0, false);
-            Operation second = receiver.calls().startReceive(target.slice(32 << 20, 33 << 20), 0, 0, false);
+            Operation first = receiver.calls().startReceive(Views.slice(target, 0, 32 << 20), 0, 0, false);
+            Operation second = receiver.calls().startReceive(Views.slice(target, 32 << 20, 33 << 20), 0, 0, false);
             sender.calls().startSend(source, 1, 0, false);
-            sender.calls().startSend(source.slice(0, 1 << 20), 1, 0, false);
+            sender.calls().startSend(Views.slice(source, 0, 1 << 20), 1, 0, false);
 
             advanceUntilEnded(second, sender, receiver);
             assertThat(first.hasEnded()).isFalse();

@@ -21,7 +21,8 @@ public record Signal(String name, int number) {
             Class<?> signalType = Class.forName("sun.misc.Signal");
             Class<?> handlerType = Class.forName("sun.misc.SignalHandler");
             Object jdkSignal = signalType.getConstructor(String.class).newInstance(name);
-            Signal signal = new Signal(name, (int) signalType.getMethod("getNumber").invoke(jdkSignal));
+            Signal signal =
+                    new Signal(name, (int) signalType.getMethod("getNumber").invoke(jdkSignal));
             Object handler =
                     Proxy.newProxyInstance(Signal.class.getClassLoader(), new Class<?>[] {handlerType}, (_, _, _) -> {
                         action.accept(signal);

@@ -59,8 +59,9 @@ final class Admission {
                 ? topology.nodeRank()
                 : hostsStore ? 0 : (int) launchers.add("arrivals", 1);
         if (nodeRank >= topology.nodes()) {
-            throw new LaunchException("the job at " + topology.endpoint() + " has its " + topology.nodes()
-                    + " nodes already; start no more launchers than --nnodes, or give this job another --rdzv-endpoint");
+            throw new LaunchException(
+                    "the job at " + topology.endpoint() + " has its " + topology.nodes()
+                            + " nodes already; start no more launchers than --nnodes, or give this job another --rdzv-endpoint");
         }
         if (launchers.add("joined/" + nodeRank, 1) > 1) {
             throw refuse("two launchers have --node-rank " + nodeRank + "; give each node its own");
@@ -89,7 +90,8 @@ final class Admission {
 
     private void awaitAllNodes() {
         Duration timeout = topology.endpoint().timeout();
-        var notice = Waits.sayIfSlow("waiting for all " + topology.nodes() + " nodes to join at " + topology.endpoint());
+        var notice =
+                Waits.sayIfSlow("waiting for all " + topology.nodes() + " nodes to join at " + topology.endpoint());
         try {
             for (Countdown countdown = new Countdown(timeout); !Waits.briefly(launchers, List.of("whole")); ) {
                 if (countdown.hasExpired()) {

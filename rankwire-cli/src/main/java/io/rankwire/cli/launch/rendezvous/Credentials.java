@@ -27,7 +27,9 @@ public record Credentials(@Nullable JobToken token, boolean trustedNetwork, Stri
         Topology topology = job.topology();
         boolean trusted = LaunchException.reading(new Settings(Map.of(), environment)::trustedNetwork);
         JobToken token = token(job, environment);
-        if (token == null && !trusted && !Addresses.isLoopback(topology.endpoint().host())) {
+        if (token == null
+                && !trusted
+                && !Addresses.isLoopback(topology.endpoint().host())) {
             throw new LaunchException("a command may be PyTorch, which cannot present a token, so the store at "
                     + topology.endpoint().host() + " would be open to whoever reaches it; set"
                     + " RANKWIRE_TRUSTED_NETWORK=true on every node if you trust all of those"
@@ -35,7 +37,11 @@ public record Credentials(@Nullable JobToken token, boolean trustedNetwork, Stri
         }
         String runId = topology.endpoint().runId();
         return topology.nodes() == 1
-                ? new Credentials(token, trusted, runId != null ? runId : UUID.randomUUID().toString(), "")
+                ? new Credentials(
+                        token,
+                        trusted,
+                        runId != null ? runId : UUID.randomUUID().toString(),
+                        "")
                 : new Credentials(
                         token,
                         trusted,
@@ -56,7 +62,8 @@ public record Credentials(@Nullable JobToken token, boolean trustedNetwork, Stri
             return JobToken.given(JobToken.random(), "its launcher");
         }
         return JobToken.ofUser(
-                environment, () -> !Addresses.isLoopback(job.topology().endpoint().host()));
+                environment,
+                () -> !Addresses.isLoopback(job.topology().endpoint().host()));
     }
 
     TcpStore.Builder store(Endpoint endpoint) {

@@ -200,6 +200,8 @@ final class OtherNodes {
     }
 
     private List<String> keysOfOthers(String prefix) {
-        return IntStream.range(1, topology.nodes()).mapToObj(node -> prefix + node).toList();
+        return IntStream.range(1, topology.nodes())
+                .mapToObj(node -> prefix + node)
+                .toList();
     }
 }

@@ -42,7 +42,8 @@ public final class Roster {
             store.add("rankwire-launcher/replacements", earlierReplacements);
             Waits.inBackground("given-up", () -> {
                 for (long n = 1; ; n++) {
-                    String[] words = new String(store.get("rankwire/given-up/" + n, Waits.FOREVER), UTF_8).split(" ", -1);
+                    String[] words =
+                            new String(store.get("rankwire/given-up/" + n, Waits.FOREVER), UTF_8).split(" ", -1);
                     events.accept(new Event.GivenUp(Integer.parseInt(words[0]), Long.parseLong(words[1])));
                 }
             });
@@ -91,7 +92,7 @@ public final class Roster {
 
     /** Tells the ranks not to wait for one. */
     public void markEnded(int rank) {
-        Waits.unlessStoreIsLost(() -> store.multiSet(
-                Map.of("rankwire/ended/" + rank, new byte[0], "rankwire-launcher/ending", new byte[0])));
+        Waits.unlessStoreIsLost(() ->
+                store.multiSet(Map.of("rankwire/ended/" + rank, new byte[0], "rankwire-launcher/ending", new byte[0])));
     }
 }

@@ -35,7 +35,8 @@ final class StoreOpener {
         Boolean told = byArrival ? endpoint.isHost() : Boolean.valueOf(topology.nodeRank() == 0);
         if (told != null ? told : isEndpointHere()) {
             try {
-                return new Opened(credentials.store(endpoint).onRefusal(this::onRefusal).host(), true);
+                return new Opened(
+                        credentials.store(endpoint).onRefusal(this::onRefusal).host(), true);
             } catch (RankwireException e) {
                 boolean inUse = e.getCause() instanceof BindException;
                 // Several launchers may be on the endpoint's machine, and the first takes the port.

@@ -73,10 +73,14 @@ class LineBufferTest {
 
     private static byte[] pass(byte[] input, int chunkBytes) throws InterruptedException {
         ByteArrayOutputStream output = new ByteArrayOutputStream();
-        LineBuffer buffer = new LineBuffer("> ", new Destination(), lines -> {
-            assertThat(lines).startsWith('>', ' ').endsWith('\n');
-            output.writeBytes(lines);
-        }, _ -> {});
+        LineBuffer buffer = new LineBuffer(
+                "> ",
+                new Destination(),
+                lines -> {
+                    assertThat(lines).startsWith('>', ' ').endsWith('\n');
+                    output.writeBytes(lines);
+                },
+                _ -> {});
         for (int from = 0; from < input.length; from += chunkBytes) {
             byte[] chunk = Arrays.copyOfRange(input, from, Math.min(input.length, from + chunkBytes));
             buffer.append(chunk, chunk.length);

@@ -121,7 +121,7 @@ public final class Algorithms implements Schedules {
         Call call = Call.allReduce(tensor, op);
         Operands operands = Operands.inPlace(tensor);
         Block block = tensor.storage().block();
-        if (!mapped || tensor.bytes() <= attachmentLimit || block.isOnDevice()) {
+        if (!mapped || tensor.bytes() <= attachmentLimit || block.isOnDevice() || tensor.layout() != null) {
             return new Reduce(this, call, operands, blocking);
         }
         return block.isShared()

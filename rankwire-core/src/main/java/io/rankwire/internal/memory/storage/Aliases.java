@@ -133,7 +133,7 @@ final class Aliases {
     static @Nullable Claim admit(Claim claim, boolean seeing) {
         LOCK.lock();
         try {
-            Claim writer = findWriter(claim.storage, claim.from, claim.to, seeing);
+            Claim writer = findWriter(claim.storage, claim.from, claim.to, claim.footprint, seeing);
             if (writer == null) {
                 file(claim);
             }
@@ -222,21 +222,22 @@ final class Aliases {
     }
 
     /** Returns a receive into a range by way of another storage, which is pending or which the program has not seen end. */
-    static @Nullable Claim writer(Storage storage, long from, long to, boolean seeing) {
+    static @Nullable Claim writer(Storage storage, long from, long to, @Nullable Footprint footprint, boolean seeing) {
         if (WRITERS.lack(storage)) {
             return null;
         }
         LOCK.lock();
         try {
-            return findWriter(storage, from, to, seeing);
+            return findWriter(storage, from, to, footprint, seeing);
         } finally {
             LOCK.unlock();
         }
     }
 
-    private static @Nullable Claim findWriter(Storage storage, long from, long to, boolean seeing) {
+    private static @Nullable Claim findWriter(
+            Storage storage, long from, long to, @Nullable Footprint footprint, boolean seeing) {
         while (true) {
-            Claim writer = find(WRITERS, storage, from, to, claim -> !claim.seen || isPending(claim));
+            Claim writer = find(WRITERS, storage, from, to, footprint, claim -> !claim.seen || isPending(claim));
             if (writer == null || isPending(writer) || !seeing) {
                 return writer;
             }
@@ -252,18 +253,18 @@ final class Aliases {
     }
 
     /** Returns a pending send of a range by way of another storage. */
-    static @Nullable Claim reader(Storage storage, long from, long to) {
-        return findLocked(READERS, storage, from, to, _ -> true);
+    static @Nullable Claim reader(Storage storage, long from, long to, @Nullable Footprint footprint) {
+        return findLocked(READERS, storage, from, to, footprint, _ -> true);
     }
 
     /** Returns a failed receive into a range by way of another storage, whose error the program has not been given. */
-    static @Nullable Claim unreportedFailure(Storage storage, long from, long to) {
-        return findLocked(WRITERS, storage, from, to, claim -> claim.error != null && !claim.reported);
+    static @Nullable Claim unreportedFailure(Storage storage, long from, long to, @Nullable Footprint footprint) {
+        return findLocked(WRITERS, storage, from, to, footprint, claim -> claim.error != null && !claim.reported);
     }
 
     /** Throws the error of an {@link #unreportedFailure}. */
-    static void throwUnreported(Storage storage, long from, long to) {
-        Claim failed = unreportedFailure(storage, from, to);
+    static void throwUnreported(Storage storage, long from, long to, @Nullable Footprint footprint) {
+        Claim failed = unreportedFailure(storage, from, to, footprint);
         Failure error = failed == null ? null : failed.error;
         if (failed != null && error != null) {
             failed.markReported();
@@ -272,25 +273,27 @@ final class Aliases {
         }
     }
 
-    private static @Nullable Claim findLocked(Trees trees, Storage storage, long from, long to, Predicate<Claim> test) {
+    private static @Nullable Claim findLocked(
+            Trees trees, Storage storage, long from, long to, @Nullable Footprint footprint, Predicate<Claim> test) {
         if (trees.lack(storage)) {
             return null;
         }
         LOCK.lock();
         try {
-            return find(trees, storage, from, to, test);
+            return find(trees, storage, from, to, footprint, test);
         } finally {
             LOCK.unlock();
         }
     }
 
-    private static @Nullable Claim find(Trees trees, Storage storage, long from, long to, Predicate<Claim> test) {
+    private static @Nullable Claim find(
+            Trees trees, Storage storage, long from, long to, @Nullable Footprint footprint, Predicate<Claim> test) {
         if (trees.lack(storage) || from >= to) {
             return null;
         }
         Predicate<Entry> wanted = entry -> {
             Claim claim = entry.claim();
-            return claim != null && overlaps(claim, storage, from, to) && test.test(claim);
+            return claim != null && overlaps(claim, storage, from, to, footprint) && test.test(claim);
         };
         long origin = storage.origin();
         Entry found = trees.at(origin).overlap(origin + from, origin + to, wanted);
@@ -310,15 +313,18 @@ final class Aliases {
     }
 
     /** Memory that has been freed is not the same as what has its address now. */
-    private static boolean overlaps(Claim claim, Storage storage, long from, long to) {
+    private static boolean overlaps(Claim claim, Storage storage, long from, long to, @Nullable Footprint footprint) {
         MemorySegment theirs = claim.storage.block().memory();
         if (claim.storage.equals(storage)
                 || !(isPending(claim) ? theirs.scope().isAlive() : claim.storage.isUsable())) {
             return false;
         }
-        return theirs.isNative()
+        boolean boundsOverlap = theirs.isNative()
                 || theirs.asSlice(claim.from, claim.to - claim.from)
                         .asOverlappingSlice(storage.block().memory().asSlice(from, to - from))
                         .isPresent();
+        long shift = storage.block().address() - claim.storage.block().address();
+        return boundsOverlap
+                && Footprint.overlap(claim.from, claim.to, claim.footprint, from + shift, to + shift, footprint);
     }
 }

@@ -4,6 +4,7 @@ import io.rankwire.internal.os.MissingPages;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Elements;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /** Copies between a tensor and a wrapped array. Arrays of bytes and shorts carry bits; the others carry values. */
 public final class ArrayCopy {
@@ -11,6 +12,11 @@ public final class ArrayCopy {
 
     public static void toTensor(Region array, int arrayIndex, Region tensor, long flatIndex, int length) {
         Datatype arrayType = elementType(array, tensor);
+        if (tensor.layout() != null) {
+            array.checkRun(arrayIndex, length);
+            throughPacked(array, arrayIndex, tensor, flatIndex, length, true);
+            return;
+        }
         try (Access from = array.read(arrayIndex, length);
                 Access to = tensor.write(flatIndex, length)) {
             copy(from, arrayType, to, tensor.dtype(), length);
@@ -20,9 +26,37 @@ public final class ArrayCopy {
 
     public static void toArray(Region tensor, long flatIndex, Region array, int arrayIndex, int length) {
         Datatype arrayType = elementType(array, tensor);
+        if (tensor.layout() != null) {
+            array.checkRun(arrayIndex, length);
+            throughPacked(array, arrayIndex, tensor, flatIndex, length, false);
+            return;
+        }
         try (Access to = array.write(arrayIndex, length);
                 Access from = tensor.read(flatIndex, length)) {
             copy(from, tensor.dtype(), to, arrayType, length);
+        }
+    }
+
+    /** Copies to or from a strided tensor by way of a contiguous one. */
+    private static void throughPacked(
+            Region array, int arrayIndex, Region tensor, long flatIndex, int length, boolean toTensor) {
+        List<Region> views = Views.cover(tensor, flatIndex, length);
+        Region packed = Region.allocate(tensor.dtype(), new long[] {length});
+        try {
+            if (toTensor) {
+                toTensor(array, arrayIndex, packed, 0, length);
+            }
+            long done = 0;
+            for (Region view : views) {
+                Region part = Views.slice(packed, done, done + view.count());
+                (toTensor ? view : part).copyFrom(toTensor ? part : view);
+                done += view.count();
+            }
+            if (!toTensor) {
+                toArray(packed, 0, array, arrayIndex, length);
+            }
+        } finally {
+            packed.storage().close();
         }
     }
 

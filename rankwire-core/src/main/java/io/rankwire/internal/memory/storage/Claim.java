@@ -56,10 +56,11 @@ public final class Claim extends Range<Claim> {
         this.blocking = blocking;
     }
 
-    void begin(Storage storage, Owner owner, long from, long to) {
+    void begin(Storage storage, Owner owner, Region region) {
         this.storage = storage;
-        this.from = from;
-        this.to = to;
+        this.from = region.offset();
+        this.to = region.end();
+        this.footprint = region.footprint();
         this.owner = owner;
         seen = false;
         reported = false;

@@ -1,10 +1,32 @@
 package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.error.Failure;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The errors that failed receives left in a storage's bytes. Guarded by the storage's lock. */
 final class Faults {
+    /** The bytes of a view, by their places in the storage. */
+    private record Area(long origin, Footprint footprint) {
+        static Area of(long from, long to, @Nullable Footprint footprint) {
+            return new Area(from, footprint != null ? footprint : Footprint.run(to - from));
+        }
+
+        long next(long position) {
+            long next = footprint.next(Math.max(0, position - origin));
+            return next == Footprint.NONE ? next : origin + next;
+        }
+
+        /** Returns the position, or the end of the run if one holds it. */
+        long skip(long position) {
+            return position != Footprint.NONE && next(position) == position
+                    ? origin + footprint.endOfRun(position - origin)
+                    : position;
+        }
+    }
+
+    /** The bytes of its area that lie within its range and in none of its holes. */
     private static final class Fault extends Range<Fault> {
         final Claim claim;
         final Failure error;
@@ -12,11 +34,37 @@ final class Faults {
         /** The bytes are partly new, so they stay unreadable until overwritten. Otherwise one report is enough. */
         final boolean torn;
 
-        Fault(long from, long to, Claim claim, Failure error, boolean torn) {
+        final Area area;
+
+        /** The strided views that have been overwritten since. A contiguous one splits the range instead. */
+        final List<Area> holes = new ArrayList<>(0);
+
+        Fault(long from, long to, Claim claim, Failure error, boolean torn, Area area) {
             super(from, to);
             this.claim = claim;
             this.error = error;
             this.torn = torn;
+            this.area = area;
+        }
+
+        Fault part(long start, long end) {
+            Fault part = new Fault(start, end, claim, error, torn, area);
+            part.holes.addAll(holes);
+            return part;
+        }
+
+        boolean touches(Area other) {
+            for (long position = Math.max(from, other.origin); position < to; ) {
+                long next = other.next(area.next(position));
+                for (Area hole : holes) {
+                    next = hole.skip(next);
+                }
+                if (next == position) {
+                    return true;
+                }
+                position = next;
+            }
+            return false;
         }
     }
 
@@ -28,18 +76,24 @@ final class Faults {
 
     void add(Claim claim, Failure error, boolean torn) {
         if (torn) {
-            clear(claim.from, claim.to);
+            clear(claim.from, claim.to, claim.footprint);
         } else {
             dropReported(claim.from, claim.to);
         }
-        faults.add(new Fault(claim.from, claim.to, claim, error, torn));
+        faults.add(new Fault(claim.from, claim.to, claim, error, torn, Area.of(claim.from, claim.to, claim.footprint)));
+    }
+
+    private List<Fault> within(long from, long to, @Nullable Footprint footprint) {
+        List<Fault> found = faults.overlaps(from, to);
+        found.removeIf(fault -> !fault.touches(Area.of(from, to, footprint)));
+        return found;
     }
 
     /** Returns the error that touching these bytes throws, which counts as reporting it. */
     @Nullable
-    Failure report(long from, long to, boolean evenIfReported) {
+    Failure report(long from, long to, @Nullable Footprint footprint, boolean evenIfReported) {
         dropReported(from, to);
-        for (Fault fault : faults.overlaps(from, to)) {
+        for (Fault fault : within(from, to, footprint)) {
             if (evenIfReported || !fault.claim.reported) {
                 fault.claim.reported = true;
                 return fault.error;
@@ -49,21 +103,28 @@ final class Faults {
     }
 
     @Nullable
-    Failure peek(long from, long to) {
+    Failure peek(long from, long to, @Nullable Footprint footprint) {
         dropReported(from, to);
-        Fault fault = faults.overlap(from, to);
-        return fault == null ? null : fault.error;
+        List<Fault> found = within(from, to, footprint);
+        return found.isEmpty() ? null : found.getFirst().error;
     }
 
-    void clear(long from, long to) {
-        for (Fault fault : faults.overlaps(from, to)) {
+    void clear(long from, long to, @Nullable Footprint footprint) {
+        for (Fault fault : within(from, to, footprint)) {
             faults.remove(fault);
-            if (fault.from < from) {
-                faults.add(new Fault(fault.from, from, fault.claim, fault.error, fault.torn));
+            if (footprint == null) {
+                keep(fault.part(fault.from, from));
+                keep(fault.part(to, fault.to));
+            } else {
+                fault.holes.add(new Area(from, footprint));
+                keep(fault);
             }
-            if (to < fault.to) {
-                faults.add(new Fault(to, fault.to, fault.claim, fault.error, fault.torn));
-            }
+        }
+    }
+
+    private void keep(Fault fault) {
+        if (fault.touches(fault.area)) {
+            faults.add(fault);
         }
     }
 

@@ -7,6 +7,10 @@ abstract class Range<T extends Range<T>> {
     long from;
     long to;
 
+    /** Which of those bytes, if not all. */
+    @Nullable
+    Footprint footprint;
+
     @Nullable
     T left;
 

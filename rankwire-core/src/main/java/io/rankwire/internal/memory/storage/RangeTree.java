@@ -41,6 +41,20 @@ final class RangeTree<T extends Range<T>> {
         return node;
     }
 
+    /** Like {@link #overlap(long, long)}, but minds the gaps on both sides. */
+    @Nullable
+    T exactOverlap(long from, long to, @Nullable Footprint footprint) {
+        T found = overlap(from, to);
+        return found == null || (footprint == null && found.footprint == null)
+                ? found
+                : searchExactly(from, to, footprint);
+    }
+
+    private @Nullable T searchExactly(long from, long to, @Nullable Footprint footprint) {
+        return search(
+                root, from, to, range -> Footprint.overlap(range.from, range.to, range.footprint, from, to, footprint));
+    }
+
     /** Returns any range that shares a byte with the given one, and passes a test. */
     @Nullable
     T overlap(long from, long to, Predicate<T> test) {

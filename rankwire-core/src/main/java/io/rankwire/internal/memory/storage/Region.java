@@ -1,18 +1,40 @@
 package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.memory.allocation.Allocator;
+import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.allocation.DeviceBlocks;
-import io.rankwire.internal.os.MissingPages;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Elements;
 import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** A byte range of a storage, seen as elements of a dtype in a shape. Nobody changes the shape array. */
+/**
+ * Bytes of a storage, seen as elements of a dtype in a shape. Nobody changes the arrays.
+ *
+ * @param offset where the first element lies, before which there is no other
+ * @param bytes the size of the elements, without any gaps between them
+ * @param viewStrides those that {@link Views} gave it, in elements; null stands for row-major ones
+ * @param layout null if it is contiguous
+ */
 @SuppressWarnings("ArrayRecordComponent")
-public record Region(Storage storage, long offset, long bytes, Datatype dtype, long[] shape) {
+public record Region(
+        Storage storage,
+        long offset,
+        long bytes,
+        Datatype dtype,
+        long[] shape,
+        long @Nullable [] viewStrides,
+        @Nullable Layout layout) {
+    private static final long PATTERN_BYTES = 16 << 10;
+
+    /** Creates a contiguous one. */
+    public Region(Storage storage, long offset, long bytes, Datatype dtype, long[] shape) {
+        this(storage, offset, bytes, dtype, shape, null, null);
+    }
+
     /** Allocates a region whose bytes are not initialised. */
     public static Region allocate(Datatype dtype, long[] shape) {
         long bytes = Shapes.byteSize(dtype, shape);
@@ -23,50 +45,36 @@ public record Region(Storage storage, long offset, long bytes, Datatype dtype, l
         return bytes / dtype.byteSize();
     }
 
+    /** Returns the place after its last byte. */
     public long end() {
-        return offset + bytes;
+        return offset + (layout == null ? bytes : layout.extent);
     }
 
-    /** Returns the bytes of a region on the host, for a caller that has claimed them. */
+    @Nullable
+    Footprint footprint() {
+        return layout == null ? null : layout.footprint;
+    }
+
+    /** Returns whether it shares a byte with another region of the same storage. */
+    public boolean overlaps(Region other) {
+        return storage.equals(other.storage)
+                && bytes > 0
+                && other.bytes > 0
+                && Footprint.overlap(offset, end(), footprint(), other.offset, other.end(), other.footprint());
+    }
+
+    /** Returns the bytes of a contiguous region on the host, for a caller that has claimed them. */
     public MemorySegment memory() {
         MemorySegment all = storage.block().memory();
         return bytes == all.byteSize() ? all : all.asSlice(offset, bytes);
     }
 
-    public Region reshape(long[] wanted) {
-        storage.checkUsable();
-        long[] resolved = wanted.clone();
-        for (int i = 0; i < resolved.length; i++) {
-            if (resolved[i] == -1) {
-                resolved[i] = 1;
-                long others = Shapes.byteSize(dtype, resolved);
-                resolved[i] = others == 0 ? -1 : bytes / others;
-                break;
-            }
-        }
-        if (Shapes.byteSize(dtype, resolved) != bytes) {
-            throw new IllegalArgumentException(
-                    this + " has " + count() + " elements, so it cannot take the shape " + Arrays.toString(wanted));
-        }
-        return new Region(storage, offset, bytes, dtype, resolved);
+    /** Returns the bytes of any region, for a caller that has claimed them. */
+    public BlockView view() {
+        return new BlockView(storage.block(), offset, layout);
     }
 
-    public Region slice(long from, long to) {
-        storage.checkUsable();
-        if (shape.length == 0) {
-            throw new IllegalArgumentException(this + " is a scalar, so it cannot be sliced; reshape(1) it first");
-        }
-        if (from < 0 || from > to || to > shape[0]) {
-            throw new IllegalArgumentException("slice(" + from + ", " + to + ") does not fit " + this
-                    + "; it needs 0 <= from <= to <= " + shape[0]);
-        }
-        long rowBytes = shape[0] == 0 ? 0 : bytes / shape[0];
-        long[] sliced = shape.clone();
-        sliced[0] = to - from;
-        return new Region(storage, offset + from * rowBytes, (to - from) * rowBytes, dtype, sliced);
-    }
-
-    /** Waits until some elements may be read. */
+    /** Waits until some elements may be read. Of a strided region, that is one at a time. */
     public Access read(long index, long count) {
         Access access = access(index, count, false);
         return storage.block().isOnDevice() ? access.mirrored(true) : access;
@@ -82,6 +90,10 @@ public record Region(Storage storage, long offset, long bytes, Datatype dtype, l
     /** Sets some elements to the same bits. */
     public void fill(long index, long count, long bits) {
         checkWritable();
+        if (layout != null && count > 1) {
+            Views.cover(this, index, count).forEach(part -> part.fillAll(bits));
+            return;
+        }
         try (Access access = access(index, count, true)) {
             if (storage.block().isOnDevice()) {
                 DeviceBlocks.fill(storage.block(), access.from(), access.bytes(), dtype, bits);
@@ -89,6 +101,17 @@ public record Region(Storage storage, long offset, long bytes, Datatype dtype, l
                 Elements.fill(access.memory(), access.offset(), count, dtype, bits);
             }
             access.overwritten();
+        }
+    }
+
+    private void fillAll(long bits) {
+        var pattern = MemorySegment.ofArray(new byte[(int) Math.min(bytes, PATTERN_BYTES)]);
+        Elements.fill(pattern, 0, pattern.byteSize() / dtype.byteSize(), dtype, bits);
+        try (var _ = accessAll(true)) {
+            for (long done = 0; done < bytes; done += PATTERN_BYTES) {
+                BlockView.of(Block.wrap(pattern)).copyTo(0, view(), done, Math.min(PATTERN_BYTES, bytes - done));
+            }
+            storage.overwritten(offset, end(), footprint());
         }
     }
 
@@ -100,16 +123,29 @@ public record Region(Storage storage, long offset, long bytes, Datatype dtype, l
 
     /** Waits, and returns an access with no mirror. */
     Access access(long index, long count, boolean writes) {
+        checkRun(index, count);
+        long position = index * dtype.byteSize();
+        long from = offset + (layout == null ? position : layout.offsetOf(position));
+        return pin(from, count * dtype.byteSize(), null, writes);
+    }
+
+    /** Waits for all the elements, and returns an access to the bytes from the first to the last. */
+    Access accessAll(boolean writes) {
+        return pin(offset, end() - offset, footprint(), writes);
+    }
+
+    void checkRun(long index, long count) {
         if (index < 0 || count < 0 || count > count() - index) {
             throw outside(index, count);
         }
-        long from = offset + index * dtype.byteSize();
-        long length = count * dtype.byteSize();
+    }
+
+    private Access pin(long from, long length, @Nullable Footprint footprint, boolean writes) {
         if (storage.block().isOnDevice()) {
             storage.checkUsable();
             DeviceBlocks.awaitReady(storage.block());
         }
-        storage.pin(from, from + length, writes);
+        storage.pin(from, from + length, footprint, writes);
         return new Access(storage, from, length, null);
     }
 
@@ -125,16 +161,28 @@ public record Region(Storage storage, long offset, long bytes, Datatype dtype, l
                     + "counts must be equal, and the shapes too unless one is one-dimensional");
         }
         checkWritable();
-        try (Access from = other.access(0, count(), false);
-                Access to = access(0, count(), true)) {
-            if (storage.block().isOnDevice() || other.storage.block().isOnDevice()) {
-                DeviceBlocks.copy(other.storage.block(), other.offset, storage.block(), offset, bytes);
+        try (var _ = other.accessAll(false);
+                var _ = accessAll(true)) {
+            if ((layout != null || other.layout != null) && mayAlias(other)) {
+                Block before = other.view().pack(0, bytes);
+                try {
+                    BlockView.of(before).copyTo(0, view(), 0, bytes);
+                } finally {
+                    before.free();
+                }
             } else {
-                MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), bytes);
-                MissingPages.report();
+                other.view().copyTo(0, view(), 0, bytes);
             }
-            to.overwritten();
+            storage.overwritten(offset, end(), footprint());
         }
+    }
+
+    private boolean mayAlias(Region other) {
+        Block mine = storage.block();
+        Block theirs = other.storage.block();
+        return mine.isOnDevice()
+                ? theirs.isOnDevice()
+                : mine.memory().asOverlappingSlice(theirs.memory()).isPresent();
     }
 
     /** Returns a segment that the program may keep. */
@@ -152,9 +200,13 @@ public record Region(Storage storage, long offset, long bytes, Datatype dtype, l
     }
 
     private <T> T handOut(boolean writes, Supplier<T> handle) {
+        if (layout != null) {
+            throw new IllegalStateException(this + " is a view with the strides " + Arrays.toString(viewStrides)
+                    + ", so its elements are not one piece of memory; copy it with contiguous(), or use its base");
+        }
         try (Access access = access(0, count(), writes)) {
             if (writes) {
-                storage.throwUnreported(offset, end());
+                storage.throwUnreported(offset, end(), null);
                 access.overwritten();
             }
             return handle.get();
@@ -163,7 +215,7 @@ public record Region(Storage storage, long offset, long bytes, Datatype dtype, l
 
     /** Describes what is pending on these bytes or wrong with them, if anything. */
     public String state() {
-        return storage.state(offset, end());
+        return storage.state(offset, end(), footprint());
     }
 
     @Override

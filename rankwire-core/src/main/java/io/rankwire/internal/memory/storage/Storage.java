@@ -129,17 +129,20 @@ public final class Storage extends SpinLock {
     }
 
     /**
-     * Takes the lock if the host can read the range at this moment, for a send short enough to need no claim. The caller then
+     * Takes the lock if the host can read a region at this moment and in one piece, for a send short enough to need no claim. The caller then
      * calls {@link #unlock}.
      */
-    public boolean lockIfReadable(long from, long to) {
+    public boolean lockIfReadable(Region region) {
+        long from = region.offset();
+        long to = from + region.bytes();
         lock();
-        if (isUsable()
+        if (region.layout() == null
+                && isUsable()
                 && !block.isForfeited()
                 && !block.isOnDevice()
                 && faults == null
-                && pendingWriter(from, to, false) == null
-                && !(aliased && Aliases.unreportedFailure(this, from, to) != null)) {
+                && pendingWriter(from, to, null, false) == null
+                && !(aliased && Aliases.unreportedFailure(this, from, to, null) != null)) {
             return true;
         }
         unlock();
@@ -147,12 +150,12 @@ public final class Storage extends SpinLock {
     }
 
     /**
-     * Claims a range for an operation. Sends of the same bytes that are still pending get a copy of the old values.
+     * Claims one of its regions for an operation. Sends of the same bytes that are still pending get a copy of the old values.
      *
      * @param reads whether the operation uses the present values
      */
-    public Claim claim(Claim claim, Claim.Owner owner, long from, long to, boolean reads) {
-        claim.begin(this, owner, from, to);
+    public Claim claim(Claim claim, Claim.Owner owner, Region region, boolean reads) {
+        claim.begin(this, owner, region);
         boolean mayWait = claim.blocking;
         while (true) {
             Claim writer;
@@ -161,11 +164,11 @@ public final class Storage extends SpinLock {
             lock();
             try {
                 checkUsable();
-                writer = ownWriter(from, to, mayWait);
+                writer = ownWriter(claim.from, claim.to, claim.footprint, mayWait);
                 if (writer == null && !block.isForfeited()) {
                     writer = admit(claim, reads);
                     claimed = writer == null;
-                    beingSent = claimed && claim.writes && pendingReader(from, to) != null;
+                    beingSent = claimed && claim.writes && pendingReader(claim.from, claim.to, claim.footprint) != null;
                 } else {
                     claimed = false;
                 }
@@ -188,7 +191,7 @@ public final class Storage extends SpinLock {
     /** Adds a claim, unless an alias has a pending receive there, which it then returns. */
     private @Nullable Claim admit(Claim claim, boolean reads) {
         if (reads) {
-            throwFault(claim.from, claim.to, true);
+            throwFault(claim.from, claim.to, claim.footprint, true);
         }
         if (claim.from < claim.to) {
             Claim writer = aliased ? Aliases.admit(claim, claim.blocking) : null;
@@ -249,7 +252,7 @@ public final class Storage extends SpinLock {
         try {
             while (true) {
                 lock();
-                Claim reader = pendingReader(writer.from, writer.to);
+                Claim reader = pendingReader(writer.from, writer.to, writer.footprint);
                 Claim.Owner owner = reader == null ? null : reader.owner;
                 unlock();
                 if (reader == null) {
@@ -287,7 +290,7 @@ public final class Storage extends SpinLock {
                 faults = faults == null ? new Faults() : faults;
                 faults.add(claim, error, wrote);
             } else if (wrote && faults != null) {
-                clearFaults(claim.from, claim.to);
+                clearFaults(claim.from, claim.to, claim.footprint);
             }
         }
         if (claim.blocking && claim.writes && error == null && !claim.isKnownToOthers) {
@@ -297,17 +300,17 @@ public final class Storage extends SpinLock {
     }
 
     /** Waits until the program may touch a range, and keeps the memory until {@link #unpin}. */
-    void pin(long from, long to, boolean writes) {
+    void pin(long from, long to, @Nullable Footprint footprint, boolean writes) {
         while (true) {
             Claim obstacle;
             lock();
             try {
                 checkUsable();
-                obstacle = pendingWriter(from, to, true);
-                obstacle = obstacle == null && writes ? pendingReader(from, to) : obstacle;
+                obstacle = pendingWriter(from, to, footprint, true);
+                obstacle = obstacle == null && writes ? pendingReader(from, to, footprint) : obstacle;
                 if (obstacle == null && !block.isForfeited()) {
                     if (!writes) {
-                        throwFault(from, to, true);
+                        throwFault(from, to, footprint, true);
                     }
                     users++;
                     return;
@@ -324,23 +327,23 @@ public final class Storage extends SpinLock {
         leaveAndUnlock();
     }
 
-    private @Nullable Claim pendingReader(long from, long to) {
-        Claim reader = readers.overlap(from, to);
-        return reader == null && aliased ? Aliases.reader(this, from, to) : reader;
+    private @Nullable Claim pendingReader(long from, long to, @Nullable Footprint footprint) {
+        Claim reader = readers.exactOverlap(from, to, footprint);
+        return reader == null && aliased ? Aliases.reader(this, from, to, footprint) : reader;
     }
 
-    private @Nullable Claim pendingWriter(long from, long to, boolean seeing) {
-        Claim writer = ownWriter(from, to, seeing);
-        return writer == null && aliased ? Aliases.writer(this, from, to, seeing) : writer;
+    private @Nullable Claim pendingWriter(long from, long to, @Nullable Footprint footprint, boolean seeing) {
+        Claim writer = ownWriter(from, to, footprint, seeing);
+        return writer == null && aliased ? Aliases.writer(this, from, to, footprint, seeing) : writer;
     }
 
     /** Drops the ended receives that the program has seen, or is seeing now, and returns one that remains. */
-    private @Nullable Claim ownWriter(long from, long to, boolean seeing) {
-        Claim writer = writers.overlap(from, to);
+    private @Nullable Claim ownWriter(long from, long to, @Nullable Footprint footprint, boolean seeing) {
+        Claim writer = writers.exactOverlap(from, to, footprint);
         while (writer != null && writer.owner == null && (seeing || writer.seen)) {
             writers.remove(writer);
             writer.markSeen();
-            writer = writers.overlap(from, to);
+            writer = writers.exactOverlap(from, to, footprint);
         }
         if (writer != null) {
             writer.isKnownToOthers = true;
@@ -350,41 +353,45 @@ public final class Storage extends SpinLock {
 
     /** Lifts the errors of failed operations from bytes that are known to be sound. */
     public void overwritten(long from, long to) {
+        overwritten(from, to, null);
+    }
+
+    void overwritten(long from, long to, @Nullable Footprint footprint) {
         // The caller's pin took the lock after the last receive into this range ended, so it sees that one's fault.
         if (faults != null) {
             lock();
-            clearFaults(from, to);
+            clearFaults(from, to, footprint);
             unlock();
         }
     }
 
     /** Throws the error of a failed receive into the range, if the program has never been given it. */
-    void throwUnreported(long from, long to) {
+    void throwUnreported(long from, long to, @Nullable Footprint footprint) {
         lock();
         try {
-            throwFault(from, to, false);
+            throwFault(from, to, footprint, false);
         } finally {
             unlock();
         }
     }
 
-    private void clearFaults(long from, long to) {
+    private void clearFaults(long from, long to, @Nullable Footprint footprint) {
         if (faults != null) {
-            faults.clear(from, to);
+            faults.clear(from, to, footprint);
             faults = faults.isEmpty() ? null : faults;
         }
     }
 
-    private void throwFault(long from, long to, boolean evenIfReported) {
+    private void throwFault(long from, long to, @Nullable Footprint footprint, boolean evenIfReported) {
         if (faults != null) {
-            Failure error = faults.report(from, to, evenIfReported);
+            Failure error = faults.report(from, to, footprint, evenIfReported);
             faults = faults.isEmpty() ? null : faults;
             if (error != null) {
                 throw error;
             }
         }
         if (aliased) {
-            Aliases.throwUnreported(this, from, to);
+            Aliases.throwUnreported(this, from, to, footprint);
         }
     }
 
@@ -434,12 +441,12 @@ public final class Storage extends SpinLock {
         }
     }
 
-    String state(long from, long to) {
+    String state(long from, long to, @Nullable Footprint footprint) {
         lock();
-        Claim writer = pendingWriter(from, to, false);
-        Claim claim = writer != null ? writer : pendingReader(from, to);
+        Claim writer = pendingWriter(from, to, footprint, false);
+        Claim claim = writer != null ? writer : pendingReader(from, to, footprint);
         Claim.Owner owner = claim == null ? null : claim.owner;
-        Failure error = faults == null ? null : faults.peek(from, to);
+        Failure error = faults == null ? null : faults.peek(from, to, footprint);
         unlock();
         if (closed) {
             return "closed";

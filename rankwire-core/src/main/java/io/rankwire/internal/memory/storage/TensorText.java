@@ -17,7 +17,7 @@ public final class TensorText {
     }
 
     public static String of(Region region) {
-        try (var _ = region.access(0, region.count(), false)) {
+        try (var _ = region.accessAll(false)) {
             if (region.count() == 0) {
                 return "[]";
             }
