@@ -1,7 +1,8 @@
 /*
  * A double of libcuda.so.1 that keeps the awkward rules. The host cannot touch a device pointer, a call needs the right
  * current context, a stream runs its work later on another thread, pageable copies are synchronous, a free waits for the
- * device, and an IPC handle opens only in another process, which must close it before the owner frees.
+ * device, and an IPC handle opens only in another process, which must close it before the owner frees. Only cuMemAlloc's
+ * memory has such a handle.
  */
 #define _GNU_SOURCE
 #include "double.h"
@@ -25,7 +26,8 @@ struct header {
 struct range {
     char *start; /* inaccessible, unless it is pinned memory */
     size_t bytes;
-    struct header *header; /* followed by the data; NULL for pinned memory */
+    char *data; /* NULL for pinned memory */
+    struct header *header; /* followed by the data; NULL unless it has an IPC handle */
     int device, fd, importer; /* importer is -1 in the owner */
     struct range *next;
 };
@@ -37,7 +39,7 @@ struct handle {
 };
 
 struct work {
-    CUhostFn run;
+    void (*run)(void *);
     void *argument;
     struct work *next;
 };
@@ -201,7 +203,7 @@ static CUstream or_default(CUstream stream) {
 
 int double_stream_device(CUstream stream) { return stream->context->device; }
 
-void double_enqueue(CUstream stream, CUhostFn run, void *argument) {
+void double_enqueue(CUstream stream, void (*run)(void *), void *argument) {
     struct work *work = malloc(sizeof *work);
     *work = (struct work) {run, argument, NULL};
     pthread_mutex_lock(&lock);
@@ -227,9 +229,30 @@ static void await_device(void) {
     }
 }
 
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn run, void *argument) {
+struct condition {
+    _Atomic unsigned *cell;
+    unsigned value;
+};
+
+static void run_wait(void *argument) {
+    struct condition *condition = argument;
+    while (*condition->cell != condition->value) usleep(10 * DELAY_MICROS);
+    free(condition);
+}
+
+/* Only for a word of pinned memory. */
+CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr address, unsigned value, unsigned flags) {
     ENTER_STREAM(stream);
-    double_enqueue(stream, run, argument);
+    REQUIRE(flags == CU_STREAM_WAIT_VALUE_EQ && !double_resolve(address, sizeof value), CUDA_ERROR_INVALID_VALUE);
+    struct condition *condition = malloc(sizeof *condition);
+    *condition = (struct condition) {(_Atomic unsigned *) address, value};
+    double_enqueue(stream, run_wait, condition);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    ENTER_STREAM(stream);
+    *status = (long) stream == double_values[CAPTURING_STREAM] ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return CUDA_SUCCESS;
 }
 
@@ -268,6 +291,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 
 CUresult cuEventQuery(CUevent event) {
     ENTER();
+    REQUIRE(!event->stream || (long) event->stream != double_values[FAULTY_STREAM], CUDA_ERROR_INVALID_HANDLE);
     return event->stream && event->stream->finished < event->position ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
@@ -293,13 +317,13 @@ static struct range find(CUdeviceptr address, size_t bytes) {
 
 char *double_resolve(CUdeviceptr address, size_t bytes) {
     struct range range = find(address, bytes);
-    return range.header ? (char *) range.header + HEADER_BYTES + (address - (CUdeviceptr) range.start) : NULL;
+    return range.data ? range.data + (address - (CUdeviceptr) range.start) : NULL;
 }
 
 static CUdeviceptr add(struct range value) {
     struct range *range = malloc(sizeof *range);
     *range = value;
-    int access = value.header ? PROT_NONE : PROT_READ | PROT_WRITE;
+    int access = value.data ? PROT_NONE : PROT_READ | PROT_WRITE;
     range->start = mmap(NULL, value.bytes + HEADER_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     pthread_mutex_lock(&lock);
     range->next = ranges;
@@ -316,8 +340,10 @@ static void drop(char *start) {
     *link = range->next;
     pthread_mutex_unlock(&lock);
     munmap(range->start, range->bytes + HEADER_BYTES);
-    munmap(range->header, HEADER_BYTES + range->bytes);
-    close(range->fd);
+    if (range->header) {
+        munmap(range->header, HEADER_BYTES + range->bytes);
+        close(range->fd);
+    }
     free(range);
 }
 
@@ -350,15 +376,33 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes) {
     struct header *header = map(fd, bytes);
     header->serial = ++serials;
     memset((char *) header + HEADER_BYTES, 0xA5, bytes < GARBAGE_BYTES ? bytes : GARBAGE_BYTES);
-    *address = add((struct range) {NULL, bytes, header, CURRENT->device, fd, -1, NULL});
+    *address = add((struct range) {NULL, bytes, (char *) header + HEADER_BYTES, header, CURRENT->device, fd, -1, NULL});
+    return CUDA_SUCCESS;
+}
+
+/* Makes some of the caller's memory a GPU's, until doubleDisown. That is how PyTorch's double gets tensors there. */
+CUdeviceptr doubleAdopt(void *memory, size_t bytes, int device) {
+    return add((struct range) {NULL, bytes, memory, NULL, device, -1, -1, NULL});
+}
+
+void doubleDisown(CUdeviceptr address) { drop((char *) address); }
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
+    ENTER_STREAM(stream);
+    *address = doubleAdopt(malloc(bytes), bytes, CURRENT->device);
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
     ENTER();
     struct range range = find(address, 1);
-    REQUIRE(range.header && range.importer < 0 && (CUdeviceptr) range.start == address, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(range.data && range.importer < 0 && (CUdeviceptr) range.start == address, CUDA_ERROR_INVALID_VALUE);
     await_device();
+    if (!range.header) {
+        doubleDisown(address);
+        free(range.data);
+        return CUDA_SUCCESS;
+    }
     for (int i = 0; i < IMPORTERS; i++) {
         int pid = range.header->importers[i];
         if (pid && kill(pid, 0) == 0) VIOLATION("memory was freed while process %d had it mapped", pid);
@@ -372,23 +416,15 @@ CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
     ENTER();
     REQUIRE(flags <= CU_MEMHOSTALLOC_PORTABLE, CUDA_ERROR_INVALID_VALUE);
     await_device();
-    *address = (void *) add((struct range) {NULL, bytes, NULL, CURRENT->device, -1, -1, NULL});
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address) {
-    ENTER();
-    struct range range = find(address, 1);
-    REQUIRE(range.header, CUDA_ERROR_INVALID_VALUE);
-    *base = (CUdeviceptr) range.start;
-    *bytes = range.bytes;
+    *address = (void *) add((struct range) {NULL, bytes, NULL, NULL, CURRENT->device, -1, -1, NULL});
     return CUDA_SUCCESS;
 }
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr address) {
+    REQUIRE(!double_values[STICKY_ERROR], CUDA_ERROR_ILLEGAL_ADDRESS);
     struct range range = find(address, 1);
     REQUIRE(range.start, CUDA_ERROR_INVALID_VALUE);
-    int type = range.header ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    int type = range.data ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
     *(int *) data = attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ? type : range.device;
     return CUDA_SUCCESS;
 }
@@ -418,7 +454,7 @@ static CUresult start_copy(struct copy value, CUstream stream) {
     int counter = DEVICE_TO_DEVICE_BYTES;
     if (!value.to_device || !value.from_device) {
         struct range host = find(value.to_device ? value.from : value.to, value.bytes);
-        REQUIRE(!host.header, CUDA_ERROR_INVALID_VALUE);
+        REQUIRE(!host.data, CUDA_ERROR_INVALID_VALUE);
         counter = host.start ? PINNED_BYTES : PAGEABLE_BYTES;
     } else if (value.to < value.from + value.bytes && value.from < value.to + value.bytes) {
         VIOLATION("a copy's ranges overlap");
@@ -449,6 +485,7 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *result, CUdeviceptr address) {
     ENTER();
     struct range range = find(address, 1);
     REQUIRE(range.header && range.importer < 0 && (CUdeviceptr) range.start == address, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(!double_values[REFUSE_EXPORT], CUDA_ERROR_OUT_OF_MEMORY);
     struct handle handle = {getpid(), range.fd, range.header->serial, range.bytes};
     /* At the end, so that a handle which was passed in part fails. */
     memset(result, 0, sizeof *result);
@@ -473,7 +510,7 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle given, unsig
     for (int none = 0; !atomic_compare_exchange_strong(&header->importers[slot], &none, getpid()); none = 0) {
         if (++slot == IMPORTERS) VIOLATION("a handle is opened again and again");
     }
-    *address = add((struct range) {NULL, handle.bytes, header, CURRENT->device, fd, slot, NULL});
+    *address = add((struct range) {NULL, handle.bytes, (char *) header + HEADER_BYTES, header, CURRENT->device, fd, slot, NULL});
     double_values[IPC_OPENS]++;
     double_values[IPC_MAPPINGS]++;
     if (double_values[STALL_IPC] > 0) double_values[STALL_IPC]++;

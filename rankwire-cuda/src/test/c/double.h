@@ -16,6 +16,7 @@ enum {
     STALL_IPC,
     LOSE_NCCL_SENDS,
     FAIL_NCCL_INITS,
+    NCCL_INITS, STALL_NCCL_ABORTS, REFUSE_EXPORT, FAULTY_STREAM, CAPTURING_STREAM,
     VALUE_COUNT
 };
 extern _Atomic long double_values[VALUE_COUNT];
@@ -25,4 +26,4 @@ int double_current_device(void);
 int double_stream_device(CUstream stream);
 /* Returns where the double keeps a range of device memory, or NULL. */
 char *double_resolve(CUdeviceptr address, size_t bytes);
-void double_enqueue(CUstream stream, CUhostFn run, void *argument);
+void double_enqueue(CUstream stream, void (*run)(void *), void *argument);

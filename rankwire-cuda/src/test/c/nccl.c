@@ -2,7 +2,8 @@
  * A double of libnccl.so.2 that keeps the awkward rules. Transfers match in order, without tags, and their sizes must agree.
  * An unmatched one blocks its stream, and a lost peer is never noticed. A direction connects at its first use, for which
  * both ranks must have grouped alike. A call only starts the work, which reaches the stream when the communicator has
- * settled. An aborted kernel leaves garbage. Groups belong to a thread, and two ranks cannot share a GPU.
+ * settled. An aborted kernel leaves garbage, and an abort may block. Floats are rounded at each step, and an average scales
+ * them first. Groups belong to a thread, and two ranks cannot share a GPU.
  */
 #define _GNU_SOURCE
 #include "double.h"
@@ -176,13 +177,23 @@ static long load_integer(const char *at, long type) {
 #define COMBINE(a, b, op) ((op) == ncclProd ? (a) * (b) : (op) == ncclMax ? ((a) > (b) ? (a) : (b)) \
                            : (op) == ncclMin ? ((a) < (b) ? (a) : (b)) : (a) + (b))
 
+static double rounded(double value, long type) {
+    _Alignas(double) char cell[sizeof value];
+    store_float(cell, type, value);
+    return load_float(cell, type);
+}
+
 static void reduce(char *out, const char *parts, int size, struct signature call) {
     size_t width = WIDTHS[call.type], bytes = call.count * width;
+    double factor = call.op == ncclAvg && call.type >= ncclFloat16 ? rounded(1.0 / size, call.type) : 1;
     for (size_t at = 0; at < bytes; at += width) {
         if (call.type >= ncclFloat16) {
-            double result = load_float(parts + at, call.type);
-            for (int i = 1; i < size; i++) result = COMBINE(result, load_float(parts + i * bytes + at, call.type), call.op);
-            store_float(out + at, call.type, call.op == ncclAvg ? result / size : result);
+            double result = 0;
+            for (int i = 0; i < size; i++) {
+                double next = rounded(load_float(parts + i * bytes + at, call.type) * factor, call.type);
+                result = i == 0 ? next : rounded(COMBINE(result, next, call.op), call.type);
+            }
+            store_float(out + at, call.type, result);
         } else {
             long result = load_integer(parts + at, call.type);
             for (int i = 1; i < size; i++) result = COMBINE(result, load_integer(parts + i * bytes + at, call.type), call.op);
@@ -288,6 +299,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *result, int size, ncclUniqueId i
     }
     if (config->blocking != 0) VIOLATION("a blocking communicator cannot be aborted safely");
     if (double_current_device() < 0) VIOLATION("a communicator was made without a current context");
+    double_values[NCCL_INITS]++;
     if (take(FAIL_NCCL_INITS)) return ncclSystemError;
     int fd = open(id.internal + NCCL_UNIQUE_ID_BYTES / 2, O_RDWR | O_CLOEXEC);
     if (fd < 0) return ncclSystemError;
@@ -342,13 +354,13 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
     return ncclSuccess;
 }
 
-/* The kernel is left to notice, as the caller must synchronise with the stream in any case. */
+/* Any thread may call it. The kernel is left to notice, as the caller must synchronise with the stream in any case. */
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
-    enter(comm);
-    comm->aborted = 1;
+    double_values[NCCL_COMMUNICATORS]--;
+    if (atomic_exchange(&comm->aborted, 1)) VIOLATION("a communicator was aborted twice");
+    while (double_values[STALL_NCCL_ABORTS] > 0) usleep(10 * NAP_MICROS);
     if (!comm->running) munmap(comm->shared, sizeof(struct shared));
     close(comm->fd);
-    double_values[NCCL_COMMUNICATORS]--;
     return ncclSuccess;
 }
 

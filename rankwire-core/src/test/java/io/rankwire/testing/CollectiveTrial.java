@@ -40,6 +40,7 @@ public final class CollectiveTrial {
     private final boolean inPlace;
     private final List<Runnable> checks = new ArrayList<>();
     private String call = "";
+    private boolean roundsEachStep;
 
     private CollectiveTrial(ProcessGroup group, long seed, int maxCount, UnaryOperator<Tensor> placement) {
         this.placement = placement;
@@ -64,9 +65,21 @@ public final class CollectiveTrial {
     /** Runs trials on what a function makes of each tensor, such as a copy on a GPU. */
     public static void run(
             ProcessGroup group, long firstSeed, int trials, int maxCount, UnaryOperator<Tensor> placement) {
+        run(group, firstSeed, trials, maxCount, placement, false);
+    }
+
+    /** If it rounds each step, as NCCL does, a sum or an average of floats may be off by as much as that allows. */
+    public static void run(
+            ProcessGroup group,
+            long firstSeed,
+            int trials,
+            int maxCount,
+            UnaryOperator<Tensor> placement,
+            boolean roundsEachStep) {
         List<Runnable> pending = new ArrayList<>();
         for (long seed = firstSeed; seed < firstSeed + trials; seed++) {
             CollectiveTrial trial = new CollectiveTrial(group, seed, maxCount, placement);
+            trial.roundsEachStep = roundsEachStep;
             Request request = trial.start();
             pending.add(() -> {
                 request.await();
@@ -104,7 +117,11 @@ public final class CollectiveTrial {
         ReduceOp op = operator();
         call = (toAll ? "allReduce " : "reduce ") + op;
         Tensor t = tensor(values(rank, 0, count));
-        expect(t, toAll || rank == root ? reduced(op, 0) : values(rank, 0, count));
+        if (toAll || rank == root) {
+            expectReduced(t, op, 0);
+        } else {
+            expect(t, values(rank, 0, count));
+        }
         return toAll ? group.allReduceAsync(t, op) : group.reduceAsync(t, op, root);
     }
 
@@ -113,7 +130,7 @@ public final class CollectiveTrial {
         call = "reduceScatter " + op;
         Tensor send = input(joined(part -> values(rank, part, count)), !inPlace);
         Tensor recv = inPlace ? send.slice((long) rank * count, (rank + 1L) * count) : tensor(values(-1, 0, count));
-        expect(recv, reduced(op, rank));
+        expectReduced(recv, op, rank);
         return group.reduceScatterAsync(recv, send, op);
     }
 
@@ -266,6 +283,30 @@ public final class CollectiveTrial {
             expect(input, bytes);
         }
         return input;
+    }
+
+    private void expectReduced(Tensor tensor, ReduceOp op, int part) {
+        int precisionBits = switch (dtype) {
+            case BFLOAT16 -> op == ReduceOp.AVG || op == ReduceOp.SUM ? 8 : 0;
+            case FLOAT16 -> op == ReduceOp.AVG || op == ReduceOp.SUM ? 11 : 0;
+            case FLOAT32 -> op == ReduceOp.AVG ? 24 : 0;
+            case FLOAT64 -> op == ReduceOp.AVG ? 53 : 0;
+            default -> 0;
+        };
+        if (!roundsEachStep || precisionBits == 0) {
+            expect(tensor, reduced(op, part));
+            return;
+        }
+        // Each addition is rounded, and so are the factor, the products and the reference.
+        double largest = op == ReduceOp.AVG ? 255 : 255.0 * size;
+        double tolerance = Math.scalb((size + 2) * largest, -precisionBits);
+        double[] exact = view(reduced(op, part)).toDoubleArray();
+        checks.add(() -> {
+            double[] found = tensor.toDoubleArray();
+            assertThat(IntStream.range(0, count).filter(i -> !(Math.abs(found[i] - exact[i]) <= tolerance)))
+                    .as("wrong elements of %s after %s on rank %d of %d, seed %d", tensor, call, rank, size, seed)
+                    .isEmpty();
+        });
     }
 
     private void expect(Tensor tensor, byte[] bytes) {

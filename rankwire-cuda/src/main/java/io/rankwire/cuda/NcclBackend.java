@@ -3,11 +3,15 @@ package io.rankwire.cuda;
 import io.rankwire.cuda.nccl.NcclMover;
 import io.rankwire.internal.backend.Backend;
 import io.rankwire.internal.backend.Session;
-import io.rankwire.internal.bootstrap.Bootstrap;
 import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.runtime.Embedder;
 import io.rankwire.internal.runtime.World;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** The default backend, with NCCL to move what is on the GPUs. */
 public final class NcclBackend implements Backend {
@@ -24,9 +28,24 @@ public final class NcclBackend implements Backend {
         try {
             checkLibraries();
         } catch (Failure e) {
-            throw Bootstrap.excuse(settings, e);
+            tellPeers(settings, e);
+            throw e;
         }
         return sessions(List.of(World.join(settings)), settings).getFirst();
+    }
+
+    /** Joins only to abort. It waits like any rank, since the others may spend many seconds in starting their drivers. */
+    private static void tellPeers(Settings settings, Failure reason) {
+        CompletableFuture<Void> warning = CompletableFuture.runAsync(
+                () -> Warnings.log(reason.getMessage() + ". This rank waits for the others, only to tell them"),
+                CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS));
+        try {
+            World.join(settings).abort(reason);
+        } catch (Failure e) {
+            reason.addSuppressed(e);
+        } finally {
+            warning.cancel(false);
+        }
     }
 
     @Override
@@ -46,9 +65,14 @@ public final class NcclBackend implements Backend {
         }
     }
 
+    /** A host program such as Python may have changed the variables that NCCL reads since the JVM took its copy. */
+    private static Map<String, String> environment() {
+        return Embedder.HOST.isBound() ? Embedder.HOST.get().environment() : System.getenv();
+    }
+
     /** NCCL lets this variable override a communicator's configuration. */
     private static void refuseBlocking() {
-        String value = System.getenv("NCCL_COMM_BLOCKING");
+        String value = environment().get("NCCL_COMM_BLOCKING");
         if (value != null && !value.isBlank() && !value.strip().equals("0")) {
             throw new Failure(
                     "NCCL_COMM_BLOCKING is \"" + value
@@ -60,7 +84,7 @@ public final class NcclBackend implements Backend {
     private static List<Session> sessions(List<World> ranks, Settings settings) {
         try {
             boolean mayListen = settings.trustedNetwork()
-                    || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), System.getenv());
+                    || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), environment());
             ranks.forEach(rank ->
                     rank.engine().messages.movers.install(mayListen ? NcclMover::new : NcclMover::withoutSockets));
             return ranks.stream().map(Session::new).toList();

@@ -45,6 +45,14 @@ final class Child implements AutoCloseable {
         return command;
     }
 
+    String output() {
+        try {
+            return Files.readString(output);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
     String assertSuccess() {
         return assertExitCode(0);
     }
@@ -53,11 +61,11 @@ final class Child implements AutoCloseable {
     String assertExitCode(int code) {
         try {
             boolean ended = process.waitFor(Transport.DEADLINE);
-            String text = Files.readString(output);
+            String text = output();
             assertThat(ended).as("whether it ended: %s", text).isTrue();
             assertThat(process.exitValue()).as("the exit code: %s", text).isEqualTo(code);
             return text;
-        } catch (IOException | InterruptedException e) {
+        } catch (InterruptedException e) {
             throw new AssertionError(e);
         } finally {
             close();

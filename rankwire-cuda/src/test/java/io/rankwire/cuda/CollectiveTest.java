@@ -28,10 +28,10 @@ class CollectiveTest {
     @OnEveryRoute
     void everyCollectiveEqualsThePlainReference(Route route) {
         route.run(3, (world, gpu) -> {
-            CollectiveTrial.run(world, 0, 48, 20_000, tensor -> tensor.to(gpu));
+            CollectiveTrial.run(world, 0, 48, 20_000, tensor -> tensor.to(gpu), route == Route.NCCL);
             ProcessGroup pair =
                     world.newGroup(2, 0).orElseGet(() -> world.newGroup(1).orElseThrow());
-            CollectiveTrial.run(pair, 100, 16, 400_000, tensor -> tensor.to(gpu));
+            CollectiveTrial.run(pair, 100, 16, 400_000, tensor -> tensor.to(gpu), route == Route.NCCL);
         });
     }
 
@@ -39,7 +39,29 @@ class CollectiveTest {
     void eachTensorMayBeOnTheHostOrOnTheDevice(Route route) {
         route.run(3, (world, gpu) -> {
             SplittableRandom random = new SplittableRandom(world.rank());
-            CollectiveTrial.run(world, 200, 40, 50_000, tensor -> tensor.to(random.nextInt(4) == 0 ? Device.CPU : gpu));
+            CollectiveTrial.run(
+                    world,
+                    200,
+                    40,
+                    50_000,
+                    tensor -> tensor.to(random.nextInt(4) == 0 ? Device.CPU : gpu),
+                    route == Route.NCCL);
+        });
+    }
+
+    /** On a real GPU this shows whether the double has NCCL's arithmetic. No order of the ranks changes these results. */
+    @Test
+    void ncclScalesAnAverageFirstAndRoundsEachStep() {
+        Route.NCCL.run(3, (world, gpu) -> {
+            Tensor five = Tensor.full(gpu, DType.FLOAT32, world.rank() == 0 ? 5 : 0, 1);
+            world.allReduce(five, ReduceOp.AVG);
+            assertThat((float) five.getDouble(0)).isEqualTo(5 * (1f / 3)).isNotEqualTo(5f / 3);
+            // Some element starts with the 256, and then loses each of the ones.
+            double[] values = {1, 1, 1};
+            values[world.rank()] = 256;
+            Tensor sums = Tensor.zeros(gpu, DType.BFLOAT16, 3).copyFrom(values);
+            world.allReduce(sums, ReduceOp.SUM);
+            assertThat(sums.toDoubleArray()).contains(256);
         });
     }
 
@@ -85,7 +107,7 @@ class CollectiveTest {
         Doubles.require();
         Transport.LOCAL.run(9, options -> options.backend(backend), world -> {
             Device gpu = Device.cuda(world);
-            CollectiveTrial.run(world, 300, 16, 3_000, tensor -> tensor.to(gpu));
+            CollectiveTrial.run(world, 300, 16, 3_000, tensor -> tensor.to(gpu), backend.equals("nccl"));
         });
     }
 

@@ -138,6 +138,26 @@ class DeviceTensorTest {
     }
 
     @Test
+    void aStreamThatIsBeingCapturedIsRefused() {
+        Doubles.require();
+        long stream = Native.context(gpu).newStream();
+        Knob.CAPTURING_STREAM.set(stream);
+        assertThatThrownBy(() -> Tensors.blank(gpu, 1).orderAfter(stream))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining("outside the capture");
+    }
+
+    @Test
+    void aGpuThatHasFailedIsNotTakenForAWrongPointer() {
+        Doubles.require();
+        try (Tensor tensor = Tensors.blank(gpu, 1)) {
+            long pointer = tensor.devicePointer();
+            Knob.STICKY_ERROR.whileSet(() -> assertThatThrownBy(() -> Tensor.wrap(gpu, pointer, DType.INT8, 1))
+                    .hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS"));
+        }
+    }
+
+    @Test
     void runningOutOfMemoryIsAnException() {
         assertThatThrownBy(() -> Tensor.zeros(gpu, DType.INT8, 1L << 44))
                 .isInstanceOf(RankwireException.class)

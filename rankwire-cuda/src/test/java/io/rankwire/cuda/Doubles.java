@@ -26,7 +26,12 @@ final class Doubles {
             Path folder = Path.of(System.getenv("LD_LIBRARY_PATH"));
             String driver = folder.resolve("libcuda.so.1").toString();
             library("cuda.c", "-Wl,-soname,libcuda.so.1", "-o", driver);
-            library("nccl.c", driver, "-o", folder.resolve("libnccl.so.2").toString());
+            library(
+                    "nccl.c",
+                    driver,
+                    "-Wl,-soname,libnccl.so.2",
+                    "-o",
+                    folder.resolve("libnccl.so.2").toString());
             built = true;
         }
     }
@@ -38,7 +43,8 @@ final class Doubles {
     }
 
     private static void library(String source, String... more) {
-        List<String> arguments = new ArrayList<>(List.of("-O2", "-fwrapv", "-shared", "-fPIC", "-pthread"));
+        List<String> arguments =
+                new ArrayList<>(List.of("-O2", "-fwrapv", "-fno-strict-aliasing", "-shared", "-fPIC", "-pthread"));
         arguments.addAll(List.of("-I" + SOURCES, SOURCES.resolve(source).toString()));
         arguments.addAll(List.of(more));
         gcc(arguments).assertSuccess();

@@ -21,6 +21,7 @@ import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -47,6 +48,60 @@ class FailureTest {
             Knob.REFUSE_IPC.whileSet(() -> IntStream.range(0, 2).forEach(seed -> passAndCheck(world, gpu, seed)));
             assertThat(warnings.containing("CUDA_ERROR_PEER_ACCESS_UNSUPPORTED"))
                     .hasSize(world.rank());
+        });
+    }
+
+    @Test
+    void memoryThatCannotBeExportedIsStagedWithOneWarning() {
+        Doubles.require();
+        Route.IPC.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
+            Warnings warnings = Warnings.fromNow();
+            // A size that no other test has left in the pool with a handle.
+            Tensor tensor = Tensors.noise(gpu, 777_777, world.rank());
+            Knob.REFUSE_EXPORT.whileSet(() -> IntStream.range(0, 2).forEach(_ -> Tensors.pass(world, tensor)));
+            Tensors.check(tensor, 0);
+            assertThat(warnings.containing("cuIpcGetMemHandle returned")).hasSize(1 - world.rank());
+        });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"STAGED, 0", "IPC, 0", "IPC, 1", "NCCL, 0", "NCCL, 1"})
+    void aStreamWhoseEventFailsIsNotTakenForFinished(Route route, int failing) {
+        Doubles.require();
+        route.runWithFallbacks(2, Tuning.NO_BUDGET, (world, gpu) -> {
+            Tensor tensor = Tensors.noise(gpu, Tensors.MIB, world.rank());
+            if (world.rank() != failing) {
+                catchThrowable(() -> Tensors.pass(world, tensor));
+                world.barrier();
+                return;
+            }
+            try (var stream = new Native.HeldStream(gpu)) {
+                Knob.FAULTY_STREAM.set(stream.handle);
+                tensor.orderAfter(stream.handle);
+                for (Runnable use : List.<Runnable>of(() -> Tensors.pass(world, tensor), tensor::devicePointer)) {
+                    assertThatThrownBy(use::run)
+                            .hasMessageContaining("cuEventQuery returned CUDA_ERROR_INVALID_HANDLE");
+                }
+            } finally {
+                Knob.FAULTY_STREAM.set(0);
+            }
+            Poll.until("the stream", () -> catchThrowable(() -> tensor.fill(3)) == null);
+            assertThat(tensor.getLong(0)).isEqualTo(3);
+            world.barrier();
+        });
+    }
+
+    @Test
+    void anAbortThatBlocksHoldsUpNeitherItsOperationNorTheNext() {
+        Doubles.require();
+        Route.NCCL.runWithFallbacks(2, Tuning.NO_BUDGET, (world, gpu) -> {
+            passAndCheck(world, gpu, 1);
+            Knob.STALL_NCCL_ABORTS.whileSet(() -> {
+                Knob.FAIL_NCCL_KERNELS.set(world.rank());
+                passAndCheck(world, gpu, 2);
+                assertThat(Knob.NCCL_BYTES.during(() -> passAndCheck(world, gpu, 3)))
+                        .isGreaterThanOrEqualTo(LARGE);
+            });
         });
     }
 
@@ -85,9 +140,15 @@ class FailureTest {
         Doubles.require();
         Route.NCCL.runWithFallbacks(2, Tuning.DEFAULTS, (world, _) -> {
             Device gpu = Device.cuda(0);
-            assertThatThrownBy(() -> world.allReduce(Tensors.blank(gpu, 4), ReduceOp.SUM))
-                    .hasMessageContaining("Duplicate GPU detected");
-            passAndCheck(world, gpu, 1);
+            long inits = Knob.NCCL_INITS.during(() -> {
+                for (int i = 0; i < 3; i++) {
+                    assertThatThrownBy(() -> world.allReduce(Tensors.blank(gpu, 4), ReduceOp.SUM))
+                            .hasMessageContaining("Duplicate GPU detected");
+                    passAndCheck(world, gpu, i);
+                }
+            });
+            assertThat(inits).isOne();
+            Poll.until("the abort", () -> Knob.NCCL_COMMUNICATORS.get() == 0);
         });
     }
 
@@ -272,6 +333,21 @@ class FailureTest {
             Knob.LOSE_NCCL_SENDS.set(world.rank() == 0 ? 1 : 0);
             passAndCheck(world, gpu, 2);
             assertThat(warnings.containing("lost a connection")).hasSize(world.rank() == 0 ? 1 : 0);
+        });
+    }
+
+    @Test
+    void aCommunicatorThatKeepsFailingIsGivenUpOnEveryRank() {
+        Doubles.require();
+        Route.NCCL.runWithFallbacks(2, Tuning.NO_BUDGET, (world, gpu) -> {
+            Knob.FAIL_NCCL_INITS.set(100L * world.rank());
+            long inits = Knob.NCCL_INITS.during(() -> {
+                IntStream.range(0, 5).forEach(seed -> passAndCheck(world, gpu, seed));
+                assertThatThrownBy(() -> world.allReduce(Tensors.blank(gpu, 4), ReduceOp.SUM))
+                        .hasMessageContaining("ncclCommInitRankConfig returned the error 2");
+            });
+            Knob.FAIL_NCCL_INITS.set(0);
+            assertThat(inits).isEqualTo(3);
         });
     }
 

@@ -32,7 +32,15 @@ enum Knob {
     /** How many of the next kernels end having moved nothing, with an asynchronous error some time later. */
     LOSE_NCCL_SENDS,
     /** How many of the next communicators fail with a system error. */
-    FAIL_NCCL_INITS;
+    FAIL_NCCL_INITS,
+    NCCL_INITS,
+    /** Holds back the return from aborts while it is positive. */
+    STALL_NCCL_ABORTS,
+    REFUSE_EXPORT,
+    /** The handle of a stream whose events cannot be queried, although it runs. */
+    FAULTY_STREAM,
+    /** The handle of a stream that is being captured into a graph. */
+    CAPTURING_STREAM;
 
     @SuppressWarnings({"restricted", "EnumOrdinal"})
     private MemorySegment cell() {

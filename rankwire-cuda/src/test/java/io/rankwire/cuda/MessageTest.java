@@ -198,6 +198,48 @@ class MessageTest {
         });
     }
 
+    @Test
+    void memoryWithoutAnIpcHandleGoesFromGpuToGpu() {
+        Route.IPC.run(2, (world, gpu) -> {
+            long pointer = Native.allocateAsync(gpu, LARGE);
+            Tensor tensor = Tensor.wrap(gpu, pointer, DType.INT8, LARGE).copyFrom(Noise.of(LARGE, world.rank()));
+            if (Doubles.IN_USE) {
+                assertThat(Knob.PINNED_BYTES.during(() -> Tensors.pass(world, tensor)))
+                        .isZero();
+            } else {
+                Tensors.pass(world, tensor);
+            }
+            Tensors.check(tensor, 0);
+            Native.context(gpu).call(Driver.FREE, pointer);
+        });
+    }
+
+    @Test
+    void wrapsThatOverlapShareTheirGuardsAndTheirOrder() {
+        Route.THREADS.run(1, (world, gpu) -> {
+            long pointer = Native.context(gpu).get(Driver.ALLOCATE, 48L);
+            Tensor front = Tensor.wrap(gpu, pointer, DType.INT8, 16).fill(1);
+            Tensor middle = Tensor.wrap(gpu, pointer + 8, DType.INT8, 16);
+            Tensor back = Tensor.wrap(gpu, pointer + 32, DType.INT8, 16);
+            Tensor sevens = Tensor.full(gpu, DType.INT8, 7, 16);
+            Request received = world.irecv(back, 0, 1);
+            Request sent;
+            try (var stream = new Native.HeldStream(gpu)) {
+                stream.copy(sevens, front);
+                front.orderAfter(stream.handle);
+                sent = world.isend(middle, 0, 1);
+                assertThat(received.await(Tensors.A_WHILE)).isFalse();
+                assertThatThrownBy(() -> world.isend(Tensor.wrap(gpu, pointer + 40, DType.INT8, 8), 0))
+                        .isInstanceOf(TensorInUseException.class);
+                Tensor.wrap(gpu, pointer + 24, DType.INT8, 8).fill(2);
+            }
+            sent.await();
+            assertThat(Tensor.wrap(gpu, pointer + 32, DType.INT8, 8).toIntArray())
+                    .containsOnly(7);
+            Native.context(gpu).call(Driver.FREE, pointer);
+        });
+    }
+
     @OnEveryRoute
     void aDeadlockIsReported(Route route) {
         route.run(2, Tuning.NO_BUDGET, (world, gpu) -> {
@@ -255,8 +297,10 @@ class MessageTest {
             Tensor sent = Tensors.noise(gpu, MIB, world.rank());
             Tensor received = Tensors.blank(gpu, MIB);
             Tensor summed = Tensor.full(gpu, DType.INT32, 1, 4);
-            // The first transfer may wait for the whole device.
+            // The first of each kind may wait for the whole device.
             world.sendRecv(sent, peer, received, peer);
+            world.allReduce(summed, ReduceOp.SUM);
+            summed.fill(1);
             List<Request> requests;
             try (var late = new Native.HeldStream(gpu)) {
                 try (var early = new Native.HeldStream(gpu)) {

@@ -16,6 +16,7 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Calls of the C library and of the driver that only tests make. */
 @SuppressWarnings("restricted")
@@ -49,24 +50,55 @@ final class Native {
         return ((CudaGpu) DeviceProvider.find().open(device.index())).context;
     }
 
-    /** A stream of the program's own, which stands still until it is released. */
+    /** Returns memory without an IPC handle, like that of PyTorch's expandable segments. */
+    static long allocateAsync(Device device, long bytes) {
+        Context context = context(device);
+        try (var _ = context.enter();
+                Arena arena = Arena.ofConfined()) {
+            MemorySegment address = arena.allocate(JAVA_LONG);
+            var descriptor = FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_LONG);
+            assertThat(driver("cuMemAllocAsync", descriptor, address, bytes, 0L))
+                    .isEqualTo(0);
+            context.call(Driver.STREAM_SYNCHRONIZE, 0L);
+            return address.get(JAVA_LONG, 0);
+        }
+    }
+
+    /**
+     * A stream of the program's own, which stands still until it is released. It waits for a word of pinned memory: a host
+     * function that blocks would do too, but the driver may run those of all streams in turn.
+     */
     static final class HeldStream implements AutoCloseable {
-        private static final FunctionDescriptor ON_SEMAPHORE = FunctionDescriptor.of(JAVA_INT, ADDRESS);
+        private static final int CU_STREAM_WAIT_VALUE_EQ = 1;
+        private static final int WORDS = 1024;
+        private static final AtomicInteger TAKEN = new AtomicInteger();
+
+        /** Pinned once, before any stream is held, since pinning may wait for the whole device. */
+        private static MemorySegment words;
 
         final Context context;
         final long handle;
 
-        private final MemorySegment semaphore = Arena.global().allocate(64, 8);
+        private final MemorySegment released;
 
         HeldStream(Device device) {
             context = context(device);
+            released = takeWord(context);
             handle = context.newStream();
-            call(LIBC, "sem_init", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_INT, JAVA_INT), semaphore, 0, 0);
             try (var _ = context.enter()) {
-                var descriptor = FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS);
-                assertThat(driver("cuLaunchHostFunc", descriptor, handle, LIBC.findOrThrow("sem_wait"), semaphore))
+                var descriptor = FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, JAVA_INT, JAVA_INT);
+                assertThat(driver("cuStreamWaitValue32_v2", descriptor, handle, released, 1, CU_STREAM_WAIT_VALUE_EQ))
                         .isEqualTo(0);
             }
+        }
+
+        private static synchronized MemorySegment takeWord(Context context) {
+            if (words == null) {
+                long bytes = (long) WORDS * Integer.BYTES;
+                long address = context.get(Driver.ALLOCATE_PINNED, bytes, Driver.CU_MEMHOSTALLOC_PORTABLE);
+                words = MemorySegment.ofAddress(address).reinterpret(bytes).fill((byte) 0);
+            }
+            return words.asSlice((long) TAKEN.getAndIncrement() * Integer.BYTES, Integer.BYTES);
         }
 
         void copy(Tensor from, Tensor to) {
@@ -76,7 +108,7 @@ final class Native {
         /** Lets the stream run. */
         @Override
         public void close() {
-            call(LIBC, "sem_post", ON_SEMAPHORE, semaphore);
+            JAVA_INT.varHandle().setVolatile(released, 0L, 1);
             context.call(Driver.STREAM_DESTROY, handle);
         }
     }

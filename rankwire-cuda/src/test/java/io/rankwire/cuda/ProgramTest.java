@@ -3,6 +3,7 @@ package io.rankwire.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.Device;
+import io.rankwire.testing.Poll;
 import io.rankwire.testing.Ports;
 import java.io.File;
 import java.io.IOException;
@@ -123,6 +124,23 @@ class ProgramTest {
                 .contains("the backend \"nccl\" cannot start: cannot load libnccl.so.2", "LD_LIBRARY_PATH");
         Files.writeString(folder.resolve("libcuda.so.1"), "");
         assertThat(failureOf(Map.of("LD_LIBRARY_PATH", path))).contains("cannot load libcuda.so.1", "LD_LIBRARY_PATH");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void aRankWithoutTheDriverTellsAPeerThatComesLate(int lacking) throws IOException {
+        Files.writeString(folder.resolve("libcuda.so.1"), "");
+        Map<String, String> variables = new HashMap<>(Map.of("WORLD_SIZE", "2", "RANKWIRE_BACKEND", "nccl"));
+        variables.putAll(Map.of("MASTER_ADDR", "127.0.0.1", "MASTER_PORT", Integer.toString(Ports.free())));
+        Map<String, String> broken = new HashMap<>(variables);
+        broken.putAll(Map.of("RANK", Integer.toString(lacking), "LD_LIBRARY_PATH", folder.toString()));
+        variables.put("RANK", Integer.toString(1 - lacking));
+        try (Child first = Child.java(classPath, broken, "Ring")) {
+            Poll.until("its warning", () -> first.output().contains("only to tell them"));
+            assertThat(Child.java(classPath, variables, "Ring").assertExitCode(1))
+                    .contains("rank " + lacking, "cannot load libcuda.so.1");
+            assertThat(first.assertExitCode(1)).contains("RankwireException: the backend \"nccl\" cannot start");
+        }
     }
 
     @Test

@@ -3,6 +3,7 @@ package io.rankwire.cuda;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.DType;
 import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
 import io.rankwire.cuda.binding.Driver;
@@ -47,6 +48,21 @@ class RouteTest {
             assertThat(Knob.IPC_OPENS.get() - opens).isLessThan(10);
             Poll.until("the mapping to be closed", () -> Knob.IPC_MAPPINGS.get() == 0);
             world.barrier();
+        });
+    }
+
+    @Test
+    void wrappedMemoryIsNotMappedAgainForEachMessage() {
+        Route.IPC.run(2, (world, gpu) -> {
+            Context context = Native.context(gpu);
+            long pinned = Knob.PINNED_BYTES.get();
+            long opens = Knob.IPC_OPENS.during(() -> IntStream.range(0, 20).forEach(_ -> {
+                long pointer = context.get(Driver.ALLOCATE, (long) Tensors.MIB);
+                Tensors.pass(world, Tensor.wrap(gpu, pointer, DType.INT8, Tensors.MIB));
+                context.call(Driver.FREE, pointer);
+            }));
+            assertThat(opens).isLessThan(5);
+            assertThat(Knob.PINNED_BYTES.get()).isEqualTo(pinned);
         });
     }
 

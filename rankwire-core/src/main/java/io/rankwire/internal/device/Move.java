@@ -9,6 +9,11 @@ import org.jspecify.annotations.Nullable;
  * Used under the engine's lock; no method waits, or throws a {@link DeviceFault}.
  */
 public interface Move {
+    /** Returns whether a sender's move has its ticket, or else a {@link #failure}. Any other has its ticket at once. */
+    default boolean isPrepared() {
+        return true;
+    }
+
     /** Returns up to 512 bytes. */
     byte[] ticket();
 
@@ -21,7 +26,7 @@ public interface Move {
     /** Returns whether it has ended and the GPU writes no more for it. It advances only while this is polled. */
     boolean isOver();
 
-    /** Returns whether the owner of a sender's memory may free it: no kernel reads it, and no peer has it mapped. */
+    /** Returns whether the owner of a sender's memory may free it: nothing on the GPU reads it any more. */
     default boolean hasLetGo() {
         return isOver();
     }

@@ -90,6 +90,18 @@ final class DeviceProtocol implements Protocol {
                 return;
             }
             move = begun;
+            transfers.progress.when(() -> send.isDecided() || begun.isPrepared(), () -> {
+                if (!send.isDecided()) {
+                    start(begun, ticket);
+                }
+            });
+        }
+
+        private void start(Move begun, ByteBuffer ticket) {
+            if (begun.failure() != null) {
+                tell(STOP, NO_TICKET);
+                return;
+            }
             tell(START, begun.ticket());
             begun.start(List.of(ticket));
             transfers.progress.when(begun::isOver, () -> {

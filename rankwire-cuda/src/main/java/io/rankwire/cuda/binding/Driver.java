@@ -23,13 +23,13 @@ public enum Driver {
     ALLOCATE("cuMemAlloc_v2(CUdeviceptr*, size_t)"),
     FREE("cuMemFree_v2(CUdeviceptr)"),
     ALLOCATE_PINNED("cuMemHostAlloc(void**, size_t, unsigned)"),
-    ADDRESS_RANGE("cuMemGetAddressRange_v2(CUdeviceptr*, size_t*, CUdeviceptr)"),
     POINTER_ATTRIBUTE("cuPointerGetAttribute(void*, CUpointer_attribute, CUdeviceptr)"),
     UPLOAD("cuMemcpyHtoDAsync_v2(CUdeviceptr, const void*, size_t, CUstream)"),
     DOWNLOAD("cuMemcpyDtoHAsync_v2(void*, CUdeviceptr, size_t, CUstream)"),
     COPY("cuMemcpyAsync(CUdeviceptr, CUdeviceptr, size_t, CUstream)"),
     STREAM_CREATE("cuStreamCreate(CUstream*, unsigned)"),
     STREAM_SYNCHRONIZE("cuStreamSynchronize(CUstream)"),
+    STREAM_IS_CAPTURING("cuStreamIsCapturing(CUstream, CUstreamCaptureStatus*)"),
     STREAM_DESTROY("cuStreamDestroy_v2(CUstream)"),
     EVENT_CREATE("cuEventCreate(CUevent*, unsigned)"),
     EVENT_RECORD("cuEventRecord(CUevent, CUstream)"),
@@ -40,10 +40,12 @@ public enum Driver {
     IPC_CLOSE("cuIpcCloseMemHandle(CUdeviceptr)");
 
     public static final int CUDA_SUCCESS = 0;
+    public static final int CUDA_ERROR_INVALID_VALUE = 1;
     public static final int CUDA_ERROR_OUT_OF_MEMORY = 2;
     public static final int CUDA_ERROR_NO_DEVICE = 100;
     public static final int CUDA_ERROR_NOT_READY = 600;
     public static final int CU_STREAM_NON_BLOCKING = 1;
+    public static final int CU_STREAM_CAPTURE_STATUS_NONE = 0;
     public static final int CU_EVENT_DISABLE_TIMING = 2;
     public static final int CU_MEMHOSTALLOC_PORTABLE = 1;
     public static final int CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1;

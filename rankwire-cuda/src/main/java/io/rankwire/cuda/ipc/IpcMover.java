@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +31,7 @@ public final class IpcMover implements Mover {
     private final Host host;
     private final Mappings mappings;
     private final Map<Loan, Held> lent = new HashMap<>();
+    private boolean warned;
 
     public IpcMover(Host host) {
         this.host = host;
@@ -47,15 +47,24 @@ public final class IpcMover implements Mover {
 
     @Override
     public @Nullable Move send(int peer, Place source, long bytes) {
+        return ((Allocation) source.memory()).isUsable() ? new Lend(this, peer, source, bytes, mappings.thread) : null;
+    }
+
+    /** Gives out a ticket for pooled memory. */
+    Ticket lend(int peer, Place source) {
         Allocation memory = (Allocation) source.memory();
-        Allocation.Export export = memory.export();
-        if (export == null) {
-            return null;
-        }
+        Ticket ticket = Ticket.of(memory, source.offset());
         memory.hold();
-        Loan loan = new Loan(peer, memory.serial);
-        lent.merge(loan, new Held(memory, 1), (old, _) -> new Held(memory, old.tickets + 1));
-        return new Lend(Ticket.of(memory, export, source.address()), () -> memory.pooled || !lent.containsKey(loan));
+        lent.merge(new Loan(peer, memory.serial), new Held(memory, 1), (old, _) -> new Held(memory, old.tickets + 1));
+        return ticket;
+    }
+
+    void onCannotLend(String reason) {
+        if (!warned) {
+            warned = true;
+            host.warn("a tensor that CUDA IPC cannot move passes through the host, which is slower, and others may: "
+                    + reason);
+        }
     }
 
     @Override
@@ -91,38 +100,5 @@ public final class IpcMover implements Mover {
     @Override
     public boolean close() {
         return mappings.close();
-    }
-
-    /** The sender's part, which is only to name its memory. The pool keeps its own memory for as long as that is lent. */
-    private record Lend(Ticket source, BooleanSupplier mayBeFreed) implements Move {
-        @Override
-        public byte[] ticket() {
-            return source.encode();
-        }
-
-        @Override
-        public void start(List<ByteBuffer> tickets) {
-            // The receiver does the work.
-        }
-
-        @Override
-        public void cancel() {
-            // The engine tells the receiver.
-        }
-
-        @Override
-        public boolean isOver() {
-            return true;
-        }
-
-        @Override
-        public boolean hasLetGo() {
-            return mayBeFreed.getAsBoolean();
-        }
-
-        @Override
-        public @Nullable String failure() {
-            return null;
-        }
     }
 }

@@ -30,7 +30,6 @@ final class Mappings {
         final CompletableFuture<Long> base;
         private final Key key;
         private final boolean local;
-        private final boolean lasting;
         private int users;
         private int tickets;
         private long usedNanos;
@@ -38,15 +37,15 @@ final class Mappings {
         private Mapping(Key key, Ticket ticket, CompletableFuture<Long> base) {
             this.key = key;
             this.local = ticket.isLocal();
-            this.lasting = ticket.lasting();
             this.base = base;
         }
     }
 
+    final ScheduledThreadPoolExecutor thread;
+
     private final Mover.Host host;
     private final Map<Key, Mapping> open = new HashMap<>();
     private final BitSet unreachable = new BitSet();
-    private final ScheduledThreadPoolExecutor thread;
 
     @SuppressWarnings("FutureReturnValueIgnored")
     Mappings(Mover.Host host) {
@@ -99,8 +98,7 @@ final class Mappings {
     /** Ends a use, and returns what the move must wait for before the sender may go on. */
     synchronized CompletableFuture<?> leave(Mapping mapping) {
         mapping.usedNanos = System.nanoTime();
-        boolean kept = mapping.lasting && canReach(mapping.key.peer);
-        return --mapping.users > 0 || kept ? mapping.base : drop(mapping);
+        return --mapping.users > 0 || canReach(mapping.key.peer) ? mapping.base : drop(mapping);
     }
 
     private synchronized void sweep() {

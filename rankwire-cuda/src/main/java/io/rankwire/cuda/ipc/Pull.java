@@ -71,15 +71,20 @@ final class Pull implements Move {
                 if (failure != null) {
                     return true;
                 }
+                target.memory().checkUsable();
                 copied = gpu.startCopy(target.address(), mapping.base.join() + sourceOffset, bytes);
             }
             if (!copied.hasPassed()) {
                 return false;
             }
-            copied.release();
         } catch (DeviceFault e) {
             failure = String.valueOf(e.getMessage());
+            if (copied == null) {
+                return true;
+            }
+            copied.drain();
         }
+        copied.release();
         return true;
     }
 

@@ -1,7 +1,6 @@
 package io.rankwire.cuda.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.rankwire.cuda.binding.Driver;
 import io.rankwire.internal.device.DeviceFault;
@@ -9,7 +8,6 @@ import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.memory.allocation.BlockCache;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayDeque;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -17,10 +15,6 @@ import org.jspecify.annotations.Nullable;
 /** Memory from a {@link Pool}, which serves one tensor after another, or memory that another library owns. */
 public final class Allocation implements DeviceMemory, BlockCache.Entry {
     private static final AtomicLong SERIALS = new AtomicLong();
-
-    /** The IPC handle of the driver's allocation that starts at {@code base}. */
-    @SuppressWarnings("ArrayRecordComponent")
-    public record Export(byte[] handle, long base) {}
 
     /** Tells it from every other of this process, although addresses come back. */
     public final long serial = SERIALS.incrementAndGet();
@@ -32,13 +26,9 @@ public final class Allocation implements DeviceMemory, BlockCache.Entry {
     private final CudaGpu gpu;
     private final long address;
     private final AtomicInteger holds = new AtomicInteger();
-    private final ArrayDeque<Context.Event> programsWork = new ArrayDeque<>(0);
 
-    // How many events have entered that queue, and left it. Written under this object's lock.
-    private final AtomicLong ordered = new AtomicLong();
-    private final AtomicLong passed = new AtomicLong();
-
-    private volatile @Nullable Export export;
+    @SuppressWarnings("VolatileArrayField")
+    private volatile byte @Nullable [] handle;
 
     Allocation(CudaGpu gpu, long address, long capacity, boolean pooled) {
         this.gpu = gpu;
@@ -59,38 +49,36 @@ public final class Allocation implements DeviceMemory, BlockCache.Entry {
 
     @Override
     public void orderAfter(long stream) {
-        Context.Event event = gpu.context.record(stream);
-        synchronized (this) {
-            programsWork.addLast(event);
-            ordered.incrementAndGet();
-        }
+        gpu.programWork.add(stream, address, address + capacity);
     }
 
     @Override
     public long mark() {
-        return ordered.get();
+        return gpu.programWork.mark();
     }
 
     @Override
     public boolean isReady(long mark) {
-        return passed.get() >= mark || pollProgramsWork() >= mark;
+        return gpu.programWork.isOver(address, address + capacity, mark);
     }
 
-    private synchronized long pollProgramsWork() {
-        try {
-            while (!programsWork.isEmpty() && programsWork.getFirst().hasPassed()) {
-                programsWork.removeFirst().release();
-            }
-        } catch (DeviceFault e) {
-            // The context has failed, which the next use of the memory reports.
-            programsWork.clear();
+    /** Returns false if {@link #checkUsable} would throw. */
+    public boolean isUsable() {
+        return gpu.programWork.fault(address, address + capacity) == null;
+    }
+
+    @Override
+    public void checkUsable() {
+        DeviceFault fault = gpu.programWork.fault(address, address + capacity);
+        if (fault != null) {
+            throw fault;
         }
-        passed.set(ordered.get() - programsWork.size());
-        return passed.get();
     }
 
     @Override
     public void copyFrom(long offset, DeviceMemory source, long sourceOffset, long bytes) {
+        checkUsable();
+        source.checkUsable();
         if (bytes > 0) {
             Context.Event copied = gpu.startCopy(address + offset, source.address() + sourceOffset, bytes);
             try {
@@ -127,7 +115,7 @@ public final class Allocation implements DeviceMemory, BlockCache.Entry {
     /** Work that the program ordered before the memory was freed may still be using it. */
     @Override
     public boolean isReusable() {
-        return isReady(mark());
+        return isReady(mark()) && isUsable();
     }
 
     @Override
@@ -135,21 +123,17 @@ public final class Allocation implements DeviceMemory, BlockCache.Entry {
         return holds.get() <= 0;
     }
 
-    /** Returns null for memory that the driver cannot export, such as that of {@code cudaMallocAsync}. */
-    public @Nullable Export export() {
-        if (export != null) {
-            return export;
+    /** Returns the IPC handle of pooled memory. */
+    public byte[] export() {
+        byte[] known = handle;
+        if (known == null) {
+            try (Arena arena = Arena.ofConfined()) {
+                MemorySegment result = arena.allocate(Driver.CU_IPC_HANDLE_SIZE, Long.BYTES);
+                gpu.context.call(Driver.IPC_EXPORT, result, address);
+                known = result.toArray(JAVA_BYTE);
+                handle = known;
+            }
         }
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment size = arena.allocate(JAVA_LONG);
-            MemorySegment handle = arena.allocate(Driver.CU_IPC_HANDLE_SIZE, Long.BYTES);
-            long base = gpu.context.get(Driver.ADDRESS_RANGE, size, address);
-            gpu.context.call(Driver.IPC_EXPORT, handle, base);
-            boolean whole = address + capacity <= base + size.get(JAVA_LONG, 0);
-            export = whole ? new Export(handle.toArray(JAVA_BYTE), base) : null;
-            return export;
-        } catch (DeviceFault e) {
-            return null;
-        }
+        return known;
     }
 }

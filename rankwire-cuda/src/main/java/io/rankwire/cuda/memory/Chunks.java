@@ -53,12 +53,14 @@ final class Chunks {
 
         @Override
         public void download(DeviceMemory source, long offset, int bytes) {
+            source.checkUsable();
             gpu.context.call(Driver.DOWNLOAD, memory, source.address() + offset, (long) bytes, gpu.downloads);
             copied = gpu.context.record(gpu.downloads);
         }
 
         @Override
         public void upload(DeviceMemory target, long offset, int bytes) {
+            target.checkUsable();
             gpu.context.call(Driver.UPLOAD, target.address() + offset, memory, (long) bytes, gpu.uploads);
             copied = gpu.context.record(gpu.uploads);
         }
@@ -91,7 +93,7 @@ final class Chunks {
             try {
                 await();
             } catch (DeviceFault e) {
-                // A context that has failed copies nothing any more.
+                // The copy has stopped all the same, and its user has had an error of its own or has given up.
                 forgetCopy();
             }
             if (pinned) {

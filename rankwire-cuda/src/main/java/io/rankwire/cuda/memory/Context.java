@@ -23,6 +23,7 @@ public final class Context {
     /** A point in a stream. For one thread at a time. */
     public final class Event {
         private final long handle;
+        private long stream;
 
         private Event(long handle) {
             this.handle = handle;
@@ -37,8 +38,18 @@ public final class Context {
             return true;
         }
 
+        /** For a stream of copies, where it is short. Even if it throws, those before the event are not running any more. */
         public void await() {
-            call(Driver.EVENT_SYNCHRONIZE, handle);
+            int result = attempt(Driver.EVENT_SYNCHRONIZE, handle);
+            if (result != Driver.CUDA_SUCCESS) {
+                drain();
+                Driver.EVENT_SYNCHRONIZE.check(result);
+            }
+        }
+
+        /** Waits for its whole stream, as an event's error does not show that the work before it has stopped. */
+        public void drain() {
+            attempt(Driver.STREAM_SYNCHRONIZE, stream);
         }
 
         public void release() {
@@ -79,12 +90,21 @@ public final class Context {
         return get(Driver.STREAM_CREATE, Driver.CU_STREAM_NON_BLOCKING);
     }
 
+    boolean isCapturing(long stream) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment status = arena.allocate(ValueLayout.JAVA_INT);
+            call(Driver.STREAM_IS_CAPTURING, stream, status);
+            return status.get(ValueLayout.JAVA_INT, 0) != Driver.CU_STREAM_CAPTURE_STATUS_NONE;
+        }
+    }
+
     /** Marks the end of what is on a stream now. */
     public Event record(long stream) {
         Event idle = idleEvents.poll();
         Event event = idle != null ? idle : new Event(get(Driver.EVENT_CREATE, Driver.CU_EVENT_DISABLE_TIMING));
         try {
             call(Driver.EVENT_RECORD, event.handle, stream);
+            event.stream = stream;
             return event;
         } catch (RuntimeException e) {
             event.release();

@@ -1,10 +1,10 @@
 package io.rankwire.cuda.memory;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.rankwire.cuda.binding.Driver;
 import io.rankwire.internal.device.Chunk;
-import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.device.Mover;
 import io.rankwire.internal.diagnose.Words;
@@ -20,6 +20,7 @@ public final class CudaGpu implements Gpu {
     final long uploads;
     final long downloads;
     final Pool pool;
+    final ProgramWork programWork;
 
     private final int index;
     private final int device;
@@ -35,6 +36,7 @@ public final class CudaGpu implements Gpu {
         this.uploads = context.newStream();
         this.downloads = context.newStream();
         this.copies = context.newStream();
+        this.programWork = new ProgramWork(context);
         this.pool = new Pool(this);
         this.chunks = new Chunks(this);
     }
@@ -72,13 +74,20 @@ public final class CudaGpu implements Gpu {
     }
 
     private boolean holds(long address) {
-        try {
-            return context.get(Driver.POINTER_ATTRIBUTE, Driver.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address)
-                            == Driver.CU_MEMORYTYPE_DEVICE
-                    && context.get(Driver.POINTER_ATTRIBUTE, Driver.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address)
-                            == index;
-        } catch (DeviceFault unknownToCuda) {
-            return false;
+        return has(address, Driver.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, Driver.CU_MEMORYTYPE_DEVICE)
+                && has(address, Driver.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, index);
+    }
+
+    private boolean has(long address, int attribute, int value) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment found = arena.allocate(JAVA_LONG);
+            int result = context.attempt(Driver.POINTER_ATTRIBUTE, found, attribute, address);
+            if (result == Driver.CUDA_ERROR_INVALID_VALUE) {
+                // CUDA does not know the address.
+                return false;
+            }
+            Driver.POINTER_ATTRIBUTE.check(result);
+            return found.get(JAVA_INT, 0) == value;
         }
     }
 

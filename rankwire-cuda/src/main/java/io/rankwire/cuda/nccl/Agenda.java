@@ -1,9 +1,11 @@
 package io.rankwire.cuda.nccl;
 
-import io.rankwire.cuda.binding.Nccl;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.rankwire.internal.device.Mover;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -19,13 +21,19 @@ import org.jspecify.annotations.Nullable;
  * counts, and a job runs when no other can still come before it. Only matched transfers are proposed, so a proposal never
  * waits for a program.
  *
- * <p>Its memos are {@code team:8 generation:8}, which condemns that generation, or the same followed by its unique id.
- * This object is its own lock.
+ * <p>Its memos are {@code kind:1 team:8 generation:8 body}. This object is its own lock.
  */
 final class Agenda {
     static final String ABORTED = "its communicator was aborted, because a transfer on it failed or was given up";
 
-    private static final int MEMO_BYTES = 2 * Long.BYTES;
+    /** The body is the generation's unique id. */
+    private static final byte UNIQUE_ID = 0;
+
+    /** The generation is condemned. A body says why there will be no other. */
+    private static final byte CONDEMNED = 1;
+
+    private static final int HEADER_BYTES = 1 + 2 * Long.BYTES;
+    private static final int MAX_REFUSAL_BYTES = 400;
 
     private final Mover.Host host;
     private final TreeMap<Long, Job> jobs = new TreeMap<>();
@@ -86,13 +94,22 @@ final class Agenda {
     /** Has every member abort a communicator. */
     synchronized void condemn(Team team, long generation) {
         if (generation >= team.generation) {
-            tellMembers(team, generation, new byte[0]);
+            tellMembers(CONDEMNED, team, generation, new byte[0]);
         }
+        retireBefore(team, generation + 1);
+    }
+
+    /** Has every member abort a communicator, and make no other for this team. */
+    synchronized void refuse(Team team, long generation, String reason) {
+        byte[] text = reason.getBytes(UTF_8);
+        team.refusal = reason;
+        tellMembers(CONDEMNED, team, generation, Arrays.copyOf(text, Math.min(text.length, MAX_REFUSAL_BYTES)));
         retireBefore(team, generation + 1);
     }
 
     private void retireBefore(Team team, long generation) {
         team.generation = Math.max(team.generation, generation);
+        team.uniqueIds.keySet().removeIf(old -> old < team.generation);
         unanswered.removeIf(Job::isCondemned);
         for (Job job : List.copyOf(jobs.values())) {
             if (job.state == Job.State.AGREED && job.isCondemned()) {
@@ -143,24 +160,36 @@ final class Agenda {
                 && second.kind != Job.Kind.COLLECTIVE;
     }
 
-    void tellMembers(Team team, long generation, byte[] uniqueId) {
-        byte[] memo = ByteBuffer.allocate(MEMO_BYTES + uniqueId.length)
+    void shareUniqueId(Team team, long generation, byte[] uniqueId) {
+        tellMembers(UNIQUE_ID, team, generation, uniqueId);
+    }
+
+    private void tellMembers(byte kind, Team team, long generation, byte[] body) {
+        byte[] memo = ByteBuffer.allocate(HEADER_BYTES + body.length)
+                .put(kind)
                 .putLong(team.id)
                 .putLong(generation)
-                .put(uniqueId)
+                .put(body)
                 .array();
         team.members.stream().filter(member -> member != host.rank()).forEach(member -> host.tell(member, memo));
     }
 
     synchronized void onMemo(ByteBuffer memo) {
+        byte kind = memo.get();
         Team team = teamsById.get(memo.getLong());
         long generation = memo.getLong();
-        if (team != null && memo.hasRemaining()) {
-            byte[] uniqueId = new byte[Nccl.NCCL_UNIQUE_ID_BYTES];
-            memo.get(uniqueId);
-            team.uniqueIds.put(generation, uniqueId);
-        } else if (team != null) {
+        byte[] body = new byte[memo.remaining()];
+        memo.get(body);
+        if (team == null) {
+            return;
+        }
+        if (kind == CONDEMNED) {
+            if (body.length > 0) {
+                team.refusal = new String(body, UTF_8);
+            }
             retireBefore(team, generation + 1);
+        } else if (generation >= team.generation) {
+            team.uniqueIds.put(generation, body);
         }
     }
 

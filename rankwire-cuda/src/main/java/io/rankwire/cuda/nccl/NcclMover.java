@@ -61,7 +61,7 @@ public final class NcclMover implements Mover {
 
     private @Nullable Move message(Job.Kind kind, int peer, Place place, Job.Calls calls) {
         Team pair = agenda.team(List.of(Math.min(peer, host.rank()), Math.max(peer, host.rank())));
-        return pair.unusable || !serves(place) ? null : propose(kind, pair, place, calls);
+        return pair.refusal != null || !serves(place) ? null : propose(kind, pair, place, calls);
     }
 
     @Override
@@ -88,7 +88,7 @@ public final class NcclMover implements Mover {
         }
         Allocation memory = (Allocation) place.memory();
         runner = runner != null ? runner : new Runner(host, agenda, memory.gpu());
-        return runner.gpu.equals(memory.gpu());
+        return runner.gpu.equals(memory.gpu()) && memory.isUsable();
     }
 
     @Override

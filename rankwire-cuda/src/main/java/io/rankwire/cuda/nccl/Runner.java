@@ -17,12 +17,13 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The one thread that calls NCCL for a rank. It runs the {@link Agenda}'s jobs one after the other on one stream, and polls
+ * The one thread that gives NCCL work for a rank. It runs the {@link Agenda}'s jobs one after the other on one stream, and polls
  * each together with its communicator's errors. It makes a communicator when a job first needs it.
  */
 final class Runner {
@@ -31,12 +32,16 @@ final class Runner {
     private static final long NAP_NANOS = 200_000;
     private static final long WATCH_NANOS = 50_000_000;
 
+    /** A start that fails can leave a thread and a socket of NCCL's behind, so a team has only a few. */
+    private static final int MAX_FAILED_STARTS = 3;
+
     private record Communicator(long handle, long generation) {}
 
     final CudaGpu gpu;
 
     private final Mover.Host host;
     private final Agenda agenda;
+    private final Aborts aborts;
     private final Thread thread;
     private final Map<Team, Communicator> communicators = new HashMap<>();
     private final MemorySegment word = Arena.ofAuto().allocate(JAVA_LONG);
@@ -45,6 +50,13 @@ final class Runner {
     private final MemorySegment created = Arena.ofAuto().allocate(JAVA_LONG);
 
     private long stream;
+
+    /** The two bytes with which pairs connect. An aborted kernel may use them late, so they are kept to the end. */
+    private @Nullable Allocation scratch;
+
+    /** What NCCL is running for this thread. A failure leaves it set. */
+    private Aborts.@Nullable Launch launch;
+
     private long begunNanos;
     private long watchedNanos = System.nanoTime();
     private volatile boolean closed;
@@ -53,6 +65,7 @@ final class Runner {
         this.host = host;
         this.agenda = agenda;
         this.gpu = gpu;
+        this.aborts = new Aborts(host, gpu.context);
         this.thread = Thread.ofPlatform()
                 .name("rankwire-nccl-" + host.rank())
                 .daemon()
@@ -78,11 +91,13 @@ final class Runner {
             for (Team team : List.copyOf(communicators.keySet())) {
                 abortIfCondemned(team);
             }
+            aborts.poll();
             List<Job> batch = agenda.next();
             if (!batch.isEmpty()) {
-                String failure = attempt(batch);
-                batch.forEach(job -> agenda.end(job, failure));
+                runBatch(batch);
                 workedNanos = System.nanoTime();
+            } else if (!aborts.areOver()) {
+                LockSupport.parkNanos(NAP_NANOS);
             } else if (last) {
                 break;
             } else if (System.nanoTime() - workedNanos < IDLE_YIELD_NANOS) {
@@ -92,13 +107,15 @@ final class Runner {
                 LockSupport.parkNanos(this, agenda.unanswered().isEmpty() ? Long.MAX_VALUE : WATCH_NANOS);
             }
         }
+        if (scratch != null) {
+            scratch.free();
+        }
         if (stream != 0) {
             gpu.context.attempt(Driver.STREAM_DESTROY, stream);
         }
     }
 
-    /** Returns why the batch failed, if it did. Either way, the GPU is done with it. */
-    private @Nullable String attempt(List<Job> batch) {
+    private void runBatch(List<Job> batch) {
         Job first = batch.getFirst();
         begunNanos = System.nanoTime();
         try (var _ = gpu.context.enter()) {
@@ -107,19 +124,32 @@ final class Runner {
             Communicator known = communicators.get(first.team);
             long communicator = known != null ? known.handle : connect(first);
             execute(first, communicator, (handle, on) -> batch.forEach(job -> job.calls.issue(handle, on)));
-            return null;
         } catch (RuntimeException | Error e) {
-            String failure = e instanceof DeviceFault ? String.valueOf(e.getMessage()) : e.toString();
-            condemn(first, failure);
+            fail(batch, e instanceof DeviceFault ? String.valueOf(e.getMessage()) : e.toString());
+            return;
+        }
+        batch.forEach(job -> agenda.end(job, null));
+    }
+
+    /** The jobs end once the GPU is done with them. Other jobs run meanwhile. */
+    private void fail(List<Job> batch, String failure) {
+        Job first = batch.getFirst();
+        Runnable end = () -> batch.forEach(job -> agenda.end(job, failure));
+        Aborts.Launch running = launch;
+        launch = null;
+        condemn(first, failure);
+        if (running == null) {
             abortIfCondemned(first.team);
-            return failure;
+            end.run();
+        } else {
+            aborts.start(Objects.requireNonNull(communicators.remove(first.team)).handle, running, end);
         }
     }
 
     private void condemn(Job job, String failure) {
         if (job.kind != Job.Kind.COLLECTIVE && !failure.equals(Agenda.ABORTED)) {
             host.warn("NCCL failed between " + Words.ranks(job.team.members) + ", so "
-                    + (job.team.unusable ? "their messages pass" : "a message passes") + " through the host: "
+                    + (job.team.refusal != null ? "their messages pass" : "a message passes") + " through the host: "
                     + failure);
         }
         agenda.condemn(job.team, job.generation);
@@ -145,6 +175,10 @@ final class Runner {
 
     private long connect(Job job) {
         Team team = job.team;
+        String refusal = team.refusal;
+        if (refusal != null) {
+            throw new DeviceFault(refusal);
+        }
         int rank = team.members.indexOf(host.rank());
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment handle = created.fill((byte) 0);
@@ -161,9 +195,13 @@ final class Runner {
             if (team.members.size() == 2) {
                 connectBothWays(job, communicator, 1 - rank);
             }
+            team.failedStarts = 0;
             return communicator;
         } catch (DeviceFault e) {
-            team.unusable = e.permanent;
+            String reason = String.valueOf(e.getMessage());
+            if (e.permanent || (!reason.equals(Agenda.ABORTED) && ++team.failedStarts >= MAX_FAILED_STARTS)) {
+                agenda.refuse(team, job.generation, reason);
+            }
             throw e;
         }
     }
@@ -172,7 +210,7 @@ final class Runner {
         MemorySegment id = arena.allocate(Nccl.NCCL_UNIQUE_ID_BYTES, Long.BYTES);
         if (rank == 0) {
             Nccl.UNIQUE_ID.call(id);
-            agenda.tellMembers(job.team, job.generation, id.toArray(JAVA_BYTE));
+            agenda.shareUniqueId(job.team, job.generation, id.toArray(JAVA_BYTE));
             return id;
         }
         await(job, () -> {
@@ -187,22 +225,17 @@ final class Runner {
 
     /** NCCL connects a direction at its first use, in a handshake for which both ranks must have grouped alike. */
     private void connectBothWays(Job job, long communicator, int peer) {
-        Allocation bytes = gpu.allocate(2, () -> {});
-        try {
-            execute(job, communicator, (handle, on) -> {
-                Calls.send(bytes.address(), 1, peer).issue(handle, on);
-                Calls.receive(bytes.address() + 1, 1, peer).issue(handle, on);
-            });
-        } catch (DeviceFault e) {
-            agenda.condemn(job.team, job.generation);
-            abortIfCondemned(job.team);
-            throw e;
-        } finally {
-            bytes.free();
-        }
+        scratch = scratch != null ? scratch : gpu.allocate(2, () -> {});
+        long address = scratch.address();
+        execute(job, communicator, (handle, on) -> {
+            Calls.send(address, 1, peer).issue(handle, on);
+            Calls.receive(address + 1, 1, peer).issue(handle, on);
+        });
     }
 
     private void execute(Job job, long communicator, Job.Calls calls) {
+        Aborts.Launch begun = new Aborts.Launch(stream);
+        launch = begun;
         Nccl.GROUP_START.call();
         try {
             calls.issue(communicator, stream);
@@ -211,15 +244,14 @@ final class Runner {
         }
         // Until the communicator has settled, the work may not be on the stream.
         await(job, () -> isSettled(communicator));
-        Context.Event done = gpu.context.record(stream);
-        try {
-            await(job, () -> {
-                boolean passed = done.hasPassed();
-                return isSettled(communicator) && passed;
-            });
-        } finally {
-            done.release();
-        }
+        Context.Event end = gpu.context.record(stream);
+        begun.end = end;
+        await(job, () -> {
+            boolean passed = end.hasPassed();
+            return isSettled(communicator) && passed;
+        });
+        end.release();
+        launch = null;
     }
 
     private boolean isSettled(long communicator) {
@@ -242,6 +274,7 @@ final class Runner {
                         + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)");
             }
             watchUnanswered(job.team);
+            aborts.poll();
             if (System.nanoTime() - start < YIELD_NANOS) {
                 Thread.yield();
             } else {
@@ -250,18 +283,11 @@ final class Runner {
         }
     }
 
-    /** An abort also frees an idle communicator, and unlike a finalisation it needs no peer. */
     private void abortIfCondemned(Team team) {
         Communicator communicator = communicators.get(team);
-        if (communicator == null || communicator.generation >= team.generation) {
-            return;
-        }
-        communicators.remove(team);
-        try (var _ = gpu.context.enter()) {
-            Nccl.ABORT.call(communicator.handle);
-            Driver.STREAM_SYNCHRONIZE.call(stream);
-        } catch (DeviceFault e) {
-            host.warn("could not abort a communicator of NCCL: " + e.getMessage());
+        if (communicator != null && communicator.generation < team.generation) {
+            communicators.remove(team);
+            aborts.start(communicator.handle);
         }
     }
 }

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The world ranks of a pair or a group, who share a communicator. When one is aborted the team goes on with a new one, of
@@ -23,8 +24,11 @@ final class Team {
     /** Earlier generations are condemned. Read without the lock too. */
     volatile long generation;
 
-    /** Whether NCCL has refused a communicator as invalid usage, so that messages need not try again. */
-    volatile boolean unusable;
+    /** Why no member tries to make a communicator again, if that is so. Read without the lock too. */
+    volatile @Nullable String refusal;
+
+    /** How often in a row this rank has failed to make one. For the {@link Runner}'s thread. */
+    int failedStarts;
 
     Team(List<Integer> members) {
         this.members = members;

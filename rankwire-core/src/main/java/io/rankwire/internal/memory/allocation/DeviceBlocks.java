@@ -45,6 +45,7 @@ public final class DeviceBlocks {
     public static void awaitReady(Block block) {
         long mark = block.mark();
         await(() -> block.isReady(mark), Long.MAX_VALUE);
+        block.device().checkUsable();
     }
 
     /** Waits for such work, and returns whether it has finished within a limit. */
