@@ -20,6 +20,17 @@ ROOT = Path(__file__).resolve().parents[2]
 # The engine needs the first. The command compiles and runs Java ranks, which get the others.
 MODULES = "java.base,java.logging,java.net.http,java.sql,jdk.compiler,jdk.jfr,jdk.management,jdk.unsupported,jdk.zipfs"
 
+MODULE_INFO = """\
+module io.rankwire.python {
+    requires java.logging;
+    requires jdk.jfr;
+    uses io.rankwire.internal.backend.Backend;
+    uses io.rankwire.internal.device.DeviceProvider;
+    provides io.rankwire.internal.backend.Backend with io.rankwire.cuda.NcclBackend;
+    provides io.rankwire.internal.device.DeviceProvider with io.rankwire.cuda.CudaProvider;
+}
+"""
+
 METADATA = """\
 Metadata-Version: 2.1
 Name: rankwire
@@ -102,12 +113,12 @@ def _add_runtime(package: Path, scratch: Path) -> None:
     tools = Path(subprocess.check_output(["bash", "-c", find], cwd=ROOT, text=True).strip(), "bin")
     jvm = runpy.run_path(str(package / "_jvm.py"))
     module, source = scratch / "module", scratch / "module-info.java"
-    for name in ("core", "python"):
+    for name in ("core", "cuda", "python"):
         with zipfile.ZipFile(next(package.glob(f"_java/*/rankwire-{name}-*.jar"))) as jar:
             jar.extractall(module, [entry for entry in jar.namelist() if entry.startswith("io/")])
-    source.write_text("module io.rankwire.python { requires java.logging; requires jdk.jfr; }")
+    source.write_text(MODULE_INFO)
     quick = "-J-XX:TieredStopAtLevel=1"
-    _run(tools / "javac", quick, "-d", module, source)
+    _run(tools / "javac", quick, "--patch-module", f"io.rankwire.python={module}", "-d", module, source)
     link = ["--no-header-files", "--no-man-pages", "--strip-java-debug-attributes", "--output", jvm["RUNTIME"]]
     _run(tools / "jlink", quick, *link, "--module-path", module, "--add-modules", f"{MODULES},io.rankwire.python")
     java = jvm["RUNTIME"] / "bin/java"

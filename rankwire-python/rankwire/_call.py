@@ -11,7 +11,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from . import _guard, _work
+from . import _cuda, _guard, _work
 from ._engine import Op, call
 from ._errors import RankwireError, TensorInUseError
 from ._work import Work
@@ -75,7 +75,7 @@ def _carried(tensor: Tensor) -> Tensor:
 class Call:
     """One call of a group's. It passes each tensor, or a copy that stands in for it, and then runs."""
 
-    __slots__ = ("_blocking", "_caller", "_group", "_is_message", "_memory", "_name", "_steps", "_used")
+    __slots__ = ("_blocking", "_caller", "_device", "_group", "_is_message", "_memory", "_name", "_steps", "_used")
 
     def __init__(self, group: ProcessGroup, name: str, blocking: bool, caller: FrameType, is_message: bool) -> None:
         self._group = group
@@ -84,7 +84,8 @@ class Call:
         self._blocking = blocking
         self._is_message = is_message
         self._memory: list[Tensor] = []
-        self._steps: list[Callable[[], object]] = []
+        self._steps: tuple[Callable[[], object], ...] = ()
+        self._device: torch.device | None = None
         # DDP, functional collectives and other callers in C++ do their own waiting.
         self._used: list[tuple[Tensor, bool]] | None = [] if not blocking and caller.f_globals is _C10D else None
 
@@ -107,7 +108,7 @@ class Call:
         plain = self.checked(tensor, writes=True)
         if plain.is_contiguous() and not plain.is_conj() and not plain.is_neg():
             return self._direct(tensor, _carried(plain), True)
-        copy = torch.empty(plain.shape, dtype=plain.dtype, device="cpu")
+        copy = torch.empty(plain.shape, dtype=plain.dtype, device=plain.device)
         if reads:
             copy.copy_(plain)
         self.fill(tensor, lambda: copy)
@@ -124,7 +125,7 @@ class Call:
         """Returns flat memory whose values will be those of some tensors after the call."""
         self._check_alike(tensors)
         counts = [tensor.numel() for tensor in tensors]
-        whole = torch.empty(sum(counts), dtype=tensors[0].dtype, device="cpu")
+        whole = torch.empty(sum(counts), dtype=tensors[0].dtype, device=tensors[0].device)
         for tensor, part in zip(tensors, whole.split(counts), strict=True):
             self.fill(tensor, functools.partial(part.view, tensor.shape))
         return self.keep(whole)
@@ -150,7 +151,7 @@ class Call:
         # The engine cannot see this write coming, and so cannot move a pending send out of its way.
         for use in _guard.conflicts(plain, writes=True) if _guard.uses else ():
             use.work.wait()
-        self._steps.append(lambda: plain.copy_(values()))
+        self._steps += (lambda: plain.copy_(values()),)
         if self._used is not None:
             self._used.append((tensor, True))
 
@@ -166,14 +167,16 @@ class Call:
         if type(tensor).__name__ == "AsyncCollectiveTensor":
             tensor = tensor.wait()
         with _guard.Unguarded():
-            if not tensor.is_cpu or tensor.layout != torch.strided or tensor.is_quantized:
+            if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout != torch.strided or tensor.is_quantized:
                 raise self.refusal(
                     f"the tensor is {tensor.dtype} with {tensor.layout} on {tensor.device}, but rankwire takes dense"
-                    ' tensors on the CPU; for a GPU, use a group with the backend "nccl"'
+                    " tensors on the CPU or on a CUDA device"
                 )
             if tensor.numel() and (not tensor.data_ptr() or type(tensor).__torch_dispatch__ is not _NO_DISPATCH):
                 raise self.refusal(f"the {type(tensor).__name__} has no memory of its own; pass a plain tensor")
             plain: Tensor = tensor.data
+        if not plain.is_cpu:
+            self._move_to(plain.device)
         for use in _guard.conflicts(plain, writes=False) if _guard.uses else ():
             if use.is_message and not self._blocking:
                 raise TensorInUseError(
@@ -183,7 +186,24 @@ class Call:
             use.work.wait()
         return plain
 
+    def _move_to(self, device: torch.device) -> None:
+        """The engine refuses the call if another of its tensors is on the CPU."""
+        if self._device not in (None, device):
+            raise self.refusal(f"the tensors are on {self._device} and on {device}; put them all on one device")
+        self._device = device
+
+    def _run_on(self, device: torch.device, op: Op, outputs: Sequence[Tensor], arguments: Sequence[int]) -> Work:
+        if op in (Op.ALL_REDUCE, Op.REDUCE, Op.REDUCE_SCATTER) and self._group.size() > 1:
+            _cuda.warn_unless_backend_is_chosen()
+        if self._steps:
+            self._steps = (functools.partial(_cuda.run_to_end, device, self._steps),)
+        work = self.run(Op.ON_GPU, outputs, device.index, _cuda.current_stream(device), op, *arguments)
+        work.devices = [device]
+        return work
+
     def run(self, op: Op, outputs: Sequence[Tensor], *arguments: int) -> Work:
+        if self._device is not None and op is not Op.ON_GPU:
+            return self._run_on(self._device, op, outputs, arguments)
         work = Work()
         work.outputs = outputs
         if self._blocking:

@@ -90,6 +90,8 @@ def sparse_all_reduce(group: ProcessGroup, call: Call, tensor: Tensor, operator:
     total = torch.sparse_coo_tensor(torch.cat(indices, 1), torch.cat(values), own.shape, check_invariants=True)
     with torch.no_grad():
         tensor.copy_(total.coalesce())
+    if not tensor.is_cpu:
+        torch.cuda.current_stream(tensor.device).synchronize()
     work = Work()
     work.outputs = (tensor,)
     return work

@@ -50,6 +50,7 @@ class Op(enum.IntEnum):
     ALL_TO_ALL = enum.auto()  # output, input
     UNEVEN_ALL_GATHER = enum.auto()  # output, input, counts
     UNEVEN_ALL_TO_ALL = enum.auto()  # output, input, the output's counts, the input's
+    ON_GPU = enum.auto()  # device, stream, and another of these with the rest of its arguments
 
 
 ANY_SOURCE = -(1 << 31)
@@ -119,9 +120,11 @@ def _attach() -> _Caller:
             os.register_at_fork(after_in_child=_on_fork)
     caller = _callers.own = _Caller(_function)
     # The engine tells threads apart by their names, to notice two that swap their collectives. That spares the main
-    # thread, which may hand a group to a helper on some ranks only, and a pool's, which chance picks.
+    # thread, which may hand a group to a helper on some ranks only, a pool's, which chance picks, and one of C++,
+    # such as autograd's for a GPU.
     thread = threading.current_thread()
-    name = Text("" if thread.name.startswith(("MainThread", "rankwire-", "ThreadPool", "asyncio_")) else thread.name)
+    spared = ("MainThread", "rankwire-", "ThreadPool", "asyncio_", "Dummy-")
+    name = Text("" if thread.name.startswith(spared) else thread.name)
     call(Op.ATTACH, threading.get_ident(), ctypes.cast(caller.callback, ctypes.c_void_p).value or 0, *name.words)
     return caller
 

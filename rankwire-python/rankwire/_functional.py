@@ -16,7 +16,8 @@ _library = torch.library.Library("_c10d_functional", "IMPL")
 
 
 def register() -> None:
-    _library.impl(_NAME, _all_gather_out, "CPU")
+    for device in ("CPU", "CUDA"):
+        _library.impl(_NAME, _all_gather_out, device)
 
 
 def _all_gather_out(tensor: torch.Tensor, size: int, group: Any, *, out: torch.Tensor) -> Any:

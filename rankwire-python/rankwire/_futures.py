@@ -26,9 +26,11 @@ _STOP = 1 << 62
 class Future(torch.futures.Future):
     """A future whose ``wait`` is one that the engine sees, with its timeout and its search for deadlocks."""
 
-    def __init__(self, work: Work | None) -> None:
-        super().__init__()
+    def __init__(self, work: Work | None, devices: list[torch.device] | None) -> None:
+        """Given the GPUs, PyTorch orders the kernels that a callback queues before those of whoever waits for it."""
+        super().__init__(devices=devices)
         self._work = work
+        self._devices = devices
 
     def wait(self) -> Any:
         self._await_work()
@@ -50,7 +52,7 @@ class Future(torch.futures.Future):
                 raise
 
     def then(self, callback: Callable[[Any], Any]) -> Any:
-        stage = Future(self._work)
+        stage = Future(self._work, self._devices)
         self.add_done_callback(lambda done: stage.settle(lambda: callback(done)))
         return stage
 
@@ -72,7 +74,7 @@ class Outcome:
 
     def __init__(self, work: Work) -> None:
         self.start_seconds = time.monotonic()
-        self._future = Future(work)
+        self._future = Future(work, work.devices)
         self._claims = [work]
 
     def for_python(self) -> Any:
@@ -96,7 +98,13 @@ class Outcome:
                 raise failure
             return work.result()
 
-        self._future.settle(outcome, work if work.request and work.is_completed() else None)
+        unreported = work if work.request and work.is_completed() else None
+        if work.devices is None:
+            self._future.settle(outcome, unreported)
+        else:
+            # The callbacks inherit the current GPU, which on a new thread is the first.
+            with torch.cuda.device(work.devices[0]):
+                self._future.settle(outcome, unreported)
 
 
 # The operations with futures: those that the thread looks after, and those that are left to a backward pass.

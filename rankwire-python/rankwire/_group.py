@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -19,6 +20,9 @@ from ._reductions import Reduction
 from ._work import Work, nanoseconds
 
 _NOTHING = torch.empty(0)
+
+# Stands for the caller's frame on a thread that has none, such as autograd's for a GPU.
+_CPP_THREAD: Any = SimpleNamespace(f_globals=None)
 
 
 def _code(function: Any) -> Any:
@@ -79,12 +83,12 @@ class ProcessGroup(dist.ProcessGroup):
 
     @property
     def _device_types(self) -> list[torch.device]:
-        return [torch.device("cpu")]
+        return [torch.device(kind) for kind in (("cpu", "cuda") if torch.backends.cuda.is_built() else ("cpu",))]
 
     def _get_backend(self, device: torch.device) -> ProcessGroup:
         """PyTorch asks a backend what it supports. This group is its own."""
-        if torch.device(device).type != "cpu":
-            raise RuntimeError(f"rankwire takes only tensors on the CPU, so it has no backend for {device}")
+        if torch.device(device).type not in ("cpu", "cuda"):
+            raise RuntimeError(f"rankwire takes only CPU and CUDA tensors, so it has no backend for {device}")
         return self
 
     def shutdown(self) -> None:
@@ -94,7 +98,11 @@ class ProcessGroup(dist.ProcessGroup):
         self._close(self, True)
 
     def _collective(self, name: str, opts: Any) -> Call:
-        return Call(self, name, not getattr(opts, "asyncOp", True), sys._getframe(2), False)
+        try:
+            caller = sys._getframe(2)
+        except ValueError:
+            caller = _CPP_THREAD
+        return Call(self, name, not getattr(opts, "asyncOp", True), caller, False)
 
     def _one(self, tensors: Any) -> Any:
         if type(tensors) is not list and isinstance(tensors, Tensor):

@@ -26,16 +26,18 @@ _METADATA = frozenset(
     """__get__ __hash__ __len__ data_ptr detach_ dim element_size empty_like full_like get_device is_complex is_conj
     is_contiguous is_floating_point is_inference is_neg is_pinned is_shared is_signed ndimension nelement new new_empty
     new_empty_strided new_full new_ones new_tensor new_zeros numel ones_like rand_like randint_like randn_like
-    register_hook requires_grad_ retain_grad size storage_offset stride untyped_storage zeros_like""".split()
+    record_stream register_hook requires_grad_ retain_grad size storage_offset stride untyped_storage
+    zeros_like""".split()
 )
 
 # These give views of their first argument, or else copies, and change nothing. The first few take only the shape or the
 # type of the second.
 _IMITATIONS = frozenset("expand_as reshape_as to type_as view_as".split())
 _VIEWS = _IMITATIONS | frozenset(
-    """__getitem__ as_strided bfloat16 chunk contiguous cpu detach diagonal double dsplit expand flatten float half
-    hsplit int long movedim narrow permute ravel reshape select split split_with_sizes squeeze swapaxes t tensor_split
-    transpose type unbind unflatten unfold unsqueeze view view_as_complex view_as_real vsplit""".split()
+    """__getitem__ as_strided bfloat16 chunk contiguous cpu cuda detach diagonal double dsplit expand flatten float
+    half hsplit int long movedim narrow permute ravel reshape select split split_with_sizes squeeze swapaxes t
+    tensor_split transpose type unbind unflatten unfold unsqueeze view view_as_complex view_as_real
+    vsplit""".split()
 )
 
 # These hand the memory to code that may write to it unseen.

@@ -20,7 +20,7 @@ def register() -> None:
 
     if not dist.is_available():
         return
-    dist.Backend.register_backend(NAME, _create, extended_api=True, devices=["cpu"])
+    dist.Backend.register_backend(NAME, _create, extended_api=True, devices=["cpu", "cuda"])
     _admit_to_monitored_barrier(dist)
     # Now, so that it runs after the program's own handlers, which may still use their groups.
     atexit.register(_at_exit)
@@ -36,11 +36,11 @@ def _create(options: Any, _backend_options: Any) -> Any:
         )
     # PyTorch does not pass the other devices' backends, and would silently drop them for a group written in Python.
     config = sys._getframe(1).f_locals.get("backend_config")
-    if config is not None and config.get_device_backend_map() != {"cpu": NAME}:
+    if config is not None and set(config.get_device_backend_map().values()) != {NAME}:
         raise ValueError(
             f'rank {options.group_rank}: the backend "{config}" cannot work, because PyTorch gives a group that is'
-            " written in Python the tensors of every device, and rankwire takes only those on the CPU. Use"
-            ' init_process_group("nccl"), and new_group(backend="rankwire") for the CPU\'s tensors'
+            ' written in Python the tensors of every device. Use "rankwire", which takes CUDA tensors too; or start'
+            ' with the other backend, and make a group with new_group(backend="rankwire")'
         )
     from . import _lifecycle
 

@@ -37,6 +37,8 @@ class Work(dist.Work):
     error: BaseException | None = None
     outputs: Sequence[torch.Tensor] = ()
     future: _futures.Outcome | None = None
+    # The GPU of its tensors, if they are on one.
+    devices: list[torch.device] | None = None
 
     # These are set for one that is pending.
     name = ""
@@ -125,7 +127,7 @@ class Work(dist.Work):
         return list(self.outputs)
 
     def synchronize(self) -> None:
-        """There is no stream to wait for."""
+        """Once it has ended the GPU has finished, so no stream has to wait."""
 
     def _source_rank(self) -> int:
         return self.source
@@ -142,7 +144,8 @@ class Work(dist.Work):
         elif is_new:
             _futures.see_to(self)
         # PyTorch's C++ calls this too, and it takes an exception that Python has set for a value.
-        return future.for_python() if "get_future" in sys._getframe(1).f_code.co_names else future.for_cpp()
+        caller = sys._getframe().f_back
+        return future.for_python() if caller and "get_future" in caller.f_code.co_names else future.for_cpp()
 
 
 def run_steps(steps: Sequence[Callable[[], object]]) -> None:

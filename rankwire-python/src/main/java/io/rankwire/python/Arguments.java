@@ -3,6 +3,7 @@ package io.rankwire.python;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.DType;
+import io.rankwire.Device;
 import io.rankwire.ProcessGroup;
 import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
@@ -12,6 +13,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the 64-bit words of a call, of which the first says how many follow.
@@ -34,6 +36,7 @@ final class Arguments {
 
     private final long[] words;
     private int position;
+    private @Nullable CudaStream stream;
 
     Arguments(long address) {
         long[] length = new long[1];
@@ -88,10 +91,19 @@ final class Arguments {
         return environment;
     }
 
+    /** Reads a GPU and a stream, which hold for the tensors that follow, and returns what to do with those. */
+    Op nextOnGpu(int rank) {
+        stream = new CudaStream(rank, Device.cuda(nextInt()), next());
+        return Op.values()[nextInt()];
+    }
+
     Tensor nextTensor() {
         long address = next();
         DType dtype = DTYPES[nextInt()];
         long[] shape = nextCounts();
+        if (stream != null) {
+            return stream.wrap(address, dtype, shape);
+        }
         long bytes = dtype.byteSize();
         for (long length : shape) {
             bytes *= length;

@@ -9,9 +9,12 @@ final class Calls {
     private Calls() {}
 
     static long run(Op op, Arguments in, Caller caller) {
-        ProcessGroup group = in.nextGroup();
-        boolean blocking = in.nextFlag();
+        return run(op, in.nextGroup(), in.nextFlag(), in, caller);
+    }
+
+    private static long run(Op op, ProcessGroup group, boolean blocking, Arguments in, Caller caller) {
         return switch (op) {
+            case ON_GPU -> run(in.nextOnGpu(group.rank()), group, blocking, in, caller);
             case SEND -> send(group, blocking, in.nextTensor(), in.nextInt(), in.nextInt());
             case RECV ->
                 blocking

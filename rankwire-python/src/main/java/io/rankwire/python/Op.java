@@ -34,5 +34,6 @@ enum Op {
     REDUCE_SCATTER,
     ALL_TO_ALL,
     UNEVEN_ALL_GATHER,
-    UNEVEN_ALL_TO_ALL
+    UNEVEN_ALL_TO_ALL,
+    ON_GPU
 }

@@ -85,13 +85,14 @@ final class Worlds {
 
     /** Another thread joins, so that this one can let Python handle its signals. */
     static long join(Arguments in, Caller caller) throws Throwable {
-        Options options = Options.builder()
-                .rank(in.nextInt())
-                .worldSize(in.nextInt())
-                .timeout(Duration.ofNanos(in.next()))
-                .backend("rankwire")
-                .build();
-        Embedder embedder = new PythonEmbedder(in.nextEnvironment());
+        Options.Builder given =
+                Options.builder().rank(in.nextInt()).worldSize(in.nextInt()).timeout(Duration.ofNanos(in.next()));
+        Map<String, String> environment = in.nextEnvironment();
+        // Any other value is for the job's other programs, since this one has asked for rankwire by name.
+        boolean usesNccl =
+                environment.getOrDefault(Setting.BACKEND.variable(), "").strip().equalsIgnoreCase("nccl");
+        Options options = given.backend(usesNccl ? "nccl" : "rankwire").build();
+        Embedder embedder = new PythonEmbedder(environment);
         FutureTask<ProcessGroup> joining = new FutureTask<>(
                 () -> ScopedValue.where(Embedder.HOST, embedder).call(() -> Rankwire.init(options)));
         Thread joiner = Thread.ofPlatform().name("rankwire-join").daemon().start(joining);
