@@ -2,6 +2,7 @@ package io.rankwire;
 
 import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.backend.Strings;
+import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.future.Callbacks;
 import io.rankwire.internal.memory.storage.Region;
@@ -9,6 +10,7 @@ import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.p2p.PointToPoint;
 import io.rankwire.internal.p2p.Result;
+import io.rankwire.internal.runtime.World;
 import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -65,7 +67,10 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
 
     /** Returns a group that was made from this one, and so has its timeout. */
     private ProcessGroup derived(Communicator made) {
-        Group fresh = new Group(session, made);
+        return derived(new Group(session, made));
+    }
+
+    private ProcessGroup derived(Group fresh) {
         return timeoutNanos == Operation.GROUP_TIMEOUT ? fresh : new Group(fresh, timeoutNanos);
     }
 
@@ -445,7 +450,33 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
 
     @Override
     public ProcessGroup shrink() {
-        return derived(call(() -> collectives.algorithms.shrink(timeoutNanos)));
+        Communicator survivors = call(() -> collectives.algorithms.shrink(timeoutNanos));
+        session.world().onShrunk(group, survivors);
+        return derived(survivors);
+    }
+
+    @Override
+    public ProcessGroup repair() {
+        return successor(() -> session.world().repair(group, timeoutNanos));
+    }
+
+    @Override
+    public ProcessGroup grow(int size) {
+        if (size < size() || size > Setting.MAX_WORLD_SIZE) {
+            throw new IllegalArgumentException(
+                    group.who() + ": grow: the size is " + size + ", but must be from the present " + size() + " to "
+                            + Setting.MAX_WORLD_SIZE + "; it counts the members and the newcomers together");
+        }
+        return successor(() -> session.world().grow(group, size, timeoutNanos));
+    }
+
+    private ProcessGroup successor(Supplier<World> next) {
+        return derived(new Group(call(() -> session.succeed(next))));
+    }
+
+    @Override
+    public int[] newcomers() {
+        return group.isWorld() ? session.world().newcomers() : new int[0];
     }
 
     @Override

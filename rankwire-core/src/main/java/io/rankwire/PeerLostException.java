@@ -13,7 +13,10 @@ public final class PeerLostException extends RankwireException {
         this.rank = rank;
     }
 
-    /** Returns the lost rank, as a rank of the group that the failed call was made on. */
+    /**
+     * Returns the lost rank, as a rank of the group that the failed call was made on. If that group has lost nobody, it is
+     * the member that has left the call for {@link ProcessGroup#repair}.
+     */
     public int rank() {
         return rank;
     }

@@ -332,6 +332,37 @@ public interface ProcessGroup extends AutoCloseable {
     ProcessGroup shrink();
 
     /**
+     * Returns a new world of the same size and numbers, with a replacement in each lost place. Every rank that is left calls
+     * this after a {@link PeerLostException}. A replacement is a new process with the lost {@code RANK}, whose
+     * {@link Rankwire#init()} returns the same world. If more ranks are lost meanwhile, it waits for their replacements too.
+     *
+     * <p>Call it on the newest world, or on what {@link #shrink} has made of that, and make subgroups again from the result.
+     * The old groups work on among the survivors until the next repair or growth. Closing the newest world, or the one from
+     * {@code init}, closes them all.
+     *
+     * @throws WaitTimeoutException on all survivors, if a replacement has not come within this group's timeout. They may
+     *     then call this again, or {@link #shrink}
+     * @throws RankwireException if this rank was given up, or the ranks that are out of reach may be the larger side of a
+     *     split network. It has then left the job
+     */
+    ProcessGroup repair();
+
+    /**
+     * Returns a new world of the given size, in which the members keep their numbers. All of them call this. Each newcomer
+     * calls {@link Rankwire#init()} with a {@code RANK} from {@link #size()} up, and the new {@code WORLD_SIZE}. The rest is
+     * as for {@link #repair}.
+     *
+     * @throws PeerLostException if a member is lost; repair or shrink the group first
+     */
+    ProcessGroup grow(int size);
+
+    /**
+     * Returns the ranks that this world gained by {@link #repair} or {@link #grow}, in ascending order. All its members get
+     * the same, the newcomers too. It is empty for a job's first world, and for subgroups.
+     */
+    int[] newcomers();
+
+    /**
      * Leaves the group. Peers' receives that can no longer match fail, and this rank's unmatched receives are cancelled.
      *
      * <p>Closing the world closes its subgroups too, and waits, up to the timeout, until what this rank sent has been

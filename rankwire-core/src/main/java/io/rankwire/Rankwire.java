@@ -32,10 +32,11 @@ public final class Rankwire {
 
     /**
      * Joins a world, and returns once all its ranks have. They may start in any order. One JVM may hold many worlds.
+     * A process that comes to a running job returns once that calls {@link ProcessGroup#repair} or {@link ProcessGroup#grow}.
      *
      * @throws IllegalArgumentException if an option or a variable is malformed or missing
      * @throws WaitTimeoutException if ranks are still missing at the timeout; the message names them
-     * @throws RankwireException if the ranks disagree, or the address is in use
+     * @throws RankwireException if the ranks disagree, the address is in use, or another process holds this rank
      */
     public static ProcessGroup init(Options options) {
         return Exceptions.get(() -> new Group(Backends.join(settings(options))));

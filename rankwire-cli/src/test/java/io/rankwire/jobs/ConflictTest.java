@@ -65,7 +65,11 @@ class ConflictTest {
             List<Running> intruders = List.of(
                     job.start(0, Hello.class),
                     job.start(1, Hello.class),
-                    job.env("WORLD_SIZE", 4).start(3, Hello.class));
+                    job.env("WORLD_SIZE", 4).start(1, Hello.class));
+            // One with a rank beyond the job's is a newcomer, and waits for the job to grow.
+            Running newcomer = job.env("RANKWIRE_TIMEOUT", "2s").start(3, Hello.class);
+            assertThat(errorOf(newcomer))
+                    .contains("WaitTimeoutException", "the job of 2 ranks that runs there", "to call grow(4)");
             assertAllFail(
                     intruders,
                     "another job of 2 ranks is already running at " + job.address,

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
 /** The default backend, with NCCL to move what is on the GPUs. */
 public final class NcclBackend implements Backend {
@@ -87,10 +88,27 @@ public final class NcclBackend implements Backend {
                     || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), environment());
             ranks.forEach(rank ->
                     rank.engine().messages.movers.install(mayListen ? NcclMover::new : NcclMover::withoutSockets));
-            return ranks.stream().map(Session::new).toList();
+            return ranks.stream()
+                    .<Session>map(rank -> new NcclSession(rank, settings))
+                    .toList();
         } catch (Failure e) {
             ranks.forEach(rank -> rank.abort(e));
             throw e;
+        }
+    }
+
+    /** Gives NCCL to each world that succeeds its own. */
+    private static final class NcclSession extends Session {
+        private final Settings settings;
+
+        NcclSession(World world, Settings settings) {
+            super(world);
+            this.settings = settings;
+        }
+
+        @Override
+        public Session succeed(Supplier<World> next) {
+            return sessions(List.of(next.get()), settings).getFirst();
         }
     }
 }

@@ -5,6 +5,7 @@ import io.rankwire.internal.collective.algorithm.Algorithms;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.runtime.World;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** One rank's use of a backend. This is the default backend's, and others override what they do differently. */
 public class Session {
@@ -36,6 +37,11 @@ public class Session {
     /** Makes a group of the same ranks without waiting. */
     public Communicator duplicate(Communicator parent, String name) {
         return parent.duplicate(name);
+    }
+
+    /** Returns the session in the world that a repair or growth of this one gives. */
+    public Session succeed(Supplier<World> next) {
+        return new Session(next.get());
     }
 
     /** Returns why a receive must be told its tag, dtype and size, if it must. */

@@ -1,6 +1,6 @@
 package io.rankwire.internal.bootstrap;
 
-import io.rankwire.internal.bootstrap.wire.Member;
+import io.rankwire.internal.bootstrap.wire.JoinRequest;
 import io.rankwire.internal.bootstrap.wire.Message;
 import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.connect.Connection;
@@ -14,7 +14,7 @@ sealed interface Event {
     }
 
     /** A rank asks to be let in. */
-    record Joined(Member member, Connection connection) implements Call {}
+    record Joined(JoinRequest request, Connection connection) implements Call {}
 
     /** A higher rank has connected. */
     record Connected(int rank, Connection connection) implements Call {}

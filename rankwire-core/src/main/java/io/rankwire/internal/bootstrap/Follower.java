@@ -2,12 +2,12 @@ package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.bootstrap.directory.Directory;
 import io.rankwire.internal.bootstrap.directory.EntryProbe;
+import io.rankwire.internal.bootstrap.directory.GlooDetector;
 import io.rankwire.internal.bootstrap.startup.JobStore;
 import io.rankwire.internal.bootstrap.startup.Startup;
-import io.rankwire.internal.bootstrap.store.GlooDetector;
 import io.rankwire.internal.bootstrap.wire.Member;
 import io.rankwire.internal.bootstrap.wire.Message;
-import io.rankwire.internal.bootstrap.wire.Request;
+import io.rankwire.internal.bootstrap.wire.RankTable;
 import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.connect.Addresses;
 import io.rankwire.internal.connect.Connection;
@@ -15,6 +15,7 @@ import io.rankwire.internal.connect.Handshake;
 import io.rankwire.internal.error.Failure;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -28,20 +29,24 @@ final class Follower {
     private final Startup startup;
     private final Peers peers;
     private final RankPort port;
+    private final Joining joining;
+    private final RankClaim claim;
     private final GlooDetector gloo;
     private final EntryProbe probe;
     private @Nullable JobStore store;
     private String missing = "rank 0";
 
-    Follower(Startup startup, Peers peers, RankPort port) {
+    Follower(Startup startup, Peers peers, RankPort port, Joining joining) {
         this.startup = startup;
         this.peers = peers;
         this.port = port;
+        this.joining = joining;
+        this.claim = new RankClaim(startup, port, joining);
         this.gloo = new GlooDetector(startup);
         this.probe = new EntryProbe(startup, port.token);
     }
 
-    List<Member> join() throws IOException, InterruptedException {
+    RankTable join() throws IOException, InterruptedException {
         try {
             Connection leader = tryToJoin();
             for (long millis = FIRST_RETRY_MILLIS; leader == null; millis = Math.min(2 * millis, LAST_RETRY_MILLIS)) {
@@ -50,9 +55,17 @@ final class Follower {
                 leader = tryToJoin();
             }
             peers.add(0, leader);
-            List<Member> members = awaitTable(leader);
+            if (joining.isRepair && joining.ownRoll == null) {
+                claim.take(store);
+            }
+            RankTable table = awaitTable(leader);
             peers.follow(0);
-            return members;
+            claim.take(store);
+            if (store != null && startup.place().keepsFile()) {
+                startup.resources().add(store);
+                store = null;
+            }
+            return table;
         } finally {
             closeStore();
         }
@@ -68,11 +81,10 @@ final class Follower {
     /** Returns the connection to a rank 0 that has let this rank in, if there is one yet. */
     private @Nullable Connection tryToJoin() throws IOException {
         try {
-            store = store != null
-                    ? store
-                    : JobStore.open(startup, port.token, startup.deadline().slice());
+            store = store != null ? store : JobStore.open(startup, port.token, openingLimit());
         } catch (Failure.Timeout e) {
             missing = "rank 0 (" + e.getMessage() + ")";
+            claim.check(null);
             return null;
         }
         Member self = port.listen(store);
@@ -84,6 +96,13 @@ final class Follower {
         return introduce(self, leader.get());
     }
 
+    /** A store that is not there may have ended with rank 0, so the holder of this rank is soon looked for elsewhere. */
+    private Duration openingLimit() {
+        Duration slice = startup.deadline().slice();
+        boolean isFirst = startup.deadline().elapsed().compareTo(RankClaim.SEARCH_DELAY) < 0;
+        return isFirst && startup.hasRankZerosStore() ? Collections.min(List.of(slice, RankClaim.SEARCH_DELAY)) : slice;
+    }
+
     /** Returns nothing if the store's entry will not do, or if the store is lost. */
     private Optional<Member> awaitLeader(JobStore open) {
         Directory directory = new Directory(open, startup, port.token);
@@ -92,6 +111,7 @@ final class Follower {
             if (foreign.isPresent()) {
                 throw foreign.get();
             }
+            claim.check(open);
             try {
                 Optional<byte[]> entry = directory.awaitEntry(
                         Collections.min(List.of(startup.deadline().slice(), GlooDetector.INTERVAL)));
@@ -122,7 +142,7 @@ final class Follower {
             missing = "rank 0 (the address in the store is not signed with this rank's token)";
             probe.probe(entry, directory);
         }
-        return leader;
+        return leader.filter(found -> found.identity() != joining.formerLeader);
     }
 
     private @Nullable Connection introduce(Member self, Member leader) {
@@ -135,18 +155,23 @@ final class Follower {
         try {
             connection = port.call(
                     leader,
-                    self.write(Request.JOIN.start()),
-                    startup.deadline().slice().toNanos());
+                    joining.request(self).write(),
+                    Math.min(startup.deadline().slice().toNanos(), peers.silenceNanos));
             Decoder reply = connection.receive(
                     Connection.SMALL_BYTES, startup.limits().heartbeatTimeoutNanos() + Handshake.LIMIT_NANOS);
-            Message kind = reply.getEnum(Message.class);
-            if (kind == Message.FAILURE) {
-                throw Message.readFailure(reply);
+            switch (reply.getEnum(Message.class)) {
+                case FAILURE -> throw Message.readFailure(reply);
+                case MISSING -> {
+                    onMissing(reply);
+                    admitted = true;
+                }
+                case WAIT -> {
+                    missing = reply.getText();
+                    joining.hasWaited = true;
+                    joining.holdsRank = true;
+                }
+                default -> missing = "rank 0, which is still in an earlier job (" + leader.process() + ")";
             }
-            missing = kind == Message.MISSING
-                    ? reply.getText()
-                    : "rank 0, which is still in an earlier job (" + leader.process() + ")";
-            admitted = kind == Message.MISSING;
         } catch (IOException | Decoder.Malformed e) {
             missing = "rank 0, which does not answer at " + Addresses.text(port.addressOf(leader)) + " ("
                     + e.getMessage() + ")";
@@ -158,7 +183,14 @@ final class Follower {
         return admitted ? connection : null;
     }
 
-    private List<Member> awaitTable(Connection leader) throws InterruptedException {
+    private void onMissing(Decoder report) {
+        missing = report.getText();
+        if (report.getBoolean()) {
+            joining.onAdmittedToRepair();
+        }
+    }
+
+    private RankTable awaitTable(Connection leader) throws InterruptedException {
         while (true) {
             Decoder body;
             try {
@@ -174,22 +206,14 @@ final class Follower {
             switch (body.getEnum(Message.class)) {
                 case FAILURE -> throw Message.readFailure(body);
                 case ALIVE -> {}
-                case MISSING -> missing = body.getText();
+                case RETRY -> throw peers.calledOff(0);
+                case MISSING -> onMissing(body);
                 case TABLE -> {
-                    return checked(body.getList(() -> Member.read(body)));
+                    return RankTable.read(body, startup.size());
                 }
                 default -> throw new Decoder.Malformed("an unexpected message");
             }
             startup.deadline().check(missing);
         }
-    }
-
-    private List<Member> checked(List<Member> members) {
-        for (int rank = 0; rank < startup.size(); rank++) {
-            if (members.size() != startup.size() || members.get(rank).rank() != rank) {
-                throw new Decoder.Malformed("a table of other ranks");
-            }
-        }
-        return members;
     }
 }

@@ -2,13 +2,15 @@ package io.rankwire.internal.bootstrap;
 
 import io.rankwire.internal.bootstrap.directory.Directory;
 import io.rankwire.internal.bootstrap.directory.EntryProbe;
+import io.rankwire.internal.bootstrap.directory.GlooDetector;
 import io.rankwire.internal.bootstrap.directory.Publication;
 import io.rankwire.internal.bootstrap.startup.JobStore;
 import io.rankwire.internal.bootstrap.startup.Startup;
-import io.rankwire.internal.bootstrap.store.GlooDetector;
+import io.rankwire.internal.bootstrap.wire.JoinRequest;
 import io.rankwire.internal.bootstrap.wire.Member;
 import io.rankwire.internal.bootstrap.wire.Message;
-import io.rankwire.internal.bootstrap.wire.Request;
+import io.rankwire.internal.bootstrap.wire.RankTable;
+import io.rankwire.internal.bootstrap.wire.Roll;
 import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.codec.Encoder;
 import io.rankwire.internal.config.InitMethod;
@@ -16,6 +18,7 @@ import io.rankwire.internal.connect.Connection;
 import io.rankwire.internal.connect.Handshake;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import java.io.IOException;
 import java.net.BindException;
 import java.time.Duration;
@@ -26,8 +29,12 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** Rank 0's start-up: publishes its address, lets the others in, and checks that they are one job. */
+/**
+ * Rank 0's start-up: publishes its address, lets the others in, and checks that they are one job. In a
+ * repair it may be a survivor or a newcomer. As a newcomer it takes the {@link Roll} of the first survivor that calls.
+ */
 final class Leader {
     private static final long ROUND_NANOS = 100_000_000;
 
@@ -39,33 +46,42 @@ final class Leader {
     private final Startup startup;
     private final Peers peers;
     private final RankPort port;
+    private final Joining joining;
+    private final RankClaim claim;
     private final SortedMap<Integer, Member> members = new ConcurrentSkipListMap<>();
+    private @Nullable Roll roll;
 
-    Leader(Startup startup, Peers peers, RankPort port) {
+    Leader(Startup startup, Peers peers, RankPort port, Joining joining) {
         this.startup = startup;
         this.peers = peers;
         this.port = port;
+        this.joining = joining;
+        this.claim = new RankClaim(startup, port, joining);
+        this.roll = joining.ownRoll;
     }
 
-    List<Member> gather() throws IOException, InterruptedException {
+    RankTable gather() throws IOException, InterruptedException {
         if (startup.hostsStore()) {
-            // It stays up, so that a latecomer or another job on this port is told so instead of left waiting.
-            gatherAt(startup.resources().add(host()));
+            // It stays up for newcomers, and so that another job on this port is told so instead of left waiting.
+            gatherAt(host());
+        } else if (startup.place().keepsFile()) {
+            gatherAt(startup.resources().add(reach()));
         } else {
             try (JobStore store = reach()) {
                 gatherAt(store);
             }
         }
-        Encoder table = Message.TABLE.start();
-        table.putList(members.values(), member -> member.write(table));
-        peers.sendToEach(_ -> table);
-        return List.copyOf(members.values());
+        RankTable table = new RankTable(List.copyOf(members.values()), roll);
+        Encoder message = table.write();
+        peers.sendToEach(_ -> message);
+        return table;
     }
 
     private JobStore host() throws IOException {
         try {
-            return JobStore.host(
-                    startup, (InitMethod.Tcp) startup.method(), port.token, Duration.ofNanos(Handshake.LIMIT_NANOS));
+            InitMethod.Tcp at = (InitMethod.Tcp) startup.method();
+            return startup.place()
+                    .host(() -> JobStore.host(startup, at, port.token, Duration.ofNanos(Handshake.LIMIT_NANOS)));
         } catch (Failure e) {
             Optional<Failure> refusal = e.getCause() instanceof BindException ? askWhoHasThePort() : Optional.empty();
             throw refusal.map(rival -> startup.cannotStart("the port is in use; " + rival.getMessage(), e))
@@ -85,7 +101,7 @@ final class Leader {
 
     /** Joins another rank 0, if it is alive, so that both can name the conflict. */
     private Optional<Failure> askRival(Member rival, Member self) {
-        try (Connection connection = port.call(rival, self.write(Request.JOIN.start()), RIVAL_LIMIT.toNanos())) {
+        try (Connection connection = port.call(rival, joining.request(self).write(), RIVAL_LIMIT.toNanos())) {
             Decoder reply = connection.receive(Connection.SMALL_BYTES, Handshake.LIMIT_NANOS);
             return reply.getEnum(Message.class) == Message.FAILURE
                     ? Optional.of(Message.readFailure(reply))
@@ -114,13 +130,17 @@ final class Leader {
                 directory,
                 self,
                 () -> startup.deadline().onTurnedAway("a rank that has a different token", port.token.advice()));
+        claim.check(store);
         byte[] entry;
         do {
             entry = directory.entry();
-            checkAbandoned(entry, self, directory);
+            if (roll == null) {
+                checkAbandoned(entry, self, directory);
+            }
         } while (!publication.replace(entry));
         try {
             admitAll(self, store, publication);
+            claim.take(store);
         } catch (RuntimeException | InterruptedException e) {
             publication.withdraw();
             throw e;
@@ -142,16 +162,17 @@ final class Leader {
 
     private void admitAll(Member self, JobStore store, Publication publication) throws InterruptedException {
         GlooDetector gloo = new GlooDetector(startup);
-        long roundNanos = System.nanoTime();
+        long roundNanos = RunningClock.nanoTime();
         while (members.size() < startup.size()) {
             Event event = peers.next(ROUND_NANOS);
             if (event != null) {
                 handle(event, self);
             }
-            if (System.nanoTime() - roundNanos >= ROUND_NANOS && members.size() < startup.size()) {
-                roundNanos = System.nanoTime();
+            if (RunningClock.nanoTime() - roundNanos >= ROUND_NANOS && members.size() < startup.size()) {
+                roundNanos = RunningClock.nanoTime();
                 Encoder report = reportMissing();
                 peers.sendToEach(_ -> report);
+                claim.check(store);
                 publication.maintain();
                 Optional<Failure> foreign = gloo.look(store, rank -> !members.containsKey(rank));
                 if (foreign.isPresent()) {
@@ -171,26 +192,84 @@ final class Leader {
     }
 
     private Encoder reportMissing() {
-        return Message.MISSING.start().putText(missing() + startup.deadline().turnedAway());
+        return Message.MISSING
+                .start()
+                .putText(missing() + startup.deadline().turnedAway())
+                .putBoolean(roll != null);
     }
 
     private void handle(Event event, Member self) throws InterruptedException {
         switch (event) {
-            case Event.Joined(Member member, Connection connection) -> admit(member, connection, self);
+            case Event.Joined(JoinRequest request, Connection connection) -> onJoin(request, connection, self);
             case Event.Received(int rank, Message kind, Decoder body) ->
-                throw kind == Message.FAILURE ? Message.readFailure(body) : startup.lost(rank, "sent " + kind);
+                throw switch (kind) {
+                    case RETRY -> peers.calledOff(rank);
+                    // A newcomer may not know yet that it is one.
+                    case FAILURE -> roll == null ? Message.readFailure(body) : peers.calledOff(rank);
+                    default -> startup.lost(rank, "sent " + kind);
+                };
             case Event.Lost(int rank) -> throw startup.lost(rank, "died while it waited for " + missing());
             case Event.Silent(int rank) -> throw peers.silent(rank);
             case Event.Connected early -> early.connection().close();
-            case Event.Refused(int rank, Failure reason) -> throw tellEverybody(reason, rank, startup.size());
+            case Event.Refused(int rank, Failure reason) -> {
+                if (roll == null) {
+                    throw tellEverybody(reason, rank, startup.size());
+                }
+            }
         }
     }
 
+    private void onJoin(JoinRequest request, Connection connection, Member self) throws InterruptedException {
+        Member member = request.member();
+        Roll theirs = request.roll();
+        if (theirs != null && roll == null && theirs.isVacant(0)) {
+            adopt(theirs, member, connection, self);
+        }
+        if (theirs != null && (roll == null || roll.id() != theirs.id())) {
+            connection.closeWith(Message.RETRY.start());
+        } else if (theirs == null && !hasPlaceFor(request)) {
+            connection.closeWith(RankService.noPlaceYet(member, self));
+        } else {
+            admit(member, connection, self);
+        }
+    }
+
+    /** Learns from a survivor that this process is a replacement. */
+    private void adopt(Roll theirs, Member survivor, Connection connection, Member self) {
+        joining.onAdmittedToRepair();
+        Optional<Failure> obstacle = difference(survivor, self)
+                .map(startup::cannotStart)
+                .or(() -> members.keySet().stream()
+                        .filter(rank -> !theirs.isVacant(rank))
+                        .findFirst()
+                        .map(rank -> startup.lost(rank, "is claimed by a newcomer, but is not vacant")));
+        if (obstacle.isPresent()) {
+            connection.closeWith(Message.RETRY.start());
+            throw obstacle.get();
+        }
+        roll = theirs;
+    }
+
+    /** A process that is turned down here waits on, and learns from the holder of its rank that it has lost. */
+    private boolean hasPlaceFor(JoinRequest newcomer) {
+        int rank = newcomer.member().rank();
+        return roll == null
+                ? !newcomer.hasWaited() || rank < startup.size()
+                : roll.isVacant(rank) && !members.containsKey(rank);
+    }
+
     private void admit(Member member, Connection connection, Member self) throws InterruptedException {
-        Optional<Failure> error = conflict(member, self).map(startup::jobCannotStart);
-        if (error.isPresent()) {
-            connection.closeWith(Message.failure(error.get()));
-            throw tellEverybody(error.get(), member.rank(), Math.max(startup.size(), member.worldSize()));
+        Optional<String> conflict = conflict(member, self);
+        if (conflict.isPresent() && roll != null) {
+            connection.closeWith(Message.failure(new Failure(
+                    "rank " + member.rank() + " cannot join the job at " + startup.method() + ": " + conflict.get())));
+            startup.deadline().onTurnedAway("a rank " + member.rank(), conflict.get());
+            return;
+        }
+        if (conflict.isPresent()) {
+            Failure error = startup.jobCannotStart(conflict.get());
+            connection.closeWith(Message.failure(error));
+            throw tellEverybody(error, member.rank(), Math.max(startup.size(), member.worldSize()));
         }
         members.put(member.rank(), member);
         connection.sendIfAlive(reportMissing());
@@ -204,12 +283,12 @@ final class Leader {
         peers.dismiss(failure);
         Set<Integer> told = new HashSet<>(members.keySet());
         told.add(refused);
-        long endNanos = System.nanoTime() + LINGER_NANOS;
-        while (told.size() < ranks && endNanos - System.nanoTime() > 0) {
-            if (peers.next(endNanos - System.nanoTime()) instanceof Event.Call call) {
+        long endNanos = RunningClock.nanoTime() + LINGER_NANOS;
+        while (told.size() < ranks && endNanos - RunningClock.nanoTime() > 0) {
+            if (peers.next(endNanos - RunningClock.nanoTime()) instanceof Event.Call call) {
                 // A rank that has heard already is here for its next attempt.
                 boolean isNews = call instanceof Event.Joined joined
-                        && told.add(joined.member().rank());
+                        && told.add(joined.request().member().rank());
                 call.connection().closeWith(isNews ? failure : Message.RETRY.start());
             }
         }
@@ -217,15 +296,19 @@ final class Leader {
     }
 
     private Optional<String> conflict(Member member, Member self) {
+        Member twin = members.get(member.rank());
+        if (twin != null && member.worldSize() == self.worldSize()) {
+            return Optional.of("duplicate rank " + member.rank() + ": both " + twin.process() + " and "
+                    + member.process() + " claim it; give each process its own RANK, and each job its own address");
+        }
+        return difference(member, self);
+    }
+
+    private static Optional<String> difference(Member member, Member self) {
         String name = "rank " + member.rank() + " (" + member.process() + ")";
         if (member.worldSize() != self.worldSize()) {
             return Optional.of(name + " has the world size " + member.worldSize() + ", but rank 0 has "
                     + self.worldSize() + "; give all ranks the same WORLD_SIZE, and each job its own address");
-        }
-        Member twin = members.get(member.rank());
-        if (twin != null) {
-            return Optional.of("duplicate rank " + member.rank() + ": both " + twin.process() + " and "
-                    + member.process() + " claim it; give each process its own RANK, and each job its own address");
         }
         if (!member.backend().equals(self.backend())) {
             return Optional.of(name + " has the backend " + member.backend() + ", but rank 0 has " + self.backend()

@@ -143,6 +143,7 @@ final class Mesh {
             case Event.Received(int peer, Message kind, Decoder body) -> {
                 switch (kind) {
                     case FAILURE -> throw Message.readFailure(body);
+                    case RETRY -> throw peers.calledOff(peer);
                     case OFFER -> offers.put(peer, body);
                     case VERDICT -> verdicts.put(peer, body);
                     default -> throw new Decoder.Malformed("an unexpected message");
@@ -150,7 +151,7 @@ final class Mesh {
             }
             case Event.Lost(int peer) -> throw startup.lost(peer, "died while the ranks connected");
             case Event.Silent(int peer) -> throw peers.silent(peer);
-            // A fast rank may be starting its next world. Only a running rank can tell that from a duplicate.
+            // A fast rank may be starting its next world.
             case Event.Joined early -> early.connection().closeWith(Message.RETRY.start());
             case Event.Refused _ -> {}
         }

@@ -8,6 +8,7 @@ import io.rankwire.internal.connect.Connection;
 import io.rankwire.internal.connect.IoThreads;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.store.Deadline;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.util.Map;
@@ -31,6 +32,7 @@ final class Peers {
     final long silenceNanos;
 
     private final Startup startup;
+    private final Joining joining;
     private final Heartbeat heartbeat = new Heartbeat();
     private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
 
@@ -40,8 +42,9 @@ final class Peers {
     /** Guarded by this object's monitor. */
     private boolean over;
 
-    Peers(Startup startup) {
+    Peers(Startup startup, Joining joining) {
         this.startup = startup;
+        this.joining = joining;
         this.silenceNanos = Math.max(MIN_SILENCE_NANOS, startup.limits().heartbeatTimeoutNanos());
     }
 
@@ -52,7 +55,12 @@ final class Peers {
 
     @Nullable
     Event next(long limitNanos) throws InterruptedException {
-        return events.poll(limitNanos, TimeUnit.NANOSECONDS);
+        Deadline deadline = Deadline.afterNanos(limitNanos);
+        Event event;
+        do {
+            event = events.poll(deadline.sliceNanos(), TimeUnit.NANOSECONDS);
+        } while (event == null && !deadline.hasPassed());
+        return event;
     }
 
     boolean has(int peer) {
@@ -97,6 +105,12 @@ final class Peers {
         return startup.lost(peer, "has been silent for " + Words.duration(silenceNanos));
     }
 
+    /** Returns the error for a {@link Message#RETRY} from a rank that had joined. */
+    Failure.PeerLost calledOff(int peer) {
+        joining.isRepair = true;
+        return startup.lost(peer, "has called this attempt off");
+    }
+
     void sendToEach(IntFunction<Encoder> message) {
         connections.forEach((peer, connection) -> connection.sendIfAlive(message.apply(peer)));
     }
@@ -127,9 +141,10 @@ final class Peers {
         }
     }
 
-    /** Tells everybody why this rank gives up, so they fail at once and for the same reason. */
+    /** Tells everybody why this rank gives up, so they fail at once and for the same reason. In a repair they try again. */
     void onFailure(RuntimeException cause) {
-        dismiss(Message.failure(cause));
-        turnAwayCallers(Message.failure(cause));
+        Encoder message = joining.isRepair ? Message.RETRY.start() : Message.failure(cause);
+        dismiss(message);
+        turnAwayCallers(message);
     }
 }

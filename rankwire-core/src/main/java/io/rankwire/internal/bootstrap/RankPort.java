@@ -28,15 +28,17 @@ final class RankPort {
 
     private final Startup startup;
     private final Peers peers;
+    private final Joining joining;
     private final Handshake handshake;
     private final LabelPublisher label;
     private final @Nullable InetAddress chosenAddress;
     private InetAddress storeAddress = InetAddress.getLoopbackAddress();
     private @Nullable RankService service;
 
-    RankPort(Startup startup, Peers peers) throws IOException {
+    RankPort(Startup startup, Peers peers, Joining joining) throws IOException {
         this.startup = startup;
         this.peers = peers;
+        this.joining = joining;
         this.token = startup.launch().token();
         this.handshake = Request.handshake(token.secret(), startup.settings().trustedNetwork());
         this.label = startup.resources().add(new LabelPublisher(startup));
@@ -51,21 +53,29 @@ final class RankPort {
         }
         InetAddress address = chosenAddress != null ? chosenAddress : addressTowards(store);
         Listener listener = startup.resources().add(new Listener(new InetSocketAddress(address, 0), startup.size()));
-        Member self = new Member(
+        Member self = describe(
+                address == null ? "" : address.getHostAddress().replaceFirst("%.*", ""),
+                listener.port(),
+                ThreadLocalRandom.current().nextLong() | 1);
+        service = startup.resources().add(new RankService(self, startup, handshake, peers, joining, storeAddress));
+        listener.start("rankwire-listener-" + self.rank(), service);
+        label.onListening(self);
+        return self;
+    }
+
+    /** Describes this rank with the given listener. */
+    Member describe(String address, int port, long identity) {
+        return new Member(
                 startup.rank(),
                 startup.size(),
                 startup.settings().backend(),
-                address == null ? "" : address.getHostAddress().replaceFirst("%.*", ""),
-                listener.port(),
-                ThreadLocalRandom.current().nextLong() | 1,
+                address,
+                port,
+                identity,
                 Host.identity(),
                 ProcessHandle.current().pid(),
                 startup.launch().job(),
                 Terms.of(startup.limits(), startup.size()));
-        service = startup.resources().add(new RankService(self, startup, handshake, peers, storeAddress));
-        listener.start("rankwire-listener-" + self.rank(), service);
-        label.onListening(self);
-        return self;
     }
 
     /**
@@ -95,7 +105,11 @@ final class RankPort {
 
     /** Calls a rank and sends it a request. The limit is for each step. */
     Connection call(Member member, Encoder request, long limitNanos) throws IOException {
-        Connection connection = handshake.call(addressOf(member), member.identity(), limitNanos);
+        return call(addressOf(member), member.identity(), request, limitNanos);
+    }
+
+    Connection call(InetSocketAddress address, long identity, Encoder request, long limitNanos) throws IOException {
+        Connection connection = handshake.call(address, identity, limitNanos);
         connection.sendIfAlive(request);
         return connection;
     }

@@ -3,6 +3,7 @@ package io.rankwire.internal.bootstrap;
 import io.rankwire.internal.bootstrap.inspect.Inspection;
 import io.rankwire.internal.bootstrap.placement.JobName;
 import io.rankwire.internal.bootstrap.startup.Startup;
+import io.rankwire.internal.bootstrap.wire.JoinRequest;
 import io.rankwire.internal.bootstrap.wire.Member;
 import io.rankwire.internal.bootstrap.wire.Message;
 import io.rankwire.internal.bootstrap.wire.Request;
@@ -18,11 +19,12 @@ import java.net.InetAddress;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Serves a rank's callers: passes them to the start-up while that lasts, and afterwards answers them itself. */
 final class RankService implements Listener.Handler, AutoCloseable {
-    /** A rank that starts its next world may call before this one has read that it left the last. */
+    /** The next job may call just before this one ends, and a rank that was frozen needs a moment to learn its fate. */
     private static final int DEPARTURE_CHECKS = 100;
 
     private static final long DEPARTURE_CHECK_NANOS = 5_000_000;
@@ -32,16 +34,19 @@ final class RankService implements Listener.Handler, AutoCloseable {
     private final Startup startup;
     private final Handshake handshake;
     private final Peers peers;
+    private final Joining joining;
     private final InetAddress storeAddress;
     private volatile Collection<Member> members = List.of();
     private volatile @Nullable RunningRank running;
     private volatile boolean closed;
 
-    RankService(Member self, Startup startup, Handshake handshake, Peers peers, InetAddress storeAddress) {
+    RankService(
+            Member self, Startup startup, Handshake handshake, Peers peers, Joining joining, InetAddress storeAddress) {
         this.self = self;
         this.startup = startup;
         this.handshake = handshake;
         this.peers = peers;
+        this.joining = joining;
         this.storeAddress = storeAddress;
     }
 
@@ -66,7 +71,12 @@ final class RankService implements Listener.Handler, AutoCloseable {
         }
         return switch (request) {
             case CONNECT -> peers.post(new Event.Connected(body.getInt(), caller));
-            case JOIN -> onJoin(Member.read(body), caller);
+            case JOIN -> onJoin(JoinRequest.read(body), caller);
+            case CLAIM -> {
+                Member claimant = Member.read(body);
+                caller.send(body.getBoolean() && running == null ? Message.RETRY.start() : answerClaim(claimant));
+                yield false;
+            }
             case INSPECT -> {
                 RunningRank rank = running;
                 Snapshot snapshot = rank == null ? null : rank.snapshot();
@@ -88,7 +98,8 @@ final class RankService implements Listener.Handler, AutoCloseable {
         }
     }
 
-    private boolean onJoin(Member member, Connection caller) throws IOException {
+    private boolean onJoin(JoinRequest request, Connection caller) throws IOException {
+        Member member = request.member();
         if (member.isStrangerTo(self) && running == null) {
             startup.deadline()
                     .onTurnedAway(
@@ -98,23 +109,44 @@ final class RankService implements Listener.Handler, AutoCloseable {
             caller.send(Message.failure(taken(member)));
             return false;
         }
-        if (!member.isStrangerTo(self) && peers.post(new Event.Joined(member, caller))) {
+        if (member.isStrangerTo(self)) {
+            int predecessor = member.rank() < self.worldSize() ? member.rank() : self.rank();
+            caller.send(refuseUnless(rank -> rank.hasLeft(predecessor), taken(member)));
+        } else if (member.rank() == self.rank() && joining.holdsRank) {
+            caller.send(answerClaim(member));
+        } else if (peers.post(new Event.Joined(request, caller))) {
             return true;
+        } else {
+            caller.send(running == null || closed ? Message.RETRY.start() : noPlaceYet(member, self));
         }
-        caller.send(answerLatecomer(member));
         return false;
     }
 
-    private Encoder answerLatecomer(Member member) {
-        int predecessor = member.rank() < self.worldSize() ? member.rank() : self.rank();
+    /** Returns rank 0's answer to a process for which a running job has no vacancy. */
+    static Encoder noPlaceYet(Member member, Member leader) {
+        return Message.WAIT
+                .start()
+                .putText("the job of " + leader.worldSize() + " ranks that runs there, with its rank 0 in "
+                        + leader.process() + ", to call "
+                        + (member.worldSize() > leader.worldSize() ? "grow(" + member.worldSize() + ")" : "repair()"));
+    }
+
+    private Encoder answerClaim(Member claimant) {
+        return joining.holdsRank && !claimant.isStrangerTo(self)
+                ? refuseUnless(rank -> !rank.holdsRank(), held())
+                : Message.RETRY.start();
+    }
+
+    /** Returns a refusal, unless this world ends or a condition comes to hold within a moment. */
+    private Encoder refuseUnless(Predicate<RunningRank> condition, Failure refusal) {
         for (int check = 0; check < DEPARTURE_CHECKS; check++) {
             RunningRank rank = running;
-            if (closed || (rank != null && rank.hasLeft(predecessor))) {
+            if (closed || (rank != null && condition.test(rank))) {
                 return Message.RETRY.start();
             }
             LockSupport.parkNanos(DEPARTURE_CHECK_NANOS);
         }
-        return Message.failure(member.isStrangerTo(self) ? taken(member) : alreadyRunning(member));
+        return Message.failure(refusal);
     }
 
     private Failure taken(Member stranger) {
@@ -125,11 +157,15 @@ final class RankService implements Listener.Handler, AutoCloseable {
                 + " give all its ranks the same RANKWIRE_JOB_ID");
     }
 
-    private Failure alreadyRunning(Member member) {
-        return new Failure("rank " + member.rank() + " cannot join: another job of " + self.worldSize()
-                + " ranks is already running at " + startup.method() + ", with its rank 0 in " + self.process()
-                + ". Either rank "
-                + member.rank() + " is a duplicate, or this job needs another address");
+    private Failure held() {
+        String job = members.stream()
+                .findFirst()
+                .filter(_ -> running != null)
+                .map(leader -> "another job of " + self.worldSize() + " ranks is already running at " + startup.method()
+                        + ", with its rank 0 in " + leader.process())
+                .orElse("that is joining the job at " + startup.method());
+        return new Failure("rank " + self.rank() + " cannot join, because " + self.process() + " holds that rank: "
+                + job + ". Either this process is a duplicate, or its job needs another address");
     }
 
     /** From now on this world is no reason to refuse the rank of a later one. */

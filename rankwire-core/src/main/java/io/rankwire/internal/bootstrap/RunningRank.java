@@ -8,4 +8,7 @@ public interface RunningRank {
 
     /** Returns whether a peer, or this rank, has left the world. */
     boolean hasLeft(int peer);
+
+    /** Returns whether this process is still in the job, under the number with which it joined. */
+    boolean holdsRank();
 }

@@ -10,6 +10,7 @@ import io.rankwire.internal.p2p.Reason;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +25,7 @@ public final class Collectives implements GroupListener {
      *
      * @param lostRank the world rank whose loss is the cause, or -1
      */
-    record Revocation(long fromCall, int lostRank, String reason) {}
+    public record Revocation(long fromCall, int lostRank, String reason) {}
 
     /** One for all of a rank's groups. */
     public final Reducer reducer;
@@ -33,6 +34,7 @@ public final class Collectives implements GroupListener {
     final InlineTable inline;
     final Function<Thread, String> callSite;
     long calls;
+    long shrinks;
     /** That of the thread which is inside a call. */
     ThreadRole role = ThreadRole.NONE;
 
@@ -42,7 +44,6 @@ public final class Collectives implements GroupListener {
 
     private @Nullable Revocation revocation;
     private @Nullable Peer dead;
-    private long shrinks;
     private boolean closed;
 
     private Collectives(InlineTable.Spares spares, Reducer reducer, Function<Thread, String> callSite) {
@@ -174,7 +175,7 @@ public final class Collectives implements GroupListener {
 
     private @Nullable Revocation announce(Collective collective, Failure cause) {
         Peer lost = cause instanceof Failure.PeerLost loss ? group().member(loss.rank()) : null;
-        String reason = lost != null
+        String reason = lost != null && group().hasLeft(lost)
                 ? group().fate(lost)
                 : collective.name() + " was given up by "
                         + cause.getMessage().lines().findFirst().orElse("");
@@ -207,15 +208,40 @@ public final class Collectives implements GroupListener {
     }
 
     /** Fails collectives from some number on, on every rank, for a reason that no one of them gave. */
-    void revokeEverywhere(Revocation news) {
+    public void revokeEverywhere(Revocation news) {
         if (record(news)) {
             tellMembers(news);
             abandonRevoked(news);
         }
     }
 
+    public Optional<Revocation> revocation() {
+        return Optional.ofNullable(revocation);
+    }
+
+    /**
+     * Sends the members a {@link RepairNotice}, if one is lost. It travels as a revocation that names this rank, with the
+     * negated number of the roll call.
+     */
+    public void announceRepair(long number) {
+        Peer leaver = group().anyLeaver();
+        String loss = leaver != null
+                ? group().fate(leaver)
+                : revocation != null && revocation.lostRank >= 0 ? revocation.reason : null;
+        if (loss != null) {
+            String reason = "rank " + group().rank() + " has called repair(), after " + loss;
+            tellMembers(new Revocation(-number, group().engine.rank, reason));
+        }
+    }
+
     @Override
     public void onRevoke(long fromCall, int lostRank, String reason) {
+        if (fromCall < 0) {
+            if (opened != null && lostRank >= 0) {
+                opened.engine.progress.after(0, new RepairNotice(opened, -fromCall, lostRank, reason));
+            }
+            return;
+        }
         Revocation news = new Revocation(fromCall, lostRank, reason);
         // A peer may see this rank take its transfers back before it hears from the rank that is the cause.
         if (record(news) && pending().stream().anyMatch(collective -> collective.number >= fromCall)) {

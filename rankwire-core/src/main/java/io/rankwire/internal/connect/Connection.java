@@ -2,6 +2,7 @@ package io.rankwire.internal.connect;
 
 import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.codec.Encoder;
+import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.tls.TlsChannel;
 import java.io.Closeable;
 import java.io.EOFException;
@@ -187,17 +188,31 @@ public final class Connection implements Closeable {
 
         /** Sets how long all reads from now on may take together. */
         void limitReads(long nanos) {
-            startNanos = System.nanoTime();
+            startNanos = RunningClock.nanoTime();
             limitNanos = nanos;
         }
 
         @Override
         public int read(ByteBuffer target) throws IOException {
-            long leftNanos = limitNanos == NO_LIMIT ? NO_LIMIT : limitNanos - (System.nanoTime() - startNanos);
-            if (leftNanos <= 0) {
-                throw new SocketTimeoutException("no answer in time");
+            if (limitNanos == NO_LIMIT) {
+                return readWithin(NO_LIMIT, target);
             }
-            socket.socket().setSoTimeout(millis(leftNanos));
+            for (long leftNanos = leftNanos(); leftNanos > 0; leftNanos = leftNanos()) {
+                try {
+                    return readWithin(Math.min(leftNanos, RunningClock.SLICE_NANOS), target);
+                } catch (SocketTimeoutException endOfSlice) {
+                    // The clock decides, as the process may have been suspended.
+                }
+            }
+            throw new SocketTimeoutException("no answer in time");
+        }
+
+        private long leftNanos() {
+            return limitNanos - (RunningClock.nanoTime() - startNanos);
+        }
+
+        private int readWithin(long nanos, ByteBuffer target) throws IOException {
+            socket.socket().setSoTimeout(millis(nanos));
             int read = socket.socket()
                     .getInputStream()
                     .read(target.array(), target.arrayOffset() + target.position(), target.remaining());

@@ -1,5 +1,6 @@
 package io.rankwire.internal.connect;
 
+import io.rankwire.internal.os.RunningClock;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -24,13 +25,13 @@ public final class Dialer {
 
     /** A listener that is flooded may hang up during the greeting, so that is tried a few times within the limit. */
     public static Connection dial(InetSocketAddress address, long limitNanos, Greeting greeting) throws IOException {
-        long startNanos = System.nanoTime();
+        long startNanos = RunningClock.nanoTime();
         for (long pauseNanos = FIRST_RETRY_NANOS; ; pauseNanos *= 2) {
             Connection connection = connect(address, limitNanos);
             try {
                 return prepare(connection, greeting);
             } catch (IOException e) {
-                boolean late = pauseNanos > LAST_RETRY_NANOS || System.nanoTime() - startNanos > limitNanos;
+                boolean late = pauseNanos > LAST_RETRY_NANOS || RunningClock.nanoTime() - startNanos > limitNanos;
                 if (late
                         || e instanceof ProtocolException
                         || Thread.currentThread().isInterrupted()) {

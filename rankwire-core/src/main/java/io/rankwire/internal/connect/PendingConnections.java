@@ -1,5 +1,6 @@
 package io.rankwire.internal.connect;
 
+import io.rankwire.internal.os.RunningClock;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SequencedMap;
@@ -34,7 +35,7 @@ public final class PendingConnections {
             // The larger kind gives way, so a flood of one kind leaves half the places to the other.
             closeOldest(silent.size() >= speaking.size() ? silent : speaking);
         }
-        silent.put(connection, System.nanoTime());
+        silent.put(connection, RunningClock.nanoTime());
     }
 
     /** Notes that a connection has begun its handshake, which shields it from a flood of idle ones. */
@@ -50,7 +51,7 @@ public final class PendingConnections {
         return speaking.remove(connection) != null;
     }
 
-    /** Closes the connections whose time is up. Returns the milliseconds until the next one's is, or 0 for never. */
+    /** Closes the connections whose time is up. Returns the milliseconds until the next look, or 0 for never. */
     synchronized long closeOverdue() {
         if (silent.isEmpty() && speaking.isEmpty()) {
             return 0;
@@ -59,8 +60,8 @@ public final class PendingConnections {
     }
 
     private static long closeOverdue(Map<Connection, Long> connections) {
-        long nowNanos = System.nanoTime();
-        long soonestNanos = LIMIT_NANOS;
+        long nowNanos = RunningClock.nanoTime();
+        long soonestNanos = RunningClock.SLICE_NANOS;
         for (var entries = connections.entrySet().iterator(); entries.hasNext(); ) {
             Map.Entry<Connection, Long> entry = entries.next();
             long leftNanos = LIMIT_NANOS - (nowNanos - entry.getValue());

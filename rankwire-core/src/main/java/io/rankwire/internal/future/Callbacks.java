@@ -3,6 +3,7 @@ package io.rankwire.internal.future;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.p2p.MessageEngine;
 import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.p2p.Receive;
@@ -229,9 +230,9 @@ public final class Callbacks implements Executor {
     }
 
     private long await(boolean skipsReceivers, long spentNanos) {
-        long startNanos = System.nanoTime() - spentNanos;
+        long startNanos = RunningClock.nanoTime() - spentNanos;
         boolean reminded = spentNanos > REMINDER_NANOS;
-        while (System.nanoTime() - startNanos < progress.timeoutNanos) {
+        while (RunningClock.nanoTime() - startNanos < progress.timeoutNanos) {
             // A request is seen to end before its callback starts, but both happen under the lock.
             long startedBefore = progress.call(started::get);
             Thread busy = running.stream()
@@ -248,13 +249,13 @@ public final class Callbacks implements Executor {
             if (busy == null || !join(busy)) {
                 break;
             }
-            if (!reminded && System.nanoTime() - startNanos > REMINDER_NANOS) {
+            if (!reminded && RunningClock.nanoTime() - startNanos > REMINDER_NANOS) {
                 reminded = true;
                 Warnings.log(progress.who() + " is closing, and still waiting for a future's callback at "
                         + callSite.apply(busy));
             }
         }
-        return System.nanoTime() - startNanos;
+        return RunningClock.nanoTime() - startNanos;
     }
 
     /** Returns false if this thread is interrupted. */

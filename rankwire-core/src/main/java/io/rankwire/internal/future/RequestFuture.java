@@ -2,6 +2,7 @@ package io.rankwire.internal.future;
 
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.progress.Wait;
 import java.util.concurrent.CancellationException;
@@ -66,7 +67,7 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     @Override
     public T get() throws InterruptedException, ExecutionException {
         source.onHandled();
-        await(callbacks.progress.nowNanos());
+        await(RunningClock.nanoTime());
         return super.get();
     }
 
@@ -74,7 +75,7 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     @Override
     public T join() {
         source.onHandled();
-        long startNanos = callbacks.progress.nowNanos();
+        long startNanos = RunningClock.nanoTime();
         boolean interrupted = false;
         try {
             while (!isDone()) {
@@ -98,7 +99,7 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
             @Override
             public boolean block() throws InterruptedException {
                 try {
-                    step(callbacks.progress.nowNanos() - startNanos);
+                    step(RunningClock.nanoTime() - startNanos);
                 } catch (Failure failure) {
                     throw source.exception.apply(failure);
                 }

@@ -308,7 +308,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
         return describe() + (!hasEnded() ? " pending" : error() == null ? " done" : " failed");
     }
 
-    final Communicator group() {
+    public final Communicator group() {
         return group;
     }
 }

@@ -2,6 +2,7 @@ package io.rankwire.internal.progress;
 
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
@@ -46,6 +47,7 @@ public final class Wait implements Runnable {
     public final Thread thread = Thread.currentThread();
     public final long startNanos;
 
+    private final long limitStartNanos = RunningClock.nanoTime();
     private final ProgressEngine progress;
     private final Purpose purpose;
     private final Limit limit;
@@ -62,7 +64,7 @@ public final class Wait implements Runnable {
     /** A future whose completion ends the wait too. */
     private @Nullable CompletableFuture<?> alternative;
 
-    private volatile @Nullable String verdict;
+    private volatile @Nullable Failure verdict;
     private volatile @Nullable String survey;
     private String site = "";
 
@@ -183,7 +185,7 @@ public final class Wait implements Runnable {
     }
 
     private long elapsedNanos() {
-        return progress.nowNanos() - startNanos;
+        return RunningClock.nanoTime() - limitStartNanos;
     }
 
     private boolean drive(long limitNanos) {
@@ -253,9 +255,9 @@ public final class Wait implements Runnable {
             while (true) {
                 boolean over = isOver();
                 // The verdict comes first: the operation may have failed only because a peer exited on getting it.
-                String report = verdict;
-                if (report != null) {
-                    throw new Failure.Deadlock(report);
+                Failure failure = verdict;
+                if (failure != null) {
+                    throw failure;
                 }
                 if (over) {
                     return true;
@@ -300,14 +302,15 @@ public final class Wait implements Runnable {
         LockSupport.unpark(thread);
     }
 
-    void convict(String report) {
-        verdict = report;
+    void fail(Failure failure) {
+        verdict = failure;
         run();
     }
 
     @Nullable
     String verdict() {
-        return verdict;
+        Failure failure = verdict;
+        return failure == null ? null : failure.getMessage();
     }
 
     /** Returns the program's file and line, which are looked up when a report first needs them. */

@@ -1,5 +1,6 @@
 package io.rankwire.internal.progress;
 
+import io.rankwire.internal.error.Failure;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
@@ -76,8 +77,13 @@ public final class Waits {
         // Ranks pass on a verdict that names their epoch, so it must change even if nobody waits.
         epoch++;
         for (Wait wait : sleeping.stream().filter(Wait::isUntimed).toList()) {
-            remove(wait);
-            wait.convict(report);
+            fail(wait, new Failure.Deadlock(report));
         }
+    }
+
+    /** Makes a wait throw. What it waits for stays live. */
+    public void fail(Wait wait, Failure failure) {
+        remove(wait);
+        wait.fail(failure);
     }
 }

@@ -7,6 +7,7 @@ import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.diagnose.Investigator;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.future.Callbacks;
+import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.MessageEngine;
 import io.rankwire.internal.p2p.Peer;
@@ -93,6 +94,7 @@ public final class Engine implements Pollable {
 
     @Override
     public void tick(long nowNanos, long elapsedNanos) {
+        RunningClock.tick();
         for (Peer peer : peers) {
             peer.checkHeartbeat(nowNanos, elapsedNanos);
         }
@@ -177,6 +179,11 @@ public final class Engine implements Pollable {
     public boolean hasLeft(int peer) {
         return progress.call(
                 () -> messages.peer(peer).departure() != null || closing != null || progress.abortCause() != null);
+    }
+
+    /** Takes the lock to tell whether this rank is leaving, or a peer has given it up. */
+    boolean isOutOfJob() {
+        return hasLeft(messages.rank) || progress.call(() -> peers.stream().anyMatch(Peer::hasEvictedUs));
     }
 
     /** Takes the lock to describe this rank, with all its peers, for somebody who looks in from outside. */

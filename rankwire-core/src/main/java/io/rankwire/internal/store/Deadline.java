@@ -3,6 +3,7 @@ package io.rankwire.internal.store;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
@@ -30,7 +31,7 @@ public final class Deadline {
     }
 
     public static Deadline afterNanos(long nanos) {
-        return new Deadline(System.nanoTime(), Math.min(nanos, FOREVER_NANOS));
+        return new Deadline(RunningClock.nanoTime(), Math.min(nanos, FOREVER_NANOS));
     }
 
     /** Returns this deadline, put off if need be so that the grace period is left. */
@@ -43,12 +44,17 @@ public final class Deadline {
     }
 
     public long remainingNanos() {
-        return lengthNanos - (System.nanoTime() - startNanos);
+        return lengthNanos - (RunningClock.nanoTime() - startNanos);
     }
 
-    /** Returns the time left, rounded up and at least 1, since a selector takes 0 to mean forever. */
-    public long remainingMillis() {
-        return Math.max(1, Math.ceilDiv(remainingNanos(), 1_000_000));
+    /** Returns how long to block before looking again. */
+    public long sliceNanos() {
+        return Math.min(remainingNanos(), RunningClock.SLICE_NANOS);
+    }
+
+    /** Returns a slice, rounded up and at least 1, since a selector takes 0 to mean forever. */
+    public long sliceMillis() {
+        return Math.max(1, Math.ceilDiv(sliceNanos(), 1_000_000));
     }
 
     public boolean hasPassed() {
@@ -57,7 +63,7 @@ public final class Deadline {
 
     /** Sleeps between two polls, but not past the deadline. */
     public void pause(long nanos, Object awaited) {
-        LockSupport.parkNanos(Math.min(nanos, remainingNanos()));
+        LockSupport.parkNanos(Math.min(nanos, sliceNanos()));
         if (Thread.currentThread().isInterrupted()) {
             throw interrupted(awaited);
         }

@@ -31,7 +31,7 @@ public final class MemoryBackend extends TableBackend {
                 return false;
             }
             try {
-                NANOSECONDS.timedWait(this, deadline.remainingNanos());
+                NANOSECONDS.timedWait(this, deadline.sliceNanos());
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 throw Deadline.interrupted(this);

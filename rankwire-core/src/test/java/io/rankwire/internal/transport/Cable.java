@@ -79,6 +79,10 @@ public final class Cable implements AutoCloseable {
         pipes.forEach(Pipe::close);
     }
 
+    public boolean isCut() {
+        return cut;
+    }
+
     /** Puts bytes that no writer would produce in the way of the near end's parser. */
     public void garble(SplittableRandom random) throws IOException {
         if (pipes.isEmpty()) {

@@ -5,10 +5,12 @@ import io.rankwire.gloo.internal.schedule.GlooSchedules;
 import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.collective.Schedules;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.runtime.World;
 import java.util.BitSet;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A rank on the backend {@code gloo}. It refuses the same calls whoever its peers are, so a test among Java ranks tells. */
@@ -44,6 +46,12 @@ final class GlooSession extends Session {
     @Override
     public Communicator duplicate(Communicator parent, String name) {
         return connector == null ? super.duplicate(parent, name) : connector.duplicate(parent, name);
+    }
+
+    @Override
+    public Session succeed(Supplier<World> next) {
+        throw new Failure(world().engine().progress.who() + ": repair and grow cannot be used, because the backend gloo"
+                + " speaks PyTorch's protocol, which admits no newcomers; use the default backend, in Python too");
     }
 
     @Override

@@ -11,8 +11,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The job's store as the default backend uses it. It holds one {@link Entry}, which says where rank 0 listens; all else goes
- * through rank 0. An entry that an earlier job left is harmless, because nothing answers to it.
+ * The job's store as the default backend uses it. One {@link Entry} says where rank 0 listens, and one for each
+ * rank says who claims it; all else goes through rank 0. An entry that an earlier job left is harmless, because nothing answers to it.
  *
  * <p>An entry that this job's token did not sign is never dialled. It may be left over or planted, or come from a live
  * rank 0 with another token. To tell which, a rank copies it to a second key, and a live rank 0 that finds its entry
@@ -23,12 +23,14 @@ public final class Directory {
     private final Token token;
     private final String key;
     private final String probeKey;
+    private final String claimPrefix;
 
     public Directory(JobStore store, Startup startup, JobToken token) {
         this.store = store;
         this.token = new Token(token.secret());
         this.key = "rankwire/" + startup.slot() + "/rank0";
         this.probeKey = "rankwire/" + startup.slot() + "/probed";
+        this.claimPrefix = "rankwire/" + startup.slot() + "/claim/";
     }
 
     /** Returns the entry's bytes, which are empty if there is none. */
@@ -52,6 +54,30 @@ public final class Directory {
     /** Replaces the entry if it is still the expected one, and returns whether it was. */
     boolean replace(byte[] expected, byte[] entry) {
         return store.replace(key, expected, entry);
+    }
+
+    /** Returns the bytes of the claim on a member's rank, which are empty if there is none. */
+    public byte[] claim(Member self) {
+        return store.tryGet(claimKey(self)).orElse(new byte[0]);
+    }
+
+    /** Returns who has made a claim on a member's rank, if this job's token signed it. */
+    public Optional<Member> verifyClaim(byte[] claim, Member self) {
+        return Entry.verify(claim, claimKey(self), token);
+    }
+
+    /** Claims a member's rank if the last claim is still the expected one, and returns whether it was. */
+    public boolean replaceClaim(byte[] expected, Member self) {
+        return store.replace(claimKey(self), expected, Entry.sign(self, 0, claimKey(self), token));
+    }
+
+    public void setClaim(Member self) {
+        store.set(List.of(claimKey(self)), Entry.sign(self, 0, claimKey(self), token));
+    }
+
+    /** A process of another job that comes to this store must not take a member's claim away. */
+    private String claimKey(Member self) {
+        return claimPrefix + Integer.toHexString(self.job().hashCode()) + "/" + self.rank();
     }
 
     /** Asks whoever published an entry for a sign of life. */

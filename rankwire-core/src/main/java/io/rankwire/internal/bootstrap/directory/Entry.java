@@ -9,7 +9,7 @@ import java.util.Arrays;
 import java.util.Optional;
 
 /**
- * Rank 0's address as the store holds it. Others may be able to write to the store, so it is signed.
+ * A rank's address as the store holds it. Others may be able to write to the store, so it is signed.
  *
  * <pre>
  *   signature  32 bytes: the token's HMAC over the rest and the store's key
@@ -23,9 +23,9 @@ final class Entry {
 
     private Entry() {}
 
-    static byte[] sign(Member leader, long edition, String key, Token token) {
+    static byte[] sign(Member rank, long edition, String key, Token token) {
         byte[] number = ByteBuffer.allocate(Long.BYTES).putLong(edition).array();
-        byte[] member = leader.write(new Encoder()).toBytes();
+        byte[] member = rank.write(new Encoder()).toBytes();
         return ByteBuffer.allocate(HEADER_BYTES + member.length)
                 .put(token.prove(ROLE + key, number, member))
                 .put(number)

@@ -1,4 +1,4 @@
-package io.rankwire.internal.bootstrap.store;
+package io.rankwire.internal.bootstrap.directory;
 
 import io.rankwire.internal.bootstrap.startup.JobStore;
 import io.rankwire.internal.bootstrap.startup.Startup;

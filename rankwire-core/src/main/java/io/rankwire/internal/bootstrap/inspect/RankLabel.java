@@ -2,6 +2,7 @@ package io.rankwire.internal.bootstrap.inspect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.os.Label;
 import java.net.InetAddress;
@@ -36,6 +37,15 @@ public record RankLabel(
     public static List<RankLabel> of(long pid) {
         return Label.of(pid, PREFIX).stream()
                 .flatMap(text -> parse(pid, text).stream())
+                .toList();
+    }
+
+    /** Returns the labels of this host's other processes that have a rank in a world which meets in the given way. */
+    public static List<RankLabel> ofOtherProcesses(InitMethod method, int rank) {
+        return ProcessHandle.allProcesses()
+                .filter(process -> !process.equals(ProcessHandle.current()))
+                .flatMap(process -> of(process.pid()).stream())
+                .filter(label -> label.rank == rank && label.initMethod.equals(method.toString()))
                 .toList();
     }
 

@@ -7,6 +7,7 @@ import io.rankwire.internal.config.Limits;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.connect.Addresses;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.SocketException;
@@ -19,49 +20,53 @@ import org.jspecify.annotations.Nullable;
 /**
  * One rank's attempt to join a world of several processes, on any backend.
  *
- * @param method a TCP or a file method
- * @param slot tells apart the worlds that this process has open at once in one store
  * @param resources what the world keeps open until it ends
  */
 public record Startup(
-        Settings settings,
-        Launch launch,
-        InitMethod method,
-        Limits limits,
-        int slot,
-        StartupDeadline deadline,
-        Resources resources) {
+        MeetingPlace place, int rank, int size, Limits limits, StartupDeadline deadline, Resources resources) {
     /** The steps of a start-up. */
     public interface Steps<T> {
         T run() throws IOException, InterruptedException;
     }
 
     /**
-     * Starts the clock. {@link #run} must follow.
+     * Starts the clock of a world that no other succeeds. {@link #run} must follow.
      *
-     * @param protocol worlds of different protocols use different keys, and so are numbered apart
+     * @param protocol see {@link MeetingPlace}
      * @param longestNanos shortens the timeout of the settings
      */
     public static Startup begin(Settings settings, String protocol, long longestNanos) {
-        Launch launch = new Launch(settings);
-        InitMethod method = launch.initMethod();
-        Limits limits = settings.limits();
-        Resources resources = new Resources();
-        int slot = launch.sharesStore() ? WorldSlots.take(protocol + " " + method + " " + launch.rank(), resources) : 0;
-        var deadline = new StartupDeadline(launch.rank(), method, Math.min(limits.timeoutNanos(), longestNanos));
-        return new Startup(settings, launch, method, limits, slot, deadline, resources);
+        Startup startup = begin(new MeetingPlace(settings, protocol), longestNanos);
+        startup.resources.add(startup.place);
+        return startup;
+    }
+
+    /** Starts the clock of a process that has its rank from its launcher. The caller closes the place. */
+    public static Startup begin(MeetingPlace place, long longestNanos) {
+        long timeoutNanos = Math.min(place.settings.limits().timeoutNanos(), longestNanos);
+        return begin(place, place.launch.rank(), place.launch.worldSize(), timeoutNanos);
+    }
+
+    public static Startup begin(MeetingPlace place, int rank, int size, long timeoutNanos) {
+        var deadline = new StartupDeadline(rank, place.method, timeoutNanos);
+        return new Startup(place, rank, size, place.settings.limits(), deadline, new Resources());
+    }
+
+    /** Returns another attempt within the same deadline. */
+    public Startup again() {
+        return new Startup(place, rank, size, limits, deadline, new Resources());
     }
 
     /** Runs the steps. If they fail, it hands the error to an action, closes the resources and throws it. */
     public <T> T run(Steps<T> steps, Consumer<RuntimeException> onFailure) {
         RuntimeException failure;
         boolean interrupted;
-        try {
+        try (var _ = new RunningClock.Ticker()) {
             return steps.run();
         } catch (InterruptedException | IOException | Decoder.Malformed e) {
             interrupted = Thread.interrupted() || e instanceof InterruptedException;
             failure = interrupted
-                    ? new Failure.Interrupted("rank " + rank() + " was interrupted while it started at " + method)
+                    ? new Failure.Interrupted("rank " + rank + " was interrupted while it started at " + method())
                     : cannotStart(e.toString(), e);
         } catch (RuntimeException e) {
             interrupted = Thread.interrupted();
@@ -76,33 +81,43 @@ public record Startup(
         throw failure;
     }
 
-    public int rank() {
-        return launch.rank();
+    public Settings settings() {
+        return place.settings;
     }
 
-    public int size() {
-        return launch.worldSize();
+    public Launch launch() {
+        return place.launch;
+    }
+
+    /** Returns a TCP or a file method. */
+    public InitMethod method() {
+        return place.method;
+    }
+
+    /** Returns a number that tells apart the worlds that this process has open at once in one store. */
+    public int slot() {
+        return place.slot;
     }
 
     /** Returns the launcher's local rank, or else counts the lower ranks on this host. */
     public int localRank(List<Integer> hosts) {
-        return launch.localRank().orElse(Collections.frequency(hosts.subList(0, rank()), hosts.get(rank())));
+        return launch().localRank().orElse(Collections.frequency(hosts.subList(0, rank()), hosts.get(rank())));
     }
 
     /** Returns the address of the interface that the settings name, if they do. */
     public Optional<InetAddress> chosenAddress() throws SocketException {
-        String name = settings.networkInterface();
+        String name = settings().networkInterface();
         return name == null ? Optional.empty() : Optional.of(Addresses.ofInterface(name, "the network interface"));
     }
 
     /** Returns whether the store outlives worlds, and so may hold the entries of earlier ones. */
     public boolean hasLaunchersStore() {
-        return method instanceof InitMethod.Tcp tcp && tcp.hostedByLauncher();
+        return method() instanceof InitMethod.Tcp tcp && tcp.hostedByLauncher();
     }
 
     /** Returns whether rank 0 is to host the store. One that is lost may then have been the last job's at that address. */
     public boolean hasRankZerosStore() {
-        return method instanceof InitMethod.Tcp tcp && !tcp.hostedByLauncher();
+        return method() instanceof InitMethod.Tcp tcp && !tcp.hostedByLauncher();
     }
 
     public boolean hostsStore() {
@@ -114,16 +129,16 @@ public record Startup(
     }
 
     public Failure cannotStart(String reason, @Nullable Throwable cause) {
-        return new Failure("rank " + rank() + " cannot start at " + method + ": " + reason, cause);
+        return new Failure("rank " + rank() + " cannot start at " + method() + ": " + reason, cause);
     }
 
     /** Returns the error of a job that no rank of it can start. */
     public Failure jobCannotStart(String reason) {
-        return new Failure("the job at " + method + " cannot start: " + reason);
+        return new Failure("the job at " + method() + " cannot start: " + reason);
     }
 
     /** The words end a sentence that starts with the peer's name. */
     public Failure.PeerLost lost(int peer, String how) {
-        return new Failure.PeerLost(peer, "the job at " + method + " cannot start, because rank " + peer + " " + how);
+        return new Failure.PeerLost(peer, "the job at " + method() + " cannot start, because rank " + peer + " " + how);
     }
 }

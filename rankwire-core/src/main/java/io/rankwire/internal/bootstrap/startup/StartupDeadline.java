@@ -4,6 +4,7 @@ import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -19,9 +20,10 @@ public final class StartupDeadline {
     private final int rank;
     private final InitMethod method;
     private final long timeoutNanos;
-    private final long startNanos = System.nanoTime();
+    private final long startNanos = RunningClock.nanoTime();
     private long remindAtNanos = REMINDER_NANOS;
     private volatile String awaited;
+    private String advice = "start every rank with the same address, or raise the timeout (RANKWIRE_TIMEOUT)";
 
     /** Who was turned away, and the same with the advice. Guarded by this object's monitor. */
     private final Map<String, String> refusals = new LinkedHashMap<>();
@@ -36,6 +38,11 @@ public final class StartupDeadline {
     /** Returns what the rank last waited for. Any thread may ask. */
     public String awaited() {
         return awaited;
+    }
+
+    /** Sets the fix that the error at the timeout names. */
+    public synchronized void advise(String fix) {
+        advice = fix;
     }
 
     public void expect(String missing) {
@@ -61,25 +68,23 @@ public final class StartupDeadline {
     }
 
     private synchronized String causeOfTimeout() {
-        return refusals.isEmpty()
-                ? "; start every rank with the same address, or raise the timeout (RANKWIRE_TIMEOUT)"
-                : "; it " + String.join(", and ", refusals.values());
+        return refusals.isEmpty() ? "; " + advice : "; it " + String.join(", and ", refusals.values());
     }
 
     public Duration elapsed() {
-        return Duration.ofNanos(System.nanoTime() - startNanos);
+        return Duration.ofNanos(RunningClock.nanoTime() - startNanos);
     }
 
     /** Returns how long the next blocking step may take. */
     public Duration slice() {
-        long untilNanos = Math.min(remindAtNanos, timeoutNanos) - (System.nanoTime() - startNanos);
+        long untilNanos = Math.min(remindAtNanos, timeoutNanos) - (RunningClock.nanoTime() - startNanos);
         return Duration.ofNanos(Math.max(1_000_000, untilNanos));
     }
 
     /** Notes that the rank is still waiting for something, such as {@code ranks 2 and 3}. */
     public void check(String missing) {
         expect(missing);
-        long elapsedNanos = System.nanoTime() - startNanos;
+        long elapsedNanos = RunningClock.nanoTime() - startNanos;
         if (elapsedNanos >= timeoutNanos) {
             throw new Failure.Timeout("rank " + rank + " gave up at " + method + " after waiting "
                     + Words.duration(timeoutNanos) + " for " + missing + causeOfTimeout());

@@ -9,11 +9,11 @@ import io.rankwire.internal.error.Failure;
 public enum Message {
     /** The job cannot start: a lost rank or a code, then the reason. This one is the same in all protocol versions. */
     FAILURE,
-    /** From rank 0: an earlier job still has this address, so try again. */
+    /** Try again: an earlier job still has this address, or this attempt at a repair is off. */
     RETRY,
-    /** From rank 0: the ranks that have not joined yet. */
+    /** From rank 0: the ranks that have not joined yet, and whether it is a repair. */
     MISSING,
-    /** From rank 0: every rank's {@link Member}. */
+    /** From rank 0: the {@link RankTable}. */
     TABLE,
     /** The first message of a {@link TransportNegotiation}. */
     OFFER,
@@ -22,7 +22,9 @@ public enum Message {
     /** To an inspector: what the rank is doing. */
     INSPECTION,
     /** A heartbeat. */
-    ALIVE;
+    ALIVE,
+    /** From rank 0: the job is running and has no place for the caller yet. What it has to wait for follows. */
+    WAIT;
 
     private static final int OTHER = -1;
     private static final int TIMEOUT = -2;

@@ -207,17 +207,18 @@ public final class Algorithms implements Schedules {
     private Communicator shrinkAlone(long timeoutNanos) {
         Shrink shrink = lastShrink;
         if (shrink == null) {
-            shrink = new Shrink(group);
+            shrink = new Shrink(group, "shrink", 0);
             shrink.begin();
             lastShrink = shrink;
         }
         shrink.setTimeout(timeoutNanos);
         shrink.await();
-        String refusal = shrink.refusal();
+        Failure refusal = shrink.refusal();
         if (refusal != null) {
-            throw new Failure(shrink.subject() + " failed, because " + refusal);
+            throw refusal;
         }
         lastShrink = null;
-        return group.subgroup(shrink.survivors(), 2 * shrink.number() + 1);
+        shrink.checkUnanimous();
+        return shrink.survivors();
     }
 }

@@ -5,6 +5,7 @@ import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Operand;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.Signature;
 import java.lang.foreign.MemorySegment;
@@ -30,32 +31,37 @@ import org.jspecify.annotations.Nullable;
  * decision. They must outnumber their rivals, who are all the other members that are not known to have retired. A tie goes
  * to the side with the lowest rank. A rank that knows that it was given up takes part only to retire.
  *
+ * <p>Each member also proposes a number. The decision holds the bitwise union of the proposals, and that of their
+ * complements, which together show whether all were equal.
+ *
  * <pre>
- *   a message:  a bit for each member that is lost | a bit for each that has retired
+ *   a decision:  a bit for each member that is lost | 32 bits of the union | 32 of the complements' union
+ *   a message:   a decision | a bit for each member that has retired
  * </pre>
  */
 final class Shrink extends Collective {
-    private static final Signature SIGNATURE = new Signature() {
-        @Override
-        public String method() {
-            return "shrink";
-        }
-
+    private record Method(String method) implements Signature {
         @Override
         public String series() {
             return "shrink";
         }
-    };
+    }
 
+    private final Signature signature;
     private final Map<Integer, Borrowed> expected = new TreeMap<>();
     private final NavigableMap<Integer, BitSet> decisions = new TreeMap<>();
     private final BitSet retired = new BitSet();
-    private BitSet lost = new BitSet();
+    private BitSet decision = new BitSet();
     private @Nullable String refusal;
     private int round;
 
-    Shrink(Communicator group) {
+    /** Creates one for the given method of the API. */
+    Shrink(Communicator group, String method, int proposal) {
         super(group, Operands.NONE, true);
+        this.signature = new Method(method);
+        for (int bit = 0; bit < Integer.SIZE; bit++) {
+            decision.set(size() + bit + ((proposal >>> bit & 1) == 1 ? 0 : Integer.SIZE));
+        }
     }
 
     @Override
@@ -70,12 +76,12 @@ final class Shrink extends Collective {
                 listen(member -> member != rank());
             }
             case 1 -> {
-                heard.values().forEach(lost::or);
+                heard.values().forEach(decision::or);
                 listen(member -> member < rank());
             }
             case 2 -> {
                 decisions.putAll(heard);
-                lost = heard.isEmpty() ? lost : heard.lastEntry().getValue();
+                decision = heard.isEmpty() ? decision : heard.lastEntry().getValue();
                 tellAll();
                 listen(member -> member > rank());
             }
@@ -114,16 +120,16 @@ final class Shrink extends Collective {
     private void addOwnLosses() {
         members(this::hasRetired).forEach(retired::set);
         if (members(this::wasEvictedBy).findAny().isPresent()) {
-            lost.set(rank());
+            decision.set(rank());
             retired.set(rank());
         } else {
-            members(this::isLost).forEach(lost::set);
+            members(this::isLost).forEach(decision::set);
         }
     }
 
     private void tellAll() {
-        BitSet bits = (BitSet) lost.clone();
-        retired.stream().forEach(member -> bits.set(size() + member));
+        BitSet bits = (BitSet) decision.clone();
+        retired.stream().forEach(member -> bits.set(decisionBits() + member));
         Operand message = rounds.scratch(messageBytes());
         message.put(0, MemorySegment.ofArray(Arrays.copyOf(bits.toByteArray(), messageBytes())));
         members(member -> member != rank()).forEach(member -> rounds.send(member, message, 0, messageBytes()));
@@ -133,18 +139,22 @@ final class Shrink extends Collective {
         members(whom).forEach(member -> expected.put(member, rounds.receiveAny(member, messageBytes())));
     }
 
-    private int messageBytes() {
-        return Math.ceilDiv(2 * size(), Byte.SIZE);
+    private int decisionBits() {
+        return size() + 2 * Integer.SIZE;
     }
 
-    /** Notes who has retired, and returns whom each rank that was heard has lost. */
+    private int messageBytes() {
+        return Math.ceilDiv(decisionBits() + size(), Byte.SIZE);
+    }
+
+    /** Notes who has retired, and returns the decision of each rank that was heard. */
     private NavigableMap<Integer, BitSet> takeMessages() {
         NavigableMap<Integer, BitSet> heard = new TreeMap<>();
         expected.forEach((member, loan) -> {
             if (loan.wasDelivered()) {
                 BitSet bits = BitSet.valueOf(loan.memory().toArray(ValueLayout.JAVA_BYTE));
-                heard.put(member, bits.get(0, size()));
-                retired.or(bits.get(size(), 2 * size()));
+                heard.put(member, bits.get(0, decisionBits()));
+                retired.or(bits.get(decisionBits(), decisionBits() + size()));
             }
         });
         expected.clear();
@@ -154,21 +164,21 @@ final class Shrink extends Collective {
     /** Returns why this rank must not go on, if it must not. */
     private @Nullable String judge() {
         members(this::hasRetired).forEach(retired::set);
-        decisions.forEach((member, decision) -> {
-            if (decision.get(rank())) {
+        decisions.forEach((member, theirs) -> {
+            if (theirs.get(rank())) {
                 group.member(member).noteEviction();
             }
         });
-        lost.stream().forEach(this::noteLossReported);
-        if (lost.get(rank()) || members(this::wasEvictedBy).findAny().isPresent()) {
+        members(decision::get).forEach(this::noteLossReported);
+        if (decision.get(rank()) || members(this::wasEvictedBy).findAny().isPresent()) {
             return "a peer gave this rank up for lost, so the others go on without it. Let this process end";
         }
-        IntPredicate supports = member -> member == rank() || (!lost.get(member) && lost.equals(decisions.get(member)));
+        IntPredicate supports = this::supports;
         if (members(supports.negate()).allMatch(retired::get)) {
             return null;
         }
         // One that retired only after the decision may have supported the other side before that.
-        int[] rivals = members(supports.negate().and(member -> !(lost.get(member) && retired.get(member))))
+        int[] rivals = members(supports.negate().and(member -> !(decision.get(member) && retired.get(member))))
                 .toArray();
         int[] supporters = members(supports).toArray();
         if (supporters.length > rivals.length || (supporters.length == rivals.length && supporters[0] < rivals[0])) {
@@ -181,15 +191,42 @@ final class Shrink extends Collective {
                 + ". Let this process end, and if the others have ended too, start the job again";
     }
 
-    /** Returns why this rank has no place in the new group, if it has none, after the collective has ended. */
-    @Nullable
-    String refusal() {
-        return refusal;
+    private boolean supports(int member) {
+        return member == rank() || (!decision.get(member) && decision.equals(decisions.get(member)));
     }
 
-    /** Returns the decision, after the collective has ended. */
-    int[] survivors() {
-        return members(member -> !lost.get(member)).toArray();
+    /** Returns why this rank has no place in the new group, if it has none. This and the rest are for after the end. */
+    @Nullable
+    Failure refusal() {
+        return refusal == null ? null : new Failure(subject() + " failed, because " + refusal);
+    }
+
+    /** Takes the lock to make the group of those that are left. */
+    Communicator survivors() {
+        return group.subgroup(members(member -> !decision.get(member)).toArray(), 2 * number() + 1);
+    }
+
+    /** Returns whether every member has told this rank that nobody is lost. */
+    boolean isSupportedByAll() {
+        return refusal == null && IntStream.range(0, size()).allMatch(this::supports);
+    }
+
+    /** Returns the bitwise union of the proposals. */
+    int union() {
+        return word(size());
+    }
+
+    /** Throws unless all made the same proposal. */
+    void checkUnanimous() {
+        if ((union() & word(size() + Integer.SIZE)) != 0) {
+            throw new Failure.Mismatch(subject() + " failed, because another rank made a different call; all must call"
+                    + " shrink(), or all repair(), or all grow() with one size");
+        }
+    }
+
+    private int word(int fromBit) {
+        long[] words = decision.get(fromBit, fromBit + Integer.SIZE).toLongArray();
+        return words.length == 0 ? 0 : (int) words[0];
     }
 
     @Override
@@ -199,6 +236,6 @@ final class Shrink extends Collective {
 
     @Override
     protected Signature signature() {
-        return SIGNATURE;
+        return signature;
     }
 }

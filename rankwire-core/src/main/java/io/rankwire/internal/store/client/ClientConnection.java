@@ -162,7 +162,7 @@ final class ClientConnection implements Closeable {
         try {
             registration.interestOps(readiness);
             selector.selectedKeys().clear();
-            return selector.select(limit.remainingMillis()) > 0;
+            return selector.select(limit.sliceMillis()) > 0;
         } catch (ClosedSelectorException | CancelledKeyException e) {
             throw new AsynchronousCloseException();
         }

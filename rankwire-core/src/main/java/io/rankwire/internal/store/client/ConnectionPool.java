@@ -81,9 +81,11 @@ final class ConnectionPool {
         try {
             for (Deadline limit = deadline; ; limit = Deadline.afterNanos(Deadline.GRACE_NANOS)) {
                 try {
-                    if (turns.tryAcquire(limit.remainingNanos(), TimeUnit.NANOSECONDS)) {
-                        return;
-                    }
+                    do {
+                        if (turns.tryAcquire(limit.sliceNanos(), TimeUnit.NANOSECONDS)) {
+                            return;
+                        }
+                    } while (!limit.hasPassed());
                     throw failure(interrupted ? new InterruptedIOException() : new SocketTimeoutException(), deadline);
                 } catch (InterruptedException e) {
                     interrupted = true;

@@ -8,6 +8,7 @@ import io.rankwire.internal.connect.Handshake;
 import io.rankwire.internal.connect.TokenMismatch;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.store.Deadline;
 import io.rankwire.internal.store.Key;
 import io.rankwire.internal.store.wire.Op;
@@ -60,6 +61,12 @@ final class StoreDialer {
 
     /** Connects to a server that may not have started yet. Only a refusal of the token or a foreign reply is final. */
     static Contact reach(StoreOptions options) {
+        try (var _ = new RunningClock.Ticker()) {
+            return keepTrying(options);
+        }
+    }
+
+    private static Contact keepTrying(StoreOptions options) {
         Deadline deadline = Deadline.after(options.timeout());
         Deadline warning = Deadline.afterNanos(WARNING_NANOS);
         for (long pauseNanos = FIRST_RETRY_NANOS; ; pauseNanos = Math.min(2 * pauseNanos, LONGEST_RETRY_NANOS)) {

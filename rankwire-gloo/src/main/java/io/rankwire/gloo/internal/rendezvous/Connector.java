@@ -8,6 +8,7 @@ import io.rankwire.internal.connect.IoThreads;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.runtime.World;
 import java.io.IOException;
@@ -197,7 +198,7 @@ public final class Connector {
     }
 
     private void complete(Plan plan, Route route, Mesh mesh, Object work) {
-        long startNanos = System.nanoTime();
+        long startNanos = RunningClock.nanoTime();
         boolean reminded = false;
         try (mesh) {
             while (true) {
@@ -211,7 +212,7 @@ public final class Connector {
                 step(plan, route, mesh);
                 if (mesh.isSettled()) {
                     unsettled.remove(work);
-                } else if (!reminded && System.nanoTime() - startNanos > REMINDER_NANOS) {
+                } else if (!reminded && RunningClock.nanoTime() - startNanos > REMINDER_NANOS) {
                     reminded = true;
                     remind(plan, mesh);
                 }
@@ -268,9 +269,9 @@ public final class Connector {
     }
 
     private static void await(Duration limit, BooleanSupplier done) {
-        long startNanos = System.nanoTime();
+        long startNanos = RunningClock.nanoTime();
         try {
-            while (!done.getAsBoolean() && System.nanoTime() - startNanos < limit.toNanos()) {
+            while (!done.getAsBoolean() && RunningClock.nanoTime() - startNanos < limit.toNanos()) {
                 Thread.sleep(PAUSE);
             }
         } catch (InterruptedException e) {

@@ -4,6 +4,7 @@ import io.rankwire.gloo.internal.rendezvous.GroupSockets.Connected;
 import io.rankwire.gloo.internal.rendezvous.GroupSockets.Unreachable;
 import io.rankwire.internal.bootstrap.startup.Startup;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.RunningClock;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -211,7 +212,7 @@ final class Mesh implements AutoCloseable {
     }
 
     private void onRefused(Unreachable failure) throws Obstacle {
-        long nowNanos = System.nanoTime();
+        long nowNanos = RunningClock.nanoTime();
         long sinceNanos = firstRefusalNanos.computeIfAbsent(failure.rank(), _ -> nowNanos);
         if (!mayMeetOldAddresses && missing.contains(failure.rank()) && nowNanos - sinceNanos > REFUSAL_NANOS) {
             throw new Obstacle(

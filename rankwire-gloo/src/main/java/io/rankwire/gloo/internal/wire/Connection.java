@@ -1,5 +1,6 @@
 package io.rankwire.gloo.internal.wire;
 
+import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.progress.EventSelector;
 import io.rankwire.internal.transport.Endpoint;
 import java.io.IOException;
@@ -60,7 +61,7 @@ final class Connection implements Endpoint.Receiver {
             SelectionKey key = selector.watch(channel, null);
             socket = new Socket(
                     channel, key, new FrameReader(channel, bufferBytes), new FrameWriter(channel, bufferBytes));
-            sinceNanos = System.nanoTime();
+            sinceNanos = RunningClock.nanoTime();
             owner.poller.add(this);
         } catch (IOException | OutOfMemoryError e) {
             EventSelector.hangUp(channel);
@@ -176,7 +177,7 @@ final class Connection implements Endpoint.Receiver {
     }
 
     private void wrapUp() {
-        long elapsedNanos = System.nanoTime() - sinceNanos;
+        long elapsedNanos = RunningClock.nanoTime() - sinceNanos;
         if (shut) {
             if (elapsedNanos > MAX_LINGER_NANOS) {
                 end("was left by this rank");

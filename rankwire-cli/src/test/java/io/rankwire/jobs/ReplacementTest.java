@@ -1,0 +1,151 @@
+package io.rankwire.jobs;
+
+import static io.rankwire.jobs.Outcomes.assertTalked;
+import static io.rankwire.jobs.Outcomes.awaitAll;
+import static io.rankwire.jobs.Outcomes.errorOf;
+import static io.rankwire.jobs.Outcomes.open;
+import static io.rankwire.jobs.Outcomes.strike;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rankwire.cli.testing.Running;
+import io.rankwire.internal.bootstrap.inspect.RankLabel;
+import io.rankwire.jobs.programs.Hello;
+import io.rankwire.jobs.programs.Repairing;
+import io.rankwire.store.TcpStore;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Real processes that are replaced, claim one rank, or are suspended. */
+@EnabledOnOs(OS.LINUX)
+class ReplacementTest {
+    private static final String TOKEN = "the job's secret";
+
+    @TempDir
+    Path folder;
+
+    private Path gate() {
+        return folder.resolve("gate");
+    }
+
+    /** Returns a job whose store is hosted as by a launcher. */
+    private static Job at(TcpStore store) {
+        return new Job(3, "env://")
+                .env("MASTER_ADDR", "127.0.0.1")
+                .env("MASTER_PORT", store.port())
+                .env("TORCHELASTIC_USE_AGENT_STORE", "True")
+                .env("RANKWIRE_TOKEN", TOKEN);
+    }
+
+    private List<Running> run(Job job) {
+        List<Running> ranks = new ArrayList<>(job.startAll(Repairing.class, gate()));
+        awaitAll(ranks, "running with \\[]");
+        return ranks;
+    }
+
+    private void assertTurnedAway(Job job, int rank, Running holder) {
+        assertThat(errorOf(job.start(rank, Repairing.class, gate())))
+                .contains("rank " + rank + " cannot join, because process "
+                        + holder.handle().pid() + " at ");
+    }
+
+    @Test
+    void rankZeroIsReplacedAtAFileAndDuplicatesAreToldAtEveryStage() {
+        try (Job job = Job.file(3, folder)) {
+            List<Running> ranks = run(job);
+            assertTurnedAway(job, 0, ranks.get(0));
+            strike("KILL", ranks.get(0));
+            awaitAll(ranks.subList(1, 3), "repairing");
+            assertTurnedAway(job, 1, ranks.get(1));
+
+            ranks.set(0, job.start(0, Repairing.class, gate()));
+            awaitAll(ranks, "running with \\[0]");
+            assertThat(new Proc(ranks.get(0)).sharesMemoryWith(new Proc(ranks.get(2))))
+                    .isTrue();
+            assertThat(RankLabel.of(ranks.get(2).handle().pid())).hasSize(1);
+            assertTurnedAway(job, 2, ranks.get(2));
+            open(gate());
+            assertTalked(ranks);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"shm, 0", "tcp, 2"})
+    void aFrozenRankIsReportedAndReplacedAndRefusedWhenItWakes(String transport, int victim) {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", 0).token(TOKEN).host();
+                Job job = at(store).env("RANKWIRE_TRANSPORT", transport).env("RANKWIRE_HEARTBEAT_TIMEOUT", "1500ms")) {
+            List<Running> ranks = run(job);
+            Running frozen = ranks.get(victim);
+            strike("STOP", frozen);
+            ranks.set(victim, job.start(victim, Repairing.class, gate()));
+            awaitAll(ranks, "running with \\[" + victim + "]");
+            assertThat(store.getString("rankwire/given-up/1"))
+                    .isEqualTo(victim + " " + frozen.handle().pid());
+
+            strike("CONT", frozen);
+            assertThat(errorOf(frozen)).contains("repair()", "gave this rank up", "Let this process end");
+            open(gate());
+            assertTalked(ranks);
+        }
+    }
+
+    @Test
+    void aRepairEndsAtOnceIfTheLauncherWillNotReplaceTheRank() {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", 0).token(TOKEN).host();
+                Job job = at(store)) {
+            List<Running> ranks = run(job);
+            strike("KILL", ranks.remove(1));
+            store.set("rankwire/ended/1", "");
+            for (Running survivor : ranks) {
+                assertThat(errorOf(survivor))
+                        .contains("PeerLostException", "rank 1 has ended, and the launcher will not");
+            }
+            store.set("rankwire/ended/0", "");
+            store.set("rankwire/ended/2", "");
+            assertThat(errorOf(job.start(1, Repairing.class, gate()))).contains("all the other ranks have ended");
+        }
+    }
+
+    @Test
+    void aDuplicateIsToldAlthoughTheStoreHasEndedWithRankZero() {
+        try (Job job = Job.tcp(2)) {
+            List<Running> ranks = job.startAll(Hello.class, gate());
+            awaitAll(ranks, "joined");
+            strike("KILL", ranks.get(0));
+            assertTurnedAway(job, 1, ranks.get(1));
+        }
+    }
+
+    /** One job is stopped in its start-up, and the other in a receive, for longer than all their limits. */
+    @Test
+    void aSuspensionOfTheWholeJobCountsAgainstNoLimit() {
+        try (Job starting = Job.tcp(3).env("RANKWIRE_TIMEOUT", "4s").env("RANKWIRE_HEARTBEAT_TIMEOUT", "2s");
+                Job running = Job.tcp(2).env("RANKWIRE_TIMEOUT", "4s").env("RANKWIRE_HEARTBEAT_TIMEOUT", "2s")) {
+            List<Running> waiting = List.of(running.start(0, Hello.class), running.start(1, Hello.class, gate()));
+            awaitAll(waiting, "joined");
+            List<Running> gathering =
+                    new ArrayList<>(List.of(starting.start(0, Hello.class), starting.start(1, Hello.class)));
+            gathering.forEach(rank -> new Proc(rank).awaitListening());
+
+            List<Running> all =
+                    Stream.concat(waiting.stream(), gathering.stream()).toList();
+            all.forEach(rank -> strike("STOP", rank));
+            Proc.pause(Duration.ofMillis(4500));
+            all.forEach(rank -> strike("CONT", rank));
+
+            gathering.add(starting.start(2, Hello.class));
+            gathering.getLast().awaitOutput("starting");
+            open(gate());
+            assertTalked(waiting);
+            assertTalked(gathering);
+        }
+    }
+}

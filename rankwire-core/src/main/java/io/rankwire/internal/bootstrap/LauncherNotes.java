@@ -1,0 +1,97 @@
+package io.rankwire.internal.bootstrap;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.rankwire.internal.bootstrap.startup.JobStore;
+import io.rankwire.internal.bootstrap.startup.MeetingPlace;
+import io.rankwire.internal.bootstrap.startup.Startup;
+import io.rankwire.internal.bootstrap.wire.Member;
+import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.store.Deadline;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a survivor and the launcher tell each other through the launcher's store. For one thread.
+ *
+ * <pre>
+ *   rankwire/given-up       counts the notes below
+ *   rankwire/given-up/N     "RANK PID" of a process that fell silent, which the launcher kills
+ *   rankwire/ended/RANK     set by the launcher, which will not start that rank again
+ * </pre>
+ */
+public final class LauncherNotes implements AutoCloseable {
+    private static final String GIVEN_UP = "rankwire/given-up";
+    private static final String ENDED = "rankwire/ended/";
+    private static final Duration STORE_LIMIT = Duration.ofSeconds(1);
+    private static final long INTERVAL_NANOS = 250_000_000;
+
+    private final Startup startup;
+    private final Set<Member> reported = new HashSet<>();
+    private Deadline nextLook = Deadline.afterNanos(0);
+    private @Nullable JobStore store;
+
+    public LauncherNotes(MeetingPlace place) {
+        this.startup = Startup.begin(place, Long.MAX_VALUE);
+    }
+
+    /** Reports processes that have been given up, each once. */
+    public void reportFrozen(List<Member> frozen) {
+        try {
+            for (Member member : frozen) {
+                if (startup.hasLaunchersStore() && reported.add(member)) {
+                    byte[] note = (member.rank() + " " + member.pid()).getBytes(UTF_8);
+                    store().set(List.of(GIVEN_UP + "/" + store().add(GIVEN_UP, 1)), note);
+                }
+            }
+        } catch (Failure storeLost) {
+            // Then there is no launcher to act on it.
+        }
+    }
+
+    /** Returns an error if one of the lost ranks will not be replaced. It does nothing if it has just looked. */
+    public Optional<Failure> findEnded(List<Member> lost) {
+        if (!startup.hasLaunchersStore() || !nextLook.hasPassed()) {
+            return Optional.empty();
+        }
+        nextLook = Deadline.afterNanos(INTERVAL_NANOS);
+        try {
+            return lost.stream()
+                    .map(Member::rank)
+                    .filter(rank -> store().holds(ENDED + rank))
+                    .findFirst()
+                    .map(rank -> new Failure.PeerLost(
+                            rank,
+                            "rank " + rank + " has ended, and the launcher will not start it again; raise"
+                                    + " --max-replacements, or go on without it with shrink()"));
+        } catch (Failure storeLost) {
+            // The attempt needs the same store, and says so.
+            return Optional.empty();
+        }
+    }
+
+    private JobStore store() {
+        store = store != null ? store : JobStore.open(startup, startup.launch().token(), STORE_LIMIT);
+        return store;
+    }
+
+    /** Returns the error of a new process for which no peer is left. */
+    static Optional<Failure> endOfJob(Startup startup, JobStore store) {
+        boolean ended = startup.hasLaunchersStore()
+                && IntStream.range(0, startup.size())
+                        .allMatch(rank -> rank == startup.rank() || store.holds(ENDED + rank));
+        return ended ? Optional.of(startup.cannotStart("all the other ranks have ended")) : Optional.empty();
+    }
+
+    @Override
+    public void close() {
+        if (store != null) {
+            store.close();
+        }
+    }
+}
