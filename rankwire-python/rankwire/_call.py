@@ -1,4 +1,4 @@
-"""Turns the tensors of one call into what the engine takes: contiguous memory of a dtype that it knows."""
+"""Turns the tensors of one call into what the engine takes: memory of a dtype that it knows, perhaps with strides."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from torch import Tensor
 from . import _cuda, _guard, _work
 from ._engine import Op, call
 from ._errors import RankwireError, TensorInUseError
+from ._layout import nests, overlaps_itself
 from ._work import Work
 
 if TYPE_CHECKING:
@@ -31,8 +32,18 @@ DTYPES = (
     torch.int32,
     torch.int64,
     torch.bool,
+    torch.complex64,
+    torch.complex128,
+    torch.float8_e4m3fn,
+    torch.float8_e5m2,
 )
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
+
+# A tensor of any other may be a conjugate view.
+_REAL_DTYPES = frozenset(dtype for dtype in DTYPES if not dtype.is_complex)
+
+# As in Arguments.java. It is added to a dtype's code if strides follow the shape.
+_STRIDED = 256
 
 # What carries the bits of any other dtype, by their width.
 _CARRIERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
@@ -46,7 +57,9 @@ def is_native(dtype: torch.dtype) -> bool:
 
 
 def words(tensor: Tensor, flat: bool = False) -> tuple[int, ...]:
-    """Describes a tensor that ``Call`` has passed. A flat one fits any shape."""
+    """Describes a tensor that ``Call`` has passed. A flat one fits any shape, if it is contiguous."""
+    if not tensor.is_contiguous():
+        return tensor.data_ptr(), _CODES[tensor.dtype] + _STRIDED, tensor.dim(), *tensor.shape, *tensor.stride()
     if flat:
         return tensor.data_ptr(), _CODES[tensor.dtype], 1, tensor.numel()
     shape = tensor.shape
@@ -59,7 +72,7 @@ def _is_direct(tensor: Tensor) -> bool:
         and tensor.is_cpu
         and tensor.layout is torch.strided
         and tensor.is_contiguous()
-        and tensor.dtype in _CODES
+        and tensor.dtype in _REAL_DTYPES
         and not tensor.is_neg()
         and tensor.data_ptr()
     )
@@ -67,9 +80,18 @@ def _is_direct(tensor: Tensor) -> bool:
 
 def _carried(tensor: Tensor) -> Tensor:
     """Returns a view in a dtype that the engine knows."""
-    if tensor.is_complex():
-        return torch.view_as_real(tensor)
-    return tensor if tensor.dtype in _CODES else tensor.view(_CARRIERS[tensor.element_size()])
+    if tensor.dtype in _CODES:
+        return tensor
+    return torch.view_as_real(tensor) if tensor.is_complex() else tensor.view(_CARRIERS[tensor.element_size()])
+
+
+def _needs_no_copy(plain: Tensor, may_be_strided: bool) -> bool:
+    """On a GPU, PyTorch's kernel packs a view faster than the engine does."""
+    return (
+        not plain.is_conj()
+        and not plain.is_neg()
+        and (plain.is_contiguous() or (may_be_strided and plain.is_cpu and nests(plain)))
+    )
 
 
 class Call:
@@ -92,21 +114,21 @@ class Call:
     def refusal(self, problem: str) -> ValueError:
         return ValueError(f"rank {self._group.rank()}: {self._name}: {problem}")
 
-    def input(self, tensor: Tensor) -> Tensor:
+    def input(self, tensor: Tensor, may_be_strided: bool = True) -> Tensor:
         """Returns memory that holds a tensor's values."""
         if not _guard.uses and _is_direct(tensor):
             return self._direct(tensor, tensor, False)
         plain = self.checked(tensor, writes=False)
-        if plain.is_contiguous() and not plain.is_conj() and not plain.is_neg():
+        if _needs_no_copy(plain, may_be_strided):
             return self._direct(tensor, _carried(plain), False)
         return self.keep(plain.resolve_conj().resolve_neg().contiguous())
 
-    def output(self, tensor: Tensor, reads: bool = False) -> Tensor:
+    def output(self, tensor: Tensor, reads: bool = False, may_be_strided: bool = True) -> Tensor:
         """Returns memory whose values will be the tensor's after the call. If it reads, they are so before it too."""
         if not _guard.uses and _is_direct(tensor):
             return self._direct(tensor, tensor, True)
         plain = self.checked(tensor, writes=True)
-        if plain.is_contiguous() and not plain.is_conj() and not plain.is_neg():
+        if _needs_no_copy(plain, may_be_strided):
             return self._direct(tensor, _carried(plain), True)
         copy = torch.empty(plain.shape, dtype=plain.dtype, device=plain.device)
         if reads:
@@ -146,7 +168,7 @@ class Call:
     def fill(self, tensor: Tensor, values: Callable[[], Tensor]) -> None:
         """Has a tensor take some values after the call has succeeded."""
         plain = self.checked(tensor, writes=True)
-        if any(stride == 0 and length > 1 for stride, length in zip(plain.stride(), plain.shape, strict=True)):
+        if overlaps_itself(plain):
             raise self.refusal(f"an output has the strides {plain.stride()}, so its elements overlap; use a copy of it")
         # The engine cannot see this write coming, and so cannot move a pending send out of its way.
         for use in _guard.conflicts(plain, writes=True) if _guard.uses else ():

@@ -207,7 +207,7 @@ class ProcessGroup(dist.ProcessGroup):
     ) -> Work:
         call = self._collective("all_to_all_single", opts)
         source = call.input(tensor)
-        target = call.output(output)
+        target = call.output(output, may_be_strided=_has_rows_of(output, tensor))
         tensors = (*words(target, flat=True), *words(source))
         if not len(output_rows) and not len(input_rows):
             return call.run(Op.ALL_TO_ALL, (output,), *tensors)
@@ -259,25 +259,32 @@ def _operator(opts: Any) -> Any:
 
 def _all_gather(call: Call, output: Tensor, tensor: Tensor) -> Work:
     own = call.input(tensor)
-    return call.run(Op.ALL_GATHER, (output,), *words(call.output(output), flat=True), *words(own))
+    whole = call.output(output, may_be_strided=_has_rows_of(output, tensor))
+    return call.run(Op.ALL_GATHER, (output,), *words(whole, flat=True), *words(own))
 
 
 def _all_gather_list(call: Call, parts: Sequence[Tensor], tensor: Tensor) -> Work:
-    whole, own = call.parted(parts), call.input(tensor)
-    if all(part.numel() == tensor.numel() for part in parts):
+    is_even = all(part.numel() == tensor.numel() for part in parts)
+    whole, own = call.parted(parts), call.input(tensor, may_be_strided=is_even)
+    if is_even:
         return call.run(Op.ALL_GATHER, parts, *words(whole), *words(own))
     return call.run(Op.UNEVEN_ALL_GATHER, parts, *words(whole), *words(own, flat=True), *_counts(parts))
 
 
 def _reduce_scatter(call: Call, output: Tensor, tensor: Tensor, operator: Any) -> Work:
     reduction = Reduction(call, operator, output.dtype)
-    whole = reduction.input(tensor)
+    whole = reduction.input(tensor, _has_rows_of(tensor, output))
     own = reduction.output(output, reads=False)
     return call.run(Op.REDUCE_SCATTER, (output,), *words(own), *words(whole, flat=True), reduction.code)
 
 
+def _has_rows_of(whole: Tensor, part: Tensor) -> bool:
+    """Returns whether the engine takes a tensor in its own shape. Any other must be flattened, and so be contiguous."""
+    return whole.is_contiguous() or whole.shape[1:] in (part.shape[1:], part.shape)
+
+
 def _counts(parts: Sequence[Tensor]) -> tuple[int, ...]:
-    return len(parts), *(part.numel() * (2 if part.is_complex() else 1) for part in parts)
+    return len(parts), *(part.numel() * (2 if part.dtype == torch.complex32 else 1) for part in parts)
 
 
 def _check_even(call: Call, parts: Sequence[Tensor]) -> None:

@@ -39,6 +39,27 @@ def layout_of(tensor: torch.Tensor) -> Layout:
     return Layout(start, start + _extent(falling), falling)
 
 
+def nests(tensor: torch.Tensor) -> bool:
+    """Returns whether each stride passes over all that the smaller ones reach, as in any slice or transpose."""
+    reach = 1
+    for stride, length in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        if length > 1 and stride < reach:
+            return False
+        reach += stride * (length - 1)
+    return True
+
+
+def overlaps_itself(tensor: torch.Tensor) -> bool:
+    """Returns whether two elements are one place in memory, as after ``expand`` or ``unfold``."""
+    if tensor.is_contiguous() or nests(tensor):
+        return False
+    extent = _extent(tuple(zip(tensor.stride(), tensor.shape, strict=True)))
+    if tensor.numel() > extent:
+        return True
+    places = torch.arange(extent, device="cpu").as_strided(tensor.shape, tensor.stride())
+    return len(set(places.flatten().tolist())) < tensor.numel()
+
+
 def _extent(dimensions: _Dimensions) -> int:
     return 1 + sum(stride * (length - 1) for stride, length in dimensions)
 

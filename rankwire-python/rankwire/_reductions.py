@@ -38,8 +38,8 @@ class Reduction:
         self.is_direct = self._factor is None and (is_native(dtype) or dtype.is_complex)
         self._orders = code in (_MIN, _MAX)
 
-    def input(self, tensor: Tensor) -> Tensor:
-        return self._call.input(tensor) if self.is_direct else self._widened(tensor)
+    def input(self, tensor: Tensor, may_be_strided: bool = True) -> Tensor:
+        return self._call.input(tensor, may_be_strided) if self.is_direct else self._widened(tensor)
 
     def output(self, tensor: Tensor, reads: bool) -> Tensor:
         if self.is_direct:
@@ -51,7 +51,7 @@ class Reduction:
     def _widened(self, tensor: Tensor) -> Tensor:
         plain = self._call.checked(tensor, writes=False)
         if self._factor is not None:
-            wide = plain.to(plain.dtype if is_native(plain.dtype) else torch.float32) * self._factor
+            wide = plain.to(plain.dtype if plain.element_size() > 1 else torch.float32) * self._factor
         elif plain.dtype == torch.uint64:
             # With the sign bit flipped, signed numbers have the order of unsigned ones.
             wide = plain.view(torch.int64) ^ (_SIGN_BIT if self._orders else 0)

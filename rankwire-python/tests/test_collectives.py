@@ -247,3 +247,28 @@ def test_only_some_ranks_hand_the_world_to_a_helper():
         helper = threading.Thread(target=dist.all_reduce, args=(tensor := torch.ones(1),), name="helper")
         (helper.start(), helper.join()) if helped else dist.all_reduce(tensor)
         assert tensor == 3
+
+
+@pytest.mark.parametrize("rows", [2, 3000])
+@on_ranks
+def test_collectives_take_strided_tensors(rows):
+    def strided(tensor):
+        return torch.zeros(*reversed(tensor.shape), 2)[..., 1].permute(*reversed(range(tensor.dim()))).copy_(tensor)
+
+    rank = dist.get_rank()
+    parts = [values(source, 3 * rows, 4) for source in range(3)]
+    own = slice(rank * rows, (rank + 1) * rows)
+    total = strided(parts[rank])
+    dist.all_reduce(total, async_op=True)
+    assert torch.equal(total, sum(parts))
+    for shape in ((9 * rows, 4), (3, 3 * rows, 4), (3 * rows, 12)):
+        whole = strided(torch.zeros(shape))
+        dist.all_gather_into_tensor(whole, strided(parts[rank]))
+        assert torch.equal(whole, torch.cat(parts).view(shape))
+    share = strided(torch.zeros(rows, 4))
+    dist.reduce_scatter_tensor(share, strided(parts[rank]))
+    assert torch.equal(share, sum(parts)[own])
+    dist.all_to_all_single(total, strided(parts[rank]))
+    assert torch.equal(total, torch.cat([part[own] for part in parts]))
+    dist.broadcast(total.copy_(parts[rank]), 1)
+    assert torch.equal(total, parts[1])

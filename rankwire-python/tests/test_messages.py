@@ -57,6 +57,32 @@ def test_views_are_sent_and_received_by_their_elements():
 
 
 @on_ranks
+def test_large_views_travel_without_a_copy_and_columns_arrive_side_by_side():
+    after, before = neighbours()
+    grid, got = torch.full([1 << 12, 1 << 11], dist.get_rank() + 1.0), torch.zeros(1 << 12, 1 << 11)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        works = [dist.irecv(got[:, first::2], before, tag=first) for first in (0, 1)]
+        for first in (1, 0):
+            dist.send(grid[:, first::2], after, tag=first)
+        for work in works:
+            work.wait()
+    assert sum(max(0, event.cpu_memory_usage) for event in profile.events()) < 1 << 16
+    assert got.eq(before + 1).all()
+    for overlapping in (torch.zeros(1).expand(4), torch.zeros(9).unfold(0, 3, 2), got.as_strided((2, 2), (9, 9))):
+        with pytest.raises(ValueError, match="its elements overlap"):
+            dist.irecv(overlapping, before)
+
+
+@on_ranks
+def test_recv_new_keeps_complex_and_8_bit_dtypes():
+    after, before = neighbours()
+    for dtype in (torch.complex64, torch.complex128, torch.float8_e4m3fn, torch.float8_e5m2):
+        dist.send(pattern(dist.get_rank(), 6, dtype).view(2, 3).t(), after)
+        got = rankwire.recv_new(before)
+        assert (got.dtype, got.tolist()) == (dtype, pattern(before, 6, dtype).view(2, 3).t().tolist())
+
+
+@on_ranks
 def test_any_source_names_the_sender_in_a_subgroup():
     group = dist.new_group([1, 2])
     if dist.get_rank() == 1:

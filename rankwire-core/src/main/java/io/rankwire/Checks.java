@@ -126,7 +126,11 @@ final class Checks {
             throw refusal(
                     call,
                     op + " makes no sense for " + dtype + "; it needs "
-                            + (dtype.isFloatingPoint() ? "an integer dtype or bool" : "a floating-point dtype"));
+                            + switch (op) {
+                                case AVG -> "a floating-point dtype";
+                                case MIN, MAX -> "a real dtype";
+                                default -> "an integer dtype or bool";
+                            });
         }
     }
 

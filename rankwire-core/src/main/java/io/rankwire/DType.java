@@ -27,7 +27,15 @@ public enum DType {
     /** Java's {@code long}. */
     INT64(Datatype.INT64),
     /** One byte that holds 0 or 1. */
-    BOOL(Datatype.BOOL);
+    BOOL(Datatype.BOOL),
+    /** A real and an imaginary {@code float}. {@link Tensor#viewAsReal} reaches both. */
+    COMPLEX64(Datatype.COMPLEX64),
+    /** A real and an imaginary {@code double}. */
+    COMPLEX128(Datatype.COMPLEX128),
+    /** PyTorch's {@code float8_e4m3fn}, with 4 bits of exponent and 3 of fraction. It has no infinity, and saturates at 448. */
+    FLOAT8_E4M3(Datatype.FLOAT8_E4M3),
+    /** PyTorch's {@code float8_e5m2}, with 5 bits of exponent and 2 of fraction. */
+    FLOAT8_E5M2(Datatype.FLOAT8_E5M2);
 
     private static final Map<Datatype, DType> BY_TYPE = new EnumMap<>(Datatype.class);
 
@@ -52,9 +60,14 @@ public enum DType {
         return type.byteSize();
     }
 
-    /** Returns whether this is one of the four floating-point types. */
+    /** Returns whether this is a floating-point type. As in PyTorch, a complex one is not. */
     public boolean isFloatingPoint() {
         return type.isFloatingPoint();
+    }
+
+    /** Returns whether this is one of the two complex types. */
+    public boolean isComplex() {
+        return type.isComplex();
     }
 
     /** Returns the name as PyTorch spells it, such as {@code float32}. */

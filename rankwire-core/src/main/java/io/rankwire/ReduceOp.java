@@ -7,13 +7,13 @@ public enum ReduceOp {
 
     /** The sum; for {@link DType#BOOL}, logical or. */
     SUM(Operator.SUM),
-    /** The sum divided by the number of ranks. Floating-point types only. */
+    /** The sum divided by the number of ranks. Floating-point and complex types only. */
     AVG(Operator.AVG),
     /** The product; for {@link DType#BOOL}, logical and. */
     PRODUCT(Operator.PRODUCT),
-    /** The least value, or NaN if any rank has NaN. */
+    /** The least value, or NaN if any rank has NaN. Not for complex types. */
     MIN(Operator.MIN),
-    /** The greatest value, or NaN if any rank has NaN. */
+    /** The greatest value, or NaN if any rank has NaN. Not for complex types. */
     MAX(Operator.MAX),
     /** Bitwise and. Integer types and {@link DType#BOOL} only. */
     BAND(Operator.BAND),

@@ -32,7 +32,8 @@ import java.util.function.UnaryOperator;
  * <p>A tensor may be on a GPU, and is then used and guarded in the same way. Every call returns when the GPU has finished.
  *
  * <p>Values convert to the dtype as in PyTorch: floats round to the nearest, and integers drop the fraction and refuse
- * what is out of their range.
+ * what is out of their range. A real number stands for a complex one with no imaginary part, and a complex one is read as its
+ * real part.
  */
 public final class Tensor implements AutoCloseable {
     private final Region region;
@@ -204,6 +205,22 @@ public final class Tensor implements AutoCloseable {
     }
 
     /**
+     * Returns a contiguous copy on the same device whose values have been converted, after waiting like a read. If it has that dtype
+     * already, it returns this tensor.
+     */
+    public Tensor to(DType dtype) {
+        if (region().dtype() == Arguments.present(dtype, "the dtype").type) {
+            return this;
+        }
+        try (Tensor packed = isContiguous() ? null : contiguous()) {
+            return allocate(device(), dtype, region.shape(), converted -> {
+                Exceptions.run(() -> ArrayCopy.convert(packed == null ? region : packed.region, converted.region));
+                return converted;
+            });
+        }
+    }
+
+    /**
      * Returns the address of a contiguous tensor on a GPU, after waiting like a write. It stays valid until the tensor is closed or
      * collected, so keep the tensor reachable while the address is in use.
      */
@@ -270,6 +287,16 @@ public final class Tensor implements AutoCloseable {
                         Arguments.present(shape, "the shape").clone(),
                         Arguments.present(strides, "the strides").clone()),
                 true);
+    }
+
+    /** Returns a view of a complex tensor as floats, with a new last dimension for the real and the imaginary part. */
+    public Tensor viewAsReal() {
+        return new Tensor(Views.asReal(region()), true);
+    }
+
+    /** Returns a view of floats as complex numbers, whose two parts are the last dimension. */
+    public Tensor viewAsComplex() {
+        return new Tensor(Views.asComplex(region()), true);
     }
 
     /** Returns for each dimension how many elements apart its indices lie in memory. */

@@ -19,12 +19,15 @@ import io.rankwire.testing.Threads;
 import io.rankwire.testing.Threads.Helper;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.CRC32;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,6 +51,45 @@ class TensorTest {
         assertThat(tensor.toLongArray()).containsExactly(0, 1, 0, 0, 0, 1);
         assertThat(Arrays.stream(Tensor.full(dtype, 1, 50_001).toIntArray()).sum())
                 .isEqualTo(50_001);
+    }
+
+    /** The checksums are those of PyTorch 2.13's {@code to}, over the same floats. */
+    @ParameterizedTest
+    @CsvSource({"FLOAT8_E4M3, 4145508670, 1307847315", "FLOAT8_E5M2, 1407281141, 1275261990"})
+    void eightBitFloatsHavePyTorchsBits(DType dtype, long narrowed, long widened) {
+        // Every pattern of the upper 16 bits, so every tie, and the floats on both sides of each.
+        int[] bits = new int[3 << 16];
+        Arrays.setAll(bits, i -> (i / 3 << 16) + i % 3 - 1);
+        Tensor floats = Tensor.wrap(MemorySegment.ofArray(bits), FLOAT32, bits.length);
+        assertThat(checksum(floats.to(dtype))).isEqualTo(narrowed);
+
+        byte[] codes = new byte[256];
+        IntStream.range(0, 256).forEach(code -> codes[code] = (byte) code);
+        float[] values = Tensor.zeros(dtype, 256).copyFrom(codes).to(FLOAT32).toFloatArray();
+        IntStream.range(0, 256).filter(i -> Float.isNaN(values[i])).forEach(i -> values[i] = 0.3f);
+        assertThat(checksum(Tensor.wrap(values))).isEqualTo(widened);
+    }
+
+    private static long checksum(Tensor tensor) {
+        CRC32 sum = new CRC32();
+        sum.update(tensor.readOnlySegment().toArray(ValueLayout.JAVA_BYTE));
+        return sum.getValue();
+    }
+
+    @Test
+    void toConvertsValuesAndKeepsBothPartsOfComplexOnes() {
+        Tensor pairs = Tensor.wrap(new float[] {1.5f, -2, 0, 4, 0, 0, 300, 8}).reshape(2, 2, 2);
+        Tensor complex = pairs.viewAsComplex().transpose(0, 1);
+        assertThat(complex.contentToString()).isEqualTo("[[1.5-2.0j, 0.0+0.0j], [0.0+4.0j, 300.0+8.0j]]");
+        assertThat(complex.to(DType.COMPLEX128).viewAsReal().toDoubleArray())
+                .containsExactly(1.5, -2, 0, 0, 0, 4, 300, 8);
+        assertThat(complex.to(DType.INT16).contentToString()).isEqualTo("[[1, 0], [0, 300]]");
+        assertThat(complex.to(DType.BOOL).toIntArray()).containsExactly(1, 0, 1, 1);
+        assertThat(complex.to(DType.COMPLEX64)).isSameAs(complex);
+        assertThatIllegalArgumentException().isThrownBy(() -> complex.to(DType.INT8)).withMessageContaining("300");
+        assertThatIllegalArgumentException().isThrownBy(pairs.transpose(1, 2)::viewAsComplex);
+        complex.select(0, 0).fill(-7);
+        assertThat(pairs.toIntArray()).containsExactly(-7, 0, 0, 4, -7, 0, 300, 8);
     }
 
     @Test

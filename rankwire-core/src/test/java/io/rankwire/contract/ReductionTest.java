@@ -6,8 +6,6 @@ import static io.rankwire.DType.FLOAT32;
 import static io.rankwire.DType.FLOAT64;
 import static io.rankwire.DType.INT32;
 import static io.rankwire.ReduceOp.AVG;
-import static io.rankwire.ReduceOp.BAND;
-import static io.rankwire.ReduceOp.BOR;
 import static io.rankwire.ReduceOp.BXOR;
 import static io.rankwire.ReduceOp.MAX;
 import static io.rankwire.ReduceOp.MIN;
@@ -34,6 +32,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 /** Clause 18: what a reduction computes. */
 class ReductionTest {
@@ -42,8 +41,7 @@ class ReductionTest {
         transport.run(3, world -> {
             for (DType dtype : DType.values()) {
                 for (ReduceOp op : ReduceOp.values()) {
-                    boolean bitwise = op == BAND || op == BOR || op == BXOR;
-                    if (dtype.isFloatingPoint() ? bitwise : op == AVG) {
+                    if (!CollectiveTrial.suits(op, dtype)) {
                         // Only one rank calls, so a refusal that counted as a collective would derail the rest.
                         if (world.rank() == 1) {
                             assertThatIllegalArgumentException()
@@ -81,27 +79,28 @@ class ReductionTest {
             long[] other = input(dtype, rank, count);
             Arrays.setAll(expected, i -> narrow(dtype, CollectiveTrial.combine(op, expected[i], other[i])));
         }
-        if (dtype.isFloatingPoint()) {
+        if (CollectiveTrial.hasFractions(dtype)) {
             double divisor = op == AVG ? group.size() : 1;
             // Adding zero turns the negative zero of a product into the zero that the integers give.
             assertThat(Arrays.stream(tensor.toDoubleArray()).map(v -> v + 0.0).toArray())
                     .as("%s of %s", op, tensor)
                     .isEqualTo(Arrays.stream(expected)
                             .mapToDouble(v -> v / divisor)
+                            .map(v -> dtype.byteSize() == 1 ? Tensor.full(dtype, v).getDouble(0) : v)
                             .toArray());
         } else {
             assertThat(tensor.toLongArray()).as("%s of %s", op, tensor).isEqualTo(expected);
         }
     }
 
-    /** Integers take their whole range. Floats are small, so that every result is exact, averages too. */
+    /** Integers take their whole range. Floats are small, so that every result of 16 bits or more is exact, averages too. */
     private static long[] input(DType dtype, int rank, int count) {
         SplittableRandom random = new SplittableRandom(rank);
         return switch (dtype) {
             case BOOL -> random.longs(count, 0, 2).toArray();
-            case FLOAT16, BFLOAT16, FLOAT32 ->
+            case FLOAT16, BFLOAT16, FLOAT32, COMPLEX64, FLOAT8_E4M3, FLOAT8_E5M2 ->
                 random.longs(count, -2, 3).map(v -> 3 * v).toArray();
-            case FLOAT64 -> random.longs(count, -9, 10).map(v -> 420 * v).toArray();
+            case FLOAT64, COMPLEX128 -> random.longs(count, -9, 10).map(v -> 420 * v).toArray();
             default -> random.longs(count).map(v -> narrow(dtype, v)).toArray();
         };
     }
@@ -189,6 +188,27 @@ class ReductionTest {
             Tensor nearOverflow = Tensor.full(FLOAT16, 60_000, 1);
             world.allReduce(nearOverflow, AVG);
             assertThat(nearOverflow.getDouble(0)).isEqualTo(60_000);
+        });
+    }
+
+    @Test
+    void complexNumbersMultiplyAndEightBitFloatsRoundOnce() {
+        Transport.LOCAL.run(9, world -> {
+            for (int count : List.of(3, 5_000)) {
+                for (DType dtype : List.of(DType.COMPLEX64, DType.COMPLEX128)) {
+                    Tensor product = Tensor.zeros(dtype, count);
+                    product.viewAsReal().fill(1);
+                    world.allReduce(product, ReduceOp.PRODUCT);
+                    // (1 + i)^8 is 16.
+                    assertThat(Arrays.stream(product.viewAsReal().toIntArray()).distinct())
+                            .containsExactly(16);
+                }
+                for (DType dtype : List.of(DType.FLOAT8_E4M3, DType.FLOAT8_E5M2)) {
+                    Tensor sum = Tensor.full(dtype, world.rank() == 0 ? 32 : 1, count);
+                    world.allReduce(sum, SUM);
+                    assertThat(Arrays.stream(sum.toIntArray()).distinct()).containsExactly(40);
+                }
+            }
         });
     }
 

@@ -18,6 +18,7 @@ import io.rankwire.MismatchException;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.TensorInUseException;
+import io.rankwire.testing.CollectiveTrial;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.RandomView;
 import io.rankwire.testing.Transport;
@@ -134,6 +135,18 @@ class StridedTest {
                 }
                 base.close();
             }
+        });
+    }
+
+    @OnEveryTransport
+    void everyCollectiveTakesViews(Transport transport) {
+        transport.run(3, world -> {
+            var random = new SplittableRandom(world.rank());
+            CollectiveTrial.run(world, 0, 40, 40_000, tensor -> random.nextInt(4) == 0
+                    ? tensor
+                    : Tensor.zeros(tensor.dtype(), tensor.count(), 3)
+                            .select(1, 1)
+                            .copyFrom(tensor));
         });
     }
 

@@ -175,9 +175,29 @@ public final class CollectiveTrial {
 
     private ReduceOp operator() {
         List<ReduceOp> allowed = Arrays.stream(ReduceOp.values())
-                .filter(op -> dtype.isFloatingPoint() ? !op.name().startsWith("B") : op != ReduceOp.AVG)
+                .filter(op -> suits(op, dtype))
+                // The reference multiplies only real numbers.
+                .filter(op -> !dtype.isComplex() || op != ReduceOp.PRODUCT)
                 .toList();
         return allowed.get(shared.nextInt(allowed.size()));
+    }
+
+    public static boolean suits(ReduceOp op, DType dtype) {
+        return switch (op) {
+            case SUM, PRODUCT -> true;
+            case MIN, MAX -> !dtype.isComplex();
+            case AVG -> hasFractions(dtype);
+            case BAND, BOR, BXOR -> !hasFractions(dtype);
+        };
+    }
+
+    public static boolean hasFractions(DType dtype) {
+        return dtype.isFloatingPoint() || dtype.isComplex();
+    }
+
+    /** Returns a tensor's floats, of which a complex number has two. */
+    private static Tensor floats(Tensor tensor) {
+        return tensor.dtype().isComplex() ? tensor.viewAsReal() : tensor;
     }
 
     private long[] counts() {
@@ -195,15 +215,15 @@ public final class CollectiveTrial {
     private byte[] values(int owner, int part, long length) {
         SplittableRandom random = new SplittableRandom((seed * 1009 + owner) * 1013 + part);
         byte[] bytes = new byte[Math.toIntExact(length * dtype.byteSize())];
-        if (dtype.isFloatingPoint()) {
-            float[] floats = new float[(int) length];
+        if (hasFractions(dtype)) {
+            float[] floats = new float[(int) floats(view(bytes)).count()];
             boolean product = call.endsWith("PRODUCT");
-            for (int i = 0; i < length; i++) {
+            for (int i = 0; i < floats.length; i++) {
                 floats[i] = product
                         ? Math.scalb(random.nextBoolean() ? 1f : -1f, random.nextInt(-1, 2))
                         : random.nextInt(-255, 256);
             }
-            view(bytes).copyFrom(floats);
+            floats(view(bytes)).copyFrom(floats);
             return bytes;
         }
         random.nextBytes(bytes);
@@ -215,14 +235,14 @@ public final class CollectiveTrial {
 
     private byte[] reduced(ReduceOp op, int part) {
         byte[] result = new byte[count * dtype.byteSize()];
-        if (dtype.isFloatingPoint()) {
-            double[] sums = view(values(0, part, count)).toDoubleArray();
+        if (hasFractions(dtype)) {
+            double[] sums = floats(view(values(0, part, count))).toDoubleArray();
             for (int src = 1; src < size; src++) {
-                double[] next = view(values(src, part, count)).toDoubleArray();
+                double[] next = floats(view(values(src, part, count))).toDoubleArray();
                 Arrays.setAll(sums, i -> combine(op, sums[i], next[i]));
             }
             Arrays.setAll(sums, i -> op == ReduceOp.AVG ? sums[i] / size : sums[i]);
-            view(result).copyFrom(sums);
+            floats(view(result)).copyFrom(sums);
             return result;
         }
         long[] sums = view(values(0, part, count)).toLongArray();
@@ -289,8 +309,8 @@ public final class CollectiveTrial {
         int precisionBits = switch (dtype) {
             case BFLOAT16 -> op == ReduceOp.AVG || op == ReduceOp.SUM ? 8 : 0;
             case FLOAT16 -> op == ReduceOp.AVG || op == ReduceOp.SUM ? 11 : 0;
-            case FLOAT32 -> op == ReduceOp.AVG ? 24 : 0;
-            case FLOAT64 -> op == ReduceOp.AVG ? 53 : 0;
+            case FLOAT32, COMPLEX64 -> op == ReduceOp.AVG ? 24 : 0;
+            case FLOAT64, COMPLEX128 -> op == ReduceOp.AVG ? 53 : 0;
             default -> 0;
         };
         if (!roundsEachStep || precisionBits == 0) {
@@ -300,10 +320,10 @@ public final class CollectiveTrial {
         // Each addition is rounded, and so are the factor, the products and the reference.
         double largest = op == ReduceOp.AVG ? 255 : 255.0 * size;
         double tolerance = Math.scalb((size + 2) * largest, -precisionBits);
-        double[] exact = view(reduced(op, part)).toDoubleArray();
+        double[] exact = floats(view(reduced(op, part))).toDoubleArray();
         checks.add(() -> {
-            double[] found = tensor.toDoubleArray();
-            assertThat(IntStream.range(0, count).filter(i -> !(Math.abs(found[i] - exact[i]) <= tolerance)))
+            double[] found = floats(tensor).toDoubleArray();
+            assertThat(IntStream.range(0, exact.length).filter(i -> !(Math.abs(found[i] - exact[i]) <= tolerance)))
                     .as("wrong elements of %s after %s on rank %d of %d, seed %d", tensor, call, rank, size, seed)
                     .isEmpty();
         });
@@ -311,7 +331,7 @@ public final class CollectiveTrial {
 
     private void expect(Tensor tensor, byte[] bytes) {
         checks.add(() -> assertThat(
-                        Arrays.mismatch(tensor.to(Device.CPU).readOnlySegment().toArray(JAVA_BYTE), bytes))
+                        Arrays.mismatch(tensor.to(Device.CPU).contiguous().readOnlySegment().toArray(JAVA_BYTE), bytes))
                 .as(
                         "first wrong byte of %s after %s on rank %d of %d, root %d, uneven %s, in place %s, seed %d",
                         tensor, call, rank, size, root, uneven, inPlace, seed)

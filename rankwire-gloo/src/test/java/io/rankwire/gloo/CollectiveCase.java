@@ -6,6 +6,7 @@ import io.rankwire.DType;
 import io.rankwire.ProcessGroup;
 import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
+import io.rankwire.testing.CollectiveTrial;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
@@ -37,12 +38,12 @@ record CollectiveCase(String kind, DType dtype, boolean special, ReduceOp op, in
     private static final int RANK_STRIDE = 1009;
     private static final int SLACK = 20_000;
 
-    /** Writes the cases and the noise. PyTorch has no collectives on int16. */
+    /** Writes the cases and the noise. PyTorch has no collectives on int16 and the 8-bit floats. */
     static int prepare(Path folder) throws IOException {
         SplittableRandom random = new SplittableRandom(5);
         List<CollectiveCase> cases = new ArrayList<>();
         for (DType dtype : DType.values()) {
-            if (dtype != DType.INT16) {
+            if (dtype != DType.INT16 && !dtype.name().startsWith("FLOAT8")) {
                 addCases(cases, dtype, random);
                 writeNoise(folder, dtype, false, random);
                 writeNoise(folder, dtype, true, random);
@@ -60,16 +61,16 @@ record CollectiveCase(String kind, DType dtype, boolean special, ReduceOp op, in
     }
 
     private static void addCases(List<CollectiveCase> cases, DType dtype, SplittableRandom random) {
-        for (String kind : MOVES) {
+        for (String kind : dtype.isComplex() ? List.of("broadcast", "allGather") : MOVES) {
             for (int count : new int[] {0, 1, COUNTS[random.nextInt(2, COUNTS.length)]}) {
                 cases.add(new CollectiveCase(kind, dtype, false, ReduceOp.SUM, random.nextInt(60), count));
             }
         }
         for (ReduceOp op : ReduceOp.values()) {
-            if (dtype.isFloatingPoint() ? op.name().startsWith("B") : op == ReduceOp.AVG) {
+            if (!CollectiveTrial.suits(op, dtype) || (dtype.isComplex() && op == ReduceOp.PRODUCT)) {
                 continue;
             }
-            for (String kind : REDUCTIONS) {
+            for (String kind : dtype.isComplex() ? List.of("allReduce") : REDUCTIONS) {
                 int count = COUNTS[random.nextInt(COUNTS.length)];
                 cases.add(new CollectiveCase(kind, dtype, false, op, random.nextInt(60), count));
             }
@@ -83,7 +84,9 @@ record CollectiveCase(String kind, DType dtype, boolean special, ReduceOp op, in
         int count = SLACK + (dtype == DType.FLOAT32 && !special ? LARGE : MAX_RANKS * COUNTS[COUNTS.length - 1]);
         try (Tensor noise = Tensor.zeros(dtype, count)) {
             for (int i = 0; i < count; i++) {
-                if (dtype.isFloatingPoint()) {
+                if (dtype.isComplex()) {
+                    noise.select(0, i).viewAsReal().copyFrom(new double[] {random.nextGaussian(), random.nextGaussian()});
+                } else if (dtype.isFloatingPoint()) {
                     noise.setDouble(i, special ? SPECIAL[random.nextInt(SPECIAL.length)] : random.nextGaussian());
                 } else {
                     long signed = random.nextLong() >> (Long.SIZE - Byte.SIZE * dtype.byteSize());

@@ -21,13 +21,14 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  *   a text:    address | bytes of UTF-8
  *   counts:    length | the counts
- *   a tensor:  address | ordinal of its dtype | its shape, as counts
+ *   a tensor:  address | ordinal of its dtype | its shape, as counts | if STRIDED was added to the ordinal, its strides
  * </pre>
  */
 final class Arguments {
     @SuppressWarnings("restricted")
     static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
+    private static final int STRIDED = 256;
     private static final DType[] DTYPES = DType.values();
     private static final ReduceOp[] OPERATORS = ReduceOp.values();
 
@@ -99,8 +100,12 @@ final class Arguments {
 
     Tensor nextTensor() {
         long address = next();
-        DType dtype = DTYPES[nextInt()];
+        int code = nextInt();
+        DType dtype = DTYPES[code % STRIDED];
         long[] shape = nextCounts();
+        if (code >= STRIDED) {
+            return nextView(address, dtype, shape);
+        }
         if (stream != null) {
             return stream.wrap(address, dtype, shape);
         }
@@ -109,6 +114,17 @@ final class Arguments {
             bytes *= length;
         }
         return Tensor.wrap(MEMORY.asSlice(address, bytes), dtype, shape);
+    }
+
+    private Tensor nextView(long address, DType dtype, long[] shape) {
+        long[] strides = new long[shape.length];
+        long extent = 1;
+        for (int dimension = 0; dimension < shape.length; dimension++) {
+            strides[dimension] = next();
+            extent += (shape[dimension] - 1) * strides[dimension];
+        }
+        return Tensor.wrap(MEMORY.asSlice(address, extent * dtype.byteSize()), dtype, extent)
+                .asStrided(shape, strides);
     }
 
     /** Reads an output and an input. One that lies within the other becomes a view of it, so that the call can be in place. */
@@ -128,7 +144,8 @@ final class Arguments {
                 || distance > whole.byteSize() - part.byteSize()
                 || distance % width != 0
                 || part.dtype() != whole.dtype()
-                || part.count() == 0) {
+                || part.count() == 0
+|| !whole.isContiguous() || !part.isContiguous()) {
             return part;
         }
         return whole.reshape(-1)

@@ -7,7 +7,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
 /** For float32, and for 16-bit floats, which it widens and narrows. */
-sealed class FloatKernel extends Kernel permits BFloat16Kernel {
+sealed class FloatKernel extends Kernel permits BFloat16Kernel, Float8Kernel {
     static final int LENGTH = BLOCK_BYTES / Float.BYTES;
     private static final float[] INFINITIES = new float[LENGTH];
 
@@ -15,8 +15,8 @@ sealed class FloatKernel extends Kernel permits BFloat16Kernel {
         Arrays.fill(INFINITIES, Float.POSITIVE_INFINITY);
     }
 
-    private final float[] x;
-    private final float[] y;
+    final float[] x;
+    final float[] y;
     private final short[] halves = new short[LENGTH];
     private final MemorySegment halvesMemory = MemorySegment.ofArray(halves);
 

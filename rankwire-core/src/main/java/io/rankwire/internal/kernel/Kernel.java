@@ -6,7 +6,7 @@ import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 
 /** Two arrays, in which one block of a reduction is combined. Not thread-safe. */
-abstract sealed class Kernel permits FloatKernel, DoubleKernel, IntegerKernel {
+abstract sealed class Kernel permits FloatKernel, DoubleKernel, IntegerKernel, ComplexKernel {
     /** Short enough for the arrays to stay in the first-level cache, and long enough to repay the calls. */
     static final int BLOCK_BYTES = 8 << 10;
 
@@ -39,12 +39,14 @@ abstract sealed class Kernel permits FloatKernel, DoubleKernel, IntegerKernel {
         Bytes.copy(result, 0, to, at, (long) count * dtype.byteSize());
     }
 
-    /** Returns a new one for a working type, or for inputs and outputs that are all bfloat16. */
+    /** Returns a new one for a working type, or for inputs and outputs that are all bfloat16, or for 8-bit floats. */
     static Kernel of(Datatype working) {
         return switch (working) {
             case FLOAT32 -> new FloatKernel();
             case BFLOAT16 -> new BFloat16Kernel();
+            case FLOAT8_E4M3 -> new Float8Kernel();
             case FLOAT64 -> new DoubleKernel();
+            case COMPLEX64, COMPLEX128 -> new ComplexKernel(of(working.real()));
             case INT64 -> new IntegerKernel<>(long[]::new, Long.BYTES, MemorySegment::ofArray);
             case INT32 -> new IntegerKernel<>(int[]::new, Integer.BYTES, MemorySegment::ofArray);
             case INT16 -> new IntegerKernel<>(short[]::new, Short.BYTES, MemorySegment::ofArray);

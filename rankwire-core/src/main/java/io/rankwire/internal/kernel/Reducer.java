@@ -7,7 +7,7 @@ import java.util.EnumMap;
 import java.util.Map;
 
 /**
- * Combines any number of inputs, from the first to the last, in blocks that stay in the cache. 16-bit floats
+ * Combines any number of inputs, from the first to the last, in blocks that stay in the cache. Narrower floats
  * are combined as float32. Not thread-safe.
  */
 public final class Reducer {
@@ -15,15 +15,16 @@ public final class Reducer {
 
     public static boolean supports(Datatype dtype, Operator op) {
         return switch (op) {
-            case SUM, PRODUCT, MIN, MAX -> true;
-            case AVG -> dtype.isFloatingPoint();
-            case BAND, BOR, BXOR -> !dtype.isFloatingPoint();
+            case SUM, PRODUCT -> true;
+            case MIN, MAX -> !dtype.isComplex();
+            case AVG -> dtype.real().isFloatingPoint();
+            case BAND, BOR, BXOR -> !dtype.real().isFloatingPoint();
         };
     }
 
     /** Returns the type in which partial results are kept. */
     public static Datatype workingType(Datatype dtype) {
-        return dtype == Datatype.FLOAT16 || dtype == Datatype.BFLOAT16 ? Datatype.FLOAT32 : dtype;
+        return dtype.isNarrowFloat() ? Datatype.FLOAT32 : dtype;
     }
 
     /**
@@ -91,6 +92,8 @@ public final class Reducer {
         Datatype working = effective(op, inputType).isBitwise() ? Datatype.INT64 : workingType(inputType);
         if (inputType == Datatype.BFLOAT16 && outputType == inputType && BFloat16Kernel.suits(count)) {
             working = inputType;
+        } else if (working == Datatype.FLOAT32 && (inputType.byteSize() == 1 || outputType.byteSize() == 1)) {
+            working = Datatype.FLOAT8_E4M3;
         }
         Kernel kernel = kernels.get(working);
         return kernel != null ? kernel : kernels.computeIfAbsent(working, Kernel::of);

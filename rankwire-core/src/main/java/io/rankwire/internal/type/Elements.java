@@ -9,7 +9,7 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import java.lang.foreign.MemorySegment;
 
-/** Converts between Java's numbers and the bits of each dtype. Offsets are in bytes and need no alignment. */
+/** Converts between Java's numbers and the bits of each dtype. Offsets are in bytes and need no alignment. A complex number is read as its real part, and written with an imaginary part of 0. */
 public final class Elements {
     /** A fill doubles its pattern by copying up to this size, which stays in the first-level cache. */
     private static final long PATTERN_BYTES = 16 << 10;
@@ -18,10 +18,11 @@ public final class Elements {
 
     public static double getDouble(MemorySegment memory, long offset, Datatype dtype) {
         return switch (dtype) {
-            case FLOAT32 -> memory.get(JAVA_FLOAT_UNALIGNED, offset);
-            case FLOAT64 -> memory.get(JAVA_DOUBLE_UNALIGNED, offset);
+            case FLOAT32, COMPLEX64 -> memory.get(JAVA_FLOAT_UNALIGNED, offset);
+            case FLOAT64, COMPLEX128 -> memory.get(JAVA_DOUBLE_UNALIGNED, offset);
             case FLOAT16 -> Float.float16ToFloat(memory.get(JAVA_SHORT_UNALIGNED, offset));
             case BFLOAT16 -> Float.intBitsToFloat(memory.get(JAVA_SHORT_UNALIGNED, offset) << 16);
+            case FLOAT8_E4M3, FLOAT8_E5M2 -> Float8.of(dtype).toFloat(memory.get(JAVA_BYTE, offset));
             default -> (double) getLong(memory, offset, dtype);
         };
     }
@@ -40,10 +41,11 @@ public final class Elements {
 
     public static long bitsOfDouble(double value, Datatype dtype) {
         return switch (dtype) {
-            case FLOAT32 -> Float.floatToRawIntBits((float) value);
-            case FLOAT64 -> Double.doubleToRawLongBits(value);
+            case FLOAT32, COMPLEX64 -> Float.floatToRawIntBits((float) value);
+            case FLOAT64, COMPLEX128 -> Double.doubleToRawLongBits(value);
             case FLOAT16 -> Float.floatToFloat16((float) value);
             case BFLOAT16 -> bfloat16((float) value);
+            case FLOAT8_E4M3, FLOAT8_E5M2 -> Float8.of(dtype).toBits((float) value);
             case BOOL -> value == 0 ? 0 : 1;
             default -> bitsOfLong(truncate(value, dtype), dtype);
         };
@@ -60,16 +62,19 @@ public final class Elements {
         if (kept != value) {
             throw outOfRange(value, dtype);
         }
-        if (dtype == Datatype.FLOAT32) {
+        if (dtype.real() == Datatype.FLOAT32) {
             // By way of a double it would be rounded twice.
             return Float.floatToRawIntBits((float) value);
         }
-        return dtype.isFloatingPoint() || dtype == Datatype.BOOL ? bitsOfDouble((double) value, dtype) : value;
+        return dtype.real().isFloatingPoint() || dtype == Datatype.BOOL ? bitsOfDouble((double) value, dtype) : value;
     }
 
     /** Stores the low bits that one element takes. */
     public static void setBits(MemorySegment memory, long offset, Datatype dtype, long bits) {
-        switch (dtype.byteSize()) {
+        if (dtype.isComplex()) {
+            setBits(memory, offset + dtype.real().byteSize(), dtype.real(), 0);
+        }
+        switch (dtype.real().byteSize()) {
             case 1 -> memory.set(JAVA_BYTE, offset, (byte) bits);
             case 2 -> memory.set(JAVA_SHORT_UNALIGNED, offset, (short) bits);
             case 4 -> memory.set(JAVA_INT_UNALIGNED, offset, (int) bits);

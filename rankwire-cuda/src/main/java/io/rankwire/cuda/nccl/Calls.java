@@ -4,6 +4,7 @@ import static java.lang.foreign.MemorySegment.ofAddress;
 
 import io.rankwire.cuda.binding.Nccl;
 import io.rankwire.internal.device.Plan;
+import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -45,15 +46,18 @@ final class Calls {
     }
 
     private static Job.@Nullable Calls reduction(Plan plan, MemorySegment in, MemorySegment out) {
-        Integer type = Nccl.TYPES.get(plan.dtype());
+        // A sum of complex numbers is that of their parts.
+        boolean inParts = plan.dtype().isComplex() && plan.op() != Operator.PRODUCT;
+        long count = inParts ? 2 * plan.count() : plan.count();
+        Integer type = Nccl.TYPES.get(inParts ? plan.dtype().real() : plan.dtype());
         Integer op = plan.op() == null ? null : Nccl.OPERATORS.get(plan.op());
         if (type == null || op == null) {
             return null;
         }
         if (plan.pattern() == Plan.Pattern.REDUCE) {
-            return (team, stream) -> Nccl.REDUCE.call(in, out, plan.count(), type, op, plan.root(), team, stream);
+            return (team, stream) -> Nccl.REDUCE.call(in, out, count, type, op, plan.root(), team, stream);
         }
         Nccl function = plan.pattern() == Plan.Pattern.ALL_REDUCE ? Nccl.ALL_REDUCE : Nccl.REDUCE_SCATTER;
-        return (team, stream) -> function.call(in, out, plan.count(), type, op, team, stream);
+        return (team, stream) -> function.call(in, out, count, type, op, team, stream);
     }
 }

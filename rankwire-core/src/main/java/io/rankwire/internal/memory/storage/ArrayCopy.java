@@ -6,7 +6,7 @@ import io.rankwire.internal.type.Elements;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** Copies between a tensor and a wrapped array. Arrays of bytes and shorts carry bits; the others carry values. */
+/** Copies between a tensor and a wrapped array, or a tensor of another dtype. Arrays of bytes and shorts carry bits; the others carry values. */
 public final class ArrayCopy {
     private ArrayCopy() {}
 
@@ -34,6 +34,21 @@ public final class ArrayCopy {
         try (Access to = array.write(arrayIndex, length);
                 Access from = tensor.read(flatIndex, length)) {
             copy(from, tensor.dtype(), to, arrayType, length);
+        }
+    }
+
+    /** Converts all of a contiguous tensor into another of as many elements. */
+    public static void convert(Region source, Region target) {
+        Datatype fromType = source.dtype();
+        Datatype toType = target.dtype();
+        try (Access from = source.read(0, source.count());
+                Access to = target.write(0, target.count())) {
+            if (fromType.isComplex() && toType.isComplex()) {
+                copy(from, fromType.real(), to, toType.real(), 2 * source.count());
+            } else {
+                copy(from, fromType, to, toType, source.count());
+            }
+            to.overwritten();
         }
     }
 
@@ -72,13 +87,13 @@ public final class ArrayCopy {
         return tensor.dtype();
     }
 
-    private static void copy(Access from, Datatype fromType, Access to, Datatype toType, int length) {
+    private static void copy(Access from, Datatype fromType, Access to, Datatype toType, long length) {
         if (fromType == toType) {
             MemorySegment.copy(from.memory(), from.offset(), to.memory(), to.offset(), from.bytes());
             MissingPages.report();
             return;
         }
-        if (!toType.isFloatingPoint()) {
+        if (!toType.real().isFloatingPoint()) {
             // A value out of range must be refused before the first element is written.
             for (long i = 0; i < length; i++) {
                 convert(from, i, fromType, toType);
@@ -92,7 +107,12 @@ public final class ArrayCopy {
 
     private static long convert(Access from, long index, Datatype fromType, Datatype toType) {
         long offset = from.offset() + index * fromType.byteSize();
-        return fromType.isFloatingPoint()
+        if (fromType.isComplex()
+                && toType == Datatype.BOOL
+                && Elements.getDouble(from.memory(), offset + fromType.real().byteSize(), fromType.real()) != 0) {
+            return 1;
+        }
+        return fromType.real().isFloatingPoint()
                 ? Elements.bitsOfDouble(Elements.getDouble(from.memory(), offset, fromType), toType)
                 : Elements.bitsOfLong(Elements.getLong(from.memory(), offset, fromType), toType);
     }

@@ -31,7 +31,7 @@ public final class TensorText {
         if (dimension == region.shape().length) {
             // One at a time, so that a large tensor on a GPU is not fetched for the sake of its edges.
             try (Access access = region.read(offset / bytes, 1)) {
-                text.append(element(access, access.offset()));
+                text.append(element(access, access.offset(), region.dtype()));
             }
             return;
         }
@@ -53,11 +53,14 @@ public final class TensorText {
         text.append(']');
     }
 
-    private String element(Access access, long offset) {
-        Datatype dtype = region.dtype();
+    private static String element(Access access, long offset, Datatype dtype) {
         return switch (dtype) {
+            case COMPLEX64, COMPLEX128 -> {
+                String imaginary = element(access, offset + dtype.real().byteSize(), dtype.real());
+                yield element(access, offset, dtype.real()) + (imaginary.startsWith("-") ? "" : "+") + imaginary + "j";
+            }
             case FLOAT64 -> Double.toString(Elements.getDouble(access.memory(), offset, dtype));
-            case FLOAT32, FLOAT16, BFLOAT16 ->
+            case FLOAT32, FLOAT16, BFLOAT16, FLOAT8_E4M3, FLOAT8_E5M2 ->
                 Float.toString((float) Elements.getDouble(access.memory(), offset, dtype));
             case BOOL -> Boolean.toString(Elements.getLong(access.memory(), offset, dtype) != 0);
             default -> Long.toString(Elements.getLong(access.memory(), offset, dtype));

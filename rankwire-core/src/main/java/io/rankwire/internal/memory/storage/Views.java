@@ -26,8 +26,11 @@ public final class Views {
     }
 
     private static Region view(Region base, long skipped, long[] shape, long[] strides) {
+        return view(base, base.dtype(), skipped, shape, strides);
+    }
+
+    private static Region view(Region base, Datatype dtype, long skipped, long[] shape, long[] strides) {
         base.storage().checkUsable();
-        Datatype dtype = base.dtype();
         long bytes = Shapes.byteSize(dtype, shape);
         // An empty view must not point beyond the storage.
         long offset = Math.min(base.offset() + skipped * dtype.byteSize(), base.end());
@@ -111,6 +114,41 @@ public final class Views {
         swapped[one] = values[other];
         swapped[other] = values[one];
         return swapped;
+    }
+
+    /** Returns a view of complex numbers with a last dimension for their two parts. */
+    public static Region asReal(Region region) {
+        if (!region.dtype().isComplex()) {
+            throw new IllegalArgumentException("viewAsReal needs a complex tensor, and this is " + region);
+        }
+        int last = region.shape().length;
+        long[] shape = Arrays.copyOf(region.shape(), last + 1);
+        long[] strides = Arrays.copyOf(strides(region), last + 1);
+        Arrays.setAll(strides, dimension -> dimension == last ? 1 : 2 * strides[dimension]);
+        shape[last] = 2;
+        return view(region, region.dtype().real(), 0, shape, strides);
+    }
+
+    /** Undoes {@link #asReal}. */
+    public static Region asComplex(Region region) {
+        int last = region.shape().length - 1;
+        long[] strides = strides(region);
+        boolean fits = (region.dtype() == Datatype.FLOAT32 || region.dtype() == Datatype.FLOAT64)
+                && last >= 0
+                && region.shape()[last] == 2
+                && strides[last] == 1
+                && Arrays.stream(strides, 0, last).allMatch(stride -> stride % 2 == 0);
+        if (!fits) {
+            throw new IllegalArgumentException("viewAsComplex needs float32 or float64 with a last dimension of 2 adjacent"
+                    + " elements and otherwise even strides, and this is " + region + " with the strides "
+                    + Arrays.toString(strides));
+        }
+        return view(
+                region,
+                region.dtype() == Datatype.FLOAT32 ? Datatype.COMPLEX64 : Datatype.COMPLEX128,
+                0,
+                Arrays.copyOf(region.shape(), last),
+                Arrays.stream(strides, 0, last).map(stride -> stride / 2).toArray());
     }
 
     /** Takes over the arrays. */

@@ -22,10 +22,15 @@ final class Arithmetic {
         this.reducer = reducer;
     }
 
+    /** Returns the type between whose elements a tensor may be cut. PyTorch adds complex numbers as floats, and multiplies none. */
+    static Datatype unit(Datatype dtype, Operator op) {
+        return op == Operator.PRODUCT ? dtype : dtype.real();
+    }
+
     /** Computes {@code out = own op other}. The output may be {@code own}. */
     void combine(Operator op, Datatype dtype, MemorySegment own, MemorySegment other, MemorySegment out) {
-        if (!dtype.isFloatingPoint() || (op != Operator.MIN && op != Operator.MAX)) {
-            Datatype type = dtype == Datatype.BOOL ? Datatype.UINT8 : dtype;
+        if (!dtype.isFloatingPoint() || dtype.byteSize() == 1 || (op != Operator.MIN && op != Operator.MAX)) {
+            Datatype type = dtype == Datatype.BOOL ? Datatype.UINT8 : unit(dtype, op);
             reducer.combine(op, type, new MemorySegment[] {own, other}, type, out, 1);
             return;
         }
@@ -38,7 +43,7 @@ final class Arithmetic {
     }
 
     void divide(Datatype dtype, MemorySegment values, int divisor) {
-        reducer.combine(Operator.AVG, dtype, new MemorySegment[] {values}, dtype, values, divisor);
+        reducer.combine(Operator.AVG, dtype.real(), new MemorySegment[] {values}, dtype.real(), values, divisor);
     }
 
     private static void selectFloats(boolean least, MemorySegment own, MemorySegment other, MemorySegment out) {
