@@ -77,7 +77,8 @@ def test_large_views_travel_without_a_copy_and_columns_arrive_side_by_side():
 def test_recv_new_keeps_complex_and_8_bit_dtypes():
     after, before = neighbours()
     for dtype in (torch.complex64, torch.complex128, torch.float8_e4m3fn, torch.float8_e5m2):
-        dist.send(pattern(dist.get_rank(), 6, dtype).view(2, 3).t(), after)
+        # dist.send would pass complex numbers as pairs of floats.
+        dist.group.WORLD.send([pattern(dist.get_rank(), 6, dtype).view(2, 3).t()], after, 0).wait()
         got = rankwire.recv_new(before)
         assert (got.dtype, got.tolist()) == (dtype, pattern(before, 6, dtype).view(2, 3).t().tolist())
 

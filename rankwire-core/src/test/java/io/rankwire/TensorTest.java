@@ -86,7 +86,9 @@ class TensorTest {
         assertThat(complex.to(DType.INT16).contentToString()).isEqualTo("[[1, 0], [0, 300]]");
         assertThat(complex.to(DType.BOOL).toIntArray()).containsExactly(1, 0, 1, 1);
         assertThat(complex.to(DType.COMPLEX64)).isSameAs(complex);
-        assertThatIllegalArgumentException().isThrownBy(() -> complex.to(DType.INT8)).withMessageContaining("300");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> complex.to(DType.INT8))
+                .withMessageContaining("300");
         assertThatIllegalArgumentException().isThrownBy(pairs.transpose(1, 2)::viewAsComplex);
         complex.select(0, 0).fill(-7);
         assertThat(pairs.toIntArray()).containsExactly(-7, 0, 0, 4, -7, 0, 300, 8);

@@ -86,7 +86,9 @@ class ReductionTest {
                     .as("%s of %s", op, tensor)
                     .isEqualTo(Arrays.stream(expected)
                             .mapToDouble(v -> v / divisor)
-                            .map(v -> dtype.byteSize() == 1 ? Tensor.full(dtype, v).getDouble(0) : v)
+                            .map(v -> dtype.byteSize() == 1
+                                    ? Tensor.full(dtype, v).getDouble(0)
+                                    : v)
                             .toArray());
         } else {
             assertThat(tensor.toLongArray()).as("%s of %s", op, tensor).isEqualTo(expected);
@@ -100,7 +102,8 @@ class ReductionTest {
             case BOOL -> random.longs(count, 0, 2).toArray();
             case FLOAT16, BFLOAT16, FLOAT32, COMPLEX64, FLOAT8_E4M3, FLOAT8_E5M2 ->
                 random.longs(count, -2, 3).map(v -> 3 * v).toArray();
-            case FLOAT64, COMPLEX128 -> random.longs(count, -9, 10).map(v -> 420 * v).toArray();
+            case FLOAT64, COMPLEX128 ->
+                random.longs(count, -9, 10).map(v -> 420 * v).toArray();
             default -> random.longs(count).map(v -> narrow(dtype, v)).toArray();
         };
     }

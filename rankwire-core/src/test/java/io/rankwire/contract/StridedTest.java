@@ -142,11 +142,16 @@ class StridedTest {
     void everyCollectiveTakesViews(Transport transport) {
         transport.run(3, world -> {
             var random = new SplittableRandom(world.rank());
-            CollectiveTrial.run(world, 0, 40, 40_000, tensor -> random.nextInt(4) == 0
-                    ? tensor
-                    : Tensor.zeros(tensor.dtype(), tensor.count(), 3)
-                            .select(1, 1)
-                            .copyFrom(tensor));
+            CollectiveTrial.run(
+                    world,
+                    0,
+                    40,
+                    40_000,
+                    tensor -> random.nextInt(4) == 0
+                            ? tensor
+                            : Tensor.zeros(tensor.dtype(), tensor.count(), 3)
+                                    .select(1, 1)
+                                    .copyFrom(tensor));
         });
     }
 

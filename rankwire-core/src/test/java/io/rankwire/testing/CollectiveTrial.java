@@ -330,8 +330,8 @@ public final class CollectiveTrial {
     }
 
     private void expect(Tensor tensor, byte[] bytes) {
-        checks.add(() -> assertThat(
-                        Arrays.mismatch(tensor.to(Device.CPU).contiguous().readOnlySegment().toArray(JAVA_BYTE), bytes))
+        checks.add(() -> assertThat(Arrays.mismatch(
+                        tensor.to(Device.CPU).contiguous().readOnlySegment().toArray(JAVA_BYTE), bytes))
                 .as(
                         "first wrong byte of %s after %s on rank %d of %d, root %d, uneven %s, in place %s, seed %d",
                         tensor, call, rank, size, root, uneven, inPlace, seed)

@@ -85,7 +85,8 @@ record CollectiveCase(String kind, DType dtype, boolean special, ReduceOp op, in
         try (Tensor noise = Tensor.zeros(dtype, count)) {
             for (int i = 0; i < count; i++) {
                 if (dtype.isComplex()) {
-                    noise.select(0, i).viewAsReal().copyFrom(new double[] {random.nextGaussian(), random.nextGaussian()});
+                    noise.select(0, i).viewAsReal().copyFrom(new double[] {random.nextGaussian(), random.nextGaussian()
+                    });
                 } else if (dtype.isFloatingPoint()) {
                     noise.setDouble(i, special ? SPECIAL[random.nextInt(SPECIAL.length)] : random.nextGaussian());
                 } else {

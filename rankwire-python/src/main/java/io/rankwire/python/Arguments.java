@@ -145,7 +145,8 @@ final class Arguments {
                 || distance % width != 0
                 || part.dtype() != whole.dtype()
                 || part.count() == 0
-|| !whole.isContiguous() || !part.isContiguous()) {
+                || !whole.isContiguous()
+                || !part.isContiguous()) {
             return part;
         }
         return whole.reshape(-1)

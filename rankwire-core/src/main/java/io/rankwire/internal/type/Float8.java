@@ -32,9 +32,8 @@ public enum Float8 {
             int binade = Math.max(0, code / one - 1);
             float value = Math.scalb((float) (code - binade * one), minExponent + binade - fractionBits);
             // As in IEEE 754, a highest code with no fraction is infinity.
-            values[code] = code > maxCode
-                    ? Float.NaN
-                    : code == maxCode && code % one == 0 ? Float.POSITIVE_INFINITY : value;
+            values[code] =
+                    code > maxCode ? Float.NaN : code == maxCode && code % one == 0 ? Float.POSITIVE_INFINITY : value;
             values[code | SIGN] = Math.copySign(values[code], -1f);
         }
     }

@@ -139,9 +139,10 @@ public final class Views {
                 && strides[last] == 1
                 && Arrays.stream(strides, 0, last).allMatch(stride -> stride % 2 == 0);
         if (!fits) {
-            throw new IllegalArgumentException("viewAsComplex needs float32 or float64 with a last dimension of 2 adjacent"
-                    + " elements and otherwise even strides, and this is " + region + " with the strides "
-                    + Arrays.toString(strides));
+            throw new IllegalArgumentException(
+                    "viewAsComplex needs float32 or float64 with a last dimension of 2 adjacent"
+                            + " elements and otherwise even strides, and this is " + region + " with the strides "
+                            + Arrays.toString(strides));
         }
         return view(
                 region,

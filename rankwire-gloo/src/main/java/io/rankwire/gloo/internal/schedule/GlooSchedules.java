@@ -53,14 +53,16 @@ public final class GlooSchedules implements Schedules {
     @Override
     public Collective allReduce(Region tensor, Operator op, boolean blocking) {
         Call call = Call.allReduce(tensor, op);
-        Segments segments = Segments.forAllReduce(tensor.bytes(), Arithmetic.unit(tensor.dtype(), op).byteSize(), size);
+        Segments segments = Segments.forAllReduce(
+                tensor.bytes(), Arithmetic.unit(tensor.dtype(), op).byteSize(), size);
         return new RingReduction(this, call, Operands.inPlace(tensor), segments, 0, tensor.bytes(), blocking);
     }
 
     @Override
     public Collective reduce(Region tensor, Operator op, int root, boolean blocking) {
         Call call = Call.reduce(tensor, op, root);
-        Segments segments = Segments.forReduce(tensor.bytes(), Arithmetic.unit(tensor.dtype(), op).byteSize(), size);
+        Segments segments = Segments.forReduce(
+                tensor.bytes(), Arithmetic.unit(tensor.dtype(), op).byteSize(), size);
         Operands operands = rank == root ? Operands.inPlace(tensor) : new Operands(tensor, null, false);
         return new RingReduction(this, call, operands, segments, 0, rank == root ? tensor.bytes() : 0, blocking);
     }
@@ -68,7 +70,8 @@ public final class GlooSchedules implements Schedules {
     @Override
     public Collective reduceScatter(Region out, Region in, Operator op, boolean blocking) {
         Call call = Call.reduceScatter(out, op);
-        Segments segments = Segments.forAllReduce(in.bytes(), Arithmetic.unit(in.dtype(), op).byteSize(), size);
+        Segments segments = Segments.forAllReduce(
+                in.bytes(), Arithmetic.unit(in.dtype(), op).byteSize(), size);
         long own = rank * out.bytes();
         return new RingReduction(this, call, Operands.of(in, out, own), segments, own, out.bytes(), blocking);
     }
