@@ -1,6 +1,6 @@
 /*
  * The cases of rankwire bench for MPI, with its mean taken in the same way.
- * Usage: cases WARM_UP_SECONDS SECONDS NAME:BYTES...
+ * Usage: cases fresh|unchanged WARM_UP_SECONDS SECONDS NAME:BYTES...
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -11,17 +11,30 @@
 #define WINDOW 64
 #define WINDOW_BYTES (64L << 20)
 #define ROUNDS 11
+#define LINE (64 / sizeof(float))
 
 static double warm_up_seconds, round_seconds;
-static int rank, size, peer, count, part, slots;
+static int rank, size, peer, count, part, slots, fresh;
+static volatile int digest;
 static float *a, *b, token;
 
-static void put(float *from, int n) { MPI_Send(from, n, MPI_FLOAT, peer, 0, ALL); }
-static void get(float *to, int n) { MPI_Recv(to, n, MPI_FLOAT, peer, 0, ALL, MPI_STATUS_IGNORE); }
+static float *written(float *memory, size_t n) {
+    for (size_t i = 0; fresh && i < n; i += LINE) memory[i] = 1;
+    return memory;
+}
+
+static void use(const float *memory, size_t n) {
+    int bits = 0;
+    for (size_t i = 0; fresh && i < n; i += LINE) bits |= *(const char *)(memory + i);
+    digest = bits;
+}
+
+static void put(float *from, int n) { MPI_Send(written(from, n), n, MPI_FLOAT, peer, 0, ALL); }
+static void get(float *to, int n) { MPI_Recv(to, n, MPI_FLOAT, peer, 0, ALL, MPI_STATUS_IGNORE), use(to, n); }
 
 static void pingpong(void) {
     if (rank < peer) put(a, count), get(b, count);
-    else get(b, count), put(b, count);
+    else get(b, count), put(a, count);
 }
 
 static void oneway(void) {
@@ -31,31 +44,67 @@ static void oneway(void) {
 
 static void exchange(void) {
     MPI_Request both[2];
-    MPI_Isend(a, count, MPI_FLOAT, peer, 0, ALL, &both[0]);
+    MPI_Isend(written(a, count), count, MPI_FLOAT, peer, 0, ALL, &both[0]);
     MPI_Irecv(b, count, MPI_FLOAT, peer, 0, ALL, &both[1]);
     MPI_Waitall(2, both, MPI_STATUSES_IGNORE);
+    use(b, count);
 }
 
 static void window(void) {
     MPI_Request requests[WINDOW];
+    for (size_t i = 0; rank < peer && i < (size_t)slots; i++) written(a + i * count, count);
     for (size_t i = 0; i < (size_t)slots; i++) {
         if (rank < peer) MPI_Isend(a + i * count, count, MPI_FLOAT, peer, i, ALL, &requests[i]);
         else MPI_Irecv(a + i * count, count, MPI_FLOAT, peer, i, ALL, &requests[i]);
     }
     MPI_Waitall(slots, requests, MPI_STATUSES_IGNORE);
+    for (size_t i = 0; rank > peer && i < (size_t)slots; i++) use(a + i * count, count);
     if (rank < peer) get(&token, 1);
     else put(&token, 1);
 }
 
 static void barrier(void) { MPI_Barrier(ALL); }
-static void broadcast(void) { MPI_Bcast(a, count, MPI_FLOAT, 0, ALL); }
-static void allreduce(void) { MPI_Allreduce(MPI_IN_PLACE, a, count, MPI_FLOAT, MPI_SUM, ALL); }
-static void reduce(void) { MPI_Reduce(rank ? a : MPI_IN_PLACE, rank ? NULL : a, count, MPI_FLOAT, MPI_SUM, 0, ALL); }
-static void allgather(void) { MPI_Allgather(a, part, MPI_FLOAT, b, part, MPI_FLOAT, ALL); }
-static void gather(void) { MPI_Gather(a, part, MPI_FLOAT, b, part, MPI_FLOAT, 0, ALL); }
-static void scatter(void) { MPI_Scatter(a, part, MPI_FLOAT, b, part, MPI_FLOAT, 0, ALL); }
-static void reducescatter(void) { MPI_Reduce_scatter_block(a, b, part, MPI_FLOAT, MPI_SUM, ALL); }
-static void alltoall(void) { MPI_Alltoall(a, part, MPI_FLOAT, b, part, MPI_FLOAT, ALL); }
+
+static void broadcast(void) {
+    MPI_Bcast(written(a, rank ? 0 : count), count, MPI_FLOAT, 0, ALL);
+    use(a, rank ? count : 0);
+}
+
+static void allreduce(void) {
+    MPI_Allreduce(MPI_IN_PLACE, written(a, count), count, MPI_FLOAT, MPI_SUM, ALL);
+    use(a, count);
+}
+
+static void reduce(void) {
+    written(a, count);
+    MPI_Reduce(rank ? a : MPI_IN_PLACE, rank ? NULL : a, count, MPI_FLOAT, MPI_SUM, 0, ALL);
+    use(a, rank ? 0 : count);
+}
+
+static void allgather(void) {
+    MPI_Allgather(written(a, part), part, MPI_FLOAT, b, part, MPI_FLOAT, ALL);
+    use(b, count);
+}
+
+static void gather(void) {
+    MPI_Gather(written(a, part), part, MPI_FLOAT, b, part, MPI_FLOAT, 0, ALL);
+    use(b, rank ? 0 : count);
+}
+
+static void scatter(void) {
+    MPI_Scatter(written(a, rank ? 0 : count), part, MPI_FLOAT, b, part, MPI_FLOAT, 0, ALL);
+    use(b, part);
+}
+
+static void reducescatter(void) {
+    MPI_Reduce_scatter_block(written(a, count), b, part, MPI_FLOAT, MPI_SUM, ALL);
+    use(b, part);
+}
+
+static void alltoall(void) {
+    MPI_Alltoall(written(a, count), part, MPI_FLOAT, b, part, MPI_FLOAT, ALL);
+    use(b, count);
+}
 
 static void idle(void) {}
 
@@ -130,8 +179,9 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(ALL, &rank);
     MPI_Comm_size(ALL, &size);
     peer = rank < size / 2 ? rank + size / 2 : rank - size / 2;
-    warm_up_seconds = atof(argv[1]);
-    round_seconds = atof(argv[2]) / ROUNDS;
-    for (int i = 3; i < argc; i++) report(argv[i]);
+    fresh = !strcmp(argv[1], "fresh");
+    warm_up_seconds = atof(argv[2]);
+    round_seconds = atof(argv[3]) / ROUNDS;
+    for (int i = 4; i < argc; i++) report(argv[i]);
     MPI_Finalize();
 }

@@ -1,8 +1,9 @@
 """The cases of rankwire bench for a backend of PyTorch, with its mean taken in the same way.
 
-Usage, as each rank of a job: python cases.py BACKEND WARM_UP_SECONDS SECONDS NAME:BYTES...
+Usage, as each rank of a job: python cases.py BACKEND fresh|unchanged WARM_UP_SECONDS SECONDS NAME:BYTES...
 """
 
+import functools
 import statistics
 import sys
 import time
@@ -13,55 +14,84 @@ import torch.distributed as dist
 WINDOW = 64
 WINDOW_BYTES = 64 << 20
 ROUNDS = 11
+LINE = 16
 
 
-def between_pairs(name, count):
+def touching(fresh, inputs, outputs):
+    """Returns what writes a word of each cache line of the inputs, and what reads one of each of the outputs."""
+    # PyTorch would take longer to touch a single line than Rankwire to send it.
+    written, used = ([t[::LINE] for t in tensors if fresh and len(t) > LINE] for tensors in (inputs, outputs))
+
+    def write():
+        for view in written:
+            view.fill_(1)
+
+    def read():
+        for view in used:
+            view.sum()
+
+    return write, read
+
+
+def in_turn(*calls):
+    def step():
+        for call in calls:
+            call()
+
+    return step
+
+
+def between_pairs(name, count, fresh):
     """Returns a step, and the number by which its time is divided."""
     rank, half = dist.get_rank(), dist.get_world_size() // 2
     first = rank < half
     peer = rank + half if first else rank - half
     slots = max(1, min(WINDOW, WINDOW_BYTES // max(1, 4 * count))) if name == "window" else 1
-    tensors = [torch.zeros(count) for _ in range(slots)]
-    a, b, receipt = tensors[0], torch.zeros(count), torch.zeros(1)
-    there, back = (dist.send, dist.recv) if first else (dist.recv, dist.send)
-    post = dist.isend if first else dist.irecv
-
-    def pingpong():
-        there(a, peer)
-        back(b if first else a, peer)
-
-    def oneway():
-        there(a, peer)
-        back(receipt, peer)
+    both_ways = name in ("pingpong", "exchange")
+    inputs = [torch.zeros(count) for _ in range(slots if first or both_ways else 0)]
+    outputs = [torch.zeros(count) for _ in range(slots if not first or both_ways else 0)]
+    write, read = touching(fresh, inputs, outputs)
+    receipt = torch.zeros(1)
+    send = functools.partial(dist.send, inputs[0] if inputs else receipt, peer)
+    receive = functools.partial(dist.recv, outputs[0] if outputs else receipt, peer)
 
     def exchange():
-        for request in dist.isend(a, peer), dist.irecv(b, peer):
+        for request in dist.isend(inputs[0], peer), dist.irecv(outputs[0], peer):
             request.wait()
 
-    def window():
-        for request in [post(tensor, peer, tag=tag) for tag, tensor in enumerate(tensors)]:
+    def burst():
+        post = dist.isend if first else dist.irecv
+        for request in [post(tensor, peer, tag=tag) for tag, tensor in enumerate(inputs or outputs)]:
             request.wait()
-        back(receipt, peer)
 
-    steps = {"pingpong": pingpong, "oneway": oneway, "exchange": exchange, "window": window}
-    return steps[name] if rank < 2 * half else lambda: None, 2 if name == "pingpong" else slots
+    if rank >= 2 * half:
+        step = in_turn()
+    elif name == "exchange":
+        step = in_turn(write, exchange, read)
+    elif name == "window":
+        step = in_turn(write, burst, read, receive if first else send)
+    else:
+        step = in_turn(write, send, receive, read) if first else in_turn(receive, read, write, send)
+    return step, 2 if name == "pingpong" else slots
 
 
-def collective(name, count):
+def collective(name, count, fresh):
     a, b = torch.zeros(count), torch.zeros(count)
     a_parts, b_parts = (list(whole.tensor_split(dist.get_world_size())) for whole in (a, b))
-    root = dist.get_rank() == 0
-    return {
-        "barrier": dist.barrier,
-        "allreduce": lambda: dist.all_reduce(a),
-        "broadcast": lambda: dist.broadcast(a, 0),
-        "reduce": lambda: dist.reduce(a, 0),
-        "allgather": lambda: dist.all_gather_into_tensor(b, a_parts[0]),
-        "gather": lambda: dist.gather(a_parts[0], b_parts if root else None, 0),
-        "scatter": lambda: dist.scatter(b_parts[0], a_parts if root else None, 0),
-        "reducescatter": lambda: dist.reduce_scatter_tensor(b_parts[0], a),
-        "alltoall": lambda: dist.all_to_all_single(b, a),
-    }[name], 1
+    a_part, b_part, root = a_parts[0], b_parts[0], dist.get_rank() == 0
+    call, inputs, outputs = {
+        "barrier": (dist.barrier, [], []),
+        "allreduce": (lambda: dist.all_reduce(a), [a], [a]),
+        "broadcast": (lambda: dist.broadcast(a, 0), [a] * root, [a] * (not root)),
+        "reduce": (lambda: dist.reduce(a, 0), [a], [a] * root),
+        "allgather": (lambda: dist.all_gather_into_tensor(b, a_part), [a_part], [b]),
+        "gather": (lambda: dist.gather(a_part, b_parts if root else None, 0), [a_part], [b] * root),
+        "scatter": (lambda: dist.scatter(b_part, a_parts if root else None, 0), [a] * root, [b_part]),
+        "reducescatter": (lambda: dist.reduce_scatter_tensor(b_part, a), [a], [b_part]),
+        "alltoall": (lambda: dist.all_to_all_single(b, a), [a], [b]),
+    }[name]
+    write, read = touching(fresh, inputs, outputs)
+    return in_turn(write, call, read), 1
 
 
 def slowest_time(step, repeats):
@@ -83,12 +113,12 @@ def seconds_per_step(step, warm_up_seconds, round_seconds):
     return statistics.median(slowest_time(step, repeats) for _ in range(ROUNDS)) / repeats
 
 
-def main(backend, warm_up_seconds, seconds, *labels):
+def main(backend, data, warm_up_seconds, seconds, *labels):
     dist.init_process_group(backend)
     for label in labels:
         name, size = label.split(":")
         kind = between_pairs if name in ("pingpong", "oneway", "exchange", "window") else collective
-        step, operations = kind(name, int(size) // 4)
+        step, operations = kind(name, int(size) // 4, data == "fresh")
         micros = 1e6 * seconds_per_step(step, float(warm_up_seconds), float(seconds) / ROUNDS) / operations
         if dist.get_rank() == 0:
             print(f"{label} {micros:.4f}")

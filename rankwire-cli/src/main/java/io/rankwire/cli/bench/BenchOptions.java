@@ -47,6 +47,9 @@ public final class BenchOptions {
             description = "cpu (default), cuda for each rank's own GPU, or cuda:N.")
     String device = "cpu";
 
+    @Option(names = "--unchanged", description = "Do not write the inputs and read the outputs between calls.")
+    boolean unchanged;
+
     @Option(names = "--warm-up", paramLabel = "SECONDS", description = "Untimed running per case (default 1).")
     double warmUpSeconds = 1;
 
@@ -64,6 +67,11 @@ public final class BenchOptions {
     @Option(names = "--svg", paramLabel = "FILE", description = "Also draw them as a chart.")
     @Nullable
     Path svg;
+
+    /** Returns whether each step touches its tensors, which the host cannot do on a GPU. */
+    boolean isFresh() {
+        return !unchanged && device.equals("cpu");
+    }
 
     /** Throws for any mistake that shows before the ranks have met. */
     public void check() {

@@ -96,7 +96,7 @@ public final class BenchRank {
     }
 
     private Measurement measure(Case subject, Stopwatch stopwatch) {
-        try (CaseTensors tensors = new CaseTensors(subject, world.rank(), device)) {
+        try (CaseTensors tensors = new CaseTensors(subject, world.rank(), device, options.isFresh())) {
             Runnable step = Steps.of(world, subject, tensors);
             Measurement measurement = stopwatch.measure(subject, step);
             tensors.check(step);

@@ -6,7 +6,7 @@ import io.rankwire.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One rank's tensors for a case, and what they must hold after a step. They are zeros while the case is timed. */
+/** One rank's tensors for a case, and what they must hold after a step. While the case is timed they are zeros, apart from the words that {@link #writeInputs} sets. */
 final class CaseTensors implements AutoCloseable {
     private record Expectation(Tensor tensor, Values values) {}
 
@@ -17,7 +17,16 @@ final class CaseTensors implements AutoCloseable {
     private final List<Tensor> inputs = new ArrayList<>();
     private final List<Expectation> expectations = new ArrayList<>();
 
-    CaseTensors(Case subject, int rank, Device device) {
+    private final List<CacheLines> written = new ArrayList<>();
+    private final List<CacheLines> read = new ArrayList<>();
+    private final boolean fresh;
+
+    @SuppressWarnings("UnusedVariable") // It keeps the reads from being dropped.
+    private int digest;
+
+    /** If they are fresh, each step writes its inputs and reads its outputs. */
+    CaseTensors(Case subject, int rank, Device device, boolean fresh) {
+        this.fresh = fresh;
         this.device = device;
         this.subject = subject;
         this.rank = rank;
@@ -25,13 +34,42 @@ final class CaseTensors implements AutoCloseable {
 
     /** Returns a tensor that holds {@code Values.of(rank)} when the checked step begins. */
     Tensor input(long count) {
-        inputs.add(output(count));
-        return inputs.getLast();
+        Tensor tensor = zeros(count);
+        inputs.add(tensor);
+        return touched(tensor, written);
     }
 
     Tensor output(long count) {
+        return touched(zeros(count), read);
+    }
+
+    /** Returns an input that the result replaces. */
+    Tensor inPlace(long count) {
+        return touched(input(count), read);
+    }
+
+    private Tensor zeros(long count) {
         tensors.add(subject.memory().zeros(device, subject.dtype(), count));
         return tensors.getLast();
+    }
+
+    private Tensor touched(Tensor tensor, List<CacheLines> lines) {
+        if (fresh) {
+            lines.add(CacheLines.of(tensor));
+        }
+        return tensor;
+    }
+
+    void writeInputs() {
+        for (int i = 0; i < written.size(); i++) {
+            written.get(i).write();
+        }
+    }
+
+    void readOutputs() {
+        for (int i = 0; i < read.size(); i++) {
+            digest |= read.get(i).read();
+        }
     }
 
     /** Returns the smallest message, which tells a sender that its data has arrived. It is never on a GPU. */
@@ -47,6 +85,7 @@ final class CaseTensors implements AutoCloseable {
 
     /** Runs one more step, on values that show where each element came from, and throws if a result is wrong. */
     void check(Runnable step) {
+        written.clear();
         inputs.forEach(Values.of(rank)::fill);
         step.run();
         for (Expectation expectation : expectations) {

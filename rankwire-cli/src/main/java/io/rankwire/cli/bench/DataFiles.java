@@ -33,8 +33,8 @@ final class DataFiles {
     /** Each row names its job too, so that the rows of several runs can be joined. */
     static void writeCsv(Report report, Writer out) throws IOException {
         Setup setup = report.setup();
-        out.write(FIELDS.stream().map(Field::name).collect(joining(",", "", ",ranks,backend,transport\n")));
-        String job = "," + setup.ranks() + "," + setup.backend() + "," + setup.transport() + "\n";
+        out.write(FIELDS.stream().map(Field::name).collect(joining(",", "", ",ranks,backend,transport,data\n")));
+        String job = "," + setup.ranks() + "," + setup.backend() + "," + setup.transport() + "," + setup.data() + "\n";
         for (Measurement measurement : report.measurements()) {
             out.write(FIELDS.stream()
                     .map(field -> text(field.value.apply(measurement)))
@@ -56,6 +56,7 @@ final class DataFiles {
         json.writeNumberField("ranks", setup.ranks());
         json.writeStringField("backend", setup.backend());
         json.writeStringField("transport", setup.transport());
+        json.writeStringField("data", setup.data());
         json.writeNumberField("warm_up_s", setup.warmUpSeconds());
         json.writeNumberField("time_s", setup.seconds());
         json.writeArrayFieldStart("results");

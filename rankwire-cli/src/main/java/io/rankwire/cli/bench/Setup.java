@@ -15,6 +15,7 @@ record Setup(
         int ranks,
         String backend,
         String transport,
+        String data,
         double warmUpSeconds,
         double seconds) {
     static Setup of(ProcessGroup world, BenchOptions options) {
@@ -30,6 +31,7 @@ record Setup(
                 world.size(),
                 variable("RANKWIRE_BACKEND", "rankwire"),
                 variable("RANKWIRE_TRANSPORT", "auto"),
+                options.isFresh() ? "fresh" : "unchanged",
                 options.warmUpSeconds,
                 options.seconds);
     }
@@ -40,7 +42,7 @@ record Setup(
     }
 
     String summary() {
-        return "Rankwire " + version + ": " + ranks + " ranks, backend " + backend + ", transport " + transport + "; "
-                + system + ", " + cores + (cores == 1 ? " core" : " cores") + ", Java " + java;
+        return "Rankwire " + version + ": " + ranks + " ranks, backend " + backend + ", transport " + transport + ", "
+                + data + " data; " + system + ", " + cores + (cores == 1 ? " core" : " cores") + ", Java " + java;
     }
 }

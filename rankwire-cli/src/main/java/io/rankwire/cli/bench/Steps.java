@@ -40,23 +40,32 @@ final class Steps {
         return switch (subject.operation()) {
             case PINGPONG -> steps.pingPong();
             case ONEWAY -> steps.oneWay();
-            case EXCHANGE -> steps.exchange();
             case WINDOW -> steps.window();
             case BARRIER -> world::barrier;
-            case ALLREDUCE -> steps.allReduce();
-            case BROADCAST -> steps.broadcast();
-            case REDUCE -> steps.reduce();
-            case ALLGATHER -> steps.allGather();
-            case GATHER -> steps.gather();
-            case SCATTER -> steps.scatter();
-            case REDUCESCATTER -> steps.reduceScatter();
-            case ALLTOALL -> steps.allToAll();
+            case EXCHANGE -> steps.onFreshData(steps.exchange());
+            case ALLREDUCE -> steps.onFreshData(steps.allReduce());
+            case BROADCAST -> steps.onFreshData(steps.broadcast());
+            case REDUCE -> steps.onFreshData(steps.reduce());
+            case ALLGATHER -> steps.onFreshData(steps.allGather());
+            case GATHER -> steps.onFreshData(steps.gather());
+            case SCATTER -> steps.onFreshData(steps.scatter());
+            case REDUCESCATTER -> steps.onFreshData(steps.reduceScatter());
+            case ALLTOALL -> steps.onFreshData(steps.allToAll());
+        };
+    }
+
+    private Runnable onFreshData(Runnable call) {
+        return () -> {
+            tensors.writeInputs();
+            call.run();
+            tensors.readOutputs();
         };
     }
 
     private Runnable pingPong() {
-        Tensor in = tensors.expect(tensors.output(count), Values.of(Math.min(rank, peer)));
-        return rank < peer ? sendThenReceive(tensors.input(count), in) : receiveThenSend(in, in);
+        Tensor out = tensors.input(count);
+        Tensor in = tensors.expect(tensors.output(count), Values.of(peer));
+        return rank < peer ? sendThenReceive(out, in) : receiveThenSend(in, out);
     }
 
     private Runnable oneWay() {
@@ -67,14 +76,18 @@ final class Steps {
 
     private Runnable sendThenReceive(Tensor out, Tensor in) {
         return () -> {
+            tensors.writeInputs();
             world.send(out, peer);
             world.recv(in, peer);
+            tensors.readOutputs();
         };
     }
 
     private Runnable receiveThenSend(Tensor in, Tensor out) {
         return () -> {
             world.recv(in, peer);
+            tensors.readOutputs();
+            tensors.writeInputs();
             world.send(out, peer);
         };
     }
@@ -93,10 +106,12 @@ final class Steps {
             slots[i] = rank < peer ? tensors.input(count) : tensors.expect(tensors.output(count), Values.of(peer));
         }
         return () -> {
+            tensors.writeInputs();
             for (int i = 0; i < slots.length; i++) {
                 requests[i] = rank < peer ? world.isend(slots[i], peer, i) : world.irecv(slots[i], peer, i);
             }
             Request.awaitAll(requests);
+            tensors.readOutputs();
             if (rank < peer) {
                 world.recv(receipt, peer);
             } else {
@@ -106,20 +121,18 @@ final class Steps {
     }
 
     private Runnable allReduce() {
-        Tensor t = tensors.expect(tensors.input(count), Values.sumOf(world.size()));
+        Tensor t = tensors.expect(tensors.inPlace(count), Values.sumOf(world.size()));
         return () -> world.allReduce(t, ReduceOp.SUM);
     }
 
     private Runnable broadcast() {
-        Tensor t = tensors.expect(tensors.input(count), Values.of(0));
+        Tensor t = tensors.expect(rank == 0 ? tensors.input(count) : tensors.output(count), Values.of(0));
         return () -> world.broadcast(t, 0);
     }
 
     private Runnable reduce() {
-        Tensor t = tensors.input(count);
-        if (rank == 0) {
-            tensors.expect(t, Values.sumOf(world.size()));
-        }
+        Tensor t =
+                rank == 0 ? tensors.expect(tensors.inPlace(count), Values.sumOf(world.size())) : tensors.input(count);
         return () -> world.reduce(t, ReduceOp.SUM, 0);
     }
 

@@ -108,8 +108,10 @@ class CasesTest {
     }
 
     private static void check(ProcessGroup world, Case subject) {
-        try (CaseTensors tensors = new CaseTensors(subject, world.rank(), Device.CPU)) {
-            tensors.check(Steps.of(world, subject, tensors));
+        try (CaseTensors tensors = new CaseTensors(subject, world.rank(), Device.CPU, true)) {
+            Runnable step = Steps.of(world, subject, tensors);
+            step.run();
+            tensors.check(step);
         }
     }
 
