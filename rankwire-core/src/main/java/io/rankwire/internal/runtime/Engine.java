@@ -7,6 +7,7 @@ import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.diagnose.Investigator;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.future.Callbacks;
+import io.rankwire.internal.os.Cpus;
 import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.MessageEngine;
@@ -17,6 +18,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,10 +69,16 @@ public final class Engine implements Pollable {
         this.peers = messages.peers();
         this.investigator = new Investigator(introspection);
         this.callbacks = new Callbacks(messages, this::survey, embedder::callSite);
-        long neighbours =
-                Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
+        List<String> neighbours = IntStream.range(0, hosts.length)
+                .filter(peer -> hosts[peer] == hosts[rank])
+                .mapToObj(peer -> peerTerms[peer].cpus())
+                .toList();
         long sockets = Arrays.stream(channels).filter(Channel::isBuffered).count();
-        progress.idle.plan(neighbours > Runtime.getRuntime().availableProcessors(), channels.length, sockets);
+        progress.idle.plan(
+                Cpus.areOversubscribed(
+                        Cpus.SELF, neighbours, Runtime.getRuntime().availableProcessors()),
+                channels.length,
+                sockets);
     }
 
     public Communicator world() {
