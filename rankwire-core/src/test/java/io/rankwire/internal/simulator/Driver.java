@@ -98,6 +98,10 @@ final class Driver {
         return engine.progress.isStopped();
     }
 
+    boolean hasLocalWork() {
+        return engine.progress.call(engine.progress::hasLocalWork);
+    }
+
     boolean hasPendingCollectives() {
         return !Collectives.of(world()).isIdle();
     }

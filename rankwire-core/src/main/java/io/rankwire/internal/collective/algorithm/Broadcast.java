@@ -11,12 +11,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Passes the tensor down a tree in chunks, so that a rank forwards one while it receives the next. The bytes enter each
- * host once, at its head: the root, or else the host's lowest rank. The heads form a chain if there are chunks enough to
- * fill it, which uses each link once, and otherwise a binary tree. Within a host a rank serves up to 8 others.
+ * host once, at its head: the root, or else the host's lowest rank. The heads form a chain, which uses each link once, or a binary tree,
+ * which fills sooner: whichever would take less time. Within a host a rank serves up to 8 others.
  */
 final class Broadcast extends Algorithm {
-    private static final long MIN_CHUNK_BYTES = 1 << 20;
-    private static final long CHUNKS_OF_LEAST_SIZE = 8;
+    /** A round takes about as long as this many bytes. */
+    private static final long ROUND_COST_BYTES = 128 << 10;
+
+    /** The least that a pipeline holds once it is full. */
+    private static final long MIN_FILL_BYTES = 1 << 20;
+
     private static final long PAGE_BYTES = 4 << 10;
     private static final int FAN_OUT_IN_HOST = 8;
     private static final int NO_PARENT = -1;
@@ -74,21 +78,33 @@ final class Broadcast extends Algorithm {
         for (int i = 0; i < local.length; i++) {
             fromHead[i] = local[(head + i) % local.length];
         }
-        long pipelined = pipelinedChunkBytes();
-        join(heads, bytes / pipelined >= count ? 1 : 2);
+        Pipeline chain = new Pipeline(bytes, 1, count - 1);
+        Pipeline tree = new Pipeline(bytes, 2, Integer.SIZE - 1 - Integer.numberOfLeadingZeros(count));
+        Pipeline chosen = chain.cost() <= tree.cost() ? chain : tree;
+        join(heads, chosen.fanOut);
         join(fromHead, FAN_OUT_IN_HOST);
         // A rank that forwards would hold up its children with one large chunk. Where none does, fewer messages are
         // better.
-        chunkBytes = count > 1 || size() > FAN_OUT_IN_HOST + 1 ? pipelined : bytes;
+        chunkBytes = count > 1 || size() > FAN_OUT_IN_HOST + 1 ? chosen.chunkBytes() : bytes;
     }
 
-    /**
-     * Each round costs time, and each chunk lengthens the wait for the pipeline to fill and drain. The two are balanced when
-     * both grow with the square root of the whole.
-     */
-    private long pipelinedChunkBytes() {
-        long balanced = (long) Math.sqrt((double) bytes * MIN_CHUNK_BYTES / CHUNKS_OF_LEAST_SIZE);
-        return Math.max(MIN_CHUNK_BYTES, balanced / PAGE_BYTES * PAGE_BYTES);
+    /** A tree of hosts, in which each passes every chunk on to its children one after the other. */
+    private record Pipeline(long bytes, int fanOut, int depth) {
+        /**
+         * Each round costs time, and each chunk lengthens the wait for the pipeline to fill. The two are balanced when both grow
+         * with the square root of the whole.
+         */
+        long chunkBytes() {
+            long chunksToFill = Math.max(1, (long) fanOut * (depth - 1));
+            long balanced = (long) Math.sqrt((double) bytes * ROUND_COST_BYTES / chunksToFill);
+            return Math.ceilDiv(Math.max(balanced, MIN_FILL_BYTES / chunksToFill), PAGE_BYTES) * PAGE_BYTES;
+        }
+
+        /** Returns its time, in bytes. */
+        long cost() {
+            long chunk = Math.min(bytes, chunkBytes());
+            return (Math.ceilDiv(bytes, chunkBytes()) + depth - 1) * (fanOut * chunk + ROUND_COST_BYTES);
+        }
     }
 
     /** Takes this rank's place, if it has one, in a tree that is laid out like a heap. */
