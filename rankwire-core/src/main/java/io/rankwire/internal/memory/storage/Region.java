@@ -187,6 +187,12 @@ public record Region(
 
     /** Returns a segment that the program may keep. */
     public MemorySegment export(boolean writes) {
+        // This is compiled into the program's own loops, which a long method would keep waiting for the compiler.
+        MemorySegment all = layout == null ? storage.exportedIfIdle() : null;
+        return all == null ? awaitAndExport(writes) : bytes == all.byteSize() ? all : all.asSlice(offset, bytes);
+    }
+
+    private MemorySegment awaitAndExport(boolean writes) {
         if (storage.block().isOnDevice()) {
             throw new IllegalStateException(this + " is on a GPU, whose memory the host cannot touch; copy it with "
                     + "to(Device.CPU), or use devicePointer()");

@@ -46,6 +46,9 @@ public final class Storage extends SpinLock {
 
     private long origin = UNKNOWN;
 
+    /** What {@link #exported} has returned for the present lease. */
+    private @Nullable MemorySegment exported;
+
     private Storage(Block block, boolean owned) {
         this.block = block;
         this.lease = owned && (block.isShared() || block.isOnDevice()) ? new Lease(this, block) : null;
@@ -237,6 +240,7 @@ public final class Storage extends SpinLock {
         if (ended != null) {
             block = fresh;
             lease = new Lease(this, fresh);
+            exported = null;
             aliased = false;
             origin = UNKNOWN;
         }
@@ -422,10 +426,21 @@ public final class Storage extends SpinLock {
                 return block.memory();
             }
             lease.exportAddress(this);
-            return lease.export(this);
+            exported = lease.export(this);
+            return exported;
         } finally {
             unlock();
         }
+    }
+
+    /** Returns what {@link #exported} has returned before, if nothing is pending on the memory or wrong with it. */
+    @Nullable
+    MemorySegment exportedIfIdle() {
+        lock();
+        boolean idle = users == 0 && !closed && !aliased && faults == null && writers.isEmpty() && !block.isForfeited();
+        MemorySegment memory = idle ? exported : null;
+        unlock();
+        return memory;
     }
 
     /** Returns the address of memory on a GPU. */
