@@ -42,8 +42,7 @@ public record Ring(int dataBytes) {
     private static final int ALL_RINGS_BYTES = 4 << 20;
     private static final int MIN_DATA_BYTES = 32 << 10;
     private static final int MAX_DATA_BYTES = 512 << 10;
-    private static final int MAX_PAYLOAD_BYTES = 16 << 10;
-    private static final int MAX_BULK_BYTES = 64 << 10;
+    private static final int MAX_PAYLOAD_BYTES = 64 << 10;
 
     /** Returns the layout for a rank with this many rings to read, which share about 4 MiB. */
     public static Ring forPeers(int peers) {
@@ -73,14 +72,12 @@ public record Ring(int dataBytes) {
         return FIRST_CELL + cells() * LINE_BYTES;
     }
 
-    /** Above this, one copy between mapped tensors beats two through the ring. */
+    /**
+     * Returns the size of the largest frame, or piece of bulk bytes. Several fit at once, so that the writer's and the reader's
+     * copies overlap. Up to it, two copies through the ring take no longer than an offer and one copy.
+     */
     int payloadLimit() {
         return Math.min(MAX_PAYLOAD_BYTES, dataBytes / 4);
-    }
-
-    /** Several pieces fit at once, so that the writer's and the reader's copies overlap. */
-    int bulkLimit() {
-        return Math.min(MAX_BULK_BYTES, dataBytes / 4);
     }
 
     /** Returns where a payload starts, skipping the end of the data area if it would wrap there. */

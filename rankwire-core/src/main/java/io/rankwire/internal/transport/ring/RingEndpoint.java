@@ -59,7 +59,7 @@ public final class RingEndpoint implements Endpoint {
 
     @Override
     public long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
-        int length = (int) Math.min(remaining, ring.bulkLimit());
+        int length = (int) Math.min(remaining, ring.payloadLimit());
         boolean sent = out.write(Ring.BULK, 0, 0, transfer, source, offset, length);
         written |= sent;
         return sent ? length : 0;

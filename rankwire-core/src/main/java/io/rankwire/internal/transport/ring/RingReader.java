@@ -28,7 +28,7 @@ final class RingReader {
         this.cells = ring.cells();
         this.dataBytes = ring.dataBytes();
         this.firstData = ring.firstData();
-        this.lengthLimit = Math.max(ring.payloadLimit(), ring.bulkLimit());
+        this.lengthLimit = ring.payloadLimit();
     }
 
     boolean hasFrame() {
