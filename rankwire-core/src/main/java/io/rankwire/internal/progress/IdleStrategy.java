@@ -14,6 +14,7 @@ public final class IdleStrategy {
     private static final long MIN_TURN_NANOS = 2_000;
 
     private static final long MAX_TURN_NANOS = 800_000;
+    private static final long POLLING_TURN_NANOS = 100_000;
     private static final long MOVE_EVERY_NANOS = 2_000_000;
 
     /** How many times the next wait polls. */
@@ -34,15 +35,18 @@ public final class IdleStrategy {
     /**
      * Yields, and learns from the time that takes whether the awaited rank is on this core. The scheduler puts it there while
      * something else, such as the JIT compiler, has the other.
+     *
+     * @return for how long another thread has worked on this core, beyond the turn of a rank that only polls
      */
     @SuppressWarnings("ThreadPriorityCheck")
-    void giveWay() {
+    long giveWay() {
         long startNanos = System.nanoTime();
         Thread.yield();
         long nanos = System.nanoTime() - startNanos;
         boolean sharesCore = nanos > MIN_TURN_NANOS && nanos < MAX_TURN_NANOS;
         polls = sharesCore ? 1 : pollsOnOwnCore;
         wantsToMove = sharesCore && pollsOnOwnCore > 1 && startNanos - movedNanos > MOVE_EVERY_NANOS;
+        return nanos > POLLING_TURN_NANOS ? nanos : 0;
     }
 
     /** Ends a wait that has yielded. The scheduler is slow to part threads that keep running, but wakes a sleeper on an idle core. */

@@ -203,7 +203,8 @@ public final class Wait implements Runnable {
             }
             checkInterrupt();
             if (!worked) {
-                progress.idle.giveWay();
+                // A wait that has only lost its core has wasted nothing, and sleeping would cost both ranks more.
+                workedAt += progress.idle.giveWay();
             }
             worked = pollOnce();
             elapsed = elapsedNanos();

@@ -5,6 +5,7 @@ import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.InlineAgreement;
+import io.rankwire.internal.memory.allocation.Allocator;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -14,8 +15,13 @@ import org.jspecify.annotations.Nullable;
  * copies stripe k - 1 out, copies stripe k + 1 into its place, and combines its piece of stripe k. That piece stays in its tensor.
  */
 final class StagedAllReduce extends WindowReduction {
-    /** Two stripes stay in the second-level cache, and a piece of one takes a single visit. */
-    private static final long STRIPE_BYTES = 128 << 10;
+    /** A piece of this size stays in the second-level cache, and takes a single visit. */
+    private static final long STAGED_PIECE_BYTES = 128 << 10;
+
+    /** The window is allocated under the engine's lock. */
+    private static final long MAX_STRIPE_BYTES = Allocator.QUICK_BYTES / 2;
+
+    private final long stripeBytes = Math.min(size() * STAGED_PIECE_BYTES, MAX_STRIPE_BYTES);
 
     private @Nullable Operand stage;
 
@@ -25,7 +31,7 @@ final class StagedAllReduce extends WindowReduction {
 
     @Override
     Window openWindow() {
-        long room = Math.min(bytes, 2 * STRIPE_BYTES);
+        long room = Math.min(bytes, 2 * stripeBytes);
         stage = rounds.sharedScratch(room);
         copy(0, input(), stage, true);
         return rounds.open(stage, room);
@@ -44,7 +50,7 @@ final class StagedAllReduce extends WindowReduction {
         open.visit(windows -> {
             long start = pieceStart(length(number), rank());
             MemorySegment[] operands = windows.clone();
-            long origin = number * STRIPE_BYTES - place(number);
+            long origin = number * stripeBytes - place(number);
             operands[rank()] = output().slice(origin, bytes - origin);
             combineEverywhere(operands, place(number) + start, pieceStart(length(number), rank() + 1) - start);
         });
@@ -59,19 +65,19 @@ final class StagedAllReduce extends WindowReduction {
         copy(stripe, pieceStart(length, rank() + 1), length, tensor, staged, toWindow);
     }
 
-    private static void copy(int stripe, long from, long to, Operand tensor, Operand staged, boolean toWindow) {
+    private void copy(int stripe, long from, long to, Operand tensor, Operand staged, boolean toWindow) {
         if (from < to && toWindow) {
-            tensor.copyTo(stripe * STRIPE_BYTES + from, staged, place(stripe) + from, to - from);
+            tensor.copyTo(stripe * stripeBytes + from, staged, place(stripe) + from, to - from);
         } else if (from < to) {
-            staged.copyTo(place(stripe) + from, tensor, stripe * STRIPE_BYTES + from, to - from);
+            staged.copyTo(place(stripe) + from, tensor, stripe * stripeBytes + from, to - from);
         }
     }
 
-    private static long place(int stripe) {
-        return (stripe & 1) * STRIPE_BYTES;
+    private long place(int stripe) {
+        return (stripe & 1) * stripeBytes;
     }
 
     private long length(int stripe) {
-        return Math.clamp(bytes - stripe * STRIPE_BYTES, 0, STRIPE_BYTES);
+        return Math.clamp(bytes - stripe * stripeBytes, 0, stripeBytes);
     }
 }
