@@ -71,7 +71,10 @@ class FailureTest {
         route.runWithFallbacks(2, Tuning.NO_BUDGET, (world, gpu) -> {
             Tensor tensor = Tensors.noise(gpu, Tensors.MIB, world.rank());
             if (world.rank() != failing) {
-                catchThrowable(() -> Tensors.pass(world, tensor));
+                Throwable failure = catchThrowable(() -> Tensors.pass(world, tensor));
+                if (world.rank() == 1) {
+                    assertThat(failure).hasMessageContaining("took the message back");
+                }
                 world.barrier();
                 return;
             }
@@ -88,6 +91,18 @@ class FailureTest {
             Poll.until("the stream", () -> catchThrowable(() -> tensor.fill(3)) == null);
             assertThat(tensor.getLong(0)).isEqualTo(3);
             world.barrier();
+        });
+    }
+
+    @Test
+    void aRanksSecondGpuIsStagedWithOneWarning() {
+        Doubles.require();
+        Route.NCCL.runWithFallbacks(2, Tuning.DEFAULTS, (world, gpu) -> {
+            Warnings warnings = Warnings.fromNow();
+            passAndCheck(world, gpu, 1);
+            IntStream.range(0, 2).forEach(seed -> passAndCheck(world, world.rank() == 0 ? Device.cuda(2) : gpu, seed));
+            assertThat(warnings.containing("tensors on cuda:2 pass through the host"))
+                    .hasSize(1 - world.rank());
         });
     }
 

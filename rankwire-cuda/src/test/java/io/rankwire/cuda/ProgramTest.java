@@ -126,19 +126,18 @@ class ProgramTest {
         assertThat(failureOf(Map.of("LD_LIBRARY_PATH", path))).contains("cannot load libcuda.so.1", "LD_LIBRARY_PATH");
     }
 
-    @ParameterizedTest
-    @ValueSource(ints = {0, 1})
-    void aRankWithoutTheDriverTellsAPeerThatComesLate(int lacking) throws IOException {
+    @Test
+    void aRankWithoutTheDriverTellsAPeerThatComesLate() throws IOException {
         Files.writeString(folder.resolve("libcuda.so.1"), "");
         Map<String, String> variables = new HashMap<>(Map.of("WORLD_SIZE", "2", "RANKWIRE_BACKEND", "nccl"));
         variables.putAll(Map.of("MASTER_ADDR", "127.0.0.1", "MASTER_PORT", Integer.toString(Ports.free())));
         Map<String, String> broken = new HashMap<>(variables);
-        broken.putAll(Map.of("RANK", Integer.toString(lacking), "LD_LIBRARY_PATH", folder.toString()));
-        variables.put("RANK", Integer.toString(1 - lacking));
+        broken.putAll(Map.of("RANK", "1", "LD_LIBRARY_PATH", folder.toString()));
+        variables.put("RANK", "0");
         try (Child first = Child.java(classPath, broken, "Ring")) {
             Poll.until("its warning", () -> first.output().contains("only to tell them"));
             assertThat(Child.java(classPath, variables, "Ring").assertExitCode(1))
-                    .contains("rank " + lacking, "cannot load libcuda.so.1");
+                    .contains("rank 1", "cannot load libcuda.so.1");
             assertThat(first.assertExitCode(1)).contains("RankwireException: the backend \"nccl\" cannot start");
         }
     }

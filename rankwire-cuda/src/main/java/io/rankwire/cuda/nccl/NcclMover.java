@@ -78,17 +78,27 @@ public final class NcclMover implements Mover {
 
     private boolean serves(Place place) {
         if (!mayListen) {
-            if (!warned) {
-                warned = true;
-                host.warn("tensors are staged, which is slower, and NCCL is not used, because it"
-                        + " would listen beyond loopback. Set NCCL_SOCKET_IFNAME=lo, or RANKWIRE_TRUSTED_NETWORK=true if"
-                        + " you trust everybody on the network");
-            }
+            warnOnce("tensors are staged, which is slower, and NCCL is not used, because it"
+                    + " would listen beyond loopback. Set NCCL_SOCKET_IFNAME=lo, or RANKWIRE_TRUSTED_NETWORK=true if"
+                    + " you trust everybody on the network");
             return false;
         }
         Allocation memory = (Allocation) place.memory();
         runner = runner != null ? runner : new Runner(host, agenda, memory.gpu());
-        return runner.gpu.equals(memory.gpu()) && memory.isUsable();
+        if (!runner.gpu.equals(memory.gpu())) {
+            warnOnce("tensors on " + memory.gpu() + " pass through the host, which is slower, because this rank's NCCL"
+                    + " communicators are on " + runner.gpu
+                    + ", the first GPU that it used; keep to one GPU for each rank");
+            return false;
+        }
+        return memory.isUsable();
+    }
+
+    private void warnOnce(String message) {
+        if (!warned) {
+            warned = true;
+            host.warn(message);
+        }
     }
 
     @Override
