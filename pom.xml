@@ -263,6 +263,39 @@
       </properties>
     </profile>
 
+    <!-- The runner and the libraries of the tests that scripts/check-gpu carries to a machine without Maven. -->
+    <profile>
+      <id>gpu-bundle</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.junit.platform</groupId>
+          <artifactId>junit-platform-console</artifactId>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <version>3.11.0</version>
+            <executions>
+              <execution>
+                <phase>validate</phase>
+                <goals>
+                  <goal>copy-dependencies</goal>
+                </goals>
+                <configuration>
+                  <!-- It is large, and AssertJ needs it only for soft assertions. -->
+                  <excludeArtifactIds>byte-buddy</excludeArtifactIds>
+                  <outputDirectory>${project.basedir}/target/gpu-bundle/tests/lib</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
     <!-- Jars of sources and Javadoc. ./build install turns it on. -->
     <profile>
       <id>release</id>

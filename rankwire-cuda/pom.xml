@@ -35,7 +35,7 @@
   </dependencies>
 
   <properties>
-    <!-- Where the tests find libcuda.so.1 and libnccl.so.2. They build the doubles here; scripts/check-gpu overrides it. -->
+    <!-- Where the tests find libcuda.so.1 and libnccl.so.2. They build the doubles here; scripts/check-bindings overrides it. -->
     <rankwire.test.libraries>${project.build.testOutputDirectory}</rankwire.test.libraries>
   </properties>
 
