@@ -31,6 +31,7 @@ final class Arguments {
     private static final int STRIDED = 256;
     private static final DType[] DTYPES = DType.values();
     private static final ReduceOp[] OPERATORS = ReduceOp.values();
+    private static final Op[] OPS = Op.values();
 
     /** The two tensors of a collective. */
     record Pair(Tensor output, Tensor input) {}
@@ -95,7 +96,7 @@ final class Arguments {
     /** Reads a GPU and a stream, which hold for the tensors that follow, and returns what to do with those. */
     Op nextOnGpu(int rank) {
         stream = new CudaStream(rank, Device.cuda(nextInt()), next());
-        return Op.values()[nextInt()];
+        return OPS[nextInt()];
     }
 
     Tensor nextTensor() {
