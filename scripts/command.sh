@@ -22,11 +22,13 @@ record_caches() {
     # With an empty environment, as the caller may be a rank of some job. The ranks get a CDS archive, which bears more
     # of the options that users add than an AOT cache does. A second job makes it, with a rank's own flags.
     local clean=(env -i PATH="$PATH" HOME="$scratch")
-    if "${clean[@]}" "${java[@]}" -XX:AOTCacheOutput="$scratch/launcher.aot" io.rankwire.cli.Main run \
+    # With profiles in its cache, the launcher would spend longer on compiling than on starting a short job.
+    if "${clean[@]}" "${java[@]}" -XX:AOTCacheOutput="$scratch/launcher.aot" \
+        -XX:+UnlockDiagnosticVMOptions -XX:-AOTRecordTraining io.rankwire.cli.Main run \
         -J-XX:DumpLoadedClassList="$scratch/classes" -cp "$2" io.rankwire.cli.rank.AotTraining \
         : -cp "$2" "$scratch/Second.java" </dev/null; then
         mv -f "$scratch/launcher.aot" "$1" || true
-        "${clean[@]}" "${java[@]}" io.rankwire.cli.Main run -n 1 -J-Xshare:dump \
+        "${clean[@]}" "${java[@]}" io.rankwire.cli.Main run -n 1 -J-Xshare:dump -J-XX:+AOTClassLinking \
             -J-XX:SharedClassListFile="$scratch/classes" -J-XX:SharedArchiveFile="$scratch/rank.jsa" \
             -cp "$2" io.rankwire.cli.rank.AotTraining </dev/null && mv -f "$scratch/rank.jsa" "$1" || true
     fi

@@ -77,7 +77,7 @@ final class RankClaim {
         Directory directory = new Directory(store, startup, port.token);
         byte[] claim = directory.claim(self);
         Member holder = directory.verifyClaim(claim, self).orElse(null);
-        taken = self.equals(holder);
+        taken = holder != null && holder.identity() == self.identity();
         if (taken) {
             return Optional.empty();
         }

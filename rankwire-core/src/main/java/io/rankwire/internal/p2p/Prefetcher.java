@@ -5,7 +5,6 @@ import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.channel.Envelope;
 import io.rankwire.internal.progress.Task;
 import io.rankwire.internal.protocol.RendezvousReceive;
-import java.util.Comparator;
 import java.util.Optional;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -21,8 +20,9 @@ final class Prefetcher implements Task {
 
     private final MessageEngine engine;
     /** Smallest first: if that one does not fit the budget, none does. */
-    private final TreeSet<Arrival> offers = new TreeSet<>(
-            Comparator.<Arrival>comparingLong(a -> a.envelope.bytes()).thenComparingLong(a -> a.order));
+    private final TreeSet<Arrival> offers = new TreeSet<>((a, b) -> a.envelope.bytes() != b.envelope.bytes()
+            ? Long.compare(a.envelope.bytes(), b.envelope.bytes())
+            : Long.compare(a.order, b.order));
 
     private boolean scheduled;
     /** Until memory has been found for this one, no other is fetched. */

@@ -41,7 +41,21 @@ public final class SharedHeap {
         OBSTACLE = obstacle;
     }
 
-    private record Idle(long offset, long capacity) implements BlockCache.Entry {}
+    /** No record, since linking a record's hashCode would cost each rank 20 ms. */
+    private static final class Idle implements BlockCache.Entry {
+        private final long offset;
+        private final long capacity;
+
+        Idle(long offset, long capacity) {
+            this.offset = offset;
+            this.capacity = capacity;
+        }
+
+        @Override
+        public long capacity() {
+            return capacity;
+        }
+    }
 
     private final SharedFile file;
     private final long machineBytes;
