@@ -4,14 +4,16 @@ import io.rankwire.cli.bench.BenchOptions;
 import io.rankwire.cli.bench.BenchRank;
 import io.rankwire.cli.bench.ExternalLaunch;
 import io.rankwire.cli.bench.RankZeroOutput;
-import io.rankwire.cli.launch.job.Topology;
+import io.rankwire.cli.launch.Launcher;
+import io.rankwire.cli.launch.job.Job;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.IModelTransformer;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
@@ -25,8 +27,16 @@ import picocli.CommandLine.Spec;
         customSynopsis = "rankwire bench [OPTIONS] [CASE[:SIZES]]...",
         footer =
                 "%nStarted by torchrun, mpirun or srun, and given no flag about ranks or nodes, it is one rank of their job.",
-        sortOptions = false)
+        sortOptions = false,
+        modelTransformer = BenchCommand.LauncherFlags.class)
 final class BenchCommand implements Callable<Integer> {
+    static final class LauncherFlags implements IModelTransformer {
+        @Override
+        public CommandSpec transform(CommandSpec bench) {
+            return RunHelp.addFlags(bench, RunFlag.Kind.LINK, RunFlag.Kind.LAYOUT);
+        }
+    }
+
     @Spec
     CommandSpec spec = CommandSpec.create();
 
@@ -37,32 +47,35 @@ final class BenchCommand implements Callable<Integer> {
     @Nullable
     Integer ranks;
 
-    @Mixin(name = "links")
-    LinkOptions links = new LinkOptions();
-
     @Option(names = "-J", paramLabel = "OPTION", description = "An option for each rank's JVM, as in -J-Xmx2g.")
     List<String> jvmOptions = new ArrayList<>();
-
-    @Mixin(name = "topology")
-    TopologyOptions topology = new TopologyOptions();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
         options.check();
         RunCommand.checkJvmOptions(jvmOptions);
-        List<String> arguments = given("options");
+        List<String> arguments =
+                given(spec.mixins().getOrDefault("options", spec).options());
         arguments.addAll(spec.positionalParameters().getFirst().originalStringValues());
-        List<String> layout = given("topology");
+        List<String> layout = given(RunFlag.Kind.LAYOUT);
         if (ranks == null && layout.isEmpty() && ExternalLaunch.isWanted()) {
-            return ExternalLaunch.run(jvmOptions, links.environment(), arguments);
+            RunArguments links = new RunArguments(given(RunFlag.Kind.LINK));
+            return ExternalLaunch.run(jvmOptions, LinkOptions.environment(links), arguments);
         }
         return launch(layout, arguments);
     }
 
-    /** Returns the flags of a mixin that the user gave, for another command to read. */
-    private List<String> given(String mixin) {
+    private List<String> given(RunFlag.Kind kind) {
+        return given(Stream.of(RunFlag.values())
+                .filter(flag -> flag.kind == kind)
+                .map(flag -> spec.findOption(flag.toString()))
+                .toList());
+    }
+
+    /** Returns those of some flags that the user gave, for another command to read. */
+    private static List<String> given(List<OptionSpec> flags) {
         List<String> words = new ArrayList<>();
-        for (OptionSpec option : spec.mixins().getOrDefault(mixin, spec).options()) {
+        for (OptionSpec option : flags) {
             for (String value : option.originalStringValues()) {
                 words.add(option.arity().max() == 0 ? option.longestName() : option.longestName() + "=" + value);
             }
@@ -71,22 +84,21 @@ final class BenchCommand implements Callable<Integer> {
     }
 
     private int launch(List<String> layout, List<String> arguments) throws IOException, InterruptedException {
-        boolean byDefault = ranks == null && topology.ranksPerNode == null && topology.nodeCount() == 1;
-        List<Integer> counts = byDefault ? List.of(2) : ranks == null ? List.of() : List.of(ranks);
-        counts.forEach(count -> TopologyOptions.requirePositive("-n", count));
-        Topology nodes = topology.check(counts);
-        options.checkFor(nodes.worldSize(), nodes.nodeRank() == 0);
-
         List<String> words = new ArrayList<>(layout);
-        counts.forEach(count -> words.add("-n=" + count));
-        words.addAll(given("links"));
+        RunArguments nodes = new RunArguments(layout);
+        if (ranks != null) {
+            words.add("-n=" + ranks);
+        } else if (!nodes.isGiven(RunFlag.RANKS_PER_NODE) && new TopologyOptions(nodes).nodeCount() == 1) {
+            words.add("-n=2");
+        }
+        words.addAll(given(RunFlag.Kind.LINK));
         jvmOptions.forEach(option -> words.add("-J" + option));
         words.addAll(List.of("-cp", BenchRank.classPath().toString(), BenchRank.class.getName()));
         words.addAll(arguments);
-        RunCommand run = new RunCommand();
-        new CommandLine(run).setStopAtPositional(true).setExpandAtFiles(false).parseArgs(words.toArray(String[]::new));
+        Job job = new RunCommand(new RunArguments(words)).job();
+        options.checkFor(job.topology().worldSize(), job.topology().nodeRank() == 0);
         try (var _ = RankZeroOutput.install()) {
-            return run.call();
+            return Launcher.run(job);
         }
     }
 }

@@ -13,8 +13,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
 
 /** torchrun's flags that say where the launchers meet. */
 final class EndpointOptions {
@@ -35,46 +33,13 @@ final class EndpointOptions {
             "keep_alive_interval",
             "keep_alive_max_attempt");
 
-    @Option(
-            names = {"--master-addr", "--master_addr"},
-            paramLabel = "HOST",
-            description = "The address of node 0 (on one node, default 127.0.0.1).")
-    @Nullable
-    String masterAddress;
+    private final RunArguments arguments;
+    private final String rendezvous;
 
-    @Option(
-            names = {"--master-port", "--master_port"},
-            paramLabel = "P",
-            description = "The store's port (default: a free one on one node, 29500 on several).")
-    @Nullable
-    Integer masterPort;
-
-    @Option(
-            names = {"--rdzv-endpoint", "--rdzv_endpoint"},
-            paramLabel = "HOST:PORT",
-            description = "Takes the place of the two above. The nodes then need no --node-rank.")
-    String rendezvous = "";
-
-    @Option(
-            names = {"--rdzv-backend", "--rdzv_backend"},
-            paramLabel = "B",
-            description = "static (default), or c10d, which ignores --node-rank.")
-    String backend = "static";
-
-    @Option(
-            names = {"--rdzv-id", "--rdzv_id"},
-            paramLabel = "ID",
-            description = "The job's name.")
-    String runId = JobName.NO_RUN_ID;
-
-    @Option(
-            names = {"--rdzv-conf", "--rdzv_conf"},
-            paramLabel = "K=V,...",
-            description = "timeout=SECONDS for the nodes to join (default 300); is_host=1 on node 0.")
-    String settings = "";
-
-    @Option(names = "--standalone", description = "One node. This is the default.")
-    boolean standalone;
+    EndpointOptions(RunArguments arguments) {
+        this.arguments = arguments;
+        this.rendezvous = arguments.text(RunFlag.RDZV_ENDPOINT, "");
+    }
 
     boolean isRendezvous() {
         return !rendezvous.isBlank();
@@ -82,10 +47,11 @@ final class EndpointOptions {
 
     /** As in torchrun. Without an endpoint it is the node rank that says who has {@code --master-addr}. */
     boolean ignoresNodeRanks() {
-        return standalone ? isRendezvous() : isC10d() && isRendezvous();
+        return (arguments.isOn(RunFlag.STANDALONE) || isC10d()) && isRendezvous();
     }
 
     private boolean isC10d() {
+        String backend = arguments.text(RunFlag.RDZV_BACKEND, "static");
         return switch (backend.strip().toLowerCase(Locale.ROOT)) {
             case "static" -> false;
             case "c10d" -> true;
@@ -114,6 +80,7 @@ final class EndpointOptions {
                     ? C10D_PORT
                     : checkPort("--rdzv-endpoint's port", Integer.parseInt(parts.group(2)), nodes);
         } else {
+            Integer masterPort = arguments.integer(RunFlag.MASTER_PORT);
             host = checkAddress(nodes);
             port = masterPort != null ? checkPort("--master-port", masterPort, nodes) : nodes == 1 ? 0 : STATIC_PORT;
         }
@@ -121,6 +88,7 @@ final class EndpointOptions {
         Map<String, String> given = parseSettings();
         String timeout = given.getOrDefault("join_timeout", given.get("timeout"));
         String isHost = given.get("is_host");
+        String runId = arguments.text(RunFlag.RDZV_ID, "");
         return new Endpoint(
                 nodes > 1 ? Kubeflow.masterAddress(host, new Variables(System.getenv())) : host,
                 port,
@@ -132,6 +100,7 @@ final class EndpointOptions {
     }
 
     private String checkAddress(int nodes) {
+        String masterAddress = arguments.text(RunFlag.MASTER_ADDR);
         if (masterAddress == null && nodes == 1) {
             return LOOPBACK;
         }
@@ -153,7 +122,7 @@ final class EndpointOptions {
 
     private Map<String, String> parseSettings() {
         Map<String, String> given = new HashMap<>();
-        for (String setting : Flags.items(settings)) {
+        for (String setting : Flags.items(arguments.text(RunFlag.RDZV_CONF, ""))) {
             String[] pair = setting.split("=", 2);
             String key = pair[0].strip().toLowerCase(Locale.ROOT);
             if (pair.length < 2 || !(SETTINGS.contains(key) || IGNORED_SETTINGS.contains(key))) {

@@ -15,6 +15,14 @@ final class Flags {
         return type.cast(LaunchException.reading(() -> setting.parse(text, flag)));
     }
 
+    static int integer(String text, String flag) {
+        try {
+            return Integer.parseInt(text.strip());
+        } catch (NumberFormatException e) {
+            throw new LaunchException("invalid value for option '" + flag + "': '" + text + "' is not an int", e);
+        }
+    }
+
     static int integer(String text, String flag, int least, int greatest) {
         return LaunchException.reading(() -> Setting.integer(text, flag, least, greatest));
     }

@@ -5,24 +5,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
 
 /** The flags that say how the ranks reach each other. */
 final class LinkOptions {
     private static final List<String> TRANSPORTS = List.of("auto", "shm", "tcp");
     private static final List<String> BACKENDS = List.of("rankwire", "gloo", "nccl");
 
-    @Option(names = "--transport", paramLabel = "T", description = "auto (default), shm or tcp.")
-    @Nullable
-    String transport;
-
-    @Option(names = "--backend", paramLabel = "B", description = "rankwire (default), gloo or nccl.")
-    @Nullable
-    String backend;
+    private LinkOptions() {}
 
     /** Checks them, and returns them as the ranks' variables. */
-    Map<String, String> environment() {
+    static Map<String, String> environment(RunArguments arguments) {
+        String transport = arguments.text(RunFlag.TRANSPORT);
+        String backend = arguments.text(RunFlag.BACKEND);
         Map<String, String> environment = new HashMap<>();
         if (transport != null) {
             environment.put("RANKWIRE_TRANSPORT", oneOf(TRANSPORTS, "transport", transport));

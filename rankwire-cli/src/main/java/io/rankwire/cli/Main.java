@@ -1,19 +1,10 @@
 package io.rankwire.cli;
 
-import static java.util.Objects.requireNonNull;
-
-import io.rankwire.RankwireException;
-import io.rankwire.cli.bench.BenchException;
-import io.rankwire.cli.launch.job.LaunchException;
-import io.rankwire.internal.error.Failure;
-import java.io.PrintWriter;
-import picocli.CommandLine;
+import java.io.IOException;
+import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
-import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The entry point of the {@code rankwire} command. */
 @Command(
@@ -22,7 +13,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         versionProvider = Version.class,
         synopsisSubcommandLabel = "COMMAND",
         subcommands = {
-            RunCommand.class,
+            RunHelp.class,
             BenchCommand.class,
             InspectCommand.class,
             DoctorCommand.class,
@@ -45,36 +36,8 @@ public final class Main {
 
     private Main() {}
 
-    public static void main(String[] args) {
-        Torchrun torchrun = new Torchrun(System.getenv());
-        CommandLine command = new CommandLine(new Main())
-                .setExpandAtFiles(false)
-                .setParameterExceptionHandler((error, _) -> explainUsage(error, torchrun))
-                .setExecutionExceptionHandler((error, failed, _) -> explainFailure(error, failed, torchrun));
-        CommandLine run = requireNonNull(command.getSubcommands().get("run"));
-        // Whatever follows the program's name belongs to the program.
-        run.setStopAtPositional(true);
-        torchrun.applyTo(run.getCommandSpec());
-        System.exit(command.execute(args));
-    }
-
-    private static int explainUsage(ParameterException error, Torchrun torchrun) {
-        CommandLine command = error.getCommandLine();
-        PrintWriter err = command.getErr();
-        err.println("rankwire: " + error.getMessage() + torchrun.describeVariables());
-        UnmatchedArgumentException.printSuggestions(error, err);
-        err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
-        return ExitCode.USAGE;
-    }
-
-    private static int explainFailure(Exception error, CommandLine command, Torchrun torchrun) throws Exception {
-        if (!(error instanceof LaunchException
-                || error instanceof BenchException
-                || error instanceof RankwireException
-                || error instanceof Failure)) {
-            throw error;
-        }
-        command.getErr().println("rankwire: " + error.getMessage() + torchrun.describeVariables());
-        return ExitCode.USAGE;
+    public static void main(String[] args) throws IOException, InterruptedException {
+        boolean runs = args.length > 0 && args[0].equals("run");
+        System.exit(runs ? RunCommand.execute(List.of(args).subList(1, args.length)) : Commands.execute(args));
     }
 }

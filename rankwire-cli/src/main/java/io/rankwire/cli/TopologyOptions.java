@@ -8,31 +8,18 @@ import io.rankwire.internal.device.DeviceProvider;
 import io.rankwire.internal.error.Failure;
 import java.util.List;
 import java.util.Locale;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
-/** The flags that say how many ranks run where. They are torchrun's, in both of its spellings. */
+/** The flags that say how many ranks run where. They are torchrun's. */
 final class TopologyOptions {
-    @Option(names = "--nnodes", paramLabel = "N", description = "The number of nodes, each with its own launcher.")
-    String nodes = "1";
+    private final RunArguments arguments;
+    private final String nodes;
+    private final EndpointOptions endpoint;
 
-    @Option(
-            names = {"--node-rank", "--node_rank"},
-            paramLabel = "K",
-            description = "Which node this is, from 0 (default 0).")
-    @Nullable
-    Integer nodeRank;
-
-    @Option(
-            names = {"--nproc-per-node", "--nproc_per_node"},
-            paramLabel = "N",
-            description = "The number of ranks on each node, or cpu, gpu or auto.")
-    @Nullable
-    String ranksPerNode;
-
-    @Mixin
-    EndpointOptions endpoint = new EndpointOptions();
+    TopologyOptions(RunArguments arguments) {
+        this.arguments = arguments;
+        this.nodes = arguments.text(RunFlag.NODES, "1");
+        this.endpoint = new EndpointOptions(arguments);
+    }
 
     /** Takes each program's {@code -n}, or none if one program has all the ranks that these flags ask for. */
     Topology check(List<Integer> counts) {
@@ -49,13 +36,14 @@ final class TopologyOptions {
                     "--nnodes " + nodes + " is a range, and this launcher runs a fixed number of nodes;"
                             + " give one number, or start the ranks with torchrun --no-python, which takes a range");
         }
-        if (endpoint.standalone && least > 1) {
+        if (arguments.isOn(RunFlag.STANDALONE) && least > 1) {
             throw new LaunchException("--standalone means one node, but --nnodes is " + nodes + "; leave one out");
         }
         return least;
     }
 
     private int checkNodeRank(int nodeCount) {
+        Integer nodeRank = arguments.integer(RunFlag.NODE_RANK);
         if (endpoint.ignoresNodeRanks() || (nodeRank == null && endpoint.isRendezvous())) {
             return nodeCount == 1 ? 0 : Topology.BY_ARRIVAL;
         }
@@ -69,7 +57,10 @@ final class TopologyOptions {
     private int checkRanksPerNode(int nodeCount, List<Integer> counts) {
         long ranks = counts.stream().mapToLong(Integer::longValue).sum();
         String given = counts.stream().map(count -> "-n " + count).collect(joining(" plus "));
-        if (ranksPerNode == null) {
+        String ranksPerNode = arguments.text(RunFlag.RANKS_PER_NODE);
+        // On one node, -n says the same as PET_NPROC_PER_NODE, and a flag takes precedence over a variable.
+        if (ranksPerNode == null
+                || (nodeCount == 1 && !counts.isEmpty() && !arguments.isGiven(RunFlag.RANKS_PER_NODE))) {
             if (!counts.isEmpty() && nodeCount > 1) {
                 throw new LaunchException(given + " is ambiguous with --nnodes " + nodeCount
                         + "; give the ranks on each node with --nproc-per-node");

@@ -8,6 +8,8 @@ import io.rankwire.cli.testing.Running;
 import io.rankwire.testing.Ports;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Jobs that outlive the failure of a rank or of a node. */
@@ -50,6 +52,26 @@ class RecoveryTest {
                 Subjects.launch("shrink", "-n", 3, "--max-losses", 1).run().assertSuccess();
         assertThat(result.out().lines()).containsExactlyInAnyOrder("[1] going on with 2", "[2] going on with 2");
         assertThat(result.err()).contains("out of tiles").endsWith("rankwire: going on without rank 0 (1 of 1)\n");
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void aFrozenRankDoesNotOutlastTheSurvivors() {
+        Result result = Sources.script(folder, "-n 2 --max-losses 1", "[ $RANK = 0 ] || kill -STOP $$")
+                .env("RANKWIRE_HEARTBEAT_TIMEOUT", "250ms")
+                .run()
+                .assertSuccess();
+        assertThat(result.err()).contains("killed rank 1, as it has been stopped", "going on without rank 1");
+    }
+
+    @Test
+    void onceARankHasFinishedAnotherGetsOneMoreTry() {
+        Result result =
+                Sources.script(folder, "-n 2 --max-replacements 100", """
+                        if [ $RANK = 0 ]; then touch done; exit; fi
+                        await done; sleep 0.1; exit 3
+                        """).run().assertExitCode(3);
+        assertThat(result.err()).contains("(1 of 100)").doesNotContain("(100 of 100)");
     }
 
     /** Rank 0 takes the only replacement and succeeds. So rank 1's failure restarts both, and its next ends the job. */

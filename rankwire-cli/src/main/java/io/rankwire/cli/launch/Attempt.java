@@ -2,7 +2,6 @@ package io.rankwire.cli.launch;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.rankwire.cli.launch.job.Countdown;
 import io.rankwire.cli.launch.job.Job;
 import io.rankwire.cli.launch.job.Topology;
 import io.rankwire.cli.launch.outcome.Event;
@@ -14,6 +13,7 @@ import io.rankwire.cli.launch.process.Processes;
 import io.rankwire.cli.launch.process.RankProcess;
 import io.rankwire.cli.launch.rendezvous.Rendezvous;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.store.Deadline;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -29,6 +29,8 @@ final class Attempt {
 
     /** The end of a rank's child is no event, and has to be looked for. */
     private static final long POLL_MILLIS = 50;
+
+    private static final long FREEZE_CHECK_MILLIS = 200;
 
     private final Job job;
     private final Rendezvous rendezvous;
@@ -50,17 +52,13 @@ final class Attempt {
         for (int localRank = 0; localRank < topology.ranksPerNode(); localRank++) {
             ranks.start(topology.worldRank(localRank));
         }
-        Supervisor supervisor = job.recovery().sparesSurvivors()
-                ? new Supervisor(job.recovery(), ranks, rendezvous.roster(), signals, outcome)
-                : null;
-        while (!allExited() && outcome.succeeded()) {
+        if (job.recovery().sparesSurvivors()) {
+            supervise(new Supervisor(job.recovery(), ranks, rendezvous.roster(), signals, outcome));
+        }
+        while (isRunning()) {
             Event event = events.take();
             observe(event);
-            if (supervisor != null) {
-                supervisor.handle(event);
-            } else {
-                outcome.add(event);
-            }
+            outcome.add(event);
         }
         if (!outcome.succeeded()) {
             handleFor(GRACE, () -> allExited() || outcome.interrupted());
@@ -68,6 +66,22 @@ final class Attempt {
         }
         finishOutput();
         return outcome;
+    }
+
+    private void supervise(Supervisor supervisor) throws IOException, InterruptedException {
+        while (isRunning()) {
+            Event event = events.poll(FREEZE_CHECK_MILLIS, MILLISECONDS);
+            if (event == null) {
+                supervisor.killFrozenRanks();
+            } else {
+                observe(event);
+                supervisor.handle(event);
+            }
+        }
+    }
+
+    private boolean isRunning() {
+        return !allExited() && outcome.succeeded();
     }
 
     private void stopRanks() throws IOException, InterruptedException {
@@ -106,24 +120,24 @@ final class Attempt {
         String timeout = Words.duration(job.shutdown().timeout().toNanos());
         Console.say(interruption.description() + "; the ranks have " + timeout + " to end"
                 + (ctrlC ? " (Ctrl-C again kills them)" : ""));
-        Countdown countdown = new Countdown(job.shutdown().timeout());
-        handleUntil(countdown, () -> allExited() || interruptedAgain);
+        Deadline deadline = Deadline.after(job.shutdown().timeout());
+        handleUntil(deadline, () -> allExited() || interruptedAgain);
         if (ctrlC && allExited()) {
             // What a shell runs in the background ignores SIGINT.
             Processes.signal("TERM", processes);
         }
-        handleUntil(countdown, () -> allEnded(processes) || interruptedAgain);
+        handleUntil(deadline, () -> allEnded(processes) || interruptedAgain);
         return interruptedAgain
                 ? "at the second interrupt"
                 : timeout + " after SIG" + interruption.signal() + "; --shutdown-timeout sets that time";
     }
 
     private void handleFor(Duration limit, BooleanSupplier done) throws IOException, InterruptedException {
-        handleUntil(new Countdown(limit), done);
+        handleUntil(Deadline.after(limit), done);
     }
 
-    private void handleUntil(Countdown countdown, BooleanSupplier done) throws IOException, InterruptedException {
-        while (!done.getAsBoolean() && !countdown.hasExpired()) {
+    private void handleUntil(Deadline deadline, BooleanSupplier done) throws IOException, InterruptedException {
+        while (!done.getAsBoolean() && !deadline.hasPassed()) {
             Event event = events.poll(POLL_MILLIS, MILLISECONDS);
             if (event != null) {
                 observe(event);

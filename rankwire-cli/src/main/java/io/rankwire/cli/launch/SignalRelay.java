@@ -2,18 +2,21 @@ package io.rankwire.cli.launch;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.rankwire.cli.launch.job.Countdown;
 import io.rankwire.cli.launch.job.Job;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.RankFailure;
 import io.rankwire.cli.launch.process.Reaper;
 import io.rankwire.cli.launch.process.Signal;
+import io.rankwire.internal.store.Deadline;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -39,24 +42,26 @@ final class SignalRelay implements AutoCloseable {
     private final CountDownLatch signalled = new CountDownLatch(1);
 
     /**
-     * Dies of a SIGINT that went to the whole process group, as a terminal's does. The ranks have then got it too, and a
-     * second one would break into Python's handling of the first.
+     * A process that dies of a SIGINT to the whole process group, as a terminal's is. The ranks have then got it too, and
+     * a second one would break into Python's handling of the first. It is there once the handlers are.
      */
-    private final Process groupMember;
+    private final CompletableFuture<Process> groupMember;
 
     private @Nullable Consumer<Event> events;
     private OptionalInt exitCode = OptionalInt.empty();
 
-    SignalRelay(Job job) throws IOException {
+    SignalRelay(Job job) {
         limit = job.shutdown().timeout().plus(job.trace() != null ? REPORTING_LIMIT_WITH_TRACE : REPORTING_LIMIT);
-        groupMember = new ProcessBuilder("/bin/sh", "-c", "trap '' HUP QUIT USR1 USR2; read -r line")
-                .redirectOutput(Redirect.DISCARD)
-                .redirectError(Redirect.DISCARD)
-                .start();
+        // On another core, as it takes 25 ms.
+        groupMember = CompletableFuture.supplyAsync(
+                () -> install(job.shutdown().signals()), Thread.ofPlatform().daemon()::start);
+    }
+
+    private Process install(Set<String> stopSignals) {
         for (String name : WARNINGS) {
             Signal.handle(name, this::onWarning);
         }
-        for (String name : job.shutdown().signals()) {
+        for (String name : stopSignals) {
             try {
                 Signal.handle(name, this::onStop);
             } catch (IllegalArgumentException e) {
@@ -65,10 +70,25 @@ final class SignalRelay implements AutoCloseable {
                         e);
             }
         }
+        try {
+            return new ProcessBuilder("/bin/sh", "-c", "trap '' HUP QUIT USR1 USR2; read -r line")
+                    .redirectOutput(Redirect.DISCARD)
+                    .redirectError(Redirect.DISCARD)
+                    .start();
+        } catch (IOException e) {
+            throw new LaunchException("cannot start /bin/sh (" + e.getMessage() + ")", e);
+        }
     }
 
-    synchronized void relayTo(Consumer<Event> attempt) {
-        events = attempt;
+    void relayTo(Consumer<Event> attempt) {
+        try {
+            groupMember.join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof LaunchException refusal ? refusal : e;
+        }
+        synchronized (this) {
+            events = attempt;
+        }
     }
 
     /** Returns the launcher's exit code if a signal has ended the job. */
@@ -90,8 +110,8 @@ final class SignalRelay implements AutoCloseable {
 
     /** Runs on a thread of its own. That also ends a launcher which is stuck, as on an output that nobody reads. */
     private void onStop(Signal signal) {
-        Countdown countdown = new Countdown(relay(signal));
-        while (!countdown.hasExpired()) {
+        Deadline deadline = Deadline.after(relay(signal));
+        while (!deadline.hasPassed()) {
             LockSupport.parkNanos(SKEW.toNanos());
         }
         System.exit(stopRelaying().orElseThrow());
@@ -123,7 +143,7 @@ final class SignalRelay implements AutoCloseable {
 
     private boolean hasReachedGroup() {
         try {
-            return groupMember.waitFor(SKEW);
+            return groupMember.join().waitFor(SKEW);
         } catch (InterruptedException e) {
             throw new IllegalStateException("nothing interrupts this thread", e);
         }
@@ -132,6 +152,9 @@ final class SignalRelay implements AutoCloseable {
     /** Waits for the process, as the JVM's exit is slow while one of its threads does. */
     @Override
     public void close() {
-        groupMember.destroyForcibly().onExit().join();
+        groupMember
+                .thenCompose(process -> process.destroyForcibly().onExit())
+                .exceptionally(_ -> null)
+                .join();
     }
 }

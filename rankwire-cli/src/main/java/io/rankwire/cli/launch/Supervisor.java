@@ -5,10 +5,13 @@ import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.Outcome;
 import io.rankwire.cli.launch.outcome.RankFailure;
 import io.rankwire.cli.launch.output.Console;
+import io.rankwire.cli.launch.process.Processes;
 import io.rankwire.cli.launch.process.RankProcess;
 import io.rankwire.cli.launch.rendezvous.Roster;
 import io.rankwire.cli.rank.CrashReport;
+import io.rankwire.internal.store.Deadline;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +33,11 @@ final class Supervisor {
     /** The ranks that have thrown. Each is dealt with once its process has ended, so that no rank ever runs twice. */
     private final Map<Integer, CrashReport> crashes = new LinkedHashMap<>();
 
+    /** For each rank that is stopped, what is left of the heartbeat timeout. */
+    private final Map<RankProcess, Deadline> frozen = new HashMap<>();
+
+    private boolean ending;
+
     Supervisor(Recovery recovery, Ranks ranks, Roster roster, SignalRelay signals, Outcome outcome) {
         this.recovery = recovery;
         this.ranks = ranks;
@@ -43,11 +51,34 @@ final class Supervisor {
             case Event.Crashed(CrashReport crash) -> onCrash(crash);
             case Event.Exited(int rank, int exitCode) -> onExit(rank, exitCode);
             case Event.GivenUp(int rank, long pid) -> onGivenUp(rank, pid);
+            case Event.Ending _ -> ending = true;
             default -> outcome.add(event);
         }
         if (!outcome.succeeded()) {
             crashes.values().forEach(crash -> outcome.add(new Event.Crashed(crash)));
         }
+    }
+
+    /**
+     * Survivors that shrink tell nobody of a frozen rank, and the launcher would wait for it for ever. Until some rank
+     * has ended, though, the user may just have stopped them all. Call this several times a second.
+     */
+    void killFrozenRanks() {
+        if (!ending) {
+            return;
+        }
+        frozen.keySet().retainAll(ranks.running().values());
+        ranks.running().forEach((rank, process) -> {
+            List<ProcessHandle> family = process.family();
+            if (family.stream().noneMatch(Processes::isStopped)) {
+                frozen.remove(process);
+            } else if (frozen.computeIfAbsent(process, _ -> Deadline.after(recovery.heartbeatTimeout()))
+                    .hasPassed()) {
+                frozen.remove(process);
+                family.forEach(ProcessHandle::destroyForcibly);
+                Console.say("killed rank " + rank + ", as it has been stopped for longer than the heartbeat timeout");
+            }
+        });
     }
 
     private void onCrash(CrashReport crash) {

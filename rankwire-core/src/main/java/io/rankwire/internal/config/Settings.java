@@ -124,15 +124,19 @@ public final class Settings {
 
     public Limits limits() {
         return new Limits(
-                limitNanos(Setting.TIMEOUT, Duration.ofMinutes(10)),
-                limitNanos(Setting.HEARTBEAT_TIMEOUT, Duration.ofSeconds(60)),
+                limit(Setting.TIMEOUT, Duration.ofMinutes(10)).toNanos(),
+                heartbeatTimeout().toNanos(),
                 get(Setting.UNMATCHED_BUDGET, Long.class, MemoryLimit.fit(256L << 20, 8)),
                 get(Setting.DEADLOCK_DETECTION, String.class, "throw").equals("throw"));
     }
 
-    private long limitNanos(Setting setting, Duration otherwise) {
+    public Duration heartbeatTimeout() {
+        return limit(Setting.HEARTBEAT_TIMEOUT, Duration.ofSeconds(60));
+    }
+
+    private Duration limit(Setting setting, Duration otherwise) {
         String debugging = variables.text(DEBUGGING);
         boolean lifted = debugging != null && Setting.isTrue(debugging, DEBUGGING);
-        return (lifted ? Setting.FOREVER : get(setting, Duration.class, otherwise)).toNanos();
+        return lifted ? Setting.FOREVER : get(setting, Duration.class, otherwise);
     }
 }

@@ -13,6 +13,9 @@ public sealed interface Event {
     /** The other ranks go on without this process, which may only be frozen. */
     record GivenUp(int rank, long pid) implements Event {}
 
+    /** Some rank of the job, on any node, has ended for good. */
+    record Ending() implements Event {}
+
     /** The launcher of another node gave up. */
     record NodeFailed(String description) implements Event {}
 

@@ -23,7 +23,7 @@ public final class Outcome {
             }
             case Event.Exited(int rank, int exitCode) -> addExit(rank, exitCode);
             case Event.NodeFailed(String description) -> nodeFailure = description;
-            case Event.GivenUp _, Event.Warned _, Event.InterruptedAgain _ -> {}
+            case Event.GivenUp _, Event.Ending _, Event.Warned _, Event.InterruptedAgain _ -> {}
             case Event.Interrupted signal -> {
                 interruption = interruption == null ? signal : interruption;
                 stopping = true;

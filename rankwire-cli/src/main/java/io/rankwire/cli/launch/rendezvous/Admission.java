@@ -2,12 +2,12 @@ package io.rankwire.cli.launch.rendezvous;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.rankwire.cli.launch.job.Countdown;
 import io.rankwire.cli.launch.job.Job;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.job.Topology;
 import io.rankwire.internal.bootstrap.placement.JobName;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.store.Deadline;
 import io.rankwire.store.Store;
 import java.time.Duration;
 import java.util.List;
@@ -93,8 +93,8 @@ final class Admission {
         var notice =
                 Waits.sayIfSlow("waiting for all " + topology.nodes() + " nodes to join at " + topology.endpoint());
         try {
-            for (Countdown countdown = new Countdown(timeout); !Waits.briefly(launchers, List.of("whole")); ) {
-                if (countdown.hasExpired()) {
+            for (Deadline deadline = Deadline.after(timeout); !Waits.briefly(launchers, List.of("whole")); ) {
+                if (deadline.hasPassed()) {
                     OtherNodes.publishFailure(
                             launchers,
                             "only " + launchers.add("nodes", 0) + " of " + topology.nodes() + " nodes joined within "

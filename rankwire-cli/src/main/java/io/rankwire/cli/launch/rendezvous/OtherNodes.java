@@ -3,12 +3,12 @@ package io.rankwire.cli.launch.rendezvous;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.RankwireException;
-import io.rankwire.cli.launch.job.Countdown;
 import io.rankwire.cli.launch.job.Topology;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.Outcome;
 import io.rankwire.cli.launch.output.Console;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.store.Deadline;
 import io.rankwire.store.Store;
 import java.time.Duration;
 import java.util.List;
@@ -137,14 +137,14 @@ final class OtherNodes {
     }
 
     private boolean awaitDone(int node) {
-        Countdown silence = new Countdown(heartbeatTimeout);
+        Deadline silence = Deadline.after(heartbeatTimeout);
         long heard = 0;
         while (!signalled && !Waits.briefly(launchers, List.of("done/" + node))) {
             long beats = launchers.add("alive/" + node, 0);
             if (beats != heard) {
                 heard = beats;
-                silence = new Countdown(heartbeatTimeout);
-            } else if (silence.hasExpired()) {
+                silence = Deadline.after(heartbeatTimeout);
+            } else if (silence.hasPassed()) {
                 return false;
             }
         }

@@ -1,17 +1,12 @@
 package io.rankwire.cli.launch.rendezvous;
 
 import io.rankwire.cli.launch.job.Job;
-import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.job.Topology;
 import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.Outcome;
 import io.rankwire.cli.launch.output.Console;
-import io.rankwire.internal.config.Limits;
-import io.rankwire.internal.config.Settings;
 import io.rankwire.store.Store;
 import io.rankwire.store.TcpStore;
-import java.time.Duration;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -55,8 +50,7 @@ public final class Rendezvous implements AutoCloseable {
             topology = topology.withNodeRank(admission.check(hostsStore));
             roster.open(ownReplacements, events);
             restarts = admission.enter(ownRestarts);
-            Limits limits = LaunchException.reading(new Settings(Map.of(), System.getenv())::limits);
-            others = new OtherNodes(topology, launchers, roster, Duration.ofNanos(limits.heartbeatTimeoutNanos()));
+            others = new OtherNodes(topology, launchers, roster, job.recovery().heartbeatTimeout());
             others.watch(events);
         }
         mayRestart = restarts < job.recovery().maxRestarts();

@@ -25,6 +25,8 @@ import java.util.function.Consumer;
  * </pre>
  */
 public final class Roster {
+    private static final String ENDING = "rankwire-launcher/ending";
+
     private final Store store;
     private final Recovery recovery;
     private final Set<Integer> lastTries = new HashSet<>();
@@ -40,6 +42,10 @@ public final class Roster {
         ownReplacements = earlierReplacements;
         if (recovery.sparesSurvivors()) {
             store.add("rankwire-launcher/replacements", earlierReplacements);
+            Waits.inBackground("ending", () -> {
+                store.get(ENDING, Waits.FOREVER);
+                events.accept(new Event.Ending());
+            });
             Waits.inBackground("given-up", () -> {
                 for (long n = 1; ; n++) {
                     String[] words =
@@ -70,7 +76,7 @@ public final class Roster {
 
     private boolean isEnding() {
         try {
-            return store.check(List.of("rankwire-launcher/ending"));
+            return store.check(List.of(ENDING));
         } catch (RankwireException _) {
             return true;
         }
@@ -92,7 +98,7 @@ public final class Roster {
 
     /** Tells the ranks not to wait for one. */
     public void markEnded(int rank) {
-        Waits.unlessStoreIsLost(() ->
-                store.multiSet(Map.of("rankwire/ended/" + rank, new byte[0], "rankwire-launcher/ending", new byte[0])));
+        Waits.unlessStoreIsLost(
+                () -> store.multiSet(Map.of("rankwire/ended/" + rank, new byte[0], ENDING, new byte[0])));
     }
 }

@@ -1,12 +1,12 @@
 package io.rankwire.cli.launch.rendezvous;
 
 import io.rankwire.RankwireException;
-import io.rankwire.cli.launch.job.Countdown;
 import io.rankwire.cli.launch.job.Endpoint;
 import io.rankwire.cli.launch.job.LaunchException;
 import io.rankwire.cli.launch.job.Topology;
 import io.rankwire.cli.launch.output.Console;
 import io.rankwire.internal.connect.Addresses;
+import io.rankwire.internal.store.Deadline;
 import io.rankwire.store.TcpStore;
 import java.net.BindException;
 import java.net.InetAddress;
@@ -54,11 +54,11 @@ final class StoreOpener {
     private boolean isEndpointHere() throws InterruptedException {
         var notice = Waits.sayIfSlow("waiting for the name " + endpoint.host() + " to resolve");
         try {
-            for (Countdown countdown = new Countdown(endpoint.timeout()); ; Thread.sleep(Waits.SLICE)) {
+            for (Deadline deadline = Deadline.after(endpoint.timeout()); ; Thread.sleep(Waits.SLICE)) {
                 try {
                     return Stream.of(InetAddress.getAllByName(endpoint.host())).anyMatch(Addresses::isOfThisHost);
                 } catch (UnknownHostException e) {
-                    if (countdown.hasExpired()) {
+                    if (deadline.hasPassed()) {
                         throw new LaunchException(
                                 "the host " + endpoint.host() + " is unknown here; check --rdzv-endpoint", e);
                     }

@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
-import io.rankwire.cli.launch.job.Countdown;
 import io.rankwire.cli.launch.output.Console;
+import io.rankwire.internal.store.Deadline;
 import io.rankwire.store.Store;
 import java.time.Duration;
 import java.util.List;
@@ -15,7 +15,7 @@ import java.util.concurrent.CompletableFuture;
 final class Waits {
     static final Duration FOREVER = Duration.ofDays(36_500);
 
-    /** Short enough for a {@link Countdown}. */
+    /** Short enough that a {@link Deadline} does not take it for a suspension. */
     static final Duration SLICE = Duration.ofMillis(200);
 
     private static final int NOTICE_DELAY_SECONDS = 5;
@@ -34,7 +34,7 @@ final class Waits {
 
     /** Returns whether all keys are set within a limit, against which a suspension does not count. */
     static boolean within(Duration limit, Store store, List<String> keys) {
-        for (Countdown countdown = new Countdown(limit); !countdown.hasExpired(); ) {
+        for (Deadline deadline = Deadline.after(limit); !deadline.hasPassed(); ) {
             if (briefly(store, keys)) {
                 return true;
             }
