@@ -122,6 +122,29 @@ class LaunchersTest {
         }
     }
 
+    /** The ranks of the first node run until torchrun stops them for the newcomer. */
+    @Test
+    void aNodeJoinsTorchrunsRange() throws IOException {
+        Files.writeString(folder.resolve("rank.sh"), "\"$@\" && if [ $WORLD_SIZE = 2 ]; then exec sleep 100; fi");
+        String flags = "--nnodes 1:2 --nproc-per-node 2 --rdzv-backend c10d --rdzv-id elastic --local-addr 127.0.0.1"
+                + " --rdzv-conf last_call_timeout=1 --no-python --rdzv-endpoint 127.0.0.1:" + Ports.free()
+                + " sh rank.sh";
+        Command node = launch(Peers.torchrun(), flags, Roll.class, 1)
+                .env("TORCH_DISABLE_SHARE_RDZV_TCP_STORE", 1)
+                .in(folder);
+        try (Running first = node.start()) {
+            first.awaitOutput("rank 1 of 2, local 1, sum 2");
+            try (Running second = node.start()) {
+                assertThat(second.await().assertSuccess().out().lines())
+                        .hasSize(2)
+                        .allMatch(line -> line.endsWith("sum 4"));
+                assertThat(first.await().assertSuccess().out().lines())
+                        .filteredOn(line -> line.endsWith("sum 4"))
+                        .hasSize(2);
+            }
+        }
+    }
+
     private Command plain(Object... args) {
         List<Object> words = RankJvm.command(Roll.class, args);
         return inFolder(Command.of(words.getFirst(), words.stream().skip(1).toArray()));

@@ -15,6 +15,8 @@ import io.rankwire.jobs.programs.BusyLink;
 import io.rankwire.jobs.programs.Hello;
 import io.rankwire.jobs.programs.Split;
 import io.rankwire.store.TcpStore;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -72,6 +74,17 @@ class TwoHostsTest {
                         .isLessThan(heartbeatTimeout.plus(SLACK));
                 assertSurvived(ranks.get(rank));
             }
+        }
+    }
+
+    @Test
+    void kubeflowsMasterIsReachedThoughItsAddressIsLocalhost() throws IOException {
+        Path names = Files.writeString(folder.resolve("hosts"), FRONT.addressOf(0) + " train-master-0\n");
+        try (Job job = new Job(2, "env://").env("JDK_JAVA_OPTIONS", "-Djdk.net.hosts.file=" + names)) {
+            job.env("MASTER_PORT", 23456).env("MASTER_ADDR", "localhost").env("HOSTNAME", "train-master-0");
+            Running master = start(job, 0, 0, Hello.class);
+            job.env("MASTER_ADDR", "train-master-0").env("HOSTNAME", "train-worker-0");
+            assertTalked(List.of(master, start(job, 1, 1, Hello.class)));
         }
     }
 

@@ -3,11 +3,13 @@ package io.rankwire.python;
 import io.rankwire.Options;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
+import io.rankwire.internal.bootstrap.placement.Kubeflow;
 import io.rankwire.internal.bootstrap.placement.Launch;
 import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.config.JobToken;
 import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.config.Variables;
 import io.rankwire.internal.connect.Addresses;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.p2p.Communicator;
@@ -58,7 +60,7 @@ final class Worlds {
         Map<String, String> environment = in.nextEnvironment();
         String chosen = new Settings(Map.of(), environment).networkInterface();
         String host = chosen == null
-                ? given
+                ? Kubeflow.masterAddress(given, new Variables(environment))
                 : Addresses.ofInterface(chosen, "the network interface").getHostAddress();
         // The token depends on whether the host is loopback, and not on the port.
         String method = new InitMethod.Tcp(host, 1, true).toString();

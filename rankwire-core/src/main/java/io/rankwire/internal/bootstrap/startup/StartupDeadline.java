@@ -71,6 +71,13 @@ public final class StartupDeadline {
         return refusals.isEmpty() ? "; " + advice : "; it " + String.join(", and ", refusals.values());
     }
 
+    /** PyTorch listens on every interface whatever the name, so its templates may give rank 0 this one. */
+    private String loopbackHint() {
+        return rank == 0 && method instanceof InitMethod.Tcp tcp && tcp.host().equals("localhost")
+                ? " (at localhost, no other host can reach it; give rank 0 the address that they have)"
+                : "";
+    }
+
     public Duration elapsed() {
         return Duration.ofNanos(RunningClock.nanoTime() - startNanos);
     }
@@ -87,11 +94,11 @@ public final class StartupDeadline {
         long elapsedNanos = RunningClock.nanoTime() - startNanos;
         if (elapsedNanos >= timeoutNanos) {
             throw new Failure.Timeout("rank " + rank + " gave up at " + method + " after waiting "
-                    + Words.duration(timeoutNanos) + " for " + missing + causeOfTimeout());
+                    + Words.duration(timeoutNanos) + " for " + missing + loopbackHint() + causeOfTimeout());
         }
         if (elapsedNanos >= remindAtNanos) {
             Warnings.log("rank " + rank + " has been waiting " + TimeUnit.NANOSECONDS.toSeconds(elapsedNanos) + " s at "
-                    + method + " for " + missing + turnedAway());
+                    + method + " for " + missing + loopbackHint() + turnedAway());
             remindAtNanos = (elapsedNanos / REMINDER_NANOS + 1) * REMINDER_NANOS;
         }
     }

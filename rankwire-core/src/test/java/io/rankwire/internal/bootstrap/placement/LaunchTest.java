@@ -47,6 +47,29 @@ class LaunchTest {
     }
 
     @ParameterizedTest
+    @CsvSource({
+        "tcp://head:1?rank=1&world_size=2, tcp://head:1, 1, 2",
+        "file:///a?b/c?WORLD_SIZE=7&use_libuv=0, file:///a?b/c, 5, 7",
+        "file:///what?, file:///what?, 5, 8"
+    })
+    void aQueryTakesPrecedenceOverTheVariables(String given, String method, int rank, int size) {
+        for (Launch launch : List.of(
+                under("torchrun RANKWIRE_INIT_METHOD=" + given),
+                new Launch(new Settings(Map.of(Setting.INIT_METHOD, given), environment("torchrun"))))) {
+            assertThat(List.of(launch.rank(), launch.worldSize())).containsExactly(rank, size);
+            assertThat(launch.initMethod()).hasToString(method);
+        }
+    }
+
+    @Test
+    void aQueryMustNotContradictAnOption() {
+        var options = Map.of(Setting.INIT_METHOD, "tcp://head:1?rank=1&world_size=2", Setting.RANK, "0");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> new Launch(new Settings(options, Map.of())))
+                .withMessageContaining("the option rank is 0, but the query of initMethod says 1");
+    }
+
+    @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             mpirun                                   | 4 | 6 | 1
             mpiexec                                  | 3 | 4 | 1
