@@ -143,6 +143,35 @@ def test_inspect_a_trace_and_a_deadlock_show_both_languages(tmp_path):
     assert {"eat.py:3", "eat.py:5"} <= set(sites)
 
 
+def test_a_breakpoint_holds_the_job_and_a_preempted_job_agrees_on_its_last_step(tmp_path):
+    program = write(
+        tmp_path / "train.py",
+        """
+        import datetime, itertools, os, signal, sys, torch, torch.distributed as dist
+        preempted = torch.zeros(1)
+        signal.signal(signal.SIGTERM, lambda *_: preempted.fill_(1))
+        dist.init_process_group("rankwire")
+        hasty = dist.new_group([0, 1], timeout=datetime.timedelta(milliseconds=200))
+        if dist.get_rank() == 1:
+            breakpoint()
+        for step in itertools.count():
+            stop = preempted.clone()
+            dist.all_reduce(stop, dist.ReduceOp.MAX, hasty)
+            if stop:
+                break
+            if step == 3 and dist.get_rank() == 0:
+                os.kill(os.getppid(), signal.SIGTERM)
+        print("checkpoint at", step)
+        """,
+    )
+    orders = write(tmp_path / "orders", "import time; time.sleep(0.6)\ncontinue\n")
+    launcher = (*COMMAND, "run", "-n", 2, "--debug", 1, sys.executable, program)
+    ended = run("sh", "-c", 'exec "$@" <"$0"', orders, *launcher)
+    steps = re.findall(r"checkpoint at (\d+)", ended.output)
+    assert ended.code == 143 and len(steps) == 2 and steps[0] == steps[1], ended.output
+    assert "[1] (Pdb) " in ended.output and "kill" not in ended.output
+
+
 def test_the_command_and_the_notices_come_with_the_package():
     script = shutil.which("rankwire", path=f"{PACKAGE.parent}/bin:{Path(sys.executable).parent}")
     assert re.search(r"ok +messages", run(script, "doctor", **NO_JAVA).succeeded())
