@@ -6,56 +6,74 @@ import java.util.*;
 import javax.imageio.ImageIO;
 
 /**
- * Two drops fall into a square pond, and the picture of their waves goes to a PNG file. Each rank owns a band of rows.
- * While its edge rows travel to its neighbours and theirs arrive in its halo, it computes the rows that need neither.
+ * Two drops fall into a square pond, and the picture of their waves goes to a PNG file. The ranks form a grid, and each
+ * owns a tile. While its edges travel to its neighbours and theirs arrive in its halo, it computes the cells that need neither.
  *
- * <pre>./rankwire run -n 3 examples/Halo.java waves.png</pre>
+ * <pre>./rankwire run -n 4 examples/Halo.java waves.png</pre>
  */
 public class Halo {
     static final int SIZE = 400, STEPS = 300;
 
+    /** A rank's part of the pond, in a grid of ranks that is `across` wide. */
+    record Tile(int top, int left, int rows, int columns) {
+        static Tile of(int rank, int ranks, int across) {
+            int y = rank / across, x = rank % across, down = ranks / across;
+            int top = y * SIZE / down, left = x * SIZE / across;
+            return new Tile(top, left, (y + 1) * SIZE / down - top, (x + 1) * SIZE / across - left);
+        }
+    }
+
     public static void main(String[] args) throws IOException {
         File file = new File(args.length > 0 ? args[0] : "waves.png");
         try (ProcessGroup world = Rankwire.init()) {
-            int rank = world.rank(), ranks = world.size();
-            int top = rank * SIZE / ranks, rows = (rank + 1) * SIZE / ranks - top;
+            int rank = world.rank(), ranks = world.size(), across = (int) Math.sqrt(ranks);
+            while (ranks % across != 0) across--;
+            Tile tile = Tile.of(rank, ranks, across);
+            int rows = tile.rows, columns = tile.columns, width = columns + 2;
 
-            // Rows 1 to `rows` are this rank's. The rows around them are the halo, which stays zero at the shore.
-            float[] now = new float[(rows + 2) * SIZE];
-            for (int i = SIZE; i < (rows + 1) * SIZE; i++) {
-                int x = i % SIZE, y = top + i / SIZE - 1;
-                now[i] = drop(x - 150, y - 120) + drop(x - 260, y - 250);
+            // The cells around the tile are the halo, which stays zero at the shore.
+            float[] now = new float[(rows + 2) * width];
+            for (int i = 0; i < rows * columns; i++) {
+                int x = tile.left + i % columns, y = tile.top + i / columns;
+                now[(i / columns + 1) * width + i % columns + 1] = drop(x - 150, y - 120) + drop(x - 260, y - 250);
             }
             float[] before = now.clone();
 
             for (int step = 0; step < STEPS; step++) {
-                Tensor band = Tensor.wrap(now).reshape(rows + 2, SIZE);
+                Tensor grid = Tensor.wrap(now).reshape(rows + 2, width);
+                Tensor byRow = grid.narrow(1, 1, columns), byColumn = grid.narrow(0, 1, rows).transpose(0, 1);
                 List<P2POp> halo = new ArrayList<>();
-                if (rank > 0) {
-                    halo.add(P2POp.send(band.slice(1, 2), rank - 1, 0));
-                    halo.add(P2POp.recv(band.slice(0, 1), rank - 1, 0));
-                }
-                if (rank < ranks - 1) {
-                    halo.add(P2POp.send(band.slice(rows, rows + 1), rank + 1, 0));
-                    halo.add(P2POp.recv(band.slice(rows + 1, rows + 2), rank + 1, 0));
-                }
+                if (tile.top > 0) halo.addAll(swap(byRow, 1, 0, rank - across));
+                if (tile.top + rows < SIZE) halo.addAll(swap(byRow, rows, rows + 1, rank + across));
+                if (tile.left > 0) halo.addAll(swap(byColumn, 1, 0, rank - 1));
+                if (tile.left + columns < SIZE) halo.addAll(swap(byColumn, columns, columns + 1, rank + 1));
                 List<Request> exchange = world.batch(halo);
-                for (int row = 2; row < rows; row++) advance(now, before, row);
+                for (int row = 2; row < rows; row++) advance(now, before, width, row, 2, columns - 1, 1);
                 Request.awaitAll(exchange);
-                advance(now, before, 1);
-                if (rows > 1) advance(now, before, rows);
+                for (int row = 1; row <= rows; row++) {
+                    advance(now, before, width, row, 1, columns, row == 1 || row == rows ? 1 : columns - 1);
+                }
 
                 float[] next = before;
                 before = now;
                 now = next;
             }
 
-            long[] counts = new long[ranks];
-            Arrays.setAll(counts, r -> ((r + 1) * SIZE / ranks - r * SIZE / ranks) * SIZE);
-            Tensor pond = rank == 0 ? Tensor.zeros(DType.FLOAT32, SIZE * SIZE) : null;
-            world.gather(pond, Tensor.wrap(now).slice(SIZE, (rows + 1) * SIZE), counts, 0);
-            if (rank == 0) draw(pond.toFloatArray(), file);
+            world.isend(Tensor.wrap(now).reshape(rows + 2, width).narrow(0, 1, rows).narrow(1, 1, columns), 0, 1);
+            if (rank == 0) {
+                Tensor pond = Tensor.zeros(DType.FLOAT32, SIZE, SIZE);
+                for (int owner = 0; owner < ranks; owner++) {
+                    Tile its = Tile.of(owner, ranks, across);
+                    world.irecv(pond.narrow(0, its.top, its.rows).narrow(1, its.left, its.columns), owner, 1);
+                }
+                draw(pond.toFloatArray(), file);
+            }
         }
+    }
+
+    /** Sends one line of cells to a neighbour, and receives its line into another. */
+    static List<P2POp> swap(Tensor lines, int edge, int halo, int neighbour) {
+        return List.of(P2POp.send(lines.select(0, edge), neighbour), P2POp.recv(lines.select(0, halo), neighbour));
     }
 
     static float drop(int dx, int dy) {
@@ -63,10 +81,10 @@ public class Halo {
         return (float) (Math.cos(distance / 2.5) * Math.exp(-distance * distance / 800));
     }
 
-    /** One step of the wave equation for one row, whose next heights replace those of the step before. */
-    static void advance(float[] now, float[] before, int row) {
-        for (int i = row * SIZE + 1; i < (row + 1) * SIZE - 1; i++) {
-            float bend = now[i - 1] + now[i + 1] + now[i - SIZE] + now[i + SIZE] - 4 * now[i];
+    /** One step of the wave equation for some cells of a row, whose next heights replace those of the step before. */
+    static void advance(float[] now, float[] before, int width, int row, int first, int last, int every) {
+        for (int i = row * width + first; i <= row * width + last; i += every) {
+            float bend = now[i - 1] + now[i + 1] + now[i - width] + now[i + width] - 4 * now[i];
             before[i] = 2 * now[i] - before[i] + 0.25f * bend;
         }
     }

@@ -1,8 +1,11 @@
 package io.rankwire;
 
 import io.rankwire.internal.backend.Session;
+import io.rankwire.internal.backend.Strings;
+import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.memory.storage.Views;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Shapes;
@@ -134,6 +137,74 @@ final class Checks {
         }
     }
 
+    void hasIdentity(String call, ReduceOp op) {
+        if (op == ReduceOp.AVG) {
+            throw refusal(call, "AVG has no identity for rank 0 to get; use SUM and divide");
+        }
+    }
+
+    void indexed(String call, Region values, Region indices, ReduceOp op) {
+        if (op != ReduceOp.MIN && op != ReduceOp.MAX) {
+            throw refusal(call, op + " picks no rank's value, so it has no index; use MIN or MAX");
+        }
+        if (indices.dtype() != Datatype.INT64
+                || indices.count() != values.count()
+                || !Shapes.fit(values.shape(), indices.shape())) {
+            throw refusal(
+                    call,
+                    "the values are " + values + " and the indices " + indices + "; make the indices "
+                            + Shapes.describe(Datatype.INT64, values.shape()));
+        }
+        if (Views.overlap(values, indices)) {
+            throw refusal(call, "the values and the indices overlap in memory; give each its own");
+        }
+    }
+
+    void noForeignMembers(String call, Schedules schedules) {
+        if (schedules.hasForeignMembers()) {
+            throw new RankwireException(group.who() + ": " + call + " cannot be used, because " + group.label()
+                    + " has PyTorch ranks, which have no such collective; use it in a group of Java ranks");
+        }
+    }
+
+    /** Passes a string that one request can stand for. */
+    void oneMessage(String call, Strings strings, int peer, int tag) {
+        if (!strings.isOneMessage(peer, tag)) {
+            throw refusal(
+                    call,
+                    "with tag 0, a PyTorch rank's string is two messages; use the blocking call, or another tag");
+        }
+    }
+
+    Tensor[] onePerRank(String call, Tensor @Nullable [] parts) {
+        if (parts == null || parts.length != size) {
+            throw refusal(
+                    call,
+                    "send must have a tensor for each of the " + size + " ranks, but "
+                            + (parts == null ? "is null" : "has " + parts.length));
+        }
+        return parts;
+    }
+
+    /** Returns the dimension of a part along which the parts are joined, counted from 0. */
+    int dimension(String call, Region part, int dim) {
+        return Views.dimension(group.who() + ": " + call, part, dim);
+    }
+
+    /** Returns a tensor that joins a part for each rank along a dimension, as a stack of those parts. */
+    Region joins(String call, String wholeName, Region whole, String partName, Region part, int dimension) {
+        long[] joined = part.shape().clone();
+        joined[dimension] *= size;
+        if (!Arrays.equals(whole.shape(), joined)) {
+            throw refusal(
+                    call,
+                    wholeName + " is " + whole + " and " + partName + " is " + part + ", but the parts of " + size
+                            + " ranks follow each other along dimension " + dimension + "; make " + wholeName + " "
+                            + Shapes.describe(part.dtype(), joined));
+        }
+        return Views.stack(whole, dimension, size);
+    }
+
     void sameType(String call, Region recv, Region send) {
         if (recv.dtype() != send.dtype()) {
             throw refusal(call, "recv is " + recv + " and send is " + send + "; their dtypes must be equal");
@@ -157,7 +228,7 @@ final class Checks {
                     wholeName + " is " + whole + " and " + partName + " is " + part
                             + ", but the parts of " + size + " ranks follow each other along the first dimension; make "
                             + wholeName + " "
-                            + Shapes.describe(part.dtype(), joined) + ", a stack of " + size + " parts, or flat");
+                            + Shapes.describe(part.dtype(), joined) + ", a stack of " + size + " parts, or flat, or pass the dimension");
         }
     }
 

@@ -3,6 +3,7 @@ package io.rankwire;
 import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.CollectiveCaller;
 import io.rankwire.internal.collective.Schedules;
+import io.rankwire.internal.collective.agreement.CheckedCollective;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.future.Callbacks;
 import io.rankwire.internal.memory.storage.Region;
@@ -87,7 +88,97 @@ final class CollectiveCalls {
                 true,
                 whole,
                 blocking,
-                (out, in) -> algorithms.reduceScatter(out, in, op.operator, blocking));
+                (out, in) -> algorithms.reduceScatter(out, in, null, op.operator, blocking));
+    }
+
+    Request reduceScatterUneven(Tensor recv, Tensor send, long[] given, ReduceOp op, boolean blocking) {
+        String call = blocking ? "reduceScatter" : "reduceScatterAsync";
+        check.noForeignMembers(call + " with counts", algorithms);
+        Region part = check.writable(call, recv);
+        Region whole = check.readable(call, send);
+        check.sameType(call, part, whole);
+        long[] counts = cut(call, "send", whole, "recv", part, true, given);
+        check.reduction(call, part.dtype(), op);
+        return run(
+                call,
+                part,
+                true,
+                whole,
+                blocking,
+                (out, in) -> algorithms.reduceScatter(out, in, counts, op.operator, blocking));
+    }
+
+    // Along a dimension, each call is its plain form on a view that stacks the parts.
+
+    Request reduceScatterAlong(Tensor recv, Tensor send, ReduceOp op, int dim, boolean blocking) {
+        String call = blocking ? "reduceScatter" : "reduceScatterAsync";
+        Region part = check.writable(call, recv);
+        int dimension = check.dimension(call, part, dim);
+        check.sameType(call, part, check.readable(call, send));
+        Region whole = check.joins(call, "send", send.region(), "recv", part, dimension);
+        check.reduction(call, part.dtype(), op);
+        return run(
+                call,
+                part,
+                true,
+                whole,
+                blocking,
+                (out, in) -> along(dimension, part, algorithms.reduceScatter(out, in, null, op.operator, blocking)));
+    }
+
+    Request allGatherAlong(Tensor recv, Tensor send, int dim, boolean blocking) {
+        String call = blocking ? "allGather" : "allGatherAsync";
+        Region part = check.readable(call, send);
+        int dimension = check.dimension(call, part, dim);
+        check.sameType(call, check.writable(call, recv), part);
+        return run(
+                call,
+                check.joins(call, "recv", recv.region(), "send", part, dimension),
+                true,
+                part,
+                blocking,
+                (out, in) -> along(dimension, part, algorithms.allGather(out, in, null, blocking)));
+    }
+
+    Request gatherAlong(@Nullable Tensor recv, Tensor send, int root, int dim, boolean blocking) {
+        String call = blocking ? "gather" : "gatherAsync";
+        check.rank(call, "root", root);
+        Region part = check.readable(call, send);
+        int dimension = check.dimension(call, part, dim);
+        boolean isRoot = rank == root;
+        Region whole = isRoot ? check.writable(call, recv) : part;
+        check.sameType(call, whole, part);
+        return run(
+                call,
+                isRoot ? check.joins(call, "recv", whole, "send", part, dimension) : part,
+                isRoot,
+                part,
+                blocking,
+                (out, in) ->
+                        along(dimension, part, algorithms.gather(isRoot ? out : null, in, false, null, root, blocking)));
+    }
+
+    Request scatterAlong(Tensor recv, @Nullable Tensor send, int root, int dim, boolean blocking) {
+        String call = blocking ? "scatter" : "scatterAsync";
+        check.rank(call, "root", root);
+        Region part = check.writable(call, recv);
+        int dimension = check.dimension(call, part, dim);
+        boolean isRoot = rank == root;
+        Region whole = isRoot ? check.readable(call, send) : part;
+        check.sameType(call, part, whole);
+        return run(
+                call,
+                part,
+                true,
+                isRoot ? check.joins(call, "send", whole, "recv", part, dimension) : part,
+                blocking,
+                (out, in) -> along(
+                        dimension, part, algorithms.scatter(out, isRoot ? in : null, false, null, root, blocking)));
+    }
+
+    private static Collective along(int dimension, Region part, Collective plain) {
+        CheckedCollective checked = CheckedCollective.of(plain);
+        return dimension == 0 ? plain : checked.declare(checked.call.along(dimension, part.shape()));
     }
 
     Request allGather(Tensor recv, Tensor send, boolean blocking) {

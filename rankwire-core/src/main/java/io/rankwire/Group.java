@@ -12,12 +12,12 @@ import io.rankwire.internal.p2p.PointToPoint;
 import io.rankwire.internal.p2p.Result;
 import io.rankwire.internal.runtime.World;
 import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The {@link ProcessGroup}: checks the arguments, unwraps the tensors and calls the engine. As a supplier, it shows its communicator to the embedder. */
@@ -27,6 +27,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     private final PointToPoint calls;
     private final Checks check;
     private final CollectiveCalls collectives;
+    private final CompositeCalls composites;
     private final Strings strings;
     private final Callbacks callbacks;
     private final long timeoutNanos;
@@ -47,6 +48,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
         this.callbacks = session.world().engine().callbacks;
         this.collectives = new CollectiveCalls(group, session.schedules(group), check, callbacks);
         this.strings = session.strings(group);
+        this.composites = new CompositeCalls(group, collectives, check, strings, callbacks, timeoutNanos);
         if (!group.isWorld()) {
             // Each call keeps the checks reachable until it has posted its operation.
             group.closeWhenUnreachable(check);
@@ -63,6 +65,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
         this.callbacks = base.callbacks;
         this.collectives = new CollectiveCalls(base.collectives, timeoutNanos);
         this.strings = base.strings;
+        this.composites = new CompositeCalls(group, collectives, check, strings, callbacks, timeoutNanos);
     }
 
     /** Returns a group that was made from this one, and so has its timeout. */
@@ -229,17 +232,28 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     }
 
     @Override
-    public String broadcastString(@Nullable String text, int root) {
-        byte[] own = rank() == root ? strings.encode("broadcastString", Arguments.present(text, "the string")) : null;
-        return Exceptions.get(() -> strings.decode("broadcastString", broadcastBytes(own, root), root));
+    public ValueRequest<byte[]> irecvBytes(int src, int tag) {
+        check.source("irecvBytes", src, tag);
+        NewTensorRequest request = receiveNew(src, tag, false);
+        return new ValuedRequest<>(request.get(), callbacks, () -> Blobs.unpack(request.await(), rank()));
     }
 
     @Override
-    public List<String> allGatherStrings(String text) {
-        List<byte[]> parts = allGatherBytes(strings.encode("allGatherStrings", Arguments.present(text, "the string")));
-        return IntStream.range(0, size())
-                .mapToObj(member -> Exceptions.get(() -> strings.decode("allGatherStrings", parts.get(member), member)))
-                .toList();
+    public Request isendString(String text, int dst, int tag) {
+        check.destination("isendString", dst, tag);
+        check.oneMessage("isendString", strings, dst, tag);
+        return isend(Tensor.wrap(strings.toUtf8("isendString", Arguments.present(text, "the string"))), dst, tag);
+    }
+
+    @Override
+    public ValueRequest<String> irecvString(int src, int tag) {
+        check.source("irecvString", src, tag);
+        check.oneMessage("irecvString", strings, src, tag);
+        NewTensorRequest request = receiveNew(src, tag, false);
+        return new ValuedRequest<>(request.get(), callbacks, () -> {
+            Message message = request.await();
+            return strings.fromUtf8("irecvString", ByteBuffer.wrap(Blobs.unpack(message, rank())), message.source());
+        });
     }
 
     @Override
@@ -434,13 +448,203 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     }
 
     @Override
+    public void allGather(Tensor recv, Tensor send, int dim) {
+        collectives.allGatherAlong(recv, send, dim, true);
+    }
+
+    @Override
+    public Request allGatherAsync(Tensor recv, Tensor send, int dim) {
+        return collectives.allGatherAlong(recv, send, dim, false);
+    }
+
+    @Override
+    public void gather(@Nullable Tensor recv, Tensor send, int root, int dim) {
+        collectives.gatherAlong(recv, send, root, dim, true);
+    }
+
+    @Override
+    public Request gatherAsync(@Nullable Tensor recv, Tensor send, int root, int dim) {
+        return collectives.gatherAlong(recv, send, root, dim, false);
+    }
+
+    @Override
+    public void scatter(Tensor recv, @Nullable Tensor send, int root, int dim) {
+        collectives.scatterAlong(recv, send, root, dim, true);
+    }
+
+    @Override
+    public Request scatterAsync(Tensor recv, @Nullable Tensor send, int root, int dim) {
+        return collectives.scatterAlong(recv, send, root, dim, false);
+    }
+
+    @Override
+    public void reduceScatter(Tensor recv, Tensor send, ReduceOp op, int dim) {
+        collectives.reduceScatterAlong(recv, send, op, dim, true);
+    }
+
+    @Override
+    public Request reduceScatterAsync(Tensor recv, Tensor send, ReduceOp op, int dim) {
+        return collectives.reduceScatterAlong(recv, send, op, dim, false);
+    }
+
+    @Override
+    public void reduceScatter(Tensor recv, Tensor send, long[] counts, ReduceOp op) {
+        collectives.reduceScatterUneven(recv, send, counts, op, true);
+    }
+
+    @Override
+    public Request reduceScatterAsync(Tensor recv, Tensor send, long[] counts, ReduceOp op) {
+        return collectives.reduceScatterUneven(recv, send, counts, op, false);
+    }
+
+    @Override
+    public void scan(Tensor t, ReduceOp op) {
+        composites.scan(t, op, false, true);
+    }
+
+    @Override
+    public Request scanAsync(Tensor t, ReduceOp op) {
+        return composites.scan(t, op, false, false);
+    }
+
+    @Override
+    public void exclusiveScan(Tensor t, ReduceOp op) {
+        composites.scan(t, op, true, true);
+    }
+
+    @Override
+    public Request exclusiveScanAsync(Tensor t, ReduceOp op) {
+        return composites.scan(t, op, true, false);
+    }
+
+    @Override
+    public void allReduceIndexed(Tensor values, Tensor indices, ReduceOp op) {
+        composites.allReduceIndexed(values, indices, op, true);
+    }
+
+    @Override
+    public Request allReduceIndexedAsync(Tensor values, Tensor indices, ReduceOp op) {
+        return composites.allReduceIndexed(values, indices, op, false);
+    }
+
+    @Override
+    public void allReduce(Tensor t, Combiner op) {
+        composites.allReduce(t, op, true);
+    }
+
+    @Override
+    public Request allReduceAsync(Tensor t, Combiner op) {
+        return composites.allReduce(t, op, false);
+    }
+
+    @Override
+    public void reduce(Tensor t, Combiner op, int root) {
+        composites.reduce(t, op, root, true);
+    }
+
+    @Override
+    public Request reduceAsync(Tensor t, Combiner op, int root) {
+        return composites.reduce(t, op, root, false);
+    }
+
+    @Override
+    public void scan(Tensor t, Combiner op) {
+        composites.scan(t, op, true);
+    }
+
+    @Override
+    public Request scanAsync(Tensor t, Combiner op) {
+        return composites.scan(t, op, false);
+    }
+
+    @Override
+    public Tensor broadcastNew(@Nullable Tensor t, int root) {
+        return composites.broadcastNew(t, root, true).value();
+    }
+
+    @Override
+    public ValueRequest<Tensor> broadcastNewAsync(@Nullable Tensor t, int root) {
+        return composites.broadcastNew(t, root, false);
+    }
+
+    @Override
+    public Tensor[] allGatherNew(Tensor send) {
+        return composites.allGatherNew(send, true).value();
+    }
+
+    @Override
+    public ValueRequest<Tensor[]> allGatherNewAsync(Tensor send) {
+        return composites.allGatherNew(send, false);
+    }
+
+    @Override
+    public Tensor[] gatherNew(Tensor send, int root) {
+        return composites.gatherNew(send, root, true).value();
+    }
+
+    @Override
+    public ValueRequest<Tensor[]> gatherNewAsync(Tensor send, int root) {
+        return composites.gatherNew(send, root, false);
+    }
+
+    @Override
+    public Tensor scatterNew(Tensor @Nullable [] send, int root) {
+        return composites.scatterNew(send, root, true).value();
+    }
+
+    @Override
+    public ValueRequest<Tensor> scatterNewAsync(Tensor @Nullable [] send, int root) {
+        return composites.scatterNew(send, root, false);
+    }
+
+    @Override
+    public Tensor[] allToAllNew(Tensor[] send) {
+        return composites.allToAllNew(send, true).value();
+    }
+
+    @Override
+    public ValueRequest<Tensor[]> allToAllNewAsync(Tensor[] send) {
+        return composites.allToAllNew(send, false);
+    }
+
+    @Override
     public byte[] broadcastBytes(byte @Nullable [] bytes, int root) {
-        return collectives.asOneCall(() -> Blobs.broadcast(this, bytes, root));
+        return composites.broadcastBytes(bytes, root, true).value();
+    }
+
+    @Override
+    public ValueRequest<byte[]> broadcastBytesAsync(byte @Nullable [] bytes, int root) {
+        return composites.broadcastBytes(bytes, root, false);
+    }
+
+    @Override
+    public String broadcastString(@Nullable String text, int root) {
+        return composites.broadcastString(text, root, true).value();
+    }
+
+    @Override
+    public ValueRequest<String> broadcastStringAsync(@Nullable String text, int root) {
+        return composites.broadcastString(text, root, false);
     }
 
     @Override
     public List<byte[]> allGatherBytes(byte[] bytes) {
-        return collectives.asOneCall(() -> Blobs.allGather(this, bytes));
+        return composites.allGatherBytes(bytes, true).value();
+    }
+
+    @Override
+    public ValueRequest<List<byte[]>> allGatherBytesAsync(byte[] bytes) {
+        return composites.allGatherBytes(bytes, false);
+    }
+
+    @Override
+    public List<String> allGatherStrings(String text) {
+        return composites.allGatherStrings(text, true).value();
+    }
+
+    @Override
+    public ValueRequest<List<String>> allGatherStringsAsync(String text) {
+        return composites.allGatherStrings(text, false);
     }
 
     @Override

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * disagree on the call, root, operator, dtype, count or shape, all throw {@link MismatchException}, no tensor changes, and the
  * group works on. A death, a timeout or an interrupt fails a collective on every rank that has not finished it, and the
  * group's later ones, until {@link #shrink}. So does a call from a second thread while another is inside one. Parts are stacked or joined along the
- * first dimension; a one-dimensional tensor fits any shape.
+ * first dimension, unless the call takes another; a one-dimensional tensor fits any shape.
  *
  * <p>A call that waits may throw {@link PeerLostException}, {@link DeadlockException}, {@link WaitTimeoutException} or
  * {@link WaitInterruptedException}. A call whose name starts with {@code i} or ends in {@code Async} never waits for a
@@ -244,6 +244,199 @@ public interface ProcessGroup extends AutoCloseable {
     /** Starts {@link #allToAll(Tensor, Tensor, long[], long[])}. */
     Request allToAllAsync(Tensor recv, Tensor send, long[] recvCounts, long[] sendCounts);
 
+    /**
+     * Joins all the ranks' {@code send} tensors along a dimension, on every rank. So {@code recv} has the shape of
+     * {@code send}, with that dimension {@code size()} times as long. A negative one counts from the last.
+     */
+    void allGather(Tensor recv, Tensor send, int dim);
+
+    /** Starts {@link #allGather(Tensor, Tensor, int)}. */
+    Request allGatherAsync(Tensor recv, Tensor send, int dim);
+
+    /**
+     * Like {@link #allGather(Tensor, Tensor, int)}, on the root only. Elsewhere {@code recv} is ignored and may be
+     * null.
+     */
+    void gather(@Nullable Tensor recv, Tensor send, int root, int dim);
+
+    /** Starts {@link #gather(Tensor, Tensor, int, int)}. */
+    Request gatherAsync(@Nullable Tensor recv, Tensor send, int root, int dim);
+
+    /**
+     * Cuts the root's {@code send} along a dimension, and gives part i to rank i. Off the root, {@code send} is
+     * ignored and may be null.
+     */
+    void scatter(Tensor recv, @Nullable Tensor send, int root, int dim);
+
+    /** Starts {@link #scatter(Tensor, Tensor, int, int)}. */
+    Request scatterAsync(Tensor recv, @Nullable Tensor send, int root, int dim);
+
+    /**
+     * Combines all the ranks' {@code send} tensors, cuts the result along a dimension, and gives part i to rank i.
+     */
+    void reduceScatter(Tensor recv, Tensor send, ReduceOp op, int dim);
+
+    /** Starts {@link #reduceScatter(Tensor, Tensor, ReduceOp, int)}. */
+    Request reduceScatterAsync(Tensor recv, Tensor send, ReduceOp op, int dim);
+
+    /**
+     * Combines all the ranks' {@code send} tensors, and gives rank i the next {@code counts[i]} elements of the
+     * result.
+     */
+    void reduceScatter(Tensor recv, Tensor send, long[] counts, ReduceOp op);
+
+    /** Starts {@link #reduceScatter(Tensor, Tensor, long[], ReduceOp)}. */
+    Request reduceScatterAsync(Tensor recv, Tensor send, long[] counts, ReduceOp op);
+
+    /** Leaves in rank i's tensor the combination of those of the ranks 0 to i. */
+    void scan(Tensor t, ReduceOp op);
+
+    /** Starts {@link #scan(Tensor, ReduceOp)}. */
+    Request scanAsync(Tensor t, ReduceOp op);
+
+    /**
+     * Leaves in rank i's tensor the combination of those of the ranks before i. Rank 0 gets the operator's identity,
+     * such as 0 for {@code SUM} and the greatest value for {@code MIN}. {@code AVG} has none, and is refused.
+     */
+    void exclusiveScan(Tensor t, ReduceOp op);
+
+    /** Starts {@link #exclusiveScan(Tensor, ReduceOp)}. */
+    Request exclusiveScanAsync(Tensor t, ReduceOp op);
+
+    /**
+     * Finds the {@code MIN} or {@code MAX} of all the ranks' values, element by element, and gives every rank that
+     * value and the index that came with it. The indices are {@link DType#INT64}. NaN wins, and the lower index wins a
+     * tie.
+     */
+    void allReduceIndexed(Tensor values, Tensor indices, ReduceOp op);
+
+    /** Starts {@link #allReduceIndexed(Tensor, Tensor, ReduceOp)}. */
+    Request allReduceIndexedAsync(Tensor values, Tensor indices, ReduceOp op);
+
+    /**
+     * Combines all the ranks' tensors with the program's own operator, which rank 0 applies, and gives all the result.
+     */
+    void allReduce(Tensor t, Combiner op);
+
+    /** Starts {@link #allReduce(Tensor, Combiner)}. */
+    Request allReduceAsync(Tensor t, Combiner op);
+
+    /** Combines all the ranks' tensors into the root's, with the program's own operator, which the root applies. */
+    void reduce(Tensor t, Combiner op, int root);
+
+    /** Starts {@link #reduce(Tensor, Combiner, int)}. */
+    Request reduceAsync(Tensor t, Combiner op, int root);
+
+    /** Like {@link #scan(Tensor, ReduceOp)} with the program's own operator, which rank 0 applies. */
+    void scan(Tensor t, Combiner op);
+
+    /** Starts {@link #scan(Tensor, Combiner)}. */
+    Request scanAsync(Tensor t, Combiner op);
+
+    /**
+     * Returns a new copy of the root's tensor on every rank. Off the root, the argument is ignored and may be null.
+     */
+    Tensor broadcastNew(@Nullable Tensor t, int root);
+
+    /** Starts {@link #broadcastNew(Tensor, int)}. */
+    ValueRequest<Tensor> broadcastNewAsync(@Nullable Tensor t, int root);
+
+    /** Returns new copies of all the ranks' tensors, in rank order. Their shapes and dtypes may differ. */
+    Tensor[] allGatherNew(Tensor send);
+
+    /** Starts {@link #allGatherNew(Tensor)}. */
+    ValueRequest<Tensor[]> allGatherNewAsync(Tensor send);
+
+    /** Like {@link #allGatherNew}, on the root only. Elsewhere the array is empty. */
+    Tensor[] gatherNew(Tensor send, int root);
+
+    /** Starts {@link #gatherNew(Tensor, int)}. */
+    ValueRequest<Tensor[]> gatherNewAsync(Tensor send, int root);
+
+    /**
+     * Returns on rank i a new copy of the root's {@code send[i]}. Off the root, the array is ignored and may be null.
+     */
+    Tensor scatterNew(Tensor @Nullable [] send, int root);
+
+    /** Starts {@link #scatterNew(Tensor[], int)}. */
+    ValueRequest<Tensor> scatterNewAsync(Tensor @Nullable [] send, int root);
+
+    /** Sends {@code send[i]} to rank i, and returns what each rank sent to this one, as new tensors in rank order. */
+    Tensor[] allToAllNew(Tensor[] send);
+
+    /** Starts {@link #allToAllNew(Tensor[])}. */
+    ValueRequest<Tensor[]> allToAllNewAsync(Tensor[] send);
+
+    /** Returns the combination of all the ranks' numbers, which travel as {@link DType#INT64}. */
+    default long allReduce(long value, ReduceOp op) {
+        long[] values = {value};
+        allReduce(Tensor.wrap(values), op);
+        return values[0];
+    }
+
+    /** Returns the combination of the numbers of this rank and those before it. */
+    default long scan(long value, ReduceOp op) {
+        long[] values = {value};
+        scan(Tensor.wrap(values), op);
+        return values[0];
+    }
+
+    /** Returns the combination of the numbers of the ranks before this one, or on rank 0 the operator's identity. */
+    default long exclusiveScan(long value, ReduceOp op) {
+        long[] values = {value};
+        exclusiveScan(Tensor.wrap(values), op);
+        return values[0];
+    }
+
+    /** Returns the root's number. */
+    default long broadcast(long value, int root) {
+        long[] values = {value};
+        broadcast(Tensor.wrap(values), root);
+        return values[0];
+    }
+
+    /** Returns every rank's number, in rank order. */
+    default long[] allGather(long value) {
+        long[] values = new long[size()];
+        allGather(Tensor.wrap(values), Tensor.wrap(new long[] {value}));
+        return values;
+    }
+
+    /** Returns the combination of all the ranks' numbers, which travel as {@link DType#FLOAT64}. */
+    default double allReduce(double value, ReduceOp op) {
+        double[] values = {value};
+        allReduce(Tensor.wrap(values), op);
+        return values[0];
+    }
+
+    /** Returns the combination of the numbers of this rank and those before it. */
+    default double scan(double value, ReduceOp op) {
+        double[] values = {value};
+        scan(Tensor.wrap(values), op);
+        return values[0];
+    }
+
+    /** Returns the combination of the numbers of the ranks before this one, or on rank 0 the operator's identity. */
+    default double exclusiveScan(double value, ReduceOp op) {
+        double[] values = {value};
+        exclusiveScan(Tensor.wrap(values), op);
+        return values[0];
+    }
+
+    /** Returns the root's number. */
+    default double broadcast(double value, int root) {
+        double[] values = {value};
+        broadcast(Tensor.wrap(values), root);
+        return values[0];
+    }
+
+    /** Returns every rank's number, in rank order. */
+    default double[] allGather(double value) {
+        double[] values = new double[size()];
+        allGather(Tensor.wrap(values), Tensor.wrap(new double[] {value}));
+        return values;
+    }
+
     /** Sends bytes whose number the receiver need not know. The message is an {@link DType#INT8} tensor. */
     default void sendBytes(byte[] bytes, int dst, int tag) {
         send(Tensor.wrap(bytes), dst, tag);
@@ -252,47 +445,61 @@ public interface ProcessGroup extends AutoCloseable {
     /** Receives what {@link #sendBytes} sent. */
     byte[] recvBytes(int src, int tag);
 
+    /** Starts {@link #sendBytes} with a copy of the bytes. */
+    default Request isendBytes(byte[] bytes, int dst, int tag) {
+        return isend(Tensor.wrap(Arguments.present(bytes, "the bytes").clone()), dst, tag);
+    }
+
+    /** Starts {@link #recvBytes}. */
+    ValueRequest<byte[]> irecvBytes(int src, int tag);
+
     /**
      * Sends a string, as UTF-8. To a PyTorch rank and with tag 0, it goes as the {@code str} that {@code recv_object_list}
      * expects.
      *
      * @throws IllegalArgumentException if it has half a surrogate pair, as do the other calls that take a string
      */
-    default void sendString(String text, int dst, int tag) {
-        sendBytes(Blobs.encode(text), dst, tag);
-    }
+    void sendString(String text, int dst, int tag);
+
+    /** Starts {@link #sendString}. To a PyTorch rank it needs a tag other than 0. */
+    Request isendString(String text, int dst, int tag);
 
     /**
      * Receives what {@link #sendString} sent, or the one {@code str} of a PyTorch rank's {@code send_object_list}.
      *
      * @throws MismatchException if the bytes are not a string, as do the other calls that return one
      */
-    default String recvString(int src, int tag) {
-        return Blobs.decode(recvBytes(src, tag));
-    }
+    String recvString(int src, int tag);
+
+    /** Starts {@link #recvString}. From a PyTorch rank it needs a tag other than 0. */
+    ValueRequest<String> irecvString(int src, int tag);
 
     /** Returns the root's bytes on every rank. Off the root, the argument is ignored and may be null. */
-    default byte[] broadcastBytes(byte @Nullable [] bytes, int root) {
-        return Blobs.broadcast(this, bytes, root);
-    }
+    byte[] broadcastBytes(byte @Nullable [] bytes, int root);
+
+    /** Starts {@link #broadcastBytes} with a copy of the bytes. */
+    ValueRequest<byte[]> broadcastBytesAsync(byte @Nullable [] bytes, int root);
 
     /**
      * Returns the root's string on every rank. Off the root, the argument is ignored and may be null. A PyTorch member calls
      * {@code broadcast_object_list} with one {@code str}.
      */
-    default String broadcastString(@Nullable String text, int root) {
-        return Blobs.decode(broadcastBytes(rank() == root ? Blobs.encode(text) : null, root));
-    }
+    String broadcastString(@Nullable String text, int root);
+
+    /** Starts {@link #broadcastString}. */
+    ValueRequest<String> broadcastStringAsync(@Nullable String text, int root);
 
     /** Returns every rank's bytes, in rank order. Their numbers may differ. */
-    default List<byte[]> allGatherBytes(byte[] bytes) {
-        return Blobs.allGather(this, bytes);
-    }
+    List<byte[]> allGatherBytes(byte[] bytes);
+
+    /** Starts {@link #allGatherBytes} with a copy of the bytes. */
+    ValueRequest<List<byte[]>> allGatherBytesAsync(byte[] bytes);
 
     /** Returns every rank's string, in rank order. A PyTorch member calls {@code all_gather_object} with a {@code str}. */
-    default List<String> allGatherStrings(String text) {
-        return allGatherBytes(Blobs.encode(text)).stream().map(Blobs::decode).toList();
-    }
+    List<String> allGatherStrings(String text);
+
+    /** Starts {@link #allGatherStrings}. */
+    ValueRequest<List<String>> allGatherStringsAsync(String text);
 
     /**
      * Makes a group of the given ranks, numbered in the order given. It never waits: the nth call with the same list on

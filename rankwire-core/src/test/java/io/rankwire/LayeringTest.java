@@ -41,6 +41,7 @@ class LayeringTest {
             "runtime",
             "bootstrap",
             "future",
+            "composite",
             "collective",
             "p2p",
             "protocol",

@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import io.rankwire.P2POp;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
+import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
@@ -75,7 +76,7 @@ class ArgumentTest {
                             () -> world.batch(null),
                             () -> world.batch(Arrays.asList(P2POp.send(slot(), 0), null)),
                             () -> world.allReduce(null, SUM),
-                            () -> world.allReduce(slot(), null),
+                            () -> world.allReduce(slot(), (ReduceOp) null),
                             () -> world.newGroup((int[]) null),
                             () -> request.await(null),
                             () -> Request.awaitAll(request, null),

@@ -132,8 +132,11 @@ final class JavaRank {
                 List.of("", "8 bytes.", "ż\\u0041\n\0$1é\uD83D\uDE00", "é".repeat(200), "世".repeat(70_000));
         for (int protocol = 0; protocol <= 5; protocol++) {
             for (String text : texts) {
-                assertThat(world.allGatherStrings(text + rank)).containsExactly(text + 0, text + 1, text + 2);
+                // The second call starts before the first one's second stage.
+                var all = protocol % 2 == 0 ? world.allGatherStringsAsync(text + rank) : null;
+                List<String> gathered = all == null ? world.allGatherStrings(text + rank) : null;
                 assertThat(world.broadcastString(text, 0)).isEqualTo(text);
+                assertThat(all == null ? gathered : all.value()).containsExactly(text + 0, text + 1, text + 2);
                 assertThat(world.broadcastString(null, 1)).isEqualTo(text);
                 if (rank == 0) {
                     world.sendString(text, 1, 0);
@@ -144,6 +147,8 @@ final class JavaRank {
                 }
             }
         }
+        assertThatThrownBy(() -> world.scan(1, ReduceOp.SUM)).hasMessageContaining("has PyTorch ranks");
+        assertThatThrownBy(() -> world.irecvString(1, 0)).hasMessageContaining("two messages");
         for (int other = 0; other < 5; other++) {
             assertThatThrownBy(() -> world.broadcastString(null, 1))
                     .isInstanceOf(MismatchException.class)

@@ -42,6 +42,9 @@ class JavaRanksTest {
                 ClosingTest aClosingRankFailsHopelessReceivesAtOnceAndDeliversTheRestLater
                 ClosingTest aSubgroupThatAPeerClosedBeforeItWasMadeHereIsKnownAsClosed
                 CollectiveTest eachGroupHasItsOwnOrder
+                CompositeTest everyResultInASmallGroup
+                CompositeTest anOperatorThatThrowsAndCallsThatDifferFailOnEveryRankAndTheGroupWorksOn
+                StridedTest anyViewGoesIntoAnyOther
                 CollectiveTest anyDisagreementFailsEveryRankAndTheGroupWorksOn
                 CollectiveTest aBarrierWaitsForWhicheverRankIsLast
                 CollectiveShapeTest ranksWhoseShapesDifferAllThrowAndTheGroupWorksOn

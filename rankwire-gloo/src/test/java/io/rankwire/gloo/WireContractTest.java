@@ -11,6 +11,7 @@ class WireContractTest {
         PosingBackend.enable();
         return Contract.tests("""
                 BudgetTest aTensorMayBeReusedOnceItsSendIsComplete
+                StridedTest twoColumnsOfOneGridAreReceivedAtOnce
                 BudgetTest ranksThatAllSendFirstSucceedWithinTheDefaultBudget
                 BudgetTest anyOneSenderMayUseTheWholeBudgetAgainAndAgain
                 BudgetTest aTinyMessageCountsAs256Bytes

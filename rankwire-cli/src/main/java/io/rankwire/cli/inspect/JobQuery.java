@@ -205,9 +205,13 @@ public final class JobQuery {
     }
 
     private RankView conclude(int rank, Map<Integer, String> departures) {
-        RankView view = views.getOrDefault(
-                rank,
-                RankView.silent(rank, null, State.UNKNOWN, "not found here, and no rank that answered knows of it"));
+        boolean isPyTorch = views.values().stream()
+                .filter(other -> rank < other.peers().size())
+                .anyMatch(other -> other.peers().get(rank).transport().equals("gloo"));
+        String note = isPyTorch
+                ? "a PyTorch rank, which cannot be inspected"
+                : "not found here, and no rank that answered knows of it";
+        RankView view = views.getOrDefault(rank, RankView.silent(rank, null, State.UNKNOWN, note));
         String departure = departures.get(rank);
         return view.state() == State.UNKNOWN && departure != null
                 ? RankView.silent(rank, view.contact(), State.GONE, departure)

@@ -27,6 +27,11 @@ public class Strings {
         return fromUtf8("recvString", ByteBuffer.wrap(message), source);
     }
 
+    /** Returns whether a string to or from a member is one message of UTF-8, so that one request can stand for it. */
+    public boolean isOneMessage(int member, int tag) {
+        return true;
+    }
+
     /** Returns the bytes that stand for a string in a collective. */
     public byte[] encode(String call, String text) {
         return toUtf8(call, text);
@@ -37,7 +42,7 @@ public class Strings {
         return fromUtf8(call, ByteBuffer.wrap(bytes), source);
     }
 
-    protected final byte[] toUtf8(String call, String text) {
+    public final byte[] toUtf8(String call, String text) {
         for (int index = 0; index < text.length(); ) {
             int codePoint = text.codePointAt(index);
             if (codePoint >= Character.MIN_SURROGATE && codePoint <= Character.MAX_SURROGATE) {
@@ -51,7 +56,7 @@ public class Strings {
         return text.getBytes(UTF_8);
     }
 
-    protected final String fromUtf8(String call, ByteBuffer bytes, int source) {
+    public final String fromUtf8(String call, ByteBuffer bytes, int source) {
         try {
             return UTF_8.newDecoder().decode(bytes).toString();
         } catch (CharacterCodingException e) {

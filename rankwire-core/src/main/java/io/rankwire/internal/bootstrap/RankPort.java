@@ -65,6 +65,10 @@ final class RankPort {
 
     /** Describes this rank with the given listener. */
     Member describe(String address, int port, long identity) {
+        return describe(startup, address, port, identity);
+    }
+
+    static Member describe(Startup startup, String address, int port, long identity) {
         return new Member(
                 startup.rank(),
                 startup.size(),
@@ -95,7 +99,7 @@ final class RankPort {
     }
 
     void onGathered(List<Member> members) {
-        label.onGathered(members.getFirst());
+        label.onGathered(members.getFirst().identity());
         service().introduce(members);
     }
 

@@ -37,10 +37,18 @@ public abstract class Collective extends Operation implements Task {
 
     private static final int SHRINK_TAGS = 1 << 30;
 
+    /** Far more collectives than can be pending at once. */
+    private static final int STAGE_TAGS = 1 << 24;
+
     protected final Rounds rounds;
 
     final Collectives collectives;
     long number;
+
+    /** How many of the group's numbers it takes. A later stage of a call has been given one. */
+    int numbersTaken = 1;
+
+    private int stageOffset;
     ThreadRole role = ThreadRole.NONE;
 
     private final Thread caller = Thread.currentThread();
@@ -100,7 +108,25 @@ public abstract class Collective extends Operation implements Task {
 
     /** Returns the tag of its messages, which tells it from the group's other collectives. */
     protected int tag() {
-        return ((int) number & (SHRINK_TAGS - 1)) | (survivesLosses() ? SHRINK_TAGS : 0);
+        return (((int) number + stageOffset) & (SHRINK_TAGS - 1)) | (survivesLosses() ? SHRINK_TAGS : 0);
+    }
+
+    /** Returns what to add to its number for a tag, so that the stages of one call stay apart. */
+    protected final int stageOffset() {
+        return stageOffset;
+    }
+
+    /** Has it take the numbers of some later stages too. */
+    public final void reserve(int laterStages) {
+        numbersTaken += laterStages;
+    }
+
+    /** Makes it a later stage of the call that another began. It shares that one's number, unless one was reserved for it. */
+    public final void follow(Collective first, int stage) {
+        boolean reserved = stage < first.numbersTaken;
+        numbersTaken = 0;
+        number = first.number + (reserved ? stage : 0);
+        stageOffset = reserved ? 0 : stage * STAGE_TAGS;
     }
 
     /** Returns its number among the group's collectives, or among its shrinks, from 1, once it has begun. */
@@ -252,7 +278,7 @@ public abstract class Collective extends Operation implements Task {
 
     @Override
     protected final void start() {
-        role = collectives.role;
+        role = numbersTaken == 0 ? ThreadRole.NONE : collectives.role;
         failure = collectives.admit(this);
         scheduled = true;
         if (!input.buffer.isReady() || !output.buffer.isReady()) {
@@ -368,7 +394,7 @@ public abstract class Collective extends Operation implements Task {
         dropMove();
         rounds.release();
         releaseInput();
-        if (failure == null) {
+        if (failure == null && numbersTaken > 0) {
             engine.history.addCollective(group, signature(), isBlocking(), number);
         }
         if (claim != null && failure == null) {

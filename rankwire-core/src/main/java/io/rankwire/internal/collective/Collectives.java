@@ -87,7 +87,10 @@ public final class Collectives implements GroupListener {
     @Nullable
     Failure admit(Collective collective) {
         boolean shrinking = collective.survivesLosses();
-        collective.number = shrinking ? ++shrinks : ++calls;
+        if (collective.numbersTaken > 0) {
+            collective.number = shrinking ? ++shrinks : calls + 1;
+            calls += shrinking ? 0 : collective.numbersTaken;
+        }
         Failure refusal = shrinking || (revocation == null && group().anyLeaver() == null) ? null : refusal(collective);
         if (refusal == null) {
             pending.add(collective);

@@ -18,7 +18,7 @@ public interface Schedules {
 
     Collective reduce(Region tensor, Operator op, int root, boolean blocking);
 
-    Collective reduceScatter(Region out, Region in, Operator op, boolean blocking);
+    Collective reduceScatter(Region out, Region in, long @Nullable [] counts, Operator op, boolean blocking);
 
     Collective allGather(Region out, Region in, long @Nullable [] counts, boolean blocking);
 
@@ -32,6 +32,11 @@ public interface Schedules {
 
     Collective allToAll(
             Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking);
+
+    /** Returns whether some members are not Rankwire's. They know only their own collectives, and count each one. */
+    default boolean hasForeignMembers() {
+        return false;
+    }
 
     /** Waits for all the ranks, and returns the group of those with this colour. */
     Communicator split(int color, int key, long timeoutNanos);

@@ -3,6 +3,7 @@ package io.rankwire.internal.runtime;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Collectives;
+import io.rankwire.internal.composite.Composite;
 import io.rankwire.internal.diagnose.Investigator;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.Words;
@@ -170,7 +171,11 @@ final class Introspection implements Investigator.Host {
                 wait.site(engine.embedder::callSite),
                 Words.thread(wait.thread),
                 TimeUnit.NANOSECONDS.toMillis(nowNanos() - wait.startNanos),
-                wait.awaited().getFirst() instanceof Collective collective ? collective.name() : "");
+                switch (wait.awaited().getFirst()) {
+                    case Collective collective -> collective.name();
+                    case Composite composite -> composite.name();
+                    default -> "";
+                });
     }
 
     private List<String> hints(List<Wait> shown) {

@@ -69,6 +69,17 @@ public final class Elements {
         return dtype.real().isFloatingPoint() || dtype == Datatype.BOOL ? bitsOfDouble((double) value, dtype) : value;
     }
 
+    /** Returns the bits of the greatest value, or of the least. */
+    static long bitsOfExtreme(boolean greatest, Datatype dtype) {
+        long signBit = 1L << (Byte.SIZE * dtype.byteSize() - 1);
+        return switch (dtype) {
+            case BOOL -> greatest ? 1 : 0;
+            case UINT8 -> greatest ? 0xFF : 0;
+            case INT8, INT16, INT32, INT64 -> greatest ? signBit - 1 : signBit;
+            default -> bitsOfDouble(greatest ? Double.POSITIVE_INFINITY : Double.NEGATIVE_INFINITY, dtype);
+        };
+    }
+
     /** Stores the low bits that one element takes. */
     public static void setBits(MemorySegment memory, long offset, Datatype dtype, long bits) {
         if (dtype.isComplex()) {

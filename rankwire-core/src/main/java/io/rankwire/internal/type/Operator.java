@@ -11,6 +11,17 @@ public enum Operator {
     BOR,
     BXOR;
 
+    /** Returns the {@linkplain Elements#setBits bits} of the value that changes no other. {@link #AVG} has none. */
+    public long identity(Datatype dtype) {
+        return switch (this) {
+            case SUM, BOR, BXOR -> 0;
+            case PRODUCT -> Elements.bitsOfLong(1, dtype);
+            case BAND -> dtype == Datatype.BOOL ? 1 : -1;
+            case MIN, MAX -> Elements.bitsOfExtreme(this == MIN, dtype);
+            case AVG -> throw new IllegalArgumentException("AVG has no identity");
+        };
+    }
+
     public boolean isBitwise() {
         return this == BAND || this == BOR || this == BXOR;
     }

@@ -78,7 +78,7 @@ class LargeGroupSimulationTest {
         check(incoming, rank -> i -> i / part * 100_000 + rank * part + i % part);
 
         Region[] reduced = tensors(part, _ -> _ -> -1);
-        assertThat(run(rank -> algorithms[rank].reduceScatter(reduced[rank], outgoing[rank], SUM, false)))
+        assertThat(run(rank -> algorithms[rank].reduceScatter(reduced[rank], outgoing[rank], null, SUM, false)))
                 .isEqualTo(log2 + ranks - 1);
         check(reduced, rank -> i -> total * 100_000 + ranks * (rank * part + i));
     }
@@ -97,7 +97,7 @@ class LargeGroupSimulationTest {
         check(incoming, rank -> i -> i / part * 100_000 + rank * part + i % part);
 
         Region[] own = tensors(part, _ -> _ -> -1);
-        assertThat(run(rank -> algorithms[rank].reduceScatter(own[rank], outgoing[rank], SUM, false)))
+        assertThat(run(rank -> algorithms[rank].reduceScatter(own[rank], outgoing[rank], null, SUM, false)))
                 .isEqualTo(messages);
         check(own, rank -> i -> total * 100_000 + ranks * (rank * part + i));
 

@@ -5,6 +5,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.p2p.Communicator;
+import io.rankwire.internal.p2p.Receive;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -63,6 +64,11 @@ final class PickledStrings extends Strings {
                             + " bytes");
         }
         return decode("recvString", pickles, source);
+    }
+
+    @Override
+    public boolean isOneMessage(int member, int tag) {
+        return (tag != OBJECT_TAG && tag != Receive.ANY) || (member != Receive.ANY && !pyTorchMembers.get(member));
     }
 
     /** Returns none if the message is text. As text, each size would end in four NULs. */

@@ -35,9 +35,9 @@ public final class LabelPublisher implements AutoCloseable {
         show();
     }
 
-    /** From now on the job goes by its rank 0, as another may come to use the same address while it runs. */
-    public void onGathered(Member leader) {
-        job = leader.identity();
+    /** From now on the job goes by its rank 0's identity, as another may come to use the same address while it runs. */
+    public void onGathered(long leader) {
+        job = leader;
         show();
     }
 

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param count the elements of the tensor, or of one rank's part of it; 0 for a call that takes counts
  * @param shape the shape of that tensor or part. One of a single dimension fits any other. For a call that takes counts,
  *     only the rows matter, and the first dimension is 0.
+ * @param dim the dimension along which parts are joined or cut
  * @param counts this rank's parts, for a call that takes counts
  */
 @SuppressWarnings({"EnumOrdinal", "ArrayRecordComponent"})
@@ -28,13 +29,14 @@ public record Call(
         int root,
         long count,
         long[] shape,
+        int dim,
         @Nullable Counts counts)
         implements Signature {
     /** The room for {@link #code}, which is {@code kind:6 dtype:4 op:4 root:17} from the lowest bit up; 18 bits for 8 ranks. */
     static final int CODE_BITS = 40;
 
-    public static final Call BARRIER = new Call(Kind.BARRIER, null, null, NO_ROOT, 0, Shapes.FLAT, null);
-    public static final Call SPLIT = new Call(Kind.SPLIT, null, null, NO_ROOT, 0, Shapes.FLAT, null);
+    public static final Call BARRIER = of(Kind.BARRIER, NO_ROOT);
+    public static final Call SPLIT = of(Kind.SPLIT, NO_ROOT);
 
     /** What a rank sends to each rank, and expects from each. */
     public record Counts(int rank, Parts sends, Parts receives) {
@@ -64,8 +66,10 @@ public record Call(
         return of(Kind.REDUCE, tensor, op, root);
     }
 
-    public static Call reduceScatter(Region out, Operator op) {
-        return of(Kind.REDUCE_SCATTER, out, op, NO_ROOT);
+    public static Call reduceScatter(Region out, Region in, Operator op, @Nullable Counts counts) {
+        return counts == null
+                ? of(Kind.REDUCE_SCATTER, out, op, NO_ROOT)
+                : new Call(Kind.UNEVEN_REDUCE_SCATTER, in.dtype(), op, NO_ROOT, 0, rowsOf(in), 0, counts);
     }
 
     public static Call allGather(Region out, Region in, @Nullable Counts counts) {
@@ -99,11 +103,23 @@ public record Call(
                 NO_ROOT,
                 in.count() / ranks,
                 part == null ? Shapes.FLAT : part,
+0,
                 null);
     }
 
-    private static Call of(Kind kind, Region tensor, @Nullable Operator op, int root) {
-        return new Call(kind, tensor.dtype(), op, root, tensor.count(), tensor.shape(), null);
+    /** Returns a call on one tensor. A reduction without an operator has the program's own. */
+    public static Call of(Kind kind, Region tensor, @Nullable Operator op, int root) {
+        return new Call(kind, tensor.dtype(), op, root, tensor.count(), tensor.shape(), 0, null);
+    }
+
+    /** Returns a call whose tensors, if it has any, need not agree. */
+    public static Call of(Kind kind, int root) {
+        return new Call(kind, null, null, root, 0, Shapes.FLAT, 0, null);
+    }
+
+    /** Returns this call along a dimension, which then pins down the shape of a part. */
+    public Call along(int dimension, long[] part) {
+        return new Call(kind, dtype, op, root, count, part, dimension, counts);
     }
 
     /** The other ranks' parts go into, or come out of, the root's whole, so that speaks for a root whose own part is flat. */
@@ -116,12 +132,15 @@ public record Call(
             // A single row is as good as flat.
             shape = cut != null && cut[0] > 1 ? cut : shape;
         }
-        return new Call(kind, part.dtype(), null, root, part.count(), shape, null);
+        return new Call(kind, part.dtype(), null, root, part.count(), shape, 0, null);
     }
 
     private static Call uneven(Kind kind, Region tensor, int root, Counts counts) {
-        long[] rows = Shapes.hasRows(tensor.shape()) ? Shapes.withLength(tensor.shape(), 0) : Shapes.FLAT;
-        return new Call(kind, tensor.dtype(), null, root, 0, rows, counts);
+        return new Call(kind, tensor.dtype(), null, root, 0, rowsOf(tensor), 0, counts);
+    }
+
+    private static long[] rowsOf(Region tensor) {
+        return Shapes.hasRows(tensor.shape()) ? Shapes.withLength(tensor.shape(), 0) : Shapes.FLAT;
     }
 
     long code() {
@@ -135,7 +154,7 @@ public record Call(
     long digest(ThreadRole role) {
         long digest = count ^ Hashing.mix(role.digest());
         if (shape.length != 1) {
-            digest = Hashing.mix(~digest);
+            digest = Hashing.mix(~digest + dim);
             for (long length : shape) {
                 digest = Hashing.mix(digest + length + 1);
             }
@@ -143,7 +162,7 @@ public record Call(
         return counts == null ? digest : counts.checksum(digest);
     }
 
-    static Call decode(long code, long count, long[] shape) {
+    static Call decode(long code, long count, long[] shape, int dim) {
         int dtype = (int) (code >> 6) & 0xF;
         int op = (int) (code >> 10) & 0xF;
         return new Call(
@@ -153,6 +172,7 @@ public record Call(
                 (int) (code >> 14) - 1,
                 count,
                 shape,
+                dim,
                 null);
     }
 
@@ -167,15 +187,23 @@ public record Call(
         if (dtype != null && kind.uneven) {
             text.add((shape.length == 1 ? dtype : Shapes.describe(dtype, shape).replace("[0", "[*")) + " with counts");
         } else if (dtype != null) {
-            boolean parts = kind != Kind.BROADCAST && kind != Kind.ALL_REDUCE && kind != Kind.REDUCE;
+            boolean parts = switch (kind) {
+                case REDUCE_SCATTER, ALL_GATHER, GATHER, SCATTER, ALL_TO_ALL -> true;
+                default -> false;
+            };
             text.add(Shapes.describe(dtype, shape.length == 1 ? new long[] {count} : shape)
                     + (parts ? " per rank" : ""));
         }
         if (op != null) {
             text.add(op.toString());
+        } else if (kind == Kind.ALL_REDUCE || kind == Kind.REDUCE || kind == Kind.SCAN) {
+            text.add("a Combiner");
         }
         if (root != NO_ROOT) {
             text.add("root=" + root);
+        }
+        if (dim != 0) {
+            text.add("dim=" + dim);
         }
         return text.toString();
     }

@@ -32,14 +32,14 @@ import org.jspecify.annotations.Nullable;
  * that some tensors are merely flat. If they do disagree, a third carries the source line of each call.
  *
  * <pre>
- *   a call in full, in 8-byte words:  count | dimensions | shape | with counts: bytes sent to each, bytes expected from each
+ *   a call in full, in 8-byte words:  count | dimensions | dim | shape | with counts: bytes sent to each, bytes expected from each
  *   and then the {@link ThreadRole} of its caller
  * </pre>
  */
 public final class CallCheck {
     private static final int MAX_CALLS_NAMED = 4;
     private static final int MAX_SITES_NAMED = 8;
-    private static final int SHAPE = 2;
+    private static final int SHAPE = 3;
 
     private final Collective owner;
     private final Call call;
@@ -167,7 +167,7 @@ public final class CallCheck {
     }
 
     private MemorySegment inFull() {
-        LongStream.Builder words = LongStream.builder().add(call.count()).add(call.shape().length);
+        LongStream.Builder words = LongStream.builder().add(call.count()).add(call.shape().length).add(call.dim());
         Arrays.stream(call.shape()).forEach(words);
         Call.Counts counts = call.counts();
         if (counts != null) {
@@ -184,14 +184,14 @@ public final class CallCheck {
 
     private @Nullable String compareCalls(Agreement full) {
         List<Call> calls = IntStream.range(0, full.size)
-                .mapToObj(member -> Call.decode(full.code(member), word(full, member, 0), shape(full, member)))
+                .mapToObj(member -> Call.decode(full.code(member), word(full, member, 0), shape(full, member), (int) word(full, member, 2)))
                 .toList();
         long shapes = calls.stream()
                 .filter(each -> each.shape().length != 1)
                 .map(each -> Arrays.toString(each.shape()))
                 .distinct()
                 .count();
-        if (shapes > 1 || calls.stream().anyMatch(each -> each.code() != call.code() || each.count() != call.count())) {
+        if (shapes > 1 || calls.stream().anyMatch(each -> each.code() != call.code() || each.count() != call.count() || each.dim() != call.dim())) {
             return whoCalledWhat(calls);
         }
         return null;

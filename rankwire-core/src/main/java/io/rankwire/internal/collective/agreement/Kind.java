@@ -15,7 +15,18 @@ public enum Kind {
     UNEVEN_GATHER("gather", true),
     UNEVEN_SCATTER("scatter", true),
     UNEVEN_ALL_TO_ALL("allToAll", true),
-    SPLIT("split", false);
+    SPLIT("split", false),
+    UNEVEN_REDUCE_SCATTER("reduceScatter", true),
+    SCAN("scan", false),
+    EXCLUSIVE_SCAN("exclusiveScan", false),
+    ALL_REDUCE_INDEXED("allReduceIndexed", false),
+    BROADCAST_NEW("broadcastNew", false),
+    ALL_GATHER_NEW("allGatherNew", false),
+    GATHER_NEW("gatherNew", false),
+    SCATTER_NEW("scatterNew", false),
+    ALL_TO_ALL_NEW("allToAllNew", false),
+    BROADCAST_BYTES("broadcastBytes", false),
+    ALL_GATHER_BYTES("allGatherBytes", false);
 
     public final String method;
 

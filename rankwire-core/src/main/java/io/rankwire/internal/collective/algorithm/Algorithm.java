@@ -1,15 +1,14 @@
 package io.rankwire.internal.collective.algorithm;
 
-import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.agreement.Agreement;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.CallCheck;
+import io.rankwire.internal.collective.agreement.CheckedCollective;
 import io.rankwire.internal.collective.agreement.InlineAgreement;
 import io.rankwire.internal.collective.agreement.Parts;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Plan;
-import io.rankwire.internal.p2p.Signature;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -17,19 +16,17 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A collective that touches no tensor before its {@link CallCheck} has shown that all ranks made the same call. */
-abstract class Algorithm extends Collective {
+abstract class Algorithm extends CheckedCollective {
 
     final Algorithms shared;
-    final Call call;
 
     private @Nullable CallCheck check;
     private @Nullable Offload offload;
     private int round = -1;
 
     Algorithm(Algorithms shared, Call call, Operands operands, boolean blocking) {
-        super(shared.group, operands, blocking);
+        super(shared.group, call, operands, blocking);
         this.shared = shared;
-        this.call = call;
     }
 
     /** Returns what to send along with the agreement, if anything. */
@@ -50,8 +47,8 @@ abstract class Algorithm extends Collective {
         MemorySegment attachment = attachment();
         Parts shares = dealtShares();
         return attachment == null || shares == null
-                ? Agreement.of(rounds, rank(), size(), call, attachment)
-                : new InlineAgreement(rounds, size(), call, attachment, shares);
+                ? Agreement.of(rounds, rank(), size(), signature(), attachment)
+                : new InlineAgreement(rounds, size(), signature(), attachment, shares);
     }
 
     /** Runs a round after the agreement, counted from 0. Returns false if none follows it. */
@@ -69,10 +66,10 @@ abstract class Algorithm extends Collective {
     @Override
     protected final boolean nextRound() {
         if (check == null) {
-            offload = engine.movers.runsCollectives() && size() > 1 && hasElements()
+            offload = engine.movers.runsCollectives() && size() > 1 && suitsGpus()
                     ? new Offload(this, rounds, rank(), size())
                     : null;
-            check = new CallCheck(this, rounds, rank(), call, open());
+            check = new CallCheck(this, rounds, rank(), signature(), open());
         }
         Agreement agreement = check.agreement();
         if (round < 0) {
@@ -89,8 +86,8 @@ abstract class Algorithm extends Collective {
         return run(agreement, ++round);
     }
 
-    private boolean hasElements() {
-        return call.count() != 0 || call.kind().uneven;
+    private boolean suitsGpus() {
+        return call.count() != 0 || (call.kind().uneven && call.op() == null);
     }
 
     /** Returns the parts of an exchange that this rank sends, or else those that it receives. */
@@ -110,10 +107,5 @@ abstract class Algorithm extends Collective {
                 output,
                 plannedParts(true),
                 plannedParts(false)));
-    }
-
-    @Override
-    protected final Signature signature() {
-        return call;
     }
 }

@@ -137,9 +137,11 @@ public final class Algorithms implements Schedules {
     }
 
     @Override
-    public Collective reduceScatter(Region out, Region in, Operator op, boolean blocking) {
-        Call call = Call.reduceScatter(out, op);
-        return new ReduceScatter(this, call, Operands.of(in, out, rank * out.bytes()), blocking);
+    public Collective reduceScatter(Region out, Region in, long @Nullable [] counts, Operator op, boolean blocking) {
+        Parts parts = Parts.cut(size, in, counts);
+        Call call = Call.reduceScatter(
+                out, in, op, counts == null ? null : new Call.Counts(rank, parts, Parts.same(size, out.bytes())));
+        return new ReduceScatter(this, call, Operands.of(in, out, parts.offsets[rank]), parts, blocking);
     }
 
     @Override

@@ -23,18 +23,18 @@ final class ReduceScatter extends Reduction {
     private final long pieceBytes;
     private @Nullable Borrowed[] borrowed = {};
 
-    ReduceScatter(Algorithms shared, Call call, Operands operands, boolean blocking) {
+    ReduceScatter(Algorithms shared, Call call, Operands operands, Parts parts, boolean blocking) {
         super(shared, call, operands, blocking);
         this.inPlace = operands.isInPlace();
-        this.partBytes = call.count() * elementBytes;
-        this.parts = Parts.even(size(), partBytes * size());
+        this.partBytes = parts.bytes[rank()];
+        this.parts = parts;
         this.pieceBytes = Math.clamp(Long.highestOneBit(ROUND_BYTES / size()), MIN_PIECE_BYTES, PIECE_BYTES);
     }
 
     @Override
     @Nullable
     MemorySegment attachment() {
-        return inputIfSmall(partBytes * size());
+        return inputIfSmall(parts.offsets[size() - 1] + parts.bytes[size() - 1]);
     }
 
     @Override
@@ -45,7 +45,7 @@ final class ReduceScatter extends Reduction {
     @Override
     boolean run(Agreement agreed, int number) {
         if (agreed.allHaveAttachments()) {
-            combineAttachments(agreed, agreed.shareOffset(partBytes), partBytes);
+            combineAttachments(agreed, Agreement.isDirect(size()) ? 0 : parts.offsets[rank()], partBytes);
             return false;
         }
         if (size() == 1) {
@@ -54,26 +54,32 @@ final class ReduceScatter extends Reduction {
         }
         long offset = number * pieceBytes;
         @Nullable Borrowed[] arrived = borrowed;
-        if (offset < partBytes) {
-            exchange(offset, Math.min(pieceBytes, partBytes - offset));
+        exchange(offset);
+        if (number > 0 && pieceBytes(rank(), offset - pieceBytes) > 0) {
+            finish(arrived, offset - pieceBytes, pieceBytes(rank(), offset - pieceBytes));
         }
-        if (number > 0) {
-            finish(arrived, offset - pieceBytes, Math.min(offset, partBytes) - (offset - pieceBytes));
-        }
-        return offset < partBytes;
+        return offset < parts.largest();
     }
 
-    private void exchange(long offset, long bytes) {
+    private long pieceBytes(int member, long offset) {
+        return Math.clamp(parts.bytes[member] - offset, 0, pieceBytes);
+    }
+
+    private void exchange(long offset) {
         borrowed = new Borrowed[size()];
         for (int step = 1; step < size(); step++) {
             int other = (rank() + step) % size();
-            rounds.lend(other, input(), other * partBytes + offset, bytes);
-            borrowed[other] = rounds.borrow(other, bytes);
+            if (pieceBytes(other, offset) > 0) {
+                rounds.lend(other, input(), parts.offsets[other] + offset, pieceBytes(other, offset));
+            }
+            if (pieceBytes(rank(), offset) > 0) {
+                borrowed[other] = rounds.borrow(other, pieceBytes(rank(), offset));
+            }
         }
     }
 
     private void finish(@Nullable Borrowed[] loans, long offset, long bytes) {
-        MemorySegment own = input().slice(rank() * partBytes + offset, bytes);
+        MemorySegment own = input().slice(parts.offsets[rank()] + offset, bytes);
         if (inPlace) {
             Operand result = rounds.scratch(bytes);
             combine(loans, own, dtype, result.slice(0, bytes), dtype, true);

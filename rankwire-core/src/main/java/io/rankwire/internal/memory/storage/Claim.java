@@ -45,6 +45,9 @@ public final class Claim extends Range<Claim> {
     /** Whether it has been in the way of another call, which may then hold on to it or to its owner. */
     boolean isKnownToOthers;
 
+    /** The same operation's claim on a second tensor, whose end the program sees with this one's. */
+    private @Nullable Claim companion;
+
     /**
      * Creates one for {@link Storage#claim}.
      *
@@ -91,6 +94,9 @@ public final class Claim extends Range<Claim> {
         if (alias != null) {
             Aliases.onSeen(this);
         }
+        if (companion != null) {
+            companion.markSeen();
+        }
     }
 
     /** Returns whether the program knows that the operation has ended, and how. */
@@ -101,5 +107,12 @@ public final class Claim extends Range<Claim> {
     /** Records that the program has been given the operation's error. */
     public void markReported() {
         reported = true;
+        if (companion != null) {
+            companion.markReported();
+        }
+    }
+
+    public void setCompanion(Claim other) {
+        companion = other;
     }
 }

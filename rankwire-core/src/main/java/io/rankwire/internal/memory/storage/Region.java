@@ -55,14 +55,6 @@ public record Region(
         return layout == null ? null : layout.footprint;
     }
 
-    /** Returns whether it shares a byte with another region of the same storage. */
-    public boolean overlaps(Region other) {
-        return storage.equals(other.storage)
-                && bytes > 0
-                && other.bytes > 0
-                && Footprint.overlap(offset, end(), footprint(), other.offset, other.end(), other.footprint());
-    }
-
     /** Returns the bytes of a contiguous region on the host, for a caller that has claimed them. */
     public MemorySegment memory() {
         MemorySegment all = storage.block().memory();
@@ -163,7 +155,7 @@ public record Region(
         checkWritable();
         try (var _ = other.accessAll(false);
                 var _ = accessAll(true)) {
-            if ((layout != null || other.layout != null) && mayAlias(other)) {
+            if ((layout != null || other.layout != null) && Views.overlap(this, other)) {
                 Block before = other.view().pack(0, bytes);
                 try {
                     BlockView.of(before).copyTo(0, view(), 0, bytes);
@@ -175,14 +167,6 @@ public record Region(
             }
             storage.overwritten(offset, end(), footprint());
         }
-    }
-
-    private boolean mayAlias(Region other) {
-        Block mine = storage.block();
-        Block theirs = other.storage.block();
-        return mine.isOnDevice()
-                ? theirs.isOnDevice()
-                : mine.memory().asOverlappingSlice(theirs.memory()).isPresent();
     }
 
     /** Returns a segment that the program may keep. */

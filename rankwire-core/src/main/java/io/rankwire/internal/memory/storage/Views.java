@@ -1,5 +1,6 @@
 package io.rankwire.internal.memory.storage;
 
+import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Shapes;
 import java.util.ArrayList;
@@ -150,6 +151,36 @@ public final class Views {
                 0,
                 Arrays.copyOf(region.shape(), last),
                 Arrays.stream(strides, 0, last).map(stride -> stride / 2).toArray());
+    }
+
+    /** Returns whether two regions share a byte, of whichever storages. */
+    public static boolean overlap(Region one, Region other) {
+        Block mine = one.storage().block();
+        Block theirs = other.storage().block();
+        long shift = theirs.address() - mine.address();
+        boolean sameMemory = mine.isOnDevice()
+                ? theirs.isOnDevice()
+                : mine.memory().asOverlappingSlice(theirs.memory()).isPresent();
+        return sameMemory
+                && one.bytes() > 0
+                && other.bytes() > 0
+                && Footprint.overlap(
+                        one.offset(), one.end(), one.footprint(), other.offset() + shift, other.end() + shift, other.footprint());
+    }
+
+    /** Cuts a dimension into equal parts, and returns a view whose new first dimension counts them. */
+    public static Region stack(Region region, int dimension, int parts) {
+        long[] shape = region.shape().clone();
+        long[] strides = strides(region);
+        shape[dimension] /= parts;
+        return view(region, 0, prepend(parts, shape), prepend(shape[dimension] * strides[dimension], strides));
+    }
+
+    private static long[] prepend(long first, long[] rest) {
+        long[] all = new long[rest.length + 1];
+        all[0] = first;
+        System.arraycopy(rest, 0, all, 1, rest.length);
+        return all;
     }
 
     /** Takes over the arrays. */

@@ -3,11 +3,13 @@ package io.rankwire.gloo.internal.rendezvous;
 import io.rankwire.gloo.internal.rendezvous.GroupSockets.Connected;
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.GlooChannel;
+import io.rankwire.internal.bootstrap.InspectionPort;
 import io.rankwire.internal.bootstrap.Membership;
 import io.rankwire.internal.bootstrap.startup.JobStore;
 import io.rankwire.internal.bootstrap.startup.Startup;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.channel.FrameChannel;
+import io.rankwire.internal.config.JobToken;
 import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.config.Terms;
@@ -314,6 +316,10 @@ public final class GlooBootstrap {
                         startup.resources(),
                         _ -> {}),
                 startup.settings());
+        JobToken token = handshake.token();
+        if (token != null) {
+            InspectionPort.open(startup, token, identity, world);
+        }
         for (Call call : calls) {
             GlooChannel channel = toPyTorch.get(call.connected.rank());
             if (channel != null) {

@@ -68,11 +68,12 @@ public final class GlooSchedules implements Schedules {
     }
 
     @Override
-    public Collective reduceScatter(Region out, Region in, Operator op, boolean blocking) {
-        Call call = Call.reduceScatter(out, op);
+    public Collective reduceScatter(Region out, Region in, long @Nullable [] counts, Operator op, boolean blocking) {
+        Parts parts = Parts.cut(size, in, counts);
+        Call call = Call.reduceScatter(out, in, op, countsIf(counts != null, parts, Parts.same(size, out.bytes())));
         Segments segments = Segments.forAllReduce(
                 in.bytes(), Arithmetic.unit(in.dtype(), op).byteSize(), size);
-        long own = rank * out.bytes();
+        long own = parts.offsets[rank];
         return new RingReduction(this, call, Operands.of(in, out, own), segments, own, out.bytes(), blocking);
     }
 
@@ -115,6 +116,11 @@ public final class GlooSchedules implements Schedules {
         }
         Call call = Call.allToAll(out, in, size, countsIf(inCounts != null, sends, receives));
         return new Exchange(this, call, new Operands(in, out, false), sends, receives, blocking);
+    }
+
+    @Override
+    public boolean hasForeignMembers() {
+        return audit != null;
     }
 
     private Call.@Nullable Counts countsIf(boolean uneven, Parts sends, Parts receives) {

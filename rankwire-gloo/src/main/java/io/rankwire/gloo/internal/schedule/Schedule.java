@@ -2,21 +2,19 @@ package io.rankwire.gloo.internal.schedule;
 
 import io.rankwire.gloo.internal.wire.Audit;
 import io.rankwire.gloo.internal.wire.Slots;
-import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Operand;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.CallCheck;
+import io.rankwire.internal.collective.agreement.CheckedCollective;
 import io.rankwire.internal.error.Failure;
-import io.rankwire.internal.p2p.Signature;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A collective whose messages are, in size and order, those that a PyTorch rank in its place would exchange. Before it
  * sends any, the Java ranks reach an {@link CallCheck} among themselves. PyTorch's ranks are checked by an {@link Audit}.
  */
-public abstract class Schedule extends Collective {
-    final Call call;
+public abstract class Schedule extends CheckedCollective {
     final int slotKind;
 
     private final GlooSchedules shared;
@@ -27,19 +25,18 @@ public abstract class Schedule extends Collective {
     private boolean refuted;
 
     Schedule(GlooSchedules shared, Call call, Operands operands, boolean blocking) {
-        super(shared.group, operands, blocking);
+        super(shared.group, call, operands, blocking);
         this.shared = shared;
-        this.call = call;
         this.slotKind = switch (call.kind()) {
             case BARRIER -> Slots.BARRIER;
             case BROADCAST -> Slots.BROADCAST;
-            case ALL_REDUCE, REDUCE_SCATTER -> Slots.ALL_REDUCE;
+            case ALL_REDUCE, REDUCE_SCATTER, UNEVEN_REDUCE_SCATTER -> Slots.ALL_REDUCE;
             case REDUCE -> Slots.REDUCE;
             case ALL_GATHER, UNEVEN_ALL_GATHER -> Slots.ALL_GATHER;
             case GATHER, UNEVEN_GATHER -> Slots.GATHER;
             case SCATTER, UNEVEN_SCATTER -> Slots.SCATTER;
             case ALL_TO_ALL, UNEVEN_ALL_TO_ALL -> Slots.ALL_TO_ALL;
-            case SPLIT -> throw new IllegalArgumentException("Gloo has no split");
+            default -> throw new IllegalArgumentException("Gloo has no " + call.method());
         };
     }
 
@@ -74,7 +71,7 @@ public abstract class Schedule extends Collective {
             return false;
         }
         if (agreement == null) {
-            agreement = CallCheck.among(shared.javaMembers, shared.group, this, rounds, call);
+            agreement = CallCheck.among(shared.javaMembers, shared.group, this, rounds, signature());
         }
         try {
             return agreement.nextRound();
@@ -142,11 +139,6 @@ public abstract class Schedule extends Collective {
     /** The agreement's messages have to meet even if the ranks are in collectives of different kinds. */
     @Override
     protected final int tag() {
-        return Slots.tag(agreed ? slotKind : Slots.BARRIER, sequence());
-    }
-
-    @Override
-    protected final Signature signature() {
-        return call;
+        return Slots.tag(agreed ? slotKind : Slots.BARRIER, sequence() + stageOffset());
     }
 }
