@@ -171,8 +171,7 @@ final class Checks {
     void oneMessage(String call, Strings strings, int peer, int tag) {
         if (!strings.isOneMessage(peer, tag)) {
             throw refusal(
-                    call,
-                    "with tag 0, a PyTorch rank's string is two messages; use the blocking call, or another tag");
+                    call, "with tag 0, a PyTorch rank's string is two messages; use the blocking call, or another tag");
         }
     }
 
@@ -228,7 +227,8 @@ final class Checks {
                     wholeName + " is " + whole + " and " + partName + " is " + part
                             + ", but the parts of " + size + " ranks follow each other along the first dimension; make "
                             + wholeName + " "
-                            + Shapes.describe(part.dtype(), joined) + ", a stack of " + size + " parts, or flat, or pass the dimension");
+                            + Shapes.describe(part.dtype(), joined) + ", a stack of " + size
+                            + " parts, or flat, or pass the dimension");
         }
     }
 

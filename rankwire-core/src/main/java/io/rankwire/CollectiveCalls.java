@@ -154,8 +154,8 @@ final class CollectiveCalls {
                 isRoot,
                 part,
                 blocking,
-                (out, in) ->
-                        along(dimension, part, algorithms.gather(isRoot ? out : null, in, false, null, root, blocking)));
+                (out, in) -> along(
+                        dimension, part, algorithms.gather(isRoot ? out : null, in, false, null, root, blocking)));
     }
 
     Request scatterAlong(Tensor recv, @Nullable Tensor send, int root, int dim, boolean blocking) {

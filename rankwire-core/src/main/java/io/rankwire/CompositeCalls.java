@@ -139,7 +139,8 @@ final class CompositeCalls {
 
     ValueRequest<Tensor[]> allToAllNew(Tensor[] send, boolean blocking) {
         String call = known(Kind.ALL_TO_ALL_NEW, blocking);
-        return exchange(Kind.ALL_TO_ALL_NEW, oneEach(call, send, blocking), Call.NO_ROOT, blocking, received -> received);
+        return exchange(
+                Kind.ALL_TO_ALL_NEW, oneEach(call, send, blocking), Call.NO_ROOT, blocking, received -> received);
     }
 
     private List<Region> one(String call, @Nullable Tensor part, boolean blocking) {
@@ -197,7 +198,8 @@ final class CompositeCalls {
                 exchange,
                 callbacks,
                 () -> IntStream.range(0, group.size())
-                        .mapToObj(member -> strings.decode(call, exchange.received().get(member), member))
+                        .mapToObj(member ->
+                                strings.decode(call, exchange.received().get(member), member))
                         .toList());
     }
 

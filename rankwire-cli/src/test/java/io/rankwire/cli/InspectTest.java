@@ -106,7 +106,8 @@ class InspectTest {
 
     @Test
     void showsTheJavaRanksOfAGlooJob() {
-        try (Running job = Subjects.launch("linger", "-n", 2, "--backend", "gloo").start()) {
+        try (Running job =
+                Subjects.launch("linger", "-n", 2, "--backend", "gloo").start()) {
             JsonNode ranks = ranksOnce(job, all -> column(all, "state").equals(List.of("running", "blocked")));
             assertThat(ranks.at("/1/waits/0/call").asText()).isEqualTo("recv(float32[4], src=0, tag=2)");
         }

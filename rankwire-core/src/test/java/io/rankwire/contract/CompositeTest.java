@@ -110,7 +110,8 @@ class CompositeTest {
             world.scatter(part, world.rank() == root ? whole : null, root, dim);
             assertSame(part, own);
             Tensor joined = Tensor.zeros(INT32, shape);
-            world.gatherAsync(world.rank() == root ? joined : null, own, root, dim).await();
+            world.gatherAsync(world.rank() == root ? joined : null, own, root, dim)
+                    .await();
             assertSame(joined, world.rank() == root ? whole : Tensor.zeros(INT32, shape));
             Tensor inPlace = joined.fill(0).narrow(dim, world.rank() * length, length);
             world.allGather(joined, inPlace.copyFrom(own), dim);
@@ -188,8 +189,9 @@ class CompositeTest {
 
     private static void newTensors(ProcessGroup world, long count) {
         int rank = world.rank();
-        BiFunction<Integer, Integer, Tensor> part = (src, dst) ->
-                src == 1 ? noise(dst) : noise(10L * src + dst, (src + dst + 1) % 3, count).transpose(0, 1);
+        BiFunction<Integer, Integer, Tensor> part = (src, dst) -> src == 1
+                ? noise(dst)
+                : noise(10L * src + dst, (src + dst + 1) % 3, count).transpose(0, 1);
         Tensor[] own = IntStream.range(0, world.size())
                 .mapToObj(dst -> part.apply(rank, dst))
                 .toArray(Tensor[]::new);
@@ -233,7 +235,10 @@ class CompositeTest {
         world.isendString("é" + world.rank(), next(world), 2);
         var names = world.allGatherStringsAsync("x".repeat(world.rank())).toValueFuture();
         // The two forms of a call match.
-        assertThat(world.rank() == 0 ? world.broadcastString("ü", 0) : world.broadcastStringAsync(null, 0).value())
+        assertThat(
+                        world.rank() == 0
+                                ? world.broadcastString("ü", 0)
+                                : world.broadcastStringAsync(null, 0).value())
                 .isEqualTo("ü");
         assertThat(first.value()).containsExactly(0, 9);
         assertThat(all.value().getLast()).containsExactly(world.size() - 1, 9);
@@ -296,7 +301,8 @@ class CompositeTest {
             long[] counts = {odd ? 0 : 4, 4, odd ? 8 : 4};
             Map<String, Runnable> mistakes = new TreeMap<>(Map.of(
                     "called allGatherNew()", odd ? () -> world.allGatherNew(t) : world::barrier,
-                    "called scan(int64[2,2], MAX)", () -> world.scanAsync(t, odd ? MAX : SUM).await(),
+                    "called scan(int64[2,2], MAX)",
+                            () -> world.scanAsync(t, odd ? MAX : SUM).await(),
                     "called exclusiveScan(int64[1,4]", () -> world.exclusiveScan(odd ? t.reshape(1, 4) : t, SUM),
                     "a Combiner", odd ? () -> world.allReduce(t, DIGITS) : () -> world.allReduce(t, SUM),
                     "per rank, dim=1)", () -> world.allGather(whole, t, odd ? 0 : 1),
@@ -325,8 +331,9 @@ class CompositeTest {
                     "each of the 2 ranks", () -> world.allToAllNew(new Tensor[] {t}),
                     "must add up", () -> world.reduceScatter(t, t, new long[] {6, 1}, SUM));
             if (world.rank() == 0) {
-                mistakes.forEach((words, call) ->
-                        assertThatIllegalArgumentException().isThrownBy(call::run).withMessageContaining(words));
+                mistakes.forEach((words, call) -> assertThatIllegalArgumentException()
+                        .isThrownBy(call::run)
+                        .withMessageContaining(words));
             }
             world.allReduceIndexed(t.select(1, 0), t.select(1, 1), MIN);
         });

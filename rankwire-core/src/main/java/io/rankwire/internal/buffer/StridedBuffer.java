@@ -6,6 +6,7 @@ import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.BlockView;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Task;
+import io.rankwire.internal.transport.Endpoint;
 import java.io.Writer;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record StridedBuffer(BlockView view, long start, long bytes, long mark) implements Buffer {
     /** Over shared memory a payload is cut into about this many chunks, so that both ends work at once. */
-    private static final long CHUNKS_WANTED = 16;
+    private static final long CHUNKS_WANTED = 8;
 
     private static final long MIN_CHUNK_BYTES = 2 << 10;
     private static final long MAX_CHUNK_BYTES = 32 << 10;
@@ -81,7 +82,8 @@ public record StridedBuffer(BlockView view, long start, long bytes, long mark) i
         return new Unpacker();
     }
 
-    private final class Packer implements Reader {
+    /** Packs into the channel's own buffer if that has one, and otherwise into a chunk of scratch memory. */
+    private final class Packer implements Reader, Endpoint.Packer {
         private @Nullable Block chunk;
 
         /** The position after what has been packed. */
@@ -96,27 +98,33 @@ public record StridedBuffer(BlockView view, long start, long bytes, long mark) i
         }
 
         @Override
+        public void packInto(MemorySegment target, long offset, int length) {
+            view.copyTo(start + position, BlockView.of(Block.wrap(target)), offset, length);
+            position += length;
+        }
+
+        @Override
         public long streamTo(Channel channel, long transfer) {
+            if (channel.packLimit() == 0) {
+                return streamChunk(channel, transfer);
+            }
+            long wanted = Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+            int length = (int) Math.min(Math.min(wanted, channel.packLimit()), bytes - position);
+            return channel.pack(transfer, this, length) ? length : 0;
+        }
+
+        private long streamChunk(Channel channel, long transfer) {
             if (chunk == null) {
-                chunk = Allocator.allocateAnywhere(Math.min(bytes, chunkBytes(channel)));
+                chunk = Allocator.allocateAnywhere(Math.min(bytes, stepBytesTo(HostBuffer.EMPTY)));
             }
             if (taken == packed) {
-                long length = Math.min(chunk.memory().byteSize(), bytes - position);
-                view.copyTo(start + position, BlockView.of(chunk), 0, length);
-                position += length;
-                packed = length;
+                packed = Math.min(chunk.memory().byteSize(), bytes - position);
                 taken = 0;
+                packInto(chunk.memory(), 0, (int) packed);
             }
             long more = channel.stream(transfer, chunk.memory(), taken, packed - taken);
             taken += more;
             return more;
-        }
-
-        /** On a socket, each chunk costs a system call. */
-        private long chunkBytes(Channel channel) {
-            return channel.isBuffered()
-                    ? stepBytesTo(HostBuffer.EMPTY)
-                    : Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         }
 
         @Override

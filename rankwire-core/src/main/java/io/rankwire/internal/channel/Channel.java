@@ -81,6 +81,16 @@ public interface Channel extends Output {
     /** Takes some of a payload's remaining bytes, and returns how many. */
     long stream(long transfer, MemorySegment source, long offset, long remaining);
 
+    /** Returns the most bytes that {@link #pack} takes, or 0. */
+    default int packLimit() {
+        return 0;
+    }
+
+    /** Like {@link #stream}, but has all the bytes written straight into its own buffer. */
+    default boolean pack(long transfer, Endpoint.Packer source, int length) {
+        return false;
+    }
+
     /** Returns what stands for the connection that carries an offer of this rank's. Streams on different ones go side by side. */
     default Object connectionOf(long transfer) {
         return this;

@@ -175,6 +175,16 @@ public final class FrameChannel implements Channel {
     }
 
     @Override
+    public int packLimit() {
+        return endpoint.packLimit();
+    }
+
+    @Override
+    public boolean pack(long transfer, Endpoint.Packer source, int length) {
+        return backlog.isEmpty() && endpoint.packBulk(transfer, source, length);
+    }
+
+    @Override
     public boolean isMidStream() {
         return endpoint.isMidBulk();
     }

@@ -53,7 +53,8 @@ public final class Scan extends Composite {
     private void computePrefixes(MemorySegment values, MemorySegment prefixes, long share) {
         Datatype working = Reducer.workingType(dtype);
         MemorySegment totals = scratch(working, Math.min(share, PIECE_ELEMENTS)).memory();
-        MemorySegment widened = scratch(working, Math.min(share, PIECE_ELEMENTS)).memory();
+        MemorySegment widened =
+                scratch(working, Math.min(share, PIECE_ELEMENTS)).memory();
         if (exclusive) {
             Elements.fill(prefixes, 0, share, dtype, op.identity(dtype));
         }
@@ -62,7 +63,8 @@ public final class Scan extends Composite {
             MemorySegment total = totals.asSlice(0, count * working.byteSize());
             MemorySegment next = widened.asSlice(0, total.byteSize());
             for (int member = 0, target = exclusive ? 1 : 0; target < size; member++, target++) {
-                MemorySegment own = values.asSlice((member * share + from) * dtype.byteSize(), count * dtype.byteSize());
+                MemorySegment own =
+                        values.asSlice((member * share + from) * dtype.byteSize(), count * dtype.byteSize());
                 combine(dtype, working, member == 0 ? total : next, 1, own);
                 if (member > 0) {
                     combine(working, working, total, 1, total, next);

@@ -55,8 +55,8 @@ public final class UserReduction extends Composite {
         Region all = combines ? scratch(tensor.dtype(), size, tensor.count()) : null;
         return new Stage(schedules.gather(all, own, false, null, combiningRank, isBlocking()), () -> {
             Throwable thrown = all == null ? null : combine(all, own, operator);
-            byte[] verdict = Arrays.copyOf(
-                    thrown == null ? new byte[0] : ("threw " + thrown).getBytes(UTF_8), VERDICT_BYTES);
+            byte[] verdict =
+                    Arrays.copyOf(thrown == null ? new byte[0] : ("threw " + thrown).getBytes(UTF_8), VERDICT_BYTES);
             Region told = flat(MemorySegment.ofArray(verdict), Datatype.UINT8);
             return new Stage(schedules.broadcast(told, combiningRank, isBlocking()), () -> {
                 if (verdict[0] == 0) {

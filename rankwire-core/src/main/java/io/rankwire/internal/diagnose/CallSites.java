@@ -7,8 +7,9 @@ import java.util.stream.Stream;
 /** Finds the line of the program at which a thread is waiting. */
 public final class CallSites {
     /** The classes of the API that are on the stack of a wait. */
-    private static final Pattern API = Pattern.compile("io\\.rankwire\\.(Blobs|CollectiveCalls|CompositeCalls|Device|Exceptions|Group"
-            + "|NewTensorRequest|OperationRequest|ProcessGroup|Rankwire|Requests?|Tensor|Unconfined|Valued?Request)");
+    private static final Pattern API = Pattern.compile(
+            "io\\.rankwire\\.(Blobs|CollectiveCalls|CompositeCalls|Device|Exceptions|Group"
+                    + "|NewTensorRequest|OperationRequest|ProcessGroup|Rankwire|Requests?|Tensor|Unconfined|Valued?Request)");
 
     private CallSites() {}
 

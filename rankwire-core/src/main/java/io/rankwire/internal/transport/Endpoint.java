@@ -31,6 +31,11 @@ public interface Endpoint {
         void onBulkPlaced(long transfer, int length);
     }
 
+    /** Bytes that do not lie in one piece, and so are written by their owner. */
+    interface Packer {
+        void packInto(MemorySegment target, long offset, int length);
+    }
+
     /** Returns the transport's name for reports. */
     String transport();
 
@@ -49,6 +54,16 @@ public interface Endpoint {
 
     /** Takes some of a transfer's remaining bytes, and returns how many. */
     long sendBulk(long transfer, MemorySegment source, long offset, long remaining);
+
+    /** Returns the most bytes that {@link #packBulk} takes, or 0 if it has no buffer to pack into. */
+    default int packLimit() {
+        return 0;
+    }
+
+    /** Has a transfer's next bytes written straight into its buffer, or returns false if there is no room. */
+    default boolean packBulk(long transfer, Packer source, int length) {
+        return false;
+    }
 
     /** Returns whether the endpoint takes nothing now but further bytes of the last transfer, or {@link #abandonBulk}. */
     boolean isMidBulk();

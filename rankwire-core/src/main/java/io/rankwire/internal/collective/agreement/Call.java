@@ -103,7 +103,7 @@ public record Call(
                 NO_ROOT,
                 in.count() / ranks,
                 part == null ? Shapes.FLAT : part,
-0,
+                0,
                 null);
     }
 

@@ -167,7 +167,8 @@ public final class CallCheck {
     }
 
     private MemorySegment inFull() {
-        LongStream.Builder words = LongStream.builder().add(call.count()).add(call.shape().length).add(call.dim());
+        LongStream.Builder words =
+                LongStream.builder().add(call.count()).add(call.shape().length).add(call.dim());
         Arrays.stream(call.shape()).forEach(words);
         Call.Counts counts = call.counts();
         if (counts != null) {
@@ -184,14 +185,19 @@ public final class CallCheck {
 
     private @Nullable String compareCalls(Agreement full) {
         List<Call> calls = IntStream.range(0, full.size)
-                .mapToObj(member -> Call.decode(full.code(member), word(full, member, 0), shape(full, member), (int) word(full, member, 2)))
+                .mapToObj(member -> Call.decode(
+                        full.code(member), word(full, member, 0), shape(full, member), (int) word(full, member, 2)))
                 .toList();
         long shapes = calls.stream()
                 .filter(each -> each.shape().length != 1)
                 .map(each -> Arrays.toString(each.shape()))
                 .distinct()
                 .count();
-        if (shapes > 1 || calls.stream().anyMatch(each -> each.code() != call.code() || each.count() != call.count() || each.dim() != call.dim())) {
+        if (shapes > 1
+                || calls.stream()
+                        .anyMatch(each -> each.code() != call.code()
+                                || each.count() != call.count()
+                                || each.dim() != call.dim())) {
             return whoCalledWhat(calls);
         }
         return null;

@@ -165,7 +165,12 @@ public final class Views {
                 && one.bytes() > 0
                 && other.bytes() > 0
                 && Footprint.overlap(
-                        one.offset(), one.end(), one.footprint(), other.offset() + shift, other.end() + shift, other.footprint());
+                        one.offset(),
+                        one.end(),
+                        one.footprint(),
+                        other.offset() + shift,
+                        other.end() + shift,
+                        other.footprint());
     }
 
     /** Cuts a dimension into equal parts, and returns a view whose new first dimension counts them. */

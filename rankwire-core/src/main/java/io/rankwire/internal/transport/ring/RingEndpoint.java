@@ -66,6 +66,18 @@ public final class RingEndpoint implements Endpoint {
     }
 
     @Override
+    public int packLimit() {
+        return ring.payloadLimit();
+    }
+
+    @Override
+    public boolean packBulk(long transfer, Packer source, int length) {
+        boolean sent = out.pack(transfer, source, length);
+        written |= sent;
+        return sent;
+    }
+
+    @Override
     public boolean isMidBulk() {
         return false;
     }

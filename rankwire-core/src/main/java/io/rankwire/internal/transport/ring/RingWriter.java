@@ -1,6 +1,7 @@
 package io.rankwire.internal.transport.ring;
 
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.transport.Endpoint;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -27,40 +28,61 @@ final class RingWriter {
     }
 
     boolean write(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
+        long place = findRoom(length);
+        if (place < 0) {
+            return false;
+        }
+        Bytes.copy(payload, offset, memory, place, length);
+        publish(flag, head, context, value, length);
+        return true;
+    }
+
+    /** Writes bulk bytes of a transfer. */
+    boolean pack(long transfer, Endpoint.Packer source, int length) {
+        long place = findRoom(length);
+        if (place < 0) {
+            return false;
+        }
+        source.packInto(memory, place, length);
+        publish(Ring.BULK, 0, 0, transfer, length);
+        return true;
+    }
+
+    /** Returns where the next frame's payload goes, or -1. The room is not taken yet, since filling it may throw. */
+    private long findRoom(int length) {
         if (cellsWritten - cellsRead >= cells) {
             cellsRead = words.getLong(Ring.CELLS_READ);
             VarHandle.acquireFence();
             if (cellsWritten - cellsRead >= cells) {
-                return false;
+                return -1;
             }
         }
-        int cell = Ring.cell(cellsWritten, cells);
-        if (length <= Ring.INLINE_BYTES) {
-            Bytes.copy(payload, offset, memory, cell + Ring.INLINE, length);
-        } else if (!writeData(payload, offset, length)) {
-            return false;
-        }
-        words.putLong(cell + Ring.HEAD, head);
-        words.putLong(cell + Ring.CONTEXT, context);
-        words.putLong(cell + Ring.VALUE, value);
-        VarHandle.releaseFence();
-        words.putLong(cell, (long) (length | flag) << Integer.SIZE | Integer.toUnsignedLong((int) ++cellsWritten));
-        return true;
+        return length <= Ring.INLINE_BYTES ? Ring.cell(cellsWritten, cells) + Ring.INLINE : findDataRoom(length);
     }
 
-    private boolean writeData(MemorySegment payload, long offset, int length) {
+    private long findDataRoom(int length) {
         long start = Ring.dataStart(dataWritten, length, dataBytes);
         long end = Ring.dataEnd(start, length);
         if (end - dataRead > dataBytes) {
             dataRead = words.getLong(Ring.DATA_READ);
             VarHandle.acquireFence();
             if (end - dataRead > dataBytes) {
-                return false;
+                return -1;
             }
         }
-        Bytes.copy(payload, offset, memory, firstData + (start & (dataBytes - 1)), length);
-        dataWritten = end;
-        return true;
+        return firstData + (start & (dataBytes - 1));
+    }
+
+    private void publish(int flag, long head, long context, long value, int length) {
+        if (length > Ring.INLINE_BYTES) {
+            dataWritten = Ring.dataEnd(Ring.dataStart(dataWritten, length, dataBytes), length);
+        }
+        int cell = Ring.cell(cellsWritten, cells);
+        words.putLong(cell + Ring.HEAD, head);
+        words.putLong(cell + Ring.CONTEXT, context);
+        words.putLong(cell + Ring.VALUE, value);
+        VarHandle.releaseFence();
+        words.putLong(cell, (long) (length | flag) << Integer.SIZE | Integer.toUnsignedLong((int) ++cellsWritten));
     }
 
     /** Returns true, once, if the reader sleeps at least as deeply as the given state. */
