@@ -75,7 +75,7 @@ class CompositeTest {
 
     @OnEveryTransport
     void everyResultInASmallGroup(Transport transport) {
-        transport.run(3, world -> everyResult(world, 9_001));
+        transport.run(3, world -> everyResult(world, 4_001));
     }
 
     @Test

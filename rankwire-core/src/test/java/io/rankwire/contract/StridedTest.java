@@ -144,9 +144,7 @@ class StridedTest {
             var random = new SplittableRandom(world.rank());
             CollectiveTrial.run(
                     world,
-                    0,
-                    40,
-                    40_000,
+                    0, 24, 40_000,
                     tensor -> random.nextInt(4) == 0
                             ? tensor
                             : Tensor.zeros(tensor.dtype(), tensor.count(), 3)

@@ -44,7 +44,6 @@ class JavaRanksTest {
                 CollectiveTest eachGroupHasItsOwnOrder
                 CompositeTest everyResultInASmallGroup
                 CompositeTest anOperatorThatThrowsAndCallsThatDifferFailOnEveryRankAndTheGroupWorksOn
-                StridedTest anyViewGoesIntoAnyOther
                 CollectiveTest anyDisagreementFailsEveryRankAndTheGroupWorksOn
                 CollectiveTest aBarrierWaitsForWhicheverRankIsLast
                 CollectiveShapeTest ranksWhoseShapesDifferAllThrowAndTheGroupWorksOn

@@ -91,7 +91,9 @@ public final class IndexedReduction extends Composite {
     private int compare(MemorySegment shares, long one, long other) {
         int sign = call.op() == Operator.MAX ? 1 : -1;
         if (!dtype.isFloatingPoint()) {
-            return sign * Long.compare(Elements.getLong(shares, one, dtype), Elements.getLong(shares, other, dtype));
+            long first = Elements.getLong(shares, one, dtype);
+            long second = Elements.getLong(shares, other, dtype);
+            return sign > 0 ? Long.compare(first, second) : Long.compare(second, first);
         }
         return Double.compare(
                 sign * Elements.getDouble(shares, one, dtype), sign * Elements.getDouble(shares, other, dtype));

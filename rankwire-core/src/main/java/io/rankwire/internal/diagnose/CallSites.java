@@ -45,6 +45,7 @@ public final class CallSites {
 
     private static boolean isOurs(StackTraceElement frame) {
         return frame.getClassName().startsWith("io.rankwire.internal.")
+                || frame.getClassName().startsWith("io.rankwire.gloo.internal.")
                 || API.matcher(frame.getClassName()).matches();
     }
 }
