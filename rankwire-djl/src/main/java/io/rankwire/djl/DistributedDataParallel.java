@@ -17,7 +17,9 @@ import io.rankwire.MismatchException;
 import io.rankwire.PeerLostException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.ReduceOp;
+import io.rankwire.Tensor;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -25,6 +27,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Trains one model on all the ranks of a group, each on its own part of every batch. Their parameters stay bit-identical.
@@ -42,7 +46,7 @@ import java.util.Set;
  * }
  * }
  *
- * <p>Every method but {@link #close} is a collective. Call them from one thread, while no {@link GradientCollector} is
+ * <p>Every method but {@link #steps} and {@link #close} is a collective. Call them from one thread, while no {@link GradientCollector} is
  * open. DJL allows one collector per JVM, so each rank needs a process of its own.
  */
 public final class DistributedDataParallel implements AutoCloseable {
@@ -57,6 +61,7 @@ public final class DistributedDataParallel implements AutoCloseable {
     private final Map<Parameter, String> parameters = new LinkedHashMap<>();
 
     private final TrainerParameters updated;
+    private final @Nullable OptimizerState optimizer;
     private final BatchWeights weights = new BatchWeights(parameters.keySet());
 
     private List<Parameter> trained;
@@ -78,16 +83,27 @@ public final class DistributedDataParallel implements AutoCloseable {
         updated.updateInOrder(parameters.keySet());
         requireOwnArrays();
         requireSameModel();
-        broadcastParameters();
-        updated.optimizer()
-                .map(optimizer -> new OptimizerState(optimizer, List.copyOf(parameters.keySet())))
-                .ifPresent(state -> state.broadcast(group, trainer.getManager()));
+        this.optimizer = updated.optimizer()
+                .map(own -> new OptimizerState(own, List.copyOf(parameters.keySet())))
+                .orElse(null);
+        int root = chooseRoot();
+        if (optimizer == null) {
+            broadcastParameters(root);
+        } else {
+            optimizer.broadcast(group, root, trainer.getManager(), () -> broadcastParameters(root));
+        }
         this.buckets = bucketsFor(trained);
+        if (group.newcomers().length > 0) {
+            clearGradients();
+        }
     }
 
     /**
      * Gives every rank the parameters of rank 0, frozen ones too, and the state of its optimizer. From then on the trainer
      * updates the parameters in the block's order. It must be initialized, and have one device.
+     *
+     * <p>In a group that has {@linkplain ProcessGroup#newcomers newcomers}, the state is that of the member which has taken
+     * the most steps, and all gradients are cleared. Training then goes on from {@link #steps}.
      *
      * @throws MismatchException on all ranks, if their models differ in a parameter's name, type or shape, or their
      *     optimizers in class
@@ -199,6 +215,19 @@ public final class DistributedDataParallel implements AutoCloseable {
         }
     }
 
+    /**
+     * Returns how many steps the optimizer has taken, which is the same on all ranks. It is no collective.
+     *
+     * @throws IllegalStateException if the engine hides its optimizer in a parameter server of its own
+     */
+    public int steps() {
+        if (optimizer == null) {
+            throw new IllegalStateException("rank " + group.rank() + ": the engine has a parameter server of its own,"
+                    + " whose steps cannot be seen; count them in the program");
+        }
+        return optimizer.steps();
+    }
+
     /** Frees the buckets. The group and the trainer stay open. */
     @Override
     public void close() {
@@ -274,11 +303,39 @@ public final class DistributedDataParallel implements AutoCloseable {
         Agreement.require(group, facts, "build the same model on every rank");
     }
 
-    private void broadcastParameters() {
+    /** One that came in the last repair may have no state yet either, so the steps decide among the members. */
+    private int chooseRoot() {
+        int[] newcomers = group.newcomers();
+        if (newcomers.length == 0) {
+            return 0;
+        }
+        int[] steps = new int[group.size()];
+        group.allGather(Tensor.wrap(steps), Tensor.wrap(new int[] {optimizer == null ? 0 : optimizer.steps()}));
+        for (int newcomer : newcomers) {
+            steps[newcomer] = -1;
+        }
+        return IntStream.range(0, steps.length)
+                .reduce((best, rank) -> steps[rank] > steps[best] ? rank : best)
+                .orElseThrow();
+    }
+
+    /** The step that failed is done again by all, so what the survivors have of it must not count twice. */
+    private void clearGradients() {
+        try (var _ = new NDScope()) {
+            for (Parameter parameter : trained) {
+                NDArray gradient = parameter.getArray().getGradient();
+                try (Arena arena = Arena.ofConfined()) {
+                    ArrayBytes.write(arena.allocate(gradient.size() * gradient.getDataType().getNumOfBytes()), gradient);
+                }
+            }
+        }
+    }
+
+    private void broadcastParameters(int root) {
         List<NDArray> values =
                 parameters.keySet().stream().map(Parameter::getArray).toList();
         try (Buckets all = new Buckets(values, bucketBytes)) {
-            all.exchange(values, bucket -> group.broadcastAsync(bucket, 0));
+            all.exchange(values, bucket -> group.broadcastAsync(bucket, root));
         }
     }
 

@@ -49,13 +49,22 @@ final class OptimizerState {
         }
     }
 
-    /** A collective among optimizers of one class, which gives all rank 0's state. Nothing changes unless all has arrived. */
-    void broadcast(ProcessGroup group, NDManager manager) {
+    /** Returns how many steps the optimizer has taken. */
+    int steps() {
+        return (Integer) requireNonNull(get(highestCount, optimizer));
+    }
+
+    /**
+     * A collective among optimizers of one class, which gives all the root's state. Nothing changes unless all has arrived,
+     * and a last action has succeeded.
+     */
+    void broadcast(ProcessGroup group, int root, NDManager manager, Runnable beforeChange) {
         try (var _ = new NDScope()) {
-            int[] newCounts = broadcastCounts(group);
+            int[] newCounts = broadcastCounts(group, root);
             List<Map<Parameter, NDArray>> newTables = tables.stream()
-                    .map(table -> broadcastTable(group, table, manager))
+                    .map(table -> broadcastTable(group, root, table, manager))
                     .toList();
+            beforeChange.run();
             replaceCounts(newCounts);
             for (int i = 0; i < tables.size(); i++) {
                 replace(tables.get(i), newTables.get(i));
@@ -64,13 +73,13 @@ final class OptimizerState {
     }
 
     /** Returns each parameter's count, and then the highest. */
-    private int[] broadcastCounts(ProcessGroup group) {
+    private int[] broadcastCounts(ProcessGroup group, int root) {
         int[] all = new int[parameters.size() + 1];
         for (int i = 0; i < parameters.size(); i++) {
             all[i] = counts.getOrDefault(parameters.get(i).getId(), NEVER_UPDATED);
         }
-        all[parameters.size()] = (Integer) requireNonNull(get(highestCount, optimizer));
-        group.broadcast(Tensor.wrap(all), 0);
+        all[parameters.size()] = steps();
+        group.broadcast(Tensor.wrap(all), root);
         return all;
     }
 
@@ -86,19 +95,19 @@ final class OptimizerState {
     }
 
     private Map<Parameter, NDArray> broadcastTable(
-            ProcessGroup group, Map<String, Map<Device, NDArray>> table, NDManager manager) {
+            ProcessGroup group, int root, Map<String, Map<Device, NDArray>> table, NDManager manager) {
         int[] present = parameters.stream()
                 .mapToInt(parameter -> entry(table, parameter) == null ? 0 : 1)
                 .toArray();
-        group.broadcast(Tensor.wrap(present), 0);
+        group.broadcast(Tensor.wrap(present), root);
         Map<Parameter, NDArray> received = new HashMap<>();
         for (int i = 0; i < present.length; i++) {
             if (present[i] == 1) {
                 Parameter parameter = parameters.get(i);
-                byte[] own = group.rank() == 0
+                byte[] own = group.rank() == root
                         ? requireNonNull(entry(table, parameter)).encode()
                         : null;
-                received.put(parameter, manager.decode(group.broadcastBytes(own, 0)));
+                received.put(parameter, manager.decode(group.broadcastBytes(own, root)));
             }
         }
         return received;

@@ -11,6 +11,9 @@ import java.util.Map;
 
 /** Runs a program as one process per rank. */
 final class Ranks {
+    /** The code with which rank 0 ends in order to be replaced. */
+    static final int CRASH = 9;
+
     private Ranks() {}
 
     /** Returns what each rank printed, once all have succeeded. The program is a class or a source file. */
@@ -24,6 +27,7 @@ final class Ranks {
                 System.getProperty("java.class.path")));
         command.addAll(List.of(program));
         Files.createDirectories(folder);
+        List<ProcessBuilder> builders = new ArrayList<>();
         List<Process> processes = new ArrayList<>();
         try {
             for (int rank = 0; rank < ranks; rank++) {
@@ -36,7 +40,11 @@ final class Ranks {
                                 "WORLD_SIZE", Integer.toString(ranks),
                                 "RANKWIRE_INIT_METHOD",
                                         folder.resolve("store").toUri().toString()));
+                builders.add(builder);
                 processes.add(builder.start());
+            }
+            if (processes.getFirst().waitFor() == CRASH) {
+                processes.set(0, builders.getFirst().start());
             }
             List<String> outputs = new ArrayList<>();
             for (int rank = 0; rank < ranks; rank++) {

@@ -16,7 +16,7 @@ class SnippetsTest {
             import ai.djl.training.*;
             import ai.djl.training.dataset.*;
             import io.rankwire.djl.*;
-            ProcessGroup world; Trainer trainer; Shape inputShape; int epochs; RandomAccessDataset dataset;
+            ProcessGroup world; Trainer trainer; Shape inputShape; int epochs; int stepsPerEpoch; RandomAccessDataset dataset;
             NDArray array; NDManager manager;
             """;
 
