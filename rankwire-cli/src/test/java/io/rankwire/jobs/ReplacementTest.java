@@ -1,5 +1,6 @@
 package io.rankwire.jobs;
 
+import static io.rankwire.jobs.Hosts.Cable.FRONT;
 import static io.rankwire.jobs.Outcomes.assertTalked;
 import static io.rankwire.jobs.Outcomes.awaitAll;
 import static io.rankwire.jobs.Outcomes.errorOf;
@@ -7,15 +8,19 @@ import static io.rankwire.jobs.Outcomes.open;
 import static io.rankwire.jobs.Outcomes.strike;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.jobs.programs.Hello;
+import io.rankwire.jobs.programs.Recovery;
 import io.rankwire.jobs.programs.Repairing;
 import io.rankwire.store.TcpStore;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -92,6 +97,51 @@ class ReplacementTest {
 
             strike("CONT", frozen);
             assertThat(errorOf(frozen)).contains("repair()", "gave this rank up", "Let this process end");
+            open(gate());
+            assertTalked(ranks);
+        }
+    }
+
+    @Test
+    void theLauncherKillsAFrozenRankWhetherTheOthersRepairOrShrink() {
+        try (Running repairing = launch("--max-replacements", Repairing.class);
+                Running shrinking = launch("--max-losses", Recovery.class)) {
+            for (Running launcher : List.of(repairing, shrinking)) {
+                IntStream.range(0, 3).forEach(rank -> launcher.awaitOutput("^\\[" + rank + "] running"));
+                launcher.handle()
+                        .descendants()
+                        .flatMap(process -> RankLabel.of(process.pid()).stream())
+                        .filter(label -> label.rank() == 0)
+                        .forEach(label -> Running.signal("STOP", label.pid()));
+            }
+            repairing.awaitOutput("^\\[0] running with \\[0]");
+            open(gate());
+            assertThat(repairing.await().assertSuccess().out()).contains("rank 0 of 3 talked");
+            assertThat(shrinking.await().assertSuccess().out()).contains("finished in [1, 2]");
+        }
+    }
+
+    private Running launch(String flag, Class<?> program) {
+        return Command.rankwire("run", "-n", 3, flag, 1, "-cp", RankJvm.CLASS_PATH, program.getName(), gate())
+                .env("RANKWIRE_HEARTBEAT_TIMEOUT", "2s")
+                .start();
+    }
+
+    @Test
+    void aReplacementMayComeOnAnotherHostAndADuplicateThereIsTold() {
+        try (Hosts hosts = new Hosts();
+                Job job = Job.file(2, folder).env("RANKWIRE_NETWORK_INTERFACE", FRONT.device)) {
+            BiFunction<Integer, Integer, Running> start =
+                    (rank, host) -> job.start(job.command(rank, hosts.on(host, RankJvm.command(Repairing.class, gate()))));
+            List<Running> ranks = List.of(start.apply(0, 0), start.apply(1, 1));
+            awaitAll(ranks, "running");
+            assertThat(folder.resolve("store")).exists();
+            assertThat(errorOf(start.apply(1, 0)))
+                    .contains("process " + ranks.get(1).handle().pid() + " at " + FRONT.addressOf(1) + " holds that rank");
+
+            strike("KILL", ranks.get(0));
+            ranks = List.of(start.apply(0, 1), ranks.get(1));
+            awaitAll(ranks, "running with \\[0]");
             open(gate());
             assertTalked(ranks);
         }

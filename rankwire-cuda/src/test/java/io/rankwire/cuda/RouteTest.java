@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.DType;
+import io.rankwire.ProcessGroup;
 import io.rankwire.ReduceOp;
 import io.rankwire.Tensor;
 import io.rankwire.cuda.binding.Driver;
@@ -121,6 +122,17 @@ class RouteTest {
             assertThat(Knob.NCCL_EXCHANGES.during(
                             () -> IntStream.range(0, 50).forEach(_ -> world.sendRecv(out, other, in, other))))
                     .isPositive();
+        });
+    }
+
+    @Test
+    void aRepairedWorldUsesNcclToo() {
+        Route.NCCL.run(2, (world, gpu) -> {
+            Tensor tensor = Tensors.blank(gpu, LARGE);
+            Tensors.pass(world, tensor);
+            ProcessGroup repaired = world.repair();
+            Tensors.pass(repaired, tensor);
+            assertThat(Knob.NCCL_BYTES.during(() -> Tensors.pass(repaired, tensor))).isEqualTo(LARGE);
         });
     }
 }

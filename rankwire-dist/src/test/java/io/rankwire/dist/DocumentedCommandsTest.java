@@ -100,6 +100,7 @@ class DocumentedCommandsTest {
             case "Exchange.java" -> prints(name, "[0] rank 0 got 11.0", "[1] rank 1 got 10.0");
             case "Halo.java" -> drawsThePictureOfOneProcess(name);
             case "Pipeline.java" -> matchesTheLossOfOneProcess(name);
+            case "Replacement.java" -> endsAsAnUnbrokenRunDoes(name);
             case "Ring.java" -> prints(name, "[0] rank 0 got [2.0]", "[1] rank 1 got [0.0]", "[2] rank 2 got [1.0]");
             case "RingMistyped.java" -> failsWithTheReadmesReport(name);
             case "Sum.java" ->
@@ -121,6 +122,13 @@ class DocumentedCommandsTest {
     private static void convergesWithoutRankZero(String name) {
         String line = alone(commandOf(name).replaceFirst(" 0$", "")).getFirst().replace("1 ranks", "2 ranks");
         prints(name, "[1] " + line, "[2] " + line);
+    }
+
+    private static void endsAsAnUnbrokenRunDoes(String name) {
+        List<String> unbroken =
+                shell(commandOf(name).replaceFirst(" 0$", "")).run().assertSuccess().linesOf(0);
+        assertThat(unbroken.getLast()).startsWith("after 200 steps");
+        assertThat(run(name).linesOf(0)).contains("rank 0 trains on from step 20").endsWith(unbroken.getLast());
     }
 
     private static void printsOnesAndFours(String name) {
