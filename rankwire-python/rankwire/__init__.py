@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         WaitTimeoutError,
     )
     from ._memory import empty, recv_new, zeros
+    from ._repair import newcomers, repair
 
 __all__ = [
     "DeadlockError",
@@ -28,8 +29,10 @@ __all__ = [
     "TensorInUseError",
     "WaitTimeoutError",
     "empty",
+    "newcomers",
     "recv_new",
     "register",
+    "repair",
     "zeros",
 ]
 
@@ -37,7 +40,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'rankwire' has no attribute {name!r}")
-    return getattr(importlib.import_module("._errors" if name.endswith("Error") else "._memory", __name__), name)
+    module = "._errors" if name.endswith("Error") else "._repair" if name in ("newcomers", "repair") else "._memory"
+    return getattr(importlib.import_module(module, __name__), name)
 
 
 def __dir__() -> list[str]:

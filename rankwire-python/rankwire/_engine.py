@@ -20,11 +20,13 @@ class Op(enum.IntEnum):
     TEXT = enum.auto()  # buffer -> the size of the text that the last call left
     ALLOCATE = enum.auto()  # bytes -> address
     FREE = enum.auto()  # address
-    OPEN_STORE = enum.auto()  # size, host, variables -> port, and the host as a text
+    OPEN_STORE = enum.auto()  # size, port or 0, host, variables -> port, and the host as a text
     CLOSE_STORE = enum.auto()  # port
     PARSE_TIMEOUT = enum.auto()  # text -> nanoseconds, or 0 for a blank one
     JOIN = enum.auto()  # rank, size, timeout, variables -> group
     NEW_GROUP = enum.auto()  # group, ranks -> group
+    REPAIR = enum.auto()  # group
+    NEWCOMERS = enum.auto()  # group -> its newcomers as a text
     SET_TIMEOUT = enum.auto()  # group, timeout
     CLOSE = enum.auto()  # group
     ABORT = enum.auto()  # group, cause

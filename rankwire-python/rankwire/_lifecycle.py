@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -23,6 +24,9 @@ from ._group import ProcessGroup
 # Each open group, with the world that it is part of, which may be itself.
 _worlds: dict[ProcessGroup, ProcessGroup] = {}
 
+# The stores that this process hosts for its worlds.
+_store_ports: dict[ProcessGroup, int] = {}
+
 # The engine's descriptors, with their inodes.
 _descriptors: dict[int, int] = {}
 _has_joined = False
@@ -33,10 +37,12 @@ def create(options: Any) -> ProcessGroup:
     timeout = _timeout(options.timeout)
     world = dist.group.WORLD if ranks else None
     if isinstance(world, ProcessGroup):
-        handle = call(Op.NEW_GROUP, world.handle, len(ranks), *ranks)
+        handle, port = call(Op.NEW_GROUP, world.handle, len(ranks), *ranks), None
     else:
-        handle = _join(options.store, rank, size, timeout, is_default=not ranks)
+        handle, port = _join(options.store, rank, size, timeout, is_default=not ranks)
     group = ProcessGroup(handle, rank, size, options.store, timeout, _close)
+    if port is not None:
+        _store_ports[group] = port
     _worlds[group] = world if isinstance(world, ProcessGroup) else group
     return group
 
@@ -50,7 +56,7 @@ def _timeout(given: timedelta) -> timedelta:
     return timedelta(microseconds=call(Op.PARSE_TIMEOUT, *variable.words) // 1000) or given
 
 
-def _join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool) -> int:
+def _join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool) -> tuple[int, int | None]:
     global _has_joined
     if not _has_joined:
         _has_joined = True
@@ -58,8 +64,15 @@ def _join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool
         os.register_at_fork(before=_sweep, after_in_child=_let_go_of_descriptors)
         if multiprocessing.parent_process() is not None:
             multiprocessing.util.Finalize(None, _close_in_child, exitpriority=-sys.maxsize)
+    with noting_descriptors():
+        return _meeting.join(store, rank, size, timeout, is_default)
+
+
+@contextlib.contextmanager
+def noting_descriptors() -> Iterator[None]:
+    """Keeps the descriptors that the engine opens meanwhile from this process's children."""
     before = _open_descriptors()
-    handle = _meeting.join(store, rank, size, timeout, is_default)
+    yield
     for descriptor, inode in _open_descriptors().items() - before.items():
         with contextlib.suppress(OSError):
             # Python's own sockets, which another thread may have opened meanwhile, are not inheritable.
@@ -69,7 +82,6 @@ def _join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool
             ):
                 os.set_inheritable(descriptor, False)
                 _descriptors[descriptor] = inode
-    return handle
 
 
 def _open_descriptors() -> dict[int, int]:
@@ -114,6 +126,8 @@ def _close(group: ProcessGroup, aborts: bool, cause: str = "its program aborted 
             for each in closing:
                 call(Op.CLOSE, each.handle)
         finally:
+            if group in _store_ports:
+                call(Op.CLOSE_STORE, _store_ports.pop(group))
             _futures.await_callbacks()
             _work.let_go(closing)
 

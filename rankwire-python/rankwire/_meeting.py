@@ -1,7 +1,8 @@
 """How the ranks of a new world find each other, given the store that PyTorch hands a backend.
 
 Under a launcher, the engine meets at the launcher's store by itself, as Java ranks do. Otherwise rank 0 hosts a store
-that asks for the job's token, and only its address passes through PyTorch's.
+that asks for the job's token, and only its address passes through PyTorch's. Both stay for the world's life,
+so that a replacement finds them.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import contextlib
 import os
 import socket
 import time
-from collections.abc import Iterator
+import uuid
 from datetime import timedelta
 from typing import Any
 
@@ -22,22 +23,26 @@ from ._work import nanoseconds
 
 _ADDRESS = "rankwire/address"
 _LOOPBACK = "127.0.0.1"
+_PROBE_SECONDS = 2
 
 # Stands for the host of PyTorch's store, whose name may be a loopback address there and another one elsewhere.
 _STORES_HOST = "-"
 
+# The addresses at which this process has met a world. Its next world has another, even if the port is the same.
+_used: set[str] = set()
 
-def join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool) -> int:
-    """Returns the engine's number for the world, once all its ranks have joined."""
+
+def join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool) -> tuple[int, int | None]:
+    """Returns the engine's number for the world once all have joined, and the port of a store to close after it."""
     variables = dict(os.environ)
     interface = variables.get("GLOO_SOCKET_IFNAME", "").partition(",")[0]
     if interface.strip() and not variables.get("RANKWIRE_NETWORK_INTERFACE", "").strip():
         variables["RANKWIRE_NETWORK_INTERFACE"] = interface
     server = _tcp_store(store)
-    with contextlib.ExitStack() as stack:
+    meeting = _Meeting(store, server.host if server else None, rank, size, timeout)
+    try:
         if size > 1 and not (is_default and _is_launchers(server, rank, size)):
-            meeting = _Meeting(store, server.host if server else None, rank, size, timeout)
-            host, port = stack.enter_context(meeting.hosting(variables)) if rank == 0 else meeting.find_rank_zero()
+            host, port = meeting.host(variables) if rank == 0 else meeting.find_rank_zero()
             variables.update(
                 RANKWIRE_INIT_METHOD="env://",
                 MASTER_ADDR=host,
@@ -46,7 +51,11 @@ def join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool)
                 TORCHELASTIC_USE_AGENT_STORE="True",
             )
         text = _text(variables)
-        return call(Op.JOIN, rank, size, nanoseconds(timeout), *text.words)
+        return call(Op.JOIN, rank, size, nanoseconds(timeout), *text.words), meeting.hosted_port
+    except BaseException:
+        if meeting.hosted_port is not None:
+            call(Op.CLOSE_STORE, meeting.hosted_port)
+        raise
 
 
 def _text(variables: dict[str, str]) -> Text:
@@ -72,21 +81,39 @@ class _Meeting:
         self._rank = rank
         self._size = size
         self._timeout = timeout
-        self._end_seconds = time.monotonic() + timeout.total_seconds()
+        self._left_seconds = timeout.total_seconds()
+        self._looked_seconds = time.monotonic()
         self._nap_seconds = 0.001
+        self.hosted_port: int | None = None
 
-    @contextlib.contextmanager
-    def hosting(self, variables: dict[str, str]) -> Iterator[tuple[str, int]]:
+    def host(self, variables: dict[str, str]) -> tuple[str, int]:
+        """A replacement takes its predecessor's address over, since the survivors look for it there."""
         # First, so that the JVM starts while the others are on their way.
         last_text()
-        host, text = Text(self._own_host(variables)), _text(variables)
-        port = call(Op.OPEN_STORE, self._size, *host.words, *text.words)
-        try:
-            bound = last_text()
-            self._store.set(_ADDRESS, f"{_STORES_HOST if bound == self._stores_host else bound} {port}")
-            yield bound, port
-        finally:
-            call(Op.CLOSE_STORE, port)
+        own, text = Text(self._own_host(variables)), _text(variables)
+        address, host, port = self._published()
+        with contextlib.suppress(RankwireError):
+            if address and _listens(host, port):
+                # The engine finds out who holds the rank.
+                return host, port
+            if address:
+                self.hosted_port = call(Op.OPEN_STORE, self._size, port, *own.words, *text.words)
+        if self.hosted_port is None:
+            self.hosted_port = call(Op.OPEN_STORE, self._size, 0, *own.words, *text.words)
+        bound = last_text()
+        if (bound, self.hosted_port) != (host, port):
+            address = f"{_STORES_HOST if bound == self._stores_host else bound} {self.hosted_port} {uuid.uuid4().hex}"
+            self._store.set(_ADDRESS, address)
+        _used.add(address)
+        return bound, self.hosted_port
+
+    def _published(self) -> tuple[str, str, int]:
+        """Returns the address in PyTorch's store with its host and port, or nothing if it is of an earlier world."""
+        address = self._store.get(_ADDRESS).decode() if self._store.check([_ADDRESS]) else ""
+        if not address or address in _used:
+            return "", "", 0
+        host, port = address.split()[:2]
+        return address, self._stores_host or host if host == _STORES_HOST else host, int(port)
 
     def _own_host(self, variables: dict[str, str]) -> str:
         if self._stores_host is not None:
@@ -110,19 +137,18 @@ class _Meeting:
             self._store.set(f"rankwire/host/{self._rank}", socket.gethostname())
         last_text()
         while True:
-            address = self._store.get(_ADDRESS).decode() if self._store.check([_ADDRESS]) else ""
-            host, _, port = address.partition(" ")
-            host = self._stores_host or host if host == _STORES_HOST else host
-            if address and _listens(host, int(port)):
-                break
+            address, host, port = self._published()
+            if address and _listens(host, port):
+                _used.add(address)
+                return host, port
             self._nap(f"rank 0, which does not answer at {host}:{port}" if address else "rank 0")
-        # Nobody has finished joining yet, so no rank that goes on to another world can find this one's address.
-        if self._store.add(f"rankwire/found/{port}", 1) % (self._size - 1) == 0:
-            self._store.set(_ADDRESS, "")
-        return host, int(port)
 
     def _nap(self, awaited: str) -> None:
-        if time.monotonic() > self._end_seconds:
+        now = time.monotonic()
+        # A longer gap than any look takes means that the process was suspended.
+        self._left_seconds -= min(now - self._looked_seconds, _PROBE_SECONDS)
+        self._looked_seconds = now
+        if self._left_seconds < 0:
             raise WaitTimeoutError(
                 f"rank {self._rank} gave up after waiting {self._timeout} for {awaited}; start every rank with the"
                 " backend rankwire and the same store, or raise the timeout"
@@ -133,7 +159,7 @@ class _Meeting:
 
 def _listens(host: str, port: int) -> bool:
     try:
-        socket.create_connection((host, port), timeout=2).close()
+        socket.create_connection((host, port), timeout=_PROBE_SECONDS).close()
     except socket.gaierror as error:
         raise RankwireError(
             f"rank 0's host {host} is unknown here ({error}); set RANKWIRE_NETWORK_INTERFACE on every rank"

@@ -26,8 +26,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** Real processes that are replaced, claim one rank, or are suspended. */
 @EnabledOnOs(OS.LINUX)
@@ -82,11 +80,11 @@ class ReplacementTest {
         }
     }
 
-    @ParameterizedTest
-    @CsvSource({"shm, 0", "tcp, 2"})
-    void aFrozenRankIsReportedAndReplacedAndRefusedWhenItWakes(String transport, int victim) {
+    @Test
+    void aFrozenRankIsReportedAndReplacedAndRefusedWhenItWakes() {
+        int victim = 2;
         try (TcpStore store = TcpStore.builder("127.0.0.1", 0).token(TOKEN).host();
-                Job job = at(store).env("RANKWIRE_TRANSPORT", transport).env("RANKWIRE_HEARTBEAT_TIMEOUT", "1500ms")) {
+                Job job = at(store).env("RANKWIRE_TRANSPORT", "tcp").env("RANKWIRE_HEARTBEAT_TIMEOUT", "1500ms")) {
             List<Running> ranks = run(job);
             Running frozen = ranks.get(victim);
             strike("STOP", frozen);

@@ -30,7 +30,7 @@ public final class AotTraining {
                 .address();
         call(Op.ALLOCATE, 1);
         for (String transport : List.of("auto", "tcp")) {
-            long port = call(Op.OPEN_STORE, words(2), text("127.0.0.1"), text("HOME=" + args[0]));
+            long port = call(Op.OPEN_STORE, words(2, 0), text("127.0.0.1"), text("HOME=" + args[0]));
             long[] variables = text(String.join(
                     "\0",
                     "HOME=" + args[0],

@@ -69,6 +69,8 @@ public final class Bridge {
             case PARSE_TIMEOUT -> Worlds.parseTimeout(in.nextText());
             case JOIN -> Worlds.join(in, caller);
             case NEW_GROUP -> Worlds.newGroup(in.nextGroup(), in.nextCounts());
+            case REPAIR -> Worlds.repair(in.next());
+            case NEWCOMERS -> Worlds.newcomers(in.nextGroup(), caller);
             case SET_TIMEOUT -> Worlds.setTimeout(in.nextGroup(), in.next());
             case CLOSE -> Worlds.close(in.next());
             case ABORT -> Worlds.abort(in.nextGroup(), in.nextText());

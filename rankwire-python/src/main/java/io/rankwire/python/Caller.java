@@ -80,10 +80,11 @@ final class Caller {
     /**
      * Lets Python run its signal handlers, and interrupts this thread if one raises an exception.
      *
-     * @return what else in the program might act, or nothing if this call is from such a handler
+     * @return what else in the program might act, or nothing if this call is from such a handler or this thread is
+     *     not Python's
      */
     Optional<List<String>> askPython() {
-        if (isInPython) {
+        if (isInPython || callback == 0) {
             return Optional.empty();
         }
         askedNanos = System.nanoTime();

@@ -11,6 +11,8 @@ enum Op {
     PARSE_TIMEOUT,
     JOIN,
     NEW_GROUP,
+    REPAIR,
+    NEWCOMERS,
     SET_TIMEOUT,
     CLOSE,
     ABORT,

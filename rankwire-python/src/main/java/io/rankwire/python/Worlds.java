@@ -27,6 +27,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /** Makes and ends the groups that Python holds, and the stores at which their ranks meet. */
 final class Worlds {
@@ -51,11 +52,12 @@ final class Worlds {
     }
 
     /**
-     * Hosts a store with the job's token on a free port, and returns that. Its host, which becomes the caller's text, is the
+     * Hosts a store with the job's token on the given port or a free one, and returns that. Its host, which becomes the caller's text, is the
      * given one unless the variables name an interface.
      */
     static long openStore(Arguments in, Caller caller) throws SocketException {
         String size = Integer.toString(in.nextInt());
+        int port = in.nextInt();
         String given = in.nextText();
         Map<String, String> environment = in.nextEnvironment();
         String chosen = new Settings(Map.of(), environment).networkInterface();
@@ -67,7 +69,7 @@ final class Worlds {
         Settings settings = new Settings(
                 Map.of(Setting.RANK, "0", Setting.WORLD_SIZE, size, Setting.INIT_METHOD, method), environment);
         JobToken token = new Launch(settings).token();
-        TcpStore store = TcpStore.builder(host, 0)
+        TcpStore store = TcpStore.builder(host, port)
                 .token(token.secret())
                 .trustedNetwork(settings.trustedNetwork())
                 .host();
@@ -116,6 +118,19 @@ final class Worlds {
         return add(
                 parent.newGroup(Arrays.stream(ranks).mapToInt(Math::toIntExact).toArray())
                         .orElseThrow());
+    }
+
+    /** The new world takes the old one's number. A world has its settings already, so the embedder needs no variables. */
+    static long repair(long number) {
+        ProcessGroup repaired =
+                ScopedValue.where(Embedder.HOST, new PythonEmbedder(Map.of())).call(group(number)::repair);
+        GROUPS.put(number, repaired);
+        return 0;
+    }
+
+    static long newcomers(ProcessGroup group, Caller caller) {
+        caller.text = Arrays.stream(group.newcomers()).mapToObj(Integer::toString).collect(Collectors.joining(" "));
+        return 0;
     }
 
     static long setTimeout(ProcessGroup group, long nanos) {

@@ -26,6 +26,9 @@ final class Follower {
     private static final long FIRST_RETRY_MILLIS = 2;
     private static final long LAST_RETRY_MILLIS = 200;
 
+    /** A call that was cut shorter would be taken for a rank 0 that does not answer. */
+    private static final long MIN_CALL_NANOS = 200_000_000;
+
     private final Startup startup;
     private final Peers peers;
     private final RankPort port;
@@ -156,7 +159,7 @@ final class Follower {
             connection = port.call(
                     leader,
                     joining.request(self).write(),
-                    Math.min(startup.deadline().slice().toNanos(), peers.silenceNanos));
+                    Math.clamp(startup.deadline().slice().toNanos(), MIN_CALL_NANOS, peers.silenceNanos));
             Decoder reply = connection.receive(
                     Connection.SMALL_BYTES, startup.limits().heartbeatTimeoutNanos() + Handshake.LIMIT_NANOS);
             switch (reply.getEnum(Message.class)) {
