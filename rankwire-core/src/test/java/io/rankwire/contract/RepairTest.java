@@ -11,6 +11,7 @@ import io.rankwire.RankProgram;
 import io.rankwire.Rankwire;
 import io.rankwire.RankwireException;
 import io.rankwire.ReduceOp;
+import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.WaitInterruptedException;
 import io.rankwire.WaitTimeoutException;
@@ -212,10 +213,12 @@ class RepairTest {
     @Test
     void aRankThatWaitsForASurvivorIsCalledToTheRepair() throws Exception {
         startAndLose(3, 4, world -> {
-            assertThatThrownBy(() -> world.recvString(world.rank() + 1, 0))
+            Request receive = world.irecvNew(world.rank() + 1, 0);
+            assertThatThrownBy(world.rank() == 0 ? receive::await : () -> receive.await(Duration.ofMinutes(1)))
                     .isInstanceOfSatisfying(
                             PeerLostException.class,
                             lost -> assertThat(lost.rank()).isEqualTo(3));
+            receive.cancel();
             check(world.repair(), 4, 3);
         });
         start(3, 4, world -> check(world, 4, 3));

@@ -26,7 +26,7 @@ record RepairNotice(Communicator group, long number, int worldRank, String reaso
         }
         ProgressEngine progress = group.engine.progress;
         for (Wait wait : List.copyOf(progress.waits.sleeping())) {
-            if (wait.isUntimed() && wait.awaited().stream().allMatch(this::needsMember)) {
+            if (wait.mayFail() && wait.awaited().stream().allMatch(this::needsMember)) {
                 progress.waits.fail(wait, failure(wait));
             }
         }

@@ -140,6 +140,11 @@ public final class Wait implements Runnable {
         return limit == Limit.TIMEOUT && engines.size() == 1;
     }
 
+    /** Returns whether its caller is prepared for it to throw, and it is on one world only. */
+    public boolean mayFail() {
+        return limit != Limit.OWN_UNINTERRUPTIBLE && engines.size() == 1;
+    }
+
     boolean isOver() {
         int count = Math.min(reach, awaited.size());
         hasLookedAtAll = count == awaited.size();
