@@ -19,7 +19,7 @@ EXAMPLE = CHECKOUT / "examples/pytorch/replacement.py"
 
 
 def in_child(body):
-    """Runs a rank's first life, and returns its exit code. This process has not used Rankwire, so it can be the next."""
+    """Runs a rank's first life, and returns its exit code. This process can be the next life."""
     child = os.fork()
     if not child:
         try:

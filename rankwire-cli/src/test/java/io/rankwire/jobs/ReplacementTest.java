@@ -129,13 +129,14 @@ class ReplacementTest {
     void aReplacementMayComeOnAnotherHostAndADuplicateThereIsTold() {
         try (Hosts hosts = new Hosts();
                 Job job = Job.file(2, folder).env("RANKWIRE_NETWORK_INTERFACE", FRONT.device)) {
-            BiFunction<Integer, Integer, Running> start =
-                    (rank, host) -> job.start(job.command(rank, hosts.on(host, RankJvm.command(Repairing.class, gate()))));
+            BiFunction<Integer, Integer, Running> start = (rank, host) ->
+                    job.start(job.command(rank, hosts.on(host, RankJvm.command(Repairing.class, gate()))));
             List<Running> ranks = List.of(start.apply(0, 0), start.apply(1, 1));
             awaitAll(ranks, "running");
             assertThat(folder.resolve("store")).exists();
             assertThat(errorOf(start.apply(1, 0)))
-                    .contains("process " + ranks.get(1).handle().pid() + " at " + FRONT.addressOf(1) + " holds that rank");
+                    .contains("process " + ranks.get(1).handle().pid() + " at " + FRONT.addressOf(1)
+                            + " holds that rank");
 
             strike("KILL", ranks.get(0));
             ranks = List.of(start.apply(0, 1), ranks.get(1));

@@ -132,7 +132,8 @@ class RouteTest {
             Tensors.pass(world, tensor);
             ProcessGroup repaired = world.repair();
             Tensors.pass(repaired, tensor);
-            assertThat(Knob.NCCL_BYTES.during(() -> Tensors.pass(repaired, tensor))).isEqualTo(LARGE);
+            assertThat(Knob.NCCL_BYTES.during(() -> Tensors.pass(repaired, tensor)))
+                    .isEqualTo(LARGE);
         });
     }
 }

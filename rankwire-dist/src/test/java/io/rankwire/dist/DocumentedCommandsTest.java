@@ -125,10 +125,14 @@ class DocumentedCommandsTest {
     }
 
     private static void endsAsAnUnbrokenRunDoes(String name) {
-        List<String> unbroken =
-                shell(commandOf(name).replaceFirst(" 0$", "")).run().assertSuccess().linesOf(0);
+        List<String> unbroken = shell(commandOf(name).replaceFirst(" 0$", ""))
+                .run()
+                .assertSuccess()
+                .linesOf(0);
         assertThat(unbroken.getLast()).startsWith("after 200 steps");
-        assertThat(run(name).linesOf(0)).contains("rank 0 trains on from step 20").endsWith(unbroken.getLast());
+        assertThat(run(name).linesOf(0))
+                .contains("rank 0 trains on from step 20")
+                .endsWith(unbroken.getLast());
     }
 
     private static void printsOnesAndFours(String name) {

@@ -325,7 +325,10 @@ public final class DistributedDataParallel implements AutoCloseable {
             for (Parameter parameter : trained) {
                 NDArray gradient = parameter.getArray().getGradient();
                 try (Arena arena = Arena.ofConfined()) {
-                    ArrayBytes.write(arena.allocate(gradient.size() * gradient.getDataType().getNumOfBytes()), gradient);
+                    ArrayBytes.write(
+                            arena.allocate(
+                                    gradient.size() * gradient.getDataType().getNumOfBytes()),
+                            gradient);
                 }
             }
         }

@@ -53,7 +53,10 @@ final class Replaced {
             Trainer trainer = model.newTrainer(new DefaultTrainingConfig(Loss.l2Loss())
                     .optOptimizer(Optimizer.adam().build()));
             trainer.initialize(new Shape(1, 2));
-            NDArray x = model.getNDManager().arange(2f * RECORDS).reshape(RECORDS, 2).sin();
+            NDArray x = model.getNDManager()
+                    .arange(2f * RECORDS)
+                    .reshape(RECORDS, 2)
+                    .sin();
             ArrayDataset dataset = new ArrayDataset.Builder()
                     .setData(x)
                     .optLabels(x.sum(new int[] {1}, true))
@@ -64,7 +67,8 @@ final class Replaced {
                     resume(parallel, trainer, dataset, crashStep);
                     assertThat(parallel.steps()).isEqualTo(EPOCHS * STEPS_PER_EPOCH);
                     return model.getBlock().getParameters().values().stream()
-                            .map(parameter -> Arrays.toString(parameter.getArray().toFloatArray()))
+                            .map(parameter ->
+                                    Arrays.toString(parameter.getArray().toFloatArray()))
                             .toList()
                             .toString();
                 } catch (PeerLostException e) {
