@@ -129,7 +129,8 @@ final class Worlds {
     }
 
     static long newcomers(ProcessGroup group, Caller caller) {
-        caller.text = Arrays.stream(group.newcomers()).mapToObj(Integer::toString).collect(Collectors.joining(" "));
+        caller.text =
+                Arrays.stream(group.newcomers()).mapToObj(Integer::toString).collect(Collectors.joining(" "));
         return 0;
     }
 
