@@ -59,7 +59,7 @@ class TensorTest {
     void eightBitFloatsHavePyTorchsBits(DType dtype, long narrowed, long widened) {
         // Every pattern of the upper 16 bits, so every tie, and the floats on both sides of each.
         int[] bits = new int[3 << 16];
-        Arrays.setAll(bits, i -> (i / 3 << 16) + i % 3 - 1);
+        Arrays.setAll(bits, i -> ((i / 3) << 16) + i % 3 - 1);
         Tensor floats = Tensor.wrap(MemorySegment.ofArray(bits), FLOAT32, bits.length);
         assertThat(checksum(floats.to(dtype))).isEqualTo(narrowed);
 

@@ -67,7 +67,8 @@ class StridedTest {
             int length = random.nextInt(own.length - from + 1);
             int[] fresh = noise(-seed, own.length);
             System.arraycopy(fresh, from, own, from, length);
-            view.copyFrom(fresh, from, from, length).setLong(from, own[from] = 5);
+            own[from] = 5;
+            view.copyFrom(fresh, from, from, length).setLong(from, 5);
             assertHolds(base, made.baseAfter(values, own), seed);
             view.fill(7);
             Arrays.fill(own, 7);
@@ -144,7 +145,9 @@ class StridedTest {
             var random = new SplittableRandom(world.rank());
             CollectiveTrial.run(
                     world,
-                    0, 24, 40_000,
+                    0,
+                    24,
+                    40_000,
                     tensor -> random.nextInt(4) == 0
                             ? tensor
                             : Tensor.zeros(tensor.dtype(), tensor.count(), 3)
