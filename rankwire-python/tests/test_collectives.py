@@ -195,7 +195,9 @@ def test_ranks_that_disagree_all_hear_of_it_and_go_on():
 def test_a_subgroup_has_its_own_timeout():
     group = dist.new_group([0, 2], timeout=timedelta(milliseconds=200))
     if dist.get_rank() == 0:
-        with pytest.raises(rankwire.WaitTimeoutError, match=r"barrier\(\) in group \[0,2\].* \(collective #\d+\) timed out after 0.2 s"):
+        with pytest.raises(
+            rankwire.WaitTimeoutError, match=r"barrier\(\) in group \[0,2\].* \(collective #\d+\) timed out after 0.2 s"
+        ):
             dist.barrier(group)
     else:
         time.sleep(0.6)

@@ -105,6 +105,7 @@ class DocumentedCommandsTest {
             case "RingMistyped.java" -> failsWithTheReadmesReport(name);
             case "Sum.java" ->
                 prints(name, "[0] [3.0, 3.0, 3.0, 3.0]", "[1] [3.0, 3.0, 3.0, 3.0]", "[2] [3.0, 3.0, 3.0, 3.0]");
+            case "TensorParallel.java" -> givesTheAnswersOfOneProcess(name);
             case "Tiles.java" -> deliversAllTilesInBoundedMemory(name);
             case "djl/Classifier.java" -> learnsTheRings(name);
             case "pytorch/Loader.java" -> lowersTheLoss(name);
@@ -152,6 +153,12 @@ class DocumentedCommandsTest {
         alone(commandOf(name).replace("waves.png", "alone.png"));
         prints(name, "[0] wrote waves.png");
         assertThat(checkout.resolve("waves.png")).hasSameBinaryContentAs(checkout.resolve("alone.png"));
+    }
+
+    private static void givesTheAnswersOfOneProcess(String name) {
+        List<String> answers = alone(commandOf(name));
+        assertThat(answers).hasSize(5).allMatch(line -> line.matches("[a-z]+ -> [a-z]{8}"));
+        prints(name, answers.stream().map(line -> "[0] " + line).toArray(String[]::new));
     }
 
     private static void matchesTheLossOfOneProcess(String name) {
