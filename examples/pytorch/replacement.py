@@ -37,7 +37,8 @@ def catch_up():
     """The failed step may have finished on some survivors, so all take the state of the one that is furthest on."""
     global model, optimizer, step
     steps = torch.zeros(size, dtype=torch.int64)
-    dist.all_gather_into_tensor(steps, torch.tensor([step]))
+    steps[rank] = step
+    dist.all_reduce(steps)
     if steps.max() < 0:
         raise RuntimeError("all the ranks that had the weights are lost")
     state = [model.state_dict(), optimizer.state_dict()]
