@@ -41,6 +41,7 @@ module io.rankwire {
             io.rankwire.cuda,
             io.rankwire.gloo;
     exports io.rankwire.internal.os to
+            io.rankwire.cuda,
             io.rankwire.gloo;
     exports io.rankwire.internal.progress to
             io.rankwire.cuda,

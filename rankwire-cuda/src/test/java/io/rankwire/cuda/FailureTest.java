@@ -22,6 +22,7 @@ import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -336,6 +337,24 @@ class FailureTest {
             });
             Tensors.check(tensor, 0);
             assertThat(Knob.NCCL_COMMUNICATORS.get()).isZero();
+        });
+    }
+
+    @Test
+    void aSuspensionDoesNotCountAgainstNccl() {
+        Doubles.require();
+        Tuning impatient = options -> options.unmatchedBudget(0).timeout(Duration.ofSeconds(2));
+        Route.NCCL.run(2, impatient, (world, gpu) -> {
+            Tensor tensor = Tensors.noise(gpu, LARGE, world.rank());
+            List<String> suspend = List.of("sh", "-c", "kill -STOP $PPID; sleep 2; kill -CONT $PPID");
+            world.barrier();
+            Knob.STALL_NCCL.whileSet(() -> {
+                Request request = world.rank() == 0 ? world.isend(tensor, 1) : world.irecv(tensor, 0);
+                assertThat(request.await(Tensors.A_WHILE)).isFalse();
+                new Child(suspend, Map.of()).assertSuccess();
+            });
+            Tensors.check(tensor, 0);
+            world.barrier();
         });
     }
 

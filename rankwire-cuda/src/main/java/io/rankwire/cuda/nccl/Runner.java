@@ -12,6 +12,7 @@ import io.rankwire.cuda.memory.CudaGpu;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Mover;
 import io.rankwire.internal.diagnose.Words;
+import io.rankwire.internal.os.RunningClock;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
@@ -117,7 +118,7 @@ final class Runner {
 
     private void runBatch(List<Job> batch) {
         Job first = batch.getFirst();
-        begunNanos = System.nanoTime();
+        begunNanos = RunningClock.nanoTime();
         try (var _ = gpu.context.enter()) {
             stream = stream != 0 ? stream : gpu.context.newStream();
             abortIfCondemned(first.team);
@@ -269,7 +270,7 @@ final class Runner {
             if (job.isCondemned()) {
                 throw new DeviceFault(Agenda.ABORTED);
             }
-            if (System.nanoTime() - begunNanos > host.timeoutNanos()) {
+            if (RunningClock.nanoTime() - begunNanos > host.timeoutNanos()) {
                 throw new DeviceFault("NCCL did not finish within " + Words.duration(host.timeoutNanos())
                         + "; if the job is only slow, raise the timeout (RANKWIRE_TIMEOUT)");
             }
