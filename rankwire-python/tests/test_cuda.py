@@ -4,6 +4,7 @@ import _thread
 import contextlib
 import copy
 import ctypes
+import faulthandler
 import itertools
 import os
 import queue
@@ -12,6 +13,7 @@ import runpy
 import sys
 import time
 import warnings
+from unittest import mock
 
 import cuda_double
 import pytest
@@ -20,12 +22,16 @@ import torch.distributed as dist
 from ranks import CHECKOUT, all_succeed, free_port
 
 import rankwire
+from rankwire import _cuda
 
 ON_DOUBLES = os.environ.get("RANKWIRE_TEST_GPU") != "true"
 EXAMPLES = CHECKOUT / "examples/pytorch"
 
 # Enough for CUDA IPC.
 COUNT = 1 << 17
+
+# On a GPU, a rank that hangs shows its stacks after this long, and leaves the bundle's time to the other tests.
+HANG_SECONDS = 40
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +45,10 @@ def on_gpus(tmp_path_factory):
         def rank_body(rank, init):
             if ON_DOUBLES:
                 cuda_double.install(folder)
-            os.environ.update(RANKWIRE_BACKEND=backend, NCCL_SOCKET_IFNAME="lo")
+            else:
+                faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+            os.environ["RANKWIRE_BACKEND"] = backend
+            os.environ.pop("NCCL_SOCKET_IFNAME", None)
             if torch.cuda.device_count() < size:
                 # NCCL lets ranks share a GPU only if it takes them for different hosts.
                 os.environ["NCCL_HOSTID"] = str(rank)
@@ -204,6 +213,58 @@ def test_calls(on_gpus, backend):
         dist.destroy_process_group()
 
     assert "through the host" not in "".join(on_gpus(2, backend, rank_body))
+
+
+def test_a_device_id_brings_nccl(on_gpus):
+    def rank_body(rank, init):
+        os.environ["LOCAL_WORLD_SIZE"] = "2"
+        gpu = torch.device("cuda", rank % torch.cuda.device_count())
+        # This passes one GPU off as two, as NCCL_HOSTID does, and the doubles as an accelerator.
+        with (
+            mock.patch("torch.cuda.device_count", return_value=2),
+            mock.patch("torch.accelerator.device_count", return_value=2),
+            mock.patch("torch.accelerator.current_accelerator", return_value=torch.device("cuda")),
+        ):
+            init(device_id=gpu)
+        assert os.environ["NCCL_SOCKET_IFNAME"] == "=lo" and "RANKWIRE_BACKEND" not in os.environ
+        tensor = torch.full((COUNT,), rank + 1.0)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "rankwire")
+            dist.all_reduce(tensor, group=dist.new_group([0, 1]))
+        assert holds(tensor, 3)
+        if ON_DOUBLES:
+            assert cuda_double.cell(cuda_double.PINNED_BYTES).value == 0
+            assert cuda_double.cell(cuda_double.NCCL_COLLECTIVES).value == 1
+        dist.destroy_process_group()
+
+    on_gpus(2, "", rank_body)
+
+
+@pytest.mark.parametrize(
+    ("size", "device", "variables", "backend", "interfaces"),
+    [
+        (2, "cuda:1", {}, "nccl", "=lo"),
+        (2, "cuda:1", {"NCCL_SOCKET_IFNAME": "lo"}, "nccl", "lo"),
+        (2, "cuda:1", {"RANKWIRE_TRUSTED_NETWORK": " True"}, "nccl", None),
+        (2, None, {"RANKWIRE_BACKEND": "NCCL"}, "NCCL", "=lo"),
+        (2, None, {}, None, None),
+        (2, "cuda:1", {"RANKWIRE_BACKEND": "rankwire"}, "rankwire", None),
+        (2, "cuda:1", {"LOCAL_WORLD_SIZE": "1"}, None, None),
+        (3, "cuda:1", {"LOCAL_WORLD_SIZE": "3"}, None, None),
+        (2, "cuda:1", {"NCCL_SOCKET_IFNAME": "eth0"}, None, "eth0"),
+        (2, "cuda:1", {"NCCL_COMM_ID": "127.0.0.1:1"}, None, None),
+        (2, "cuda:1", {"NCCL_COMM_BLOCKING": "1"}, None, None),
+    ],
+)
+def test_the_choice_on_a_host_with_two_gpus(monkeypatch, size, device, variables, backend, interfaces):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(_cuda, "_has_loaded_nccl", lambda: True)
+    monkeypatch.setattr(_cuda, "_took_nccl", False)
+    with (
+        mock.patch.dict(os.environ, {"LOCAL_WORLD_SIZE": "2"} | variables, clear=True),
+        _cuda.choosing_backend(size, device and torch.device(device)),
+    ):
+        assert (os.getenv("RANKWIRE_BACKEND"), os.getenv("NCCL_SOCKET_IFNAME")) == (backend, interfaces)
 
 
 def run_example(on_gpus, name, *arguments):
