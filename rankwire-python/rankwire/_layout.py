@@ -57,7 +57,7 @@ def overlaps_itself(tensor: torch.Tensor) -> bool:
     if tensor.numel() > extent:
         return True
     places = torch.arange(extent, device="cpu").as_strided(tensor.shape, tensor.stride())
-    return len(set(places.flatten().tolist())) < tensor.numel()
+    return bool(len(set(places.flatten().tolist())) < tensor.numel())
 
 
 def _extent(dimensions: _Dimensions) -> int:
