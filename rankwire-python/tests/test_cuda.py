@@ -215,7 +215,7 @@ def test_calls(on_gpus, backend):
     assert "through the host" not in "".join(on_gpus(2, backend, rank_body))
 
 
-def test_a_device_id_brings_nccl(on_gpus):
+def test_a_device_id_brings_nccl_which_outlasts_a_repair(on_gpus):
     def rank_body(rank, init):
         os.environ["LOCAL_WORLD_SIZE"] = "2"
         gpu = torch.device("cuda", rank % torch.cuda.device_count())
@@ -231,10 +231,12 @@ def test_a_device_id_brings_nccl(on_gpus):
         with warnings.catch_warnings():
             warnings.filterwarnings("error", "rankwire")
             dist.all_reduce(tensor, group=dist.new_group([0, 1]))
-        assert holds(tensor, 3)
+        rankwire.repair()
+        dist.all_reduce(tensor)
+        assert holds(tensor, 6)
         if ON_DOUBLES:
             assert cuda_double.cell(cuda_double.PINNED_BYTES).value == 0
-            assert cuda_double.cell(cuda_double.NCCL_COLLECTIVES).value == 1
+            assert cuda_double.cell(cuda_double.NCCL_COLLECTIVES).value == 2
         dist.destroy_process_group()
 
     on_gpus(2, "", rank_body)

@@ -32,7 +32,7 @@ public final class NcclBackend implements Backend {
             tellPeers(settings, e);
             throw e;
         }
-        return sessions(List.of(World.join(settings)), settings).getFirst();
+        return sessions(List.of(World.join(settings)), settings, environment()).getFirst();
     }
 
     /** Joins only to abort. It waits like any rank, since the others may spend many seconds in starting their drivers. */
@@ -52,7 +52,7 @@ public final class NcclBackend implements Backend {
     @Override
     public List<Session> local(int ranks, Settings settings) {
         checkLibraries();
-        return sessions(World.local(ranks, settings), settings);
+        return sessions(World.local(ranks, settings), settings, environment());
     }
 
     private static void checkLibraries() {
@@ -82,14 +82,14 @@ public final class NcclBackend implements Backend {
     }
 
     /** Takes the ranks that this process has of one world. Only now is it known where the others are. */
-    private static List<Session> sessions(List<World> ranks, Settings settings) {
+    private static List<Session> sessions(List<World> ranks, Settings settings, Map<String, String> environment) {
         try {
             boolean mayListen = settings.trustedNetwork()
-                    || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), environment());
+                    || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), environment);
             ranks.forEach(rank ->
                     rank.engine().messages.movers.install(mayListen ? NcclMover::new : NcclMover::withoutSockets));
             return ranks.stream()
-                    .<Session>map(rank -> new NcclSession(rank, settings))
+                    .<Session>map(rank -> new NcclSession(rank, settings, environment))
                     .toList();
         } catch (Failure e) {
             ranks.forEach(rank -> rank.abort(e));
@@ -97,18 +97,20 @@ public final class NcclBackend implements Backend {
         }
     }
 
-    /** Gives NCCL to each world that succeeds its own. */
+    /** Gives NCCL to each world that succeeds its own, under the variables with which the first one started. */
     private static final class NcclSession extends Session {
         private final Settings settings;
+        private final Map<String, String> environment;
 
-        NcclSession(World world, Settings settings) {
+        NcclSession(World world, Settings settings, Map<String, String> environment) {
             super(world);
             this.settings = settings;
+            this.environment = environment;
         }
 
         @Override
         public Session succeed(Supplier<World> next) {
-            return sessions(List.of(next.get()), settings).getFirst();
+            return sessions(List.of(next.get()), settings, environment).getFirst();
         }
     }
 }
