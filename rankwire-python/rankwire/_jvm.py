@@ -102,14 +102,12 @@ def _options() -> list[str]:
         "-XX:CompressedClassSpaceSize=64m",
         "-XX:ReservedCodeCacheSize=48m",
         "-Xmn6m",
-        # Beside the interpreter, the optimizing compiler gains nothing on the path of a message, and would take seconds
-        # of a core from the program. It is kept for reductions, copies and encryption.
-        f"-XX:CompilerDirectivesFile={Path(__file__).with_name('_compilers.json')}",
-        # Code stops profiling, and gets three times as fast, only once that compiler has declined it.
-        "-XX:Tier4InvocationThreshold=600",
-        "-XX:Tier4MinInvocationThreshold=200",
-        "-XX:Tier4CompileThreshold=3000",
-        "-XX:Tier4LoadFeedback=100",
+        # Deep inlining gains little beside the interpreter, and would take the optimizing compiler three times as long,
+        # on cores that the program needs.
+        "-XX:MaxInlineLevel=2",
+        "-XX:FreqInlineSize=50",
+        "-XX:InlineSmallCode=300",
+        "-XX:-DoEscapeAnalysis",
         "-XX:CICompilerCount=2",
         "-XX:-UsePerfData",
     ]
