@@ -115,6 +115,7 @@ def _attach() -> _Caller:
             "this process was forked from one that had started rankwire, whose threads do not survive a fork; start it"
             ' with multiprocessing\'s method "spawn" or "forkserver", or before the parent first uses rankwire'
         )
+    _jvm.check_stack()
     with _starting:
         if _function is None:
             with _signals.sharing_with_jvm():

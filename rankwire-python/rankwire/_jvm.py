@@ -28,7 +28,9 @@ CACHED_OPTIONS = [
 ]
 
 _JNI_VERSION = 0x00150000
+_MIN_STACK_BYTES = 128 << 10
 _MAX_STACK_BYTES = 1 << 30
+_PTHREAD_ATTR_BYTES = 64
 
 # Places in JNI's tables of functions.
 _DETACH_CURRENT_THREAD = 5
@@ -58,6 +60,19 @@ def _print(_file: int, pattern: bytes, values: int) -> int:
 
 
 _PRINT = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(_print)
+
+
+def check_stack() -> None:
+    """The JVM would end the process if a thread with too small a stack called it."""
+    libc, attributes, size = ctypes.CDLL(None), ctypes.create_string_buffer(_PTHREAD_ATTR_BYTES), ctypes.c_size_t()
+    if libc.pthread_getattr_np(ctypes.c_ulong(threading.get_ident()), attributes) == 0:
+        libc.pthread_attr_getstacksize(attributes, ctypes.byref(size))
+        libc.pthread_attr_destroy(attributes)
+        if size.value < _MIN_STACK_BYTES:
+            raise RuntimeError(
+                f"the thread {threading.current_thread().name!r} has a stack of {size.value >> 10} KiB, but rankwire"
+                f" needs {_MIN_STACK_BYTES >> 10}; raise threading.stack_size() before the thread starts"
+            )
 
 
 def start() -> int:

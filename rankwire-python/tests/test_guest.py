@@ -10,6 +10,7 @@ import signal
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -114,6 +115,21 @@ def test_the_processs_settings_stay():
         size = resource.getrlimit(resource.RLIMIT_STACK)[0] // 3
         large = type("Large", (ctypes.Structure,), {"_fields_": [("bytes", ctypes.c_char * max(0, size))]})
         ctypes.CDLL(None).getpid(large())
+
+    assert all_succeed(1, rank_body) == [""]
+
+
+def test_a_thread_with_a_tiny_stack_gets_an_error():
+    def barrier_with_stack(size):
+        threading.stack_size(size)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(dist.barrier).result()
+
+    def rank_body(_, init):
+        init()
+        with pytest.raises(RuntimeError, match=r"stack of 64 KiB.*needs 128"):
+            barrier_with_stack(64 << 10)
+        barrier_with_stack(128 << 10)
 
     assert all_succeed(1, rank_body) == [""]
 
