@@ -66,7 +66,7 @@ class HostLayoutTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"allReduce", "broadcast", "allGather"})
+    @ValueSource(strings = {"allReduce", "broadcast", "allGather", "reduceScatter"})
     void theBytesCrossBetweenTwoHostsOnceEachWay(String collective) {
         String layout = "aaaabbbb";
         int bytes = 4 << 20;
@@ -75,6 +75,8 @@ class HostLayoutTest {
             switch (collective) {
                 case "allReduce" -> world.allReduce(t, ReduceOp.SUM);
                 case "broadcast" -> world.broadcast(t, 2);
+                case "reduceScatter" ->
+                    world.reduceScatter(Tensor.zeros(DType.INT8, bytes / world.size()), t, ReduceOp.SUM);
                 default -> world.allGather(t, Tensor.zeros(DType.INT8, bytes / world.size()));
             }
         });
@@ -83,7 +85,7 @@ class HostLayoutTest {
                 .filter(traffic -> layout.charAt(traffic.peer()) == 'b')
                 .mapToLong(traffic -> traffic.bytesSent())
                 .sum();
-        long needed = collective.equals("allGather") ? bytes / 2 : bytes;
+        long needed = collective.equals("allGather") || collective.equals("reduceScatter") ? bytes / 2 : bytes;
         assertThat(fromAToB).isBetween(needed, needed + 1024);
     }
 }

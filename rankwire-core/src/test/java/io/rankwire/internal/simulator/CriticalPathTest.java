@@ -73,6 +73,12 @@ class CriticalPathTest {
         check("allReduce", element, BYTES, 2 * remote, (own, _, bytes) -> own.allReduce(in(bytes), SUM, false));
 
         check(
+                "reduceScatter",
+                elementEach,
+                BYTES,
+                remote,
+                (own, _, bytes) -> own.reduceScatter(out(bytes / ranks), in(bytes), null, SUM, false));
+        check(
                 "allGather",
                 elementEach,
                 BYTES,
@@ -118,7 +124,7 @@ class CriticalPathTest {
         softly.assertThat(ratio).as("bytes of %s over their bound", name).isBetween(0.9, 2.0);
     }
 
-    private long leastSteps() {
+    private int leastSteps() {
         return Integer.SIZE - Integer.numberOfLeadingZeros(algorithms.length - 1);
     }
 
