@@ -86,7 +86,7 @@ final class RunArguments {
         if (flag.label == null) {
             return "true";
         }
-        if (rest.isEmpty() || RunFlag.named(rest.getFirst()) != null) {
+        if (rest.isEmpty() || RunFlag.named(nameIn(rest.getFirst())) != null) {
             throw new LaunchException(name + " needs a value, as in: " + name + " " + flag.label);
         }
         return rest.removeFirst();

@@ -84,7 +84,7 @@ final class TopologyOptions {
         try {
             return switch (word) {
                 case "cpu" -> cores;
-                case "gpu", "auto" -> gpuCount();
+                case "gpu", "auto" -> DeviceProvider.find().count();
                 default -> count("--nproc-per-node", text, "a number, cpu, gpu or auto");
             };
         } catch (Failure noGpu) {
@@ -94,14 +94,6 @@ final class TopologyOptions {
             throw new LaunchException(
                     "--nproc-per-node gpu finds no GPU (" + noGpu.getMessage() + "); use cpu, auto or a number", noGpu);
         }
-    }
-
-    private static int gpuCount() {
-        int count = DeviceProvider.find().count();
-        if (count == 0) {
-            throw new Failure("CUDA shows none");
-        }
-        return count;
     }
 
     private static int count(String flag, String text, String expected) {

@@ -57,6 +57,7 @@ class RunArgumentsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             --log-dir -n 2 true                | --log-dir needs a value
+            --log-dir --nnodes=2 true          | --log-dir needs a value
             --nnodes two true                  | --nnodes has 'two'
             --nproc-per-node xpu true          | needs a number, cpu, gpu or auto
             --rdzv-backend etcd true           | use c10d

@@ -1,6 +1,7 @@
 package io.rankwire.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
@@ -57,6 +58,25 @@ class TemplatesTest {
                 .run()
                 .assertSuccess();
         assertThat(result.out()).hasLineCount(Runtime.getRuntime().availableProcessors());
+    }
+
+    /** The driver is the CUDA module's test double, which has ten GPUs. */
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void gpuAndAutoGiveARankForEachGpu() {
+        assumeTrue("true".equals(System.getenv("CI")) || Files.exists(Path.of("/usr/bin/gcc")), "gcc is missing");
+        Path driver = Command.CHECKOUT.resolve("rankwire-cuda/src/test/c/cuda.c");
+        Path library = folder.resolve("libcuda.so.1");
+        Command.of("gcc", "-shared", "-fPIC", "-pthread", "-I" + driver.getParent(), "-o", library, driver)
+                .run()
+                .assertSuccess();
+        for (String word : List.of("GPU", "auto")) {
+            Command job = Sources.script(folder, "--nproc-per-node " + word, "echo");
+            assertThat(job.env("LD_LIBRARY_PATH", folder).run().assertSuccess().out())
+                    .hasLineCount(10);
+        }
+        Command without = Sources.script(folder, "--nproc-per-node gpu", "echo").env("CUDA_VISIBLE_DEVICES", "");
+        assertThat(without.run().assertExitCode(2).err()).contains("finds no GPU", "use cpu, auto or a number");
     }
 
     @Test
