@@ -2,11 +2,13 @@ package io.rankwire.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.cli.launch.job.ClassPath;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.testing.Ports;
 import java.nio.file.Path;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -52,6 +54,16 @@ class RecoveryTest {
                 Subjects.launch("shrink", "-n", 3, "--max-losses", 1).run().assertSuccess();
         assertThat(result.out().lines()).containsExactlyInAnyOrder("[1] going on with 2", "[2] going on with 2");
         assertThat(result.err()).contains("out of tiles").endsWith("rankwire: going on without rank 0 (1 of 1)\n");
+    }
+
+    @Test
+    void theOthersDoNotWaitForARankThatEndedBeforeItJoined() {
+        Object[] words = Stream.concat(
+                        Stream.of("run --max-losses 1 false : -n 2 -cp".split(" ")),
+                        Stream.of(ClassPath.holding(Subjects.class), Subjects.class.getName(), "linger"))
+                .toArray();
+        Result result = Command.rankwire(words).run().assertExitCode(1);
+        assertThat(result.err()).contains("going on without rank 0", "rank 0 has ended, and the launcher will not");
     }
 
     @Test

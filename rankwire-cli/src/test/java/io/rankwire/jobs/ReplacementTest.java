@@ -85,12 +85,13 @@ class ReplacementTest {
         int victim = 2;
         try (TcpStore store = TcpStore.builder("127.0.0.1", 0).token(TOKEN).host();
                 Job job = at(store).env("RANKWIRE_TRANSPORT", "tcp").env("RANKWIRE_HEARTBEAT_TIMEOUT", "1500ms")) {
+            store.set("rankwire/given-up/1", "an earlier note");
             List<Running> ranks = run(job);
             Running frozen = ranks.get(victim);
             strike("STOP", frozen);
             ranks.set(victim, job.start(victim, Repairing.class, gate()));
             awaitAll(ranks, "running with \\[" + victim + "]");
-            assertThat(store.getString("rankwire/given-up/1"))
+            assertThat(store.getString("rankwire/given-up/2"))
                     .isEqualTo(victim + " " + frozen.handle().pid());
 
             strike("CONT", frozen);
@@ -116,6 +117,10 @@ class ReplacementTest {
             open(gate());
             assertThat(repairing.await().assertSuccess().out()).contains("rank 0 of 3 talked");
             assertThat(shrinking.await().assertSuccess().out()).contains("finished in [1, 2]");
+            for (Running launcher : List.of(repairing, shrinking)) {
+                assertThat(launcher.await().err())
+                        .containsPattern("killed rank 0 \\(process \\d+\\), as the others have given it up");
+            }
         }
     }
 
@@ -157,9 +162,13 @@ class ReplacementTest {
                 assertThat(errorOf(survivor))
                         .contains("PeerLostException", "rank 1 has ended, and the launcher will not");
             }
-            store.set("rankwire/ended/0", "");
-            store.set("rankwire/ended/2", "");
-            assertThat(errorOf(job.start(1, Repairing.class, gate()))).contains("all the other ranks have ended");
+            store.set("rankwire/ending", "1");
+            List<Running> replacements =
+                    List.of(job.start(0, Repairing.class, gate()), job.start(2, Repairing.class, gate()));
+            for (Running replacement : replacements) {
+                assertThat(errorOf(replacement))
+                        .contains("cannot start", "rank 1 has ended, and the launcher will not");
+            }
         }
     }
 

@@ -20,14 +20,15 @@ import org.jspecify.annotations.Nullable;
  * What a survivor and the launcher tell each other through the launcher's store. For one thread.
  *
  * <pre>
- *   rankwire/given-up       counts the notes below
- *   rankwire/given-up/N     "RANK PID" of a process that fell silent, which the launcher kills
+ *   rankwire/given-up/N     "RANK PID" of a process that fell silent, which the launcher kills; N counts from 1
  *   rankwire/ended/RANK     set by the launcher, which will not start that rank again
+ *   rankwire/ending         set with each of those, to that rank
  * </pre>
  */
 public final class LauncherNotes implements AutoCloseable {
-    private static final String GIVEN_UP = "rankwire/given-up";
+    private static final String GIVEN_UP = "rankwire/given-up/";
     private static final String ENDED = "rankwire/ended/";
+    private static final String ENDING = "rankwire/ending";
     private static final Duration STORE_LIMIT = Duration.ofSeconds(1);
     private static final long INTERVAL_NANOS = 250_000_000;
 
@@ -45,12 +46,19 @@ public final class LauncherNotes implements AutoCloseable {
         try {
             for (Member member : frozen) {
                 if (startup.hasLaunchersStore() && reported.add(member)) {
-                    byte[] note = (member.rank() + " " + member.pid()).getBytes(UTF_8);
-                    store().set(List.of(GIVEN_UP + "/" + store().add(GIVEN_UP, 1)), note);
+                    leave((member.rank() + " " + member.pid()).getBytes(UTF_8));
                 }
             }
         } catch (Failure storeLost) {
             // Then there is no launcher to act on it.
+        }
+    }
+
+    /** The launcher reads in order. With a counter, a rank that died here would leave a gap that hides all later notes. */
+    private void leave(byte[] note) {
+        int number = 1;
+        while (store().holds(GIVEN_UP + number) || !store().replace(GIVEN_UP + number, new byte[0], note)) {
+            number++;
         }
     }
 
@@ -80,12 +88,19 @@ public final class LauncherNotes implements AutoCloseable {
         return store;
     }
 
-    /** Returns the error of a new process for which no peer is left. */
+    /** Returns the error of a new process whose world can no longer be made whole. */
     static Optional<Failure> endOfJob(Startup startup, JobStore store) {
-        boolean ended = startup.hasLaunchersStore()
-                && IntStream.range(0, startup.size())
-                        .allMatch(rank -> rank == startup.rank() || store.holds(ENDED + rank));
-        return ended ? Optional.of(startup.cannotStart("all the other ranks have ended")) : Optional.empty();
+        if (!startup.hasLaunchersStore()) {
+            return Optional.empty();
+        }
+        return store.tryGet(ENDING)
+                .map(text -> new String(text, UTF_8))
+                .filter(ended -> IntStream.range(0, startup.size())
+                        .anyMatch(rank -> rank != startup.rank() && ended.equals(Integer.toString(rank))))
+                .map(
+                        ended -> startup.cannotStart(
+                                "rank " + ended
+                                        + " has ended, and the launcher will not start it again; --max-restarts starts all ranks anew"));
     }
 
     @Override

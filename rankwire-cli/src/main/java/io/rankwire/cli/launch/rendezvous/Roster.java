@@ -19,13 +19,13 @@ import java.util.function.Consumer;
  * <pre>
  * rankwire-launcher/replacements   how many the launchers have asked for
  * rankwire-launcher/losses         likewise
- * rankwire-launcher/ending         some rank has ended for good
  * rankwire/ended/RANK              set by a launcher: this rank will not come back
+ * rankwire/ending                  the last such rank
  * rankwire/given-up/N              set by a rank: "RANK PID" of the Nth process that the others go on without
  * </pre>
  */
 public final class Roster {
-    private static final String ENDING = "rankwire-launcher/ending";
+    private static final String ENDING = "rankwire/ending";
 
     private final Store store;
     private final Recovery recovery;
@@ -98,7 +98,7 @@ public final class Roster {
 
     /** Tells the ranks not to wait for one. */
     public void markEnded(int rank) {
-        Waits.unlessStoreIsLost(
-                () -> store.multiSet(Map.of("rankwire/ended/" + rank, new byte[0], ENDING, new byte[0])));
+        byte[] text = Integer.toString(rank).getBytes(UTF_8);
+        Waits.unlessStoreIsLost(() -> store.multiSet(Map.of("rankwire/ended/" + rank, new byte[0], ENDING, text)));
     }
 }
