@@ -8,7 +8,7 @@ package io.rankwire;
 public interface Combiner {
     /**
      * Combines the next rank's tensor into that of the ranks before it. Both are whole, contiguous copies on the CPU, and are valid
-     * only during this call. It must not use the tensor that the collective was given.
+     * only during this call. Using the tensor that the collective was given throws {@link TensorInUseException}.
      */
     void combine(Tensor accumulated, Tensor next);
 }

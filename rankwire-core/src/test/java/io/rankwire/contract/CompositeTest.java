@@ -35,6 +35,8 @@ import io.rankwire.TensorInUseException;
 import io.rankwire.ValueRequest;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
+import java.lang.foreign.Arena;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -314,6 +316,71 @@ class CompositeTest {
             assertThat(t.toLongArray()).containsOnly(world.rank());
             assertThat(world.scan(1, SUM)).isEqualTo(world.rank() + 1);
         });
+    }
+
+    @Test
+    void anOperatorThatUsesTheCallsOwnTensorFailsAtOnce() {
+        Transport.LOCAL.run(2, world -> {
+            Tensor t = number(3);
+            Combiner mistaken = (_, next) -> t.setLong(0, next.getLong(0));
+            for (Runnable call : List.<Runnable>of(
+                    () -> world.allReduce(t, mistaken),
+                    () -> world.reduceAsync(t, mistaken, 1).await())) {
+                assertThatThrownBy(call::run).hasMessageContainingAll("TensorInUseException", "its own two arguments");
+            }
+            world.allReduce(t, DIGITS);
+            assertThat(t.getLong(0)).isEqualTo(33);
+        });
+    }
+
+    @Test
+    void localWorkThatFailsOnOneRankFailsTheLaterCollectivesOnAll() {
+        Transport.LOCAL.run(2, world -> {
+            if (world.rank() == 0) {
+                Request pending;
+                try (Arena arena = Arena.ofShared()) {
+                    pending = world.scanAsync(Tensor.wrap(arena.allocate(Long.BYTES), INT64, 1), SUM);
+                }
+                world.send(number(0), 1);
+                assertThatThrownBy(pending::await).hasMessageContaining("keep it open");
+                assertThatThrownBy(world::barrier).hasMessageContaining("keep it open");
+            } else {
+                world.recvNew(0);
+                // The scan may finish here before the news comes.
+                assertThatThrownBy(() -> {
+                            world.scan(1, SUM);
+                            world.barrier();
+                        })
+                        .hasMessageContainingAll("was given up by rank 0", "keep it open");
+            }
+        });
+    }
+
+    /** All of them are between their stages at once, among plain collectives, and are awaited last first. */
+    @Test
+    void manyThatOverlapKeepTheirStagesApart() {
+        for (int size : new int[] {3, 9}) {
+            Transport.LOCAL.run(size, world -> {
+                List<Runnable> checks = new ArrayList<>();
+                for (int call = 1; call <= 4; call++) {
+                    long own = call;
+                    Tensor prefix = number(own);
+                    Tensor digits = number(own);
+                    Tensor sum = number(own);
+                    world.scanAsync(prefix, SUM);
+                    world.allReduceAsync(digits, DIGITS);
+                    var text = world.broadcastStringAsync("x".repeat(call), call % size);
+                    world.allReduce(sum, SUM);
+                    checks.addFirst(() -> {
+                        assertThat(text.value()).hasSize((int) own);
+                        assertThat(digits.getLong(0)).hasToString(("" + own).repeat(size));
+                        assertThat(prefix.getLong(0)).isEqualTo(own * (world.rank() + 1));
+                        assertThat(sum.getLong(0)).isEqualTo(own * size);
+                    });
+                }
+                checks.forEach(Runnable::run);
+            });
+        }
     }
 
     @Test

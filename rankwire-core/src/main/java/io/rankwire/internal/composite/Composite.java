@@ -4,6 +4,7 @@ import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.CheckedCollective;
+import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import io.rankwire.internal.memory.storage.Claim;
@@ -189,9 +190,7 @@ public abstract class Composite extends Operation {
                 return post(next);
             }
         } catch (RuntimeException | Error e) {
-            Failure failure = group.isClosed()
-                    ? new Failure.Cancelled(subject() + " was cancelled, because its group was closed")
-                    : new Failure(subject() + " failed: " + e, e);
+            Failure failure = progress.call(() -> explain(e));
             // Only this rank knows, and the others wait in the next stage.
             progress.run(() -> last.collective.withdraw(failure));
             conclude(failure);
@@ -199,6 +198,16 @@ public abstract class Composite extends Operation {
         }
         conclude(agreedFailure);
         return null;
+    }
+
+    private Failure explain(Throwable thrown) {
+        if (group.isClosed()) {
+            return new Failure.Cancelled(subject() + " was cancelled, because its group was closed");
+        }
+        return switch (thrown) {
+            case DeviceFault _, IllegalStateException _, InternalError _ -> badMemory(thrown);
+            default -> new Failure(subject() + " failed: " + thrown, thrown);
+        };
     }
 
     private Stage post(Stage stage) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.Kind;
+import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.memory.storage.Views;
 import io.rankwire.internal.p2p.CallText;
@@ -24,6 +25,9 @@ public final class UserReduction extends Composite {
     private static final int VERDICT_BYTES = 256;
 
     private final int combiningRank;
+
+    /** Set while the operator runs. */
+    private volatile @Nullable Thread combiningThread;
 
     private UserReduction(Environment environment, Call call, boolean blocking) {
         super(environment, call, blocking);
@@ -77,16 +81,28 @@ public final class UserReduction extends Composite {
         accumulated.copyFrom(Views.select(all, 0, 0));
         for (int member = 1; member < size; member++) {
             Region next = Views.reshape(Views.select(all, 0, member), call.shape());
+            combiningThread = Thread.currentThread();
             try {
                 operator.accept(accumulated, next);
             } catch (Throwable e) {
                 return e;
+            } finally {
+                combiningThread = null;
             }
             if (call.kind() == Kind.SCAN) {
                 next.copyFrom(accumulated);
             }
         }
         return null;
+    }
+
+    /** The operator would wait for its own end, which no search for a deadlock can see. */
+    @Override
+    public void awaitRelease() {
+        if (Thread.currentThread().equals(combiningThread)) {
+            throw new Failure.InUse("a Combiner must use its own two arguments, and not the tensor of " + describe());
+        }
+        super.awaitRelease();
     }
 
     private @Nullable Stage handOut(@Nullable Region all, Region own, Region tensor) {

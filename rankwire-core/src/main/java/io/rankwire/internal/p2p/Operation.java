@@ -179,7 +179,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
     }
 
     @Override
-    public final void awaitRelease() {
+    public void awaitRelease() {
         Wait.untimed(this, Wait.Purpose.TENSOR, 0);
     }
 
