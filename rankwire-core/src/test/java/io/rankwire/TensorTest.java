@@ -70,6 +70,13 @@ class TensorTest {
         assertThat(checksum(Tensor.wrap(values))).isEqualTo(widened);
     }
 
+    /** A double would drop the last 1, and leave a tie for the float and then another for the bfloat16. */
+    @Test
+    void aLongReachesANarrowFloatWithoutBecomingADouble() {
+        long[] value = {(1L << 62) + (1L << 54) + (1L << 38) + 1};
+        assertThat(Tensor.wrap(value).to(DType.BFLOAT16).getLong(0)).isEqualTo((1L << 62) + (1L << 55));
+    }
+
     private static long checksum(Tensor tensor) {
         CRC32 sum = new CRC32();
         sum.update(tensor.readOnlySegment().toArray(ValueLayout.JAVA_BYTE));

@@ -66,6 +66,10 @@ public final class Elements {
             // By way of a double it would be rounded twice.
             return Float.floatToRawIntBits((float) value);
         }
+        if (dtype.isNarrowFloat()) {
+            // As in PyTorch, straight to a float and from there.
+            return bitsOfDouble((float) value, dtype);
+        }
         return dtype.real().isFloatingPoint() || dtype == Datatype.BOOL ? bitsOfDouble((double) value, dtype) : value;
     }
 
