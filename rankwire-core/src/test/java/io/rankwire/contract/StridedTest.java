@@ -15,6 +15,8 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rankwire.DType;
 import io.rankwire.MismatchException;
+import io.rankwire.ProcessGroup;
+import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.TensorInUseException;
@@ -186,6 +188,7 @@ class StridedTest {
                 world.send(grid.select(1, 2), 0, 3);
                 awaitNudge(world, 0);
                 world.send(grid.select(1, 1), 0, 0);
+                collectivesOnFourColumnsAtOnce(world);
                 return;
             }
             world.irecv(grid.select(1, 0), 1, 0);
@@ -195,7 +198,29 @@ class StridedTest {
             assertThat(grid.narrow(1, 1, 3).slice(4999, 5000).toIntArray()).containsExactly(5, 5, 1);
             nudge(world, 1);
             assertThat(grid.select(0, 4999).toIntArray()).containsExactly(1, 5, 5, 1);
+            collectivesOnFourColumnsAtOnce(world);
         });
+    }
+
+    /** Its sums are exact, so it holds on Gloo's wire too. */
+    private static void collectivesOnFourColumnsAtOnce(ProcessGroup world) {
+        int[] zeroth = noise(0, 4 * 5000);
+        int[] first = noise(1, 4 * 5000);
+        int[] expected = world.rank() == 0 ? zeroth.clone() : first.clone();
+        Tensor grid = Tensor.zeros(INT32, 5000, 4).copyFrom(expected);
+        Tensor last = grid.select(1, 3);
+        Request.awaitAll(
+                world.allReduceAsync(grid.select(1, 0), ReduceOp.SUM),
+                world.reduceAsync(grid.select(1, 1), ReduceOp.SUM, 1),
+                world.broadcastAsync(grid.select(1, 2), 1),
+                world.allToAllAsync(last, last));
+        for (int at = 0; at < expected.length; at += 4) {
+            expected[at] = zeroth[at] + first[at];
+            expected[at + 1] += world.rank() == 1 ? zeroth[at + 1] : 0;
+            expected[at + 2] = first[at + 2];
+            expected[at + 3] = (at < 10_000 ? zeroth : first)[world.rank() * 10_000 + at % 10_000 + 3];
+        }
+        assertHolds(grid, expected, 0);
     }
 
     @Test
