@@ -88,10 +88,10 @@ public class TensorParallel {
         return Tensor.wrap(out).reshape(1, -1);
     }
 
-    /** Rank 0 makes the file up. Its weights are small whole numbers, so no sum depends on the number of ranks. */
+    /** If there is no file, rank 0 makes one up. Its weights are small whole numbers, so no sum depends on the number of ranks. */
     static Model load(ProcessGroup world, Path file) throws Exception {
         int rows = 2 * LETTERS + 2 * HIDDEN;
-        if (world.rank() == 0) {
+        if (world.rank() == 0 && Files.notExists(file)) {
             Tensor made = Tensor.wrap(new Random(1).ints(rows * WIDTH, -4, 5).toArray()).to(DType.FLOAT8_E4M3);
             Files.write(file, made.toByteArray());
         }
