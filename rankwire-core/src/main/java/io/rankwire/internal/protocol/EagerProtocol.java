@@ -2,6 +2,7 @@ package io.rankwire.internal.protocol;
 
 import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.buffer.HostBuffer;
+import io.rankwire.internal.buffer.StridedBuffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.allocation.Allocator;
@@ -10,10 +11,15 @@ import java.lang.foreign.MemorySegment;
 
 /** A small payload on the host travels with its envelope, and so needs no offer. */
 public final class EagerProtocol {
+    /** A longer view is streamed where it can be packed straight into the channel, as the peer then unpacks at the same time. */
+    private static final long MAX_PACKED_BYTES = 4 << 10;
+
     private EagerProtocol() {}
 
     public static boolean fits(Channel channel, Buffer source) {
-        return source.bytes() <= channel.eagerLimit() && !source.block().isOnDevice();
+        boolean isPipelined = source instanceof StridedBuffer && channel.packLimit() > 0;
+        long limit = isPipelined ? Math.min(MAX_PACKED_BYTES, channel.eagerLimit()) : channel.eagerLimit();
+        return source.bytes() <= limit && !source.block().isOnDevice();
     }
 
     /** Returns a payload that {@link #fits} in one piece. If that is a copy, the caller frees it. */
