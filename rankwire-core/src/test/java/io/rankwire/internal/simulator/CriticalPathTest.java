@@ -27,7 +27,7 @@ class CriticalPathTest {
     /** A broadcast is a pipeline through the hosts, which only a long one fills. */
     private static final long BROADCAST_BYTES = 64 << 20;
 
-    private static final int GRAINS = 1000;
+    private static final int GRAINS = 200;
 
     /** Starts one rank's call. A size is that of the largest tensor. */
     private interface Starter {
@@ -59,6 +59,8 @@ class CriticalPathTest {
                 .toArray(Algorithms[]::new);
         // The share of a tensor that belongs to other hosts.
         double remote = 1 - (double) RANKS_PER_HOST / ranks;
+        // A smaller tensor is not shared out among all the ranks, as that would cost more in messages.
+        long reduced = Math.max(BYTES, ranks * (4L << 10));
         long element = Integer.BYTES;
         long elementEach = element * ranks;
 
@@ -69,8 +71,8 @@ class CriticalPathTest {
                 Locale.ROOT, "%5d ranks: the agreement, and so a barrier, takes %d bytes%n", ranks, agreementBytes);
 
         check("broadcast", element, BROADCAST_BYTES, 1, (own, _, bytes) -> own.broadcast(in(bytes), 0, false));
-        check("reduce", element, BYTES, 1, (own, _, bytes) -> own.reduce(in(bytes), SUM, 0, false));
-        check("allReduce", element, BYTES, 2 * remote, (own, _, bytes) -> own.allReduce(in(bytes), SUM, false));
+        check("reduce", element, reduced, 1, (own, _, bytes) -> own.reduce(in(bytes), SUM, 0, false));
+        check("allReduce", element, reduced, 2 * remote, (own, _, bytes) -> own.allReduce(in(bytes), SUM, false));
 
         check(
                 "reduceScatter",
@@ -129,7 +131,7 @@ class CriticalPathTest {
     }
 
     private long time(Unit unit, long bytes, Starter starter) {
-        long grain = unit == Unit.BYTES ? bytes / GRAINS : 0;
+        long grain = unit == Unit.BYTES ? bytes / GRAINS : algorithms.length / GRAINS * 4L;
         return network.time(unit, grain, rank -> starter.start(algorithms[rank], rank == 0, bytes));
     }
 
