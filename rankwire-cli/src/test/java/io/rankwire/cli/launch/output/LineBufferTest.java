@@ -16,6 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("unit")
+@SuppressWarnings({"JdkObsolete", "ThreadPriorityCheck"}) // Two threads write, and one waits for the other.
 class LineBufferTest {
     private final Destination terminal = new Destination();
     private final StringBuffer screen = new StringBuffer();
