@@ -36,7 +36,7 @@ public final class IdleStrategy {
      * Yields, and learns from the time that takes whether the awaited rank is on this core. The scheduler puts it there while
      * something else, such as the JIT compiler, has the other.
      *
-     * @return for how long another thread has worked on this core, beyond the turn of a rank that only polls
+     * @return with more ranks than cores, for how long another thread has worked on this one; otherwise 0
      */
     @SuppressWarnings("ThreadPriorityCheck")
     long giveWay() {
@@ -46,7 +46,7 @@ public final class IdleStrategy {
         boolean sharesCore = nanos > MIN_TURN_NANOS && nanos < MAX_TURN_NANOS;
         polls = sharesCore ? 1 : pollsOnOwnCore;
         wantsToMove = sharesCore && pollsOnOwnCore > 1 && startNanos - movedNanos > MOVE_EVERY_NANOS;
-        return nanos > POLLING_TURN_NANOS ? nanos : 0;
+        return pollsOnOwnCore == 1 && nanos > POLLING_TURN_NANOS ? nanos : 0;
     }
 
     /** Ends a wait that has yielded. The scheduler is slow to part threads that keep running, but wakes a sleeper on an idle core. */

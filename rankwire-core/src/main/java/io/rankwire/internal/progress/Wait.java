@@ -208,7 +208,7 @@ public final class Wait implements Runnable {
             }
             checkInterrupt();
             if (!worked) {
-                // A wait that has only lost its core has wasted nothing, and sleeping would cost both ranks more.
+                // A wait has wasted nothing during another rank's turn, and sleeping would cost both of them more.
                 workedAt += progress.idle.giveWay();
             }
             worked = pollOnce();
