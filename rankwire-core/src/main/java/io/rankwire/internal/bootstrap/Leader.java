@@ -185,6 +185,9 @@ final class Leader {
     }
 
     private String missing() {
+        if (members.size() == startup.size()) {
+            return "rank 0, which all the ranks have joined";
+        }
         return Words.ranks(IntStream.range(0, startup.size())
                 .filter(rank -> !members.containsKey(rank))
                 .boxed()
