@@ -28,8 +28,8 @@ import org.junit.jupiter.api.parallel.Execution;
 
 /** Clauses 7, 12, 14 and 17: every wait has the group's timeout. */
 class TimeoutTest {
-    /** It limits start-up too, so it cannot be much shorter on a busy machine. */
-    private static final Duration TIMEOUT = Duration.ofSeconds(4);
+    /** It limits start-up too, and a dozen JVMs may start at once on two busy cores. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(8);
 
     private static final Tuning IMPATIENT = options -> options.timeout(TIMEOUT).unmatchedBudget(0);
 
