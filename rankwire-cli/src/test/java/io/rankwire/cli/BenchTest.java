@@ -57,7 +57,7 @@ class BenchTest {
         List<String> csv = Files.readAllLines(folder.resolve("a b.csv"));
         assertThat(csv).hasSize(7);
         assertThat(csv.get(0)).startsWith("case,memory,dtype,bytes,median_us,p99_us,mean_us,gb_per_s,");
-        assertThat(csv.get(5)).startsWith("pingpong,wrapped,uint8,1021,").endsWith(",2,rankwire,auto");
+        assertThat(csv.get(5)).startsWith("pingpong,wrapped,uint8,1021,").endsWith(",2,rankwire,auto,fresh");
         for (int i = 0; i < results.size(); i++) {
             JsonNode row = results.get(i);
             assertThat(Double.parseDouble(csv.get(i + 1).split(",", -1)[4]))
