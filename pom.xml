@@ -363,6 +363,13 @@
                   <exclude>io.rankwire.*.internal</exclude>
                   <!-- This module exports nothing. -->
                   <exclude>io.rankwire.cuda</exclude>
+                  <!-- These have lost their default bodies. Callers still link, and programs do not implement the interface. -->
+                  <exclude>io.rankwire.ProcessGroup#allGatherBytes(byte[])</exclude>
+                  <exclude>io.rankwire.ProcessGroup#allGatherStrings(java.lang.String)</exclude>
+                  <exclude>io.rankwire.ProcessGroup#broadcastBytes(byte[],int)</exclude>
+                  <exclude>io.rankwire.ProcessGroup#broadcastString(java.lang.String,int)</exclude>
+                  <exclude>io.rankwire.ProcessGroup#recvString(int,int)</exclude>
+                  <exclude>io.rankwire.ProcessGroup#sendString(java.lang.String,int,int)</exclude>
                 </excludes>
               </parameter>
             </configuration>
