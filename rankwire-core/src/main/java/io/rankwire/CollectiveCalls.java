@@ -76,28 +76,23 @@ final class CollectiveCalls {
     }
 
     Request reduceScatter(Tensor recv, Tensor send, ReduceOp op, boolean blocking) {
-        String call = blocking ? "reduceScatter" : "reduceScatterAsync";
-        Region part = check.writable(call, recv);
-        Region whole = check.readable(call, send);
-        check.sameType(call, part, whole);
-        check.holdsAllParts(call, "send", whole, "recv", part);
-        check.reduction(call, part.dtype(), op);
-        return run(
-                call,
-                part,
-                true,
-                whole,
-                blocking,
-                (out, in) -> algorithms.reduceScatter(out, in, null, op.operator, blocking));
+        return reduceScatter(recv, send, false, null, op, blocking);
     }
 
-    Request reduceScatterUneven(Tensor recv, Tensor send, long[] given, ReduceOp op, boolean blocking) {
+    Request reduceScatterUneven(Tensor recv, Tensor send, long[] counts, ReduceOp op, boolean blocking) {
+        return reduceScatter(recv, send, true, counts, op, blocking);
+    }
+
+    private Request reduceScatter(
+            Tensor recv, Tensor send, boolean uneven, long @Nullable [] given, ReduceOp op, boolean blocking) {
         String call = blocking ? "reduceScatter" : "reduceScatterAsync";
-        check.noForeignMembers(call + " with counts", algorithms);
+        if (uneven) {
+            check.noForeignMembers(call + " with counts", algorithms);
+        }
         Region part = check.writable(call, recv);
         Region whole = check.readable(call, send);
         check.sameType(call, part, whole);
-        long[] counts = cut(call, "send", whole, "recv", part, true, given);
+        long[] counts = cut(call, "send", whole, "recv", part, uneven, given);
         check.reduction(call, part.dtype(), op);
         return run(
                 call,
