@@ -26,7 +26,7 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer, StridedBuffer {
         Block block = region.storage().block();
         return region.layout() == null
                 ? of(block, region.offset(), region.bytes())
-                : new StridedBuffer(region.view(), 0, region.bytes(), block.mark());
+                : StridedBuffer.of(region);
     }
 
     Block block();
@@ -49,7 +49,13 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer, StridedBuffer {
     long stepBytesTo(Buffer target);
 
     /** Copies some bytes, and returns when that has finished. Both buffers must be ready. */
-    void copyTo(long from, Buffer target, long to, long length);
+    default void copyTo(long from, Buffer target, long to, long length) {
+        if (target instanceof StridedBuffer strided) {
+            strided.copyFrom(block(), offset() + from, to, length);
+        } else {
+            block().copyTo(offset() + from, target.block(), target.offset() + to, length);
+        }
+    }
 
     /** Returns a contiguous copy of a buffer that is ready. It may take long, so call it with no lock held. */
     default Block detach() {

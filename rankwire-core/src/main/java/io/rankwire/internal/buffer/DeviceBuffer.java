@@ -6,7 +6,6 @@ import io.rankwire.internal.device.Downloader;
 import io.rankwire.internal.device.Place;
 import io.rankwire.internal.device.Uploader;
 import io.rankwire.internal.memory.allocation.Block;
-import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Task;
 import java.io.Writer;
@@ -39,15 +38,6 @@ public record DeviceBuffer(Block block, long offset, long bytes, long mark) impl
     @Override
     public long stepBytesTo(Buffer target) {
         return target instanceof DeviceBuffer ? DEVICE_STEP_BYTES : Task.STEP_BYTES;
-    }
-
-    @Override
-    public void copyTo(long from, Buffer target, long to, long length) {
-        if (target instanceof StridedBuffer strided) {
-            strided.copyFrom(block, offset + from, to, length);
-        } else {
-            DeviceBlocks.copy(block, offset + from, target.block(), target.offset() + to, length);
-        }
     }
 
     @Override

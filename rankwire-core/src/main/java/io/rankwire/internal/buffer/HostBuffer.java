@@ -3,7 +3,6 @@ package io.rankwire.internal.buffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.allocation.Block;
-import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Task;
 import io.rankwire.internal.transport.BufferView;
@@ -43,17 +42,6 @@ public record HostBuffer(Block block, long offset, long bytes) implements Buffer
     @Override
     public long stepBytesTo(Buffer target) {
         return Task.STEP_BYTES;
-    }
-
-    @Override
-    public void copyTo(long from, Buffer target, long to, long length) {
-        if (target instanceof HostBuffer host) {
-            Bytes.copy(memory(), offset + from, host.memory(), host.offset + to, length);
-        } else if (target instanceof StridedBuffer strided) {
-            strided.copyFrom(block, offset + from, to, length);
-        } else {
-            DeviceBlocks.copy(block, offset + from, target.block(), target.offset() + to, length);
-        }
     }
 
     @Override

@@ -4,6 +4,7 @@ import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.BlockView;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Task;
 import io.rankwire.internal.transport.Endpoint;
@@ -14,8 +15,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Bytes of a view that is not contiguous, on the host or on a GPU. They are streamed: the sender packs a chunk while the receiver
- * unpacks the one before, straight from its channel.
+ * Bytes of a view that is not contiguous, on the host or on a GPU. They are packed straight into a channel and unpacked straight
+ * from it. If they are streamed, the sender packs a chunk while the receiver unpacks the one before.
  *
  * @param start the position in the view of the first byte
  * @param mark the program's work on the block that comes before this use of it
@@ -26,6 +27,11 @@ public record StridedBuffer(BlockView view, long start, long bytes, long mark) i
 
     private static final long MIN_CHUNK_BYTES = 2 << 10;
     private static final long MAX_CHUNK_BYTES = 32 << 10;
+
+    /** Returns the bytes of a view that the caller has claimed. */
+    public static StridedBuffer of(Region region) {
+        return new StridedBuffer(region.view(), 0, region.bytes(), region.storage().block().mark());
+    }
 
     @Override
     public Block block() {
@@ -60,6 +66,16 @@ public record StridedBuffer(BlockView view, long start, long bytes, long mark) i
         } else {
             view.copyTo(start + from, BlockView.of(target.block()), target.offset() + to, length);
         }
+    }
+
+    /** Returns whether all of it may be copied at once under the engine's lock. */
+    public boolean takesOneStep() {
+        return bytes <= stepBytesTo(HostBuffer.EMPTY);
+    }
+
+    /** Returns what packs it from its start. */
+    public Endpoint.Packer packer() {
+        return new Packer(0);
     }
 
     /** Copies in from contiguous memory. */

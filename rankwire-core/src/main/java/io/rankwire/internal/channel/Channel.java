@@ -55,6 +55,11 @@ public interface Channel extends Output {
         return false;
     }
 
+    /** Like {@link #sendEager}, but has a payload of up to {@link #packLimit} written straight into its own buffer. */
+    default boolean packEager(long context, int tag, Datatype dtype, long[] shape, Endpoint.Packer payload, int bytes) {
+        return false;
+    }
+
     /** Sends a message without its payload, and says by which protocol that could move. */
     boolean offer(long number, long context, int tag, Datatype dtype, long[] shape, long bytes, int protocol, long key);
 

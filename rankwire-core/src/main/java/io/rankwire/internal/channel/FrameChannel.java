@@ -124,6 +124,13 @@ public final class FrameChannel implements Channel {
         return mayBegin(shape) && write(Frame.head(Frame.EAGER, dtype, shape, tag), context, 0, payload, offset, bytes);
     }
 
+    @Override
+    public boolean packEager(long context, int tag, Datatype dtype, long[] shape, Endpoint.Packer payload, int bytes) {
+        boolean sent = mayBegin(shape) && endpoint.pack(Frame.head(Frame.EAGER, dtype, shape, tag), context, payload, bytes);
+        countedFrames += sent ? 1 : 0;
+        return sent;
+    }
+
     private boolean mayBegin(long[] shape) {
         return backlog.isEmpty() && (shape.length == 1 || Arrays.equals(shape, lastShape) || writeShape(shape));
     }

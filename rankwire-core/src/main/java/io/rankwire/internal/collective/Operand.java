@@ -2,6 +2,7 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.buffer.HostBuffer;
+import io.rankwire.internal.kernel.Span;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import java.lang.foreign.MemorySegment;
@@ -39,6 +40,11 @@ public final class Operand {
     /** Returns a part of the memory, for use within one round. */
     public MemorySegment slice(long from, long bytes) {
         return buffer instanceof HostBuffer host ? slice(host, from, bytes) : mirror(from, bytes);
+    }
+
+    /** Returns contiguous memory on the host from an offset on, for use within one round. */
+    public Span span(long from) {
+        return new Span(buffer.block().memory(), buffer.offset() + from);
     }
 
     private static MemorySegment slice(HostBuffer host, long from, long bytes) {

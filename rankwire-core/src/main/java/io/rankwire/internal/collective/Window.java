@@ -1,14 +1,15 @@
 package io.rankwire.internal.collective;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
+import io.rankwire.internal.kernel.Span;
+import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.SharedWords;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.Peer;
 import io.rankwire.internal.protocol.CopySlot;
 import io.rankwire.internal.transport.ProtocolViolation;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
@@ -20,28 +21,32 @@ import java.util.function.BooleanSupplier;
  *
  * <pre>
  *   0   place    the offset of the tensor in the owner's heap, or SHUT
- *   8   visits   4 bytes per member: NEVER, INSIDE or LEFT
+ *   8   visits   a word for each member: NEVER, INSIDE or LEFT
  * </pre>
  *
  * A visitor stores INSIDE and then loads the place; an owner whose collective fails stores SHUT and then loads the visits.
  * So either the visitor keeps out, or the owner waits for it before the program gets its tensor back.
  */
 public final class Window {
-    private static final int SLOT_BYTES = 64;
+    private static final int SLOT_BYTES = 128;
     private static final long PLACE = 0;
     private static final long VISITS = 8;
     private static final long SHUT = -1;
     private static final int NEVER = 0;
     private static final int INSIDE = 1;
     private static final int LEFT = 2;
+    private static final MemorySegment UNVISITED = Arena.ofAuto().allocate(SLOT_BYTES);
 
     private final Collective owner;
     private final Communicator group;
     private final Block tensor;
     private final long bytes;
     private final Block slot;
-    private final MemorySegment[] slots;
-    private final MemorySegment[] tensors;
+
+    // For each member. Those of the others are known once they have been located.
+    private final long[] slots;
+    private final Span[] tensors;
+
     private boolean shut;
 
     Window(Collective owner, Communicator group, Operand opened, long bytes) {
@@ -49,11 +54,12 @@ public final class Window {
         this.group = group;
         this.tensor = opened.buffer.block();
         this.bytes = bytes;
-        this.slots = new MemorySegment[group.size()];
-        this.tensors = new MemorySegment[group.size()];
+        this.slots = new long[group.size()];
+        this.tensors = new Span[group.size()];
         this.slot = allocateShared(SLOT_BYTES);
-        tensors[group.rank()] = opened.slice(0, bytes);
-        slot.memory().fill((byte) 0).set(JAVA_LONG, PLACE, tensor.sharedOffset(opened.buffer.offset()));
+        tensors[group.rank()] = opened.span(0);
+        Bytes.copy(UNVISITED, 0, slot.memory(), 0, SLOT_BYTES);
+        SharedWords.set(slot.memory(), PLACE, tensor.sharedOffset(opened.buffer.offset()));
     }
 
     static Block allocateShared(long bytes) {
@@ -75,8 +81,8 @@ public final class Window {
             throw new ProtocolViolation("a window at an odd address");
         }
         MemorySegment heap = Objects.requireNonNull(reachable(member).channel.peerHeap());
-        slots[member] = CopySlot.within(heap, address, SLOT_BYTES);
-        tensors[member] = CopySlot.within(heap, place(member), bytes);
+        slots[member] = CopySlot.checkWithin(heap, address, SLOT_BYTES);
+        tensors[member] = new Span(heap, CopySlot.checkWithin(heap, place(heap, member), bytes));
     }
 
     /** A peer's heap is unmapped once it has gone. */
@@ -89,18 +95,17 @@ public final class Window {
         return peer;
     }
 
-    private long place(int member) {
-        long place = slots[member].get(JAVA_LONG, PLACE);
-        VarHandle.acquireFence();
+    private long place(MemorySegment heap, int member) {
+        long place = SharedWords.get(heap, slots[member] + PLACE);
         if (place == SHUT) {
             throw new Rounds.Stalled();
         }
         return place;
     }
 
-    /** What a rank does with all the members' tensors, which come in rank order. */
+    /** What a rank does with all the members' tensors, which come in rank order. It may replace its own for good. */
     public interface Visitor {
-        void visit(MemorySegment[] tensors);
+        void visit(Span[] tensors);
     }
 
     /** Runs a visitor, unless some member has given the collective up. The round then stalls until the reason comes. */
@@ -111,14 +116,12 @@ public final class Window {
         }
         mark(rank, INSIDE);
         try {
-            VarHandle.fullFence();
             checkOpen(rank);
             visitor.visit(tensors);
             // An owner that took this rank for lost has stopped waiting for it.
             VarHandle.acquireFence();
             checkOpen(rank);
         } finally {
-            VarHandle.releaseFence();
             mark(rank, LEFT);
         }
     }
@@ -126,7 +129,7 @@ public final class Window {
     private void mark(int rank, int visit) {
         for (int member = 0; member < slots.length; member++) {
             if (member != rank) {
-                slots[member].set(JAVA_INT, visitOffset(rank), visit);
+                SharedWords.set(tensors[member].memory(), slots[member] + visitOffset(rank), visit);
             }
         }
     }
@@ -134,26 +137,23 @@ public final class Window {
     private void checkOpen(int rank) {
         for (int member = 0; member < slots.length; member++) {
             if (member != rank) {
-                place(member);
+                place(tensors[member].memory(), member);
             }
         }
     }
 
     private static long visitOffset(int member) {
-        return VISITS + (long) member * Integer.BYTES;
+        return VISITS + (long) member * Long.BYTES;
     }
 
-    private int visitOf(int member) {
-        int visit = slot.memory().get(JAVA_INT, visitOffset(member));
-        VarHandle.acquireFence();
-        return visit;
+    private long visitOf(int member) {
+        return SharedWords.get(slot.memory(), visitOffset(member));
     }
 
     /** Keeps further visitors out, and returns a test of whether those inside have left. */
     BooleanSupplier shut() {
         shut = true;
-        slot.memory().set(JAVA_LONG, PLACE, SHUT);
-        VarHandle.fullFence();
+        SharedWords.set(slot.memory(), PLACE, SHUT);
         long endNanos = group.engine.progress.nowNanos() + CopySlot.STRAGGLER_NANOS;
         return () -> isVacated(endNanos);
     }

@@ -24,7 +24,15 @@ abstract sealed class Kernel permits FloatKernel, DoubleKernel, IntegerKernel, C
         this.operand = operand;
     }
 
-    /** Takes a block of the first input, or of a later one. */
+    /** Starts the result with a block of the first input, or combines that of a later one into it. */
+    final void take(Operator op, Datatype dtype, MemorySegment from, long at, int count, boolean isFirst) {
+        load(dtype, from, at, count, isFirst);
+        if (!isFirst) {
+            apply(dtype, op, count);
+        }
+    }
+
+    /** Copies in a block of the first input, or of a later one. */
     void load(Datatype dtype, MemorySegment from, long at, int count, boolean isFirst) {
         Bytes.copy(from, at, isFirst ? result : operand, 0, (long) count * dtype.byteSize());
     }

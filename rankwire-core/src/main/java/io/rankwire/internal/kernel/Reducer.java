@@ -58,32 +58,29 @@ public final class Reducer {
         for (long first = 0; first < total; first += perBlock) {
             int count = (int) Math.min(perBlock, total - first);
             Kernel kernel = kernel(op, inputType, outputType, count);
-            combineBlock(
-                    kernel,
-                    op,
-                    inputType,
-                    inputs,
-                    inputCount,
-                    inputOffset + first * inputType.byteSize(),
-                    count,
-                    divisor);
+            long at = inputOffset + first * inputType.byteSize();
+            for (int i = 0; i < inputCount; i++) {
+                kernel.take(effective(op, inputType), inputType, inputs[i], at, count, i == 0);
+            }
+            kernel.finish(count, divisor);
             kernel.store(outputType, output, first * outputType.byteSize(), count);
         }
     }
 
     /** Combines the same bytes of all the tensors, and stores each block in all of them while it is hot. */
-    public void combineEverywhere(
-            Operator op, Datatype dtype, MemorySegment[] tensors, long offset, long bytes, int divisor) {
+    public void combineEverywhere(Operator op, Datatype dtype, Span[] tensors, long offset, long bytes, int divisor) {
         long total = bytes / dtype.byteSize();
-
         int perBlock = perBlock(dtype);
         for (long first = 0; first < total; first += perBlock) {
             long at = offset + first * dtype.byteSize();
             int count = (int) Math.min(perBlock, total - first);
             Kernel kernel = kernel(op, dtype, dtype, count);
-            combineBlock(kernel, op, dtype, tensors, tensors.length, at, count, divisor);
-            for (MemorySegment tensor : tensors) {
-                kernel.store(dtype, tensor, at, count);
+            for (int i = 0; i < tensors.length; i++) {
+                kernel.take(effective(op, dtype), dtype, tensors[i].memory(), tensors[i].offset() + at, count, i == 0);
+            }
+            kernel.finish(count, divisor);
+            for (Span tensor : tensors) {
+                kernel.store(dtype, tensor.memory(), tensor.offset() + at, count);
             }
         }
     }
@@ -102,23 +99,6 @@ public final class Reducer {
     private static int perBlock(Datatype dtype) {
         return Kernel.BLOCK_BYTES
                 >> Integer.numberOfTrailingZeros(workingType(dtype).byteSize());
-    }
-
-    private static void combineBlock(
-            Kernel kernel,
-            Operator op,
-            Datatype dtype,
-            MemorySegment[] inputs,
-            int inputCount,
-            long at,
-            int count,
-            int divisor) {
-        kernel.load(dtype, inputs[0], at, count, true);
-        for (int i = 1; i < inputCount; i++) {
-            kernel.load(dtype, inputs[i], at, count, false);
-            kernel.apply(dtype, effective(op, dtype), count);
-        }
-        kernel.finish(count, divisor);
     }
 
     private static Operator effective(Operator op, Datatype dtype) {

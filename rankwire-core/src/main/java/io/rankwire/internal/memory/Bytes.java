@@ -2,41 +2,19 @@ package io.rankwire.internal.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import io.rankwire.internal.os.MissingPages;
+import io.rankwire.internal.os.OutOfLine;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
 
 /** The copy that messages go through. */
 public final class Bytes {
 
-    /**
-     * Not final, so that the compiler cannot inline the copy. Its return then reports {@link MissingPages}. And it is compiled
-     * once, not again with each caller and whenever the program turns to another kind of segment.
-     */
     @SuppressWarnings("FieldCanBeFinal")
-    private static MethodHandle copier = findCopier();
+    private static MethodHandle copier = OutOfLine.find(
+            MethodHandles.lookup(), "copyBytes", MemorySegment.class, long.class, MemorySegment.class, long.class, long.class);
 
     private Bytes() {}
-
-    private static MethodHandle findCopier() {
-        try {
-            return MethodHandles.lookup()
-                    .findStatic(
-                            Bytes.class,
-                            "copyBytes",
-                            MethodType.methodType(
-                                    void.class,
-                                    MemorySegment.class,
-                                    long.class,
-                                    MemorySegment.class,
-                                    long.class,
-                                    long.class));
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError(e.getMessage(), e);
-        }
-    }
 
     /** Copies like {@link MemorySegment#copy(MemorySegment, long, MemorySegment, long, long)}. */
     public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {

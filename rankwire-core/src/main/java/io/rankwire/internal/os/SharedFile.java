@@ -17,9 +17,12 @@ import java.util.concurrent.ThreadLocalRandom;
 @SuppressWarnings("restricted")
 public final class SharedFile implements AutoCloseable {
     private static final int MFD_CLOEXEC = 1;
+    private static final int PROT_NONE = 0;
     private static final int MAP_SHARED = 1;
+    private static final int MAP_FIXED = 0x10;
     private static final int MADV_DONTDUMP = 16;
     private static final int MADV_POPULATE_WRITE = 23;
+    private static final int MADV_COLLAPSE = 25;
     private static final int FALLOC_PUNCH_HOLE_KEEP_SIZE = 3;
     private static final int NO_DESCRIPTOR = -1;
 
@@ -87,10 +90,22 @@ public final class SharedFile implements AutoCloseable {
     }
 
     private static MemorySegment map(int descriptor, long bytes) throws IOException {
-        long start = Libc.callLong("mmap", 0, bytes, Libc.PROT_READ_WRITE, MAP_SHARED, descriptor, 0);
+        long start = bytes < HugePages.BYTES
+                ? Libc.callLong("mmap", 0, bytes, Libc.PROT_READ_WRITE, MAP_SHARED, descriptor, 0)
+                : mapAligned(descriptor, bytes);
         // A core dump would read, and so allocate, every page of a sparse file.
         advise(start, bytes, MADV_DONTDUMP);
         return MemorySegment.ofAddress(start).reinterpret(bytes);
+    }
+
+    /** A huge page needs an address that is aligned as its offset is, so this reserves more than it maps. The size is in whole pages. */
+    private static long mapAligned(int descriptor, long bytes) throws IOException {
+        long reserved = Libc.callLong("mmap", 0, bytes + 2 * HugePages.BYTES, PROT_NONE, MAP_SHARED, descriptor, 0);
+        long start = HugePages.alignUp(reserved + 1);
+        Libc.callLong("mmap", start, bytes, Libc.PROT_READ_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0);
+        Libc.callInt("munmap", reserved, start - reserved);
+        Libc.callInt("munmap", start + bytes, reserved + 2 * HugePages.BYTES - start);
+        return start;
     }
 
     private static void advise(long start, long bytes, int advice) {
@@ -111,8 +126,21 @@ public final class SharedFile implements AutoCloseable {
 
     /** Backs a range with pages now, so that a shortage is an exception here and not a SIGBUS later. */
     public void commit(long offset, long bytes) throws IOException {
+        long from = HugePages.alignUp(offset);
+        long to = (offset + bytes) & -HugePages.BYTES;
+        if (from < to && HugePages.ARE_ALLOWED) {
+            requestHugePages(from, to);
+        }
         Libc.callInt("fallocate", ownDescriptor, 0, offset, bytes);
         advise(memory.address() + offset, bytes, MADV_POPULATE_WRITE);
+    }
+
+    /** The kernel makes each from the small pages that are there, of which there must be one, and fills it up with zeros. */
+    private void requestHugePages(long from, long to) throws IOException {
+        for (long offset = from; offset < to; offset += HugePages.BYTES) {
+            Libc.callInt("fallocate", ownDescriptor, 0, offset, 1);
+        }
+        advise(memory.address() + from, to - from, MADV_COLLAPSE);
     }
 
     /** Returns a range's pages to the system, in every process that maps them. It then reads as zeros. */

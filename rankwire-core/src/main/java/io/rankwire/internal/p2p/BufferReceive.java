@@ -35,7 +35,7 @@ public final class BufferReceive extends Receive {
     private long mark;
 
     /** Stands in for those three if the bytes are not contiguous. */
-    private @Nullable Buffer strided;
+    private @Nullable StridedBuffer strided;
 
     private final @Nullable Claim ownClaim = isBlocking() ? new Claim(true, true) : null;
     private @Nullable Result result;
@@ -52,7 +52,7 @@ public final class BufferReceive extends Receive {
         offset = buffer.offset();
         bytes = buffer.bytes();
         mark = buffer.mark();
-        strided = buffer instanceof StridedBuffer ? buffer : null;
+        strided = buffer instanceof StridedBuffer view ? view : null;
     }
 
     /** Readies it for a message, and claims the bytes that it writes. Call it with no lock held. */
@@ -66,7 +66,7 @@ public final class BufferReceive extends Receive {
         claim = region.storage().claim(ownClaim != null ? ownClaim : new Claim(true, false), this, region, false);
         block = region.storage().block();
         mark = block.mark();
-        strided = region.layout() == null ? null : Buffer.of(region);
+        strided = region.layout() == null ? null : StridedBuffer.of(region);
     }
 
     /** Returns whether no other thread can know of one that has succeeded, so that it may {@link #claim} again. */
@@ -130,7 +130,10 @@ public final class BufferReceive extends Receive {
 
     @Override
     protected void land(MemorySegment payload, long from) {
-        if (strided != null || !EagerProtocol.tryLand(payload, from, block, offset, bytes, this)) {
+        boolean landed = strided == null
+                ? EagerProtocol.tryLand(payload, from, block, offset, bytes, this)
+                : EagerProtocol.tryLand(payload, from, strided, this);
+        if (!landed) {
             super.land(payload, from);
         }
     }

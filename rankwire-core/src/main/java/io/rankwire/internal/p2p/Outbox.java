@@ -1,17 +1,13 @@
 package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.buffer.Buffer;
-import io.rankwire.internal.buffer.HostBuffer;
-import io.rankwire.internal.buffer.StridedBuffer;
 import io.rankwire.internal.channel.Channel;
-import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.protocol.EagerProtocol;
 import io.rankwire.internal.protocol.TransferError;
 import io.rankwire.internal.protocol.Transfers;
 import io.rankwire.internal.transport.ProtocolViolation;
-import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 
@@ -63,31 +59,24 @@ public final class Outbox {
 
     /** Sends a small message on the host whole, if that can be done now, ahead of nothing. The caller flushes. */
     boolean trySend(long context, int tag, Region source) {
-        return queue.isEmpty()
-                && hasCredit(context, source.bytes())
-                && sendEager(
-                        context,
-                        tag,
-                        source.dtype(),
-                        source.shape(),
-                        source.storage().block(),
-                        source.offset(),
-                        source.bytes());
+        MemorySegment memory = source.storage().block().memory();
+        if (!queue.isEmpty()
+                || !hasCredit(context, source.bytes())
+                || !channel.sendEager(context, tag, source.dtype(), source.shape(), memory, source.offset(), (int) source.bytes())) {
+            return false;
+        }
+        countEager(context, source.bytes());
+        return true;
     }
 
     private boolean goesEagerly(long context, Buffer source) {
         return EagerProtocol.fits(channel, source) && hasCredit(context, source.bytes());
     }
 
-    private boolean sendEager(
-            long context, int tag, Datatype dtype, long[] shape, Block block, long offset, long bytes) {
-        if (!channel.sendEager(context, tag, dtype, shape, block.memory(), offset, (int) bytes)) {
-            return false;
-        }
+    private void countEager(long context, long bytes) {
         creditBytes -= Budget.cost(context, bytes);
         messagesSent++;
         eagerBytes += bytes;
-        return true;
     }
 
     /** Sends a few bytes of a collective that need no receive. */
@@ -121,19 +110,14 @@ public final class Outbox {
 
     private boolean writeEager(Send send) {
         try {
-            HostBuffer payload = EagerProtocol.pack(send.buffer);
-            boolean sent = sendEager(
-                    send.context, send.tag, send.dtype, send.shape, payload.block(), payload.offset(), send.bytes);
-            if (send.buffer instanceof StridedBuffer) {
-                payload.block().free();
-            }
-            if (!sent) {
+            if (!EagerProtocol.send(channel, send.context, send.tag, send.dtype, send.shape, send.buffer)) {
                 return false;
             }
         } catch (IllegalStateException | InternalError e) {
             send.onFailed(new TransferError.BadMemory(e));
             return true;
         }
+        countEager(send.context, send.bytes);
         send.number = messagesSent;
         send.onSent();
         return true;

@@ -1,8 +1,7 @@
 package io.rankwire.internal.protocol;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.SharedWords;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -30,7 +29,6 @@ public final class CopySlot {
     /** How long a peer that may be frozen gets to finish a write to this rank's memory. */
     public static final long STRAGGLER_NANOS = 200_000_000;
 
-    private static final VarHandle WORD = JAVA_LONG.varHandle().withInvokeExactBehavior();
     private static final long SOURCE = 0;
     private static final long CLAIMED = 8;
     private static final long PUSHED = 16;
@@ -67,26 +65,27 @@ public final class CopySlot {
 
     /** Returns a part of a peer's heap that the peer has named. */
     public static MemorySegment within(MemorySegment heap, long offset, long bytes) {
-        checkWithin(heap, offset, bytes);
-        return heap.asSlice(offset, bytes);
+        return heap.asSlice(checkWithin(heap, offset, bytes), bytes);
     }
 
-    private static void checkWithin(MemorySegment heap, long offset, long bytes) {
+    /** Returns the offset of such a part. */
+    public static long checkWithin(MemorySegment heap, long offset, long bytes) {
         if (offset < 0 || bytes > heap.byteSize() - offset) {
             throw new ProtocolViolation("an offset outside its shared memory");
         }
+        return offset;
     }
 
     static void open(MemorySegment slot, long sourceOffset) {
-        slot.set(JAVA_LONG, SOURCE, sourceOffset);
-        slot.set(JAVA_LONG, CLAIMED, 0);
-        slot.set(JAVA_LONG, PUSHED, 0);
+        SharedWords.set(slot, SOURCE, sourceOffset);
+        SharedWords.set(slot, CLAIMED, 0);
+        SharedWords.set(slot, PUSHED, 0);
     }
 
     /** Returns the offset of the bytes, or a negative number. It is ordered after all that was read from them. */
     static long source(MemorySegment slot) {
         VarHandle.acquireFence();
-        return (long) WORD.getVolatile(slot, SOURCE);
+        return SharedWords.get(slot, SOURCE);
     }
 
     /** Takes the bytes back, and returns false if the receiver already has them all. */
@@ -102,11 +101,11 @@ public final class CopySlot {
     /** Returns the word as it is afterwards. An outcome is never replaced. */
     private static long replaceSource(MemorySegment slot, long value) {
         while (true) {
-            long source = (long) WORD.getVolatile(slot, SOURCE);
+            long source = SharedWords.get(slot, SOURCE);
             if (source < 0) {
                 return source;
             }
-            if ((boolean) WORD.compareAndSet(slot, SOURCE, source, value)) {
+            if (SharedWords.compareAndSet(slot, SOURCE, source, value)) {
                 return value;
             }
         }
@@ -123,16 +122,16 @@ public final class CopySlot {
             return false;
         }
         copyChunk(source, sourceOffset, target, 0, at);
-        WORD.setRelease(slot, PUSHED, ownChunks);
+        SharedWords.set(slot, PUSHED, ownChunks);
         return true;
     }
 
     /** The receiver copies a chunk, or else tries to finish. */
     Progress pull(MemorySegment senderHeap, MemorySegment target, long targetOffset) {
-        long source = (long) WORD.getAcquire(slot, SOURCE);
+        long source = SharedWords.get(slot, SOURCE);
         long at = source < 0 ? -1 : claim();
         if (at < 0) {
-            if (source >= 0 && ownChunks + (long) WORD.getAcquire(slot, PUSHED) < chunks) {
+            if (source >= 0 && ownChunks + SharedWords.get(slot, PUSHED) < chunks) {
                 return Progress.WAITING;
             }
             return replaceSource(slot, COMMITTED) == COMMITTED ? Progress.COMPLETE : Progress.ABORTED;
@@ -156,11 +155,11 @@ public final class CopySlot {
     /** Returns the offset of a chunk that is now this end's to copy, or -1. */
     private long claim() {
         while (true) {
-            long claimed = (long) WORD.getVolatile(slot, CLAIMED);
+            long claimed = SharedWords.get(slot, CLAIMED);
             if (count(claimed) >= chunks) {
                 return -1;
             }
-            if ((boolean) WORD.compareAndSet(slot, CLAIMED, claimed, claimed + (fromFront ? 1L << 32 : 1))) {
+            if (SharedWords.compareAndSet(slot, CLAIMED, claimed, claimed + (fromFront ? 1L << 32 : 1))) {
                 ownChunks++;
                 return chunkBytes * (fromFront ? claimed >>> 32 : chunks - 1 - (claimed & 0xFFFF_FFFFL));
             }
@@ -173,11 +172,16 @@ public final class CopySlot {
 
     /** The receiver lets no further chunk start, and returns how many were started. */
     long halt() {
-        return count((long) WORD.getAndSet(slot, CLAIMED, chunks));
+        while (true) {
+            long claimed = SharedWords.get(slot, CLAIMED);
+            if (SharedWords.compareAndSet(slot, CLAIMED, claimed, chunks)) {
+                return count(claimed);
+            }
+        }
     }
 
     /** Returns whether the sender has finished the chunks that it started before {@link #halt}. */
     boolean areFinished(long startedChunks) {
-        return ownChunks + (long) WORD.getAcquire(slot, PUSHED) >= startedChunks;
+        return ownChunks + SharedWords.get(slot, PUSHED) >= startedChunks;
     }
 }

@@ -1,39 +1,39 @@
 package io.rankwire.internal.protocol;
 
 import io.rankwire.internal.buffer.Buffer;
-import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.buffer.StridedBuffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
+import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
 
 /** A small payload on the host travels with its envelope, and so needs no offer. */
 public final class EagerProtocol {
-    /** A longer view is streamed where it can be packed straight into the channel, as the peer then unpacks at the same time. */
-    private static final long MAX_PACKED_BYTES = 4 << 10;
-
     private EagerProtocol() {}
 
     public static boolean fits(Channel channel, Buffer source) {
-        boolean isPipelined = source instanceof StridedBuffer && channel.packLimit() > 0;
-        long limit = isPipelined ? Math.min(MAX_PACKED_BYTES, channel.eagerLimit()) : channel.eagerLimit();
-        return source.bytes() <= limit && !source.block().isOnDevice();
+        return source.bytes() <= channel.eagerLimit()
+                && !source.block().isOnDevice()
+                && !(source instanceof StridedBuffer view && !view.takesOneStep());
     }
 
-    /** Returns a payload that {@link #fits} in one piece. If that is a copy, the caller frees it. */
-    public static HostBuffer pack(Buffer source) {
-        if (source instanceof HostBuffer host) {
-            return host;
+    /** Sends a payload that {@link #fits}, or returns false if the channel has no room. */
+    public static boolean send(Channel channel, long context, int tag, Datatype dtype, long[] shape, Buffer source) {
+        int bytes = (int) source.bytes();
+        if (!(source instanceof StridedBuffer view)) {
+            return channel.sendEager(context, tag, dtype, shape, source.block().memory(), source.offset(), bytes);
         }
-        HostBuffer packed = HostBuffer.of(Allocator.allocateAnywhere(source.bytes()));
+        if (bytes <= channel.packLimit()) {
+            return channel.packEager(context, tag, dtype, shape, view.packer(), bytes);
+        }
+        Block packed = Allocator.allocateAnywhere(bytes);
         try {
-            source.copyTo(0, packed, 0, source.bytes());
-            return packed;
-        } catch (RuntimeException | Error e) {
-            packed.block().free();
-            throw e;
+            view.packer().packInto(packed.memory(), 0, bytes);
+            return channel.sendEager(context, tag, dtype, shape, packed.memory(), 0, bytes);
+        } finally {
+            packed.free();
         }
     }
 
@@ -44,6 +44,21 @@ public final class EagerProtocol {
             return false;
         }
         land(payload, from, target.memory(), to, bytes, recipient);
+        return true;
+    }
+
+    /** The same for a view. */
+    public static boolean tryLand(MemorySegment payload, long from, StridedBuffer target, Recipient recipient) {
+        if (target.block().isOnDevice() || !target.takesOneStep()) {
+            return false;
+        }
+        try {
+            target.writer().write(payload, from, (int) target.bytes());
+        } catch (IllegalStateException | InternalError e) {
+            recipient.onFailed(new TransferError.BadMemory(e), true);
+            return true;
+        }
+        recipient.onReceived();
         return true;
     }
 

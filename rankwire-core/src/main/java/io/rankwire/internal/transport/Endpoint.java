@@ -55,9 +55,14 @@ public interface Endpoint {
     /** Takes some of a transfer's remaining bytes, and returns how many. */
     long sendBulk(long transfer, MemorySegment source, long offset, long remaining);
 
-    /** Returns the most bytes that {@link #packBulk} takes, or 0 if it has no buffer to pack into. */
+    /** Returns the most bytes that {@link #pack} and {@link #packBulk} take, or 0 if it has no buffer to pack into. */
     default int packLimit() {
         return 0;
+    }
+
+    /** Like {@link #send} with a value of 0, but has the payload written straight into its buffer. */
+    default boolean pack(long head, long context, Packer payload, int length) {
+        return false;
     }
 
     /** Has a transfer's next bytes written straight into its buffer, or returns false if there is no room. */

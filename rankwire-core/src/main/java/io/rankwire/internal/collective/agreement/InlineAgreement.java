@@ -1,11 +1,11 @@
 package io.rankwire.internal.collective.agreement;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
 import io.rankwire.internal.collective.InlineRound;
 import io.rankwire.internal.collective.Rounds;
 import io.rankwire.internal.collective.Window;
+import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -37,7 +37,7 @@ public final class InlineAgreement extends Agreement {
     }
 
     public InlineAgreement(Rounds rounds, int size, Call call, int form, Window window) {
-        this(rounds, size, call, form, MemorySegment.ofArray(new long[] {window.address()}));
+        this(rounds, size, call, form, wordOf(window.address()));
     }
 
     private InlineAgreement(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
@@ -46,6 +46,10 @@ public final class InlineAgreement extends Agreement {
                 inlineCode(call, form),
                 call.digest(rounds.callersRole()),
                 payload == null ? MemorySegment.NULL : payload);
+    }
+
+    private static MemorySegment wordOf(long value) {
+        return MemorySegment.ofArray(ByteBuffer.allocate(Long.BYTES).putLong(value).array());
     }
 
     public static int inlineCode(Call call, int form) {
@@ -112,6 +116,9 @@ public final class InlineAgreement extends Agreement {
     }
 
     public long window(int member) {
-        return attachment(member, 0, Long.BYTES).get(JAVA_LONG_UNALIGNED, 0);
+        Objects.checkFromIndexSize(0, Long.BYTES, round.length(member));
+        ByteBuffer word = ByteBuffer.allocate(Long.BYTES);
+        Bytes.copy(round.payloads()[member], 0, MemorySegment.ofArray(word.array()), 0, Long.BYTES);
+        return word.getLong(0);
     }
 }

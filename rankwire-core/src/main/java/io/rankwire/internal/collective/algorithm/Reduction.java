@@ -4,6 +4,7 @@ import io.rankwire.internal.collective.Borrowed;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.agreement.Agreement;
 import io.rankwire.internal.collective.agreement.Call;
+import io.rankwire.internal.kernel.Span;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
@@ -38,7 +39,7 @@ abstract class Reduction extends Algorithm {
     }
 
     /** Combines some bytes of the ranks' tensors, in rank order, and leaves the result in all of them. */
-    final void combineEverywhere(MemorySegment[] tensors, long offset, long bytes) {
+    final void combineEverywhere(Span[] tensors, long offset, long bytes) {
         shared.reducer.combineEverywhere(op, dtype, tensors, offset, bytes, divisor(true));
     }
 

@@ -6,7 +6,6 @@ import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.InlineAgreement;
 import io.rankwire.internal.memory.allocation.Allocator;
-import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -49,10 +48,8 @@ final class StagedAllReduce extends WindowReduction {
         copy(number + 1, input(), staged, true);
         open.visit(windows -> {
             long start = pieceStart(length(number), rank());
-            MemorySegment[] operands = windows.clone();
-            long origin = number * stripeBytes - place(number);
-            operands[rank()] = output().slice(origin, bytes - origin);
-            combineEverywhere(operands, place(number) + start, pieceStart(length(number), rank() + 1) - start);
+            windows[rank()] = output().span(number * stripeBytes - place(number));
+            combineEverywhere(windows, place(number) + start, pieceStart(length(number), rank() + 1) - start);
         });
         rounds.meet();
         return true;

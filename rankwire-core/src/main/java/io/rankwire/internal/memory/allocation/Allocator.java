@@ -1,6 +1,5 @@
 package io.rankwire.internal.memory.allocation;
 
-import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.os.MemoryLimit;
 import java.io.IOException;
@@ -56,11 +55,7 @@ public final class Allocator {
     public static Block copyOnHost(Block source, long offset, long bytes) {
         Block copy = allocate(bytes);
         try {
-            if (source.isOnDevice()) {
-                DeviceBlocks.copy(source, offset, copy, 0, bytes);
-            } else {
-                Bytes.copy(source.memory(), offset, copy.memory(), 0, bytes);
-            }
+            source.copyTo(offset, copy, 0, bytes);
             return copy;
         } catch (RuntimeException | Error e) {
             copy.free();

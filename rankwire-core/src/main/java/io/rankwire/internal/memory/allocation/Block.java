@@ -2,6 +2,7 @@ package io.rankwire.internal.memory.allocation;
 
 import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.device.Place;
+import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -100,6 +101,15 @@ public final class Block {
 
     public long capacity() {
         return capacity;
+    }
+
+    /** Copies some bytes to another block, on the host or on a GPU, and returns when that has finished. The ranges may overlap. */
+    public void copyTo(long offset, Block target, long targetOffset, long bytes) {
+        if (isOnDevice() || target.isOnDevice()) {
+            DeviceBlocks.copy(this, offset, target, targetOffset, bytes);
+        } else {
+            Bytes.copy(memory, offset, target.memory, targetOffset, bytes);
+        }
     }
 
     /** Keeps the block from being used again, because a peer that cannot be reached may still write to it. */

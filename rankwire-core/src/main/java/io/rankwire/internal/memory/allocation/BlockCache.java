@@ -30,6 +30,10 @@ public final class BlockCache<T extends BlockCache.Entry> {
     private final long limitBytes;
     private final SequencedSet<T> byAge = new LinkedHashSet<>();
     private final Map<Long, SequencedSet<T>> byCapacity = new HashMap<>();
+
+    /** The block that was freed last. A loop takes it again and again, so it is filed only when another comes. */
+    private @Nullable T latest;
+
     private volatile long heldBytes;
 
     public BlockCache(long grainBytes, long limitBytes) {
@@ -44,6 +48,17 @@ public final class BlockCache<T extends BlockCache.Entry> {
     }
 
     public synchronized void add(T block) {
+        fileLatest();
+        latest = block;
+        heldBytes = heldBytes + block.capacity();
+    }
+
+    private void fileLatest() {
+        T block = latest;
+        if (block == null) {
+            return;
+        }
+        latest = null;
         if (block.capacity() > limitBytes) {
             // It goes first, and does not drive the others out.
             byAge.addFirst(block);
@@ -51,11 +66,20 @@ public final class BlockCache<T extends BlockCache.Entry> {
             byAge.addLast(block);
         }
         sized(block.capacity()).addLast(block);
-        heldBytes = heldBytes + block.capacity();
     }
 
     /** Takes out the reusable block of a capacity that was freed last, if there is one. */
     public synchronized @Nullable T take(long capacity) {
+        T block = latest;
+        if (block == null || block.capacity() != capacity || !block.isReusable()) {
+            return takeFiled(capacity);
+        }
+        latest = null;
+        heldBytes = heldBytes - capacity;
+        return block;
+    }
+
+    private @Nullable T takeFiled(long capacity) {
         for (T block : sized(capacity).reversed()) {
             if (block.isReusable()) {
                 return remove(block);
@@ -67,6 +91,7 @@ public final class BlockCache<T extends BlockCache.Entry> {
     /** Takes out the oldest evictable block, unless no more than the given number of bytes is held. */
     public synchronized @Nullable T evict(long keptBytes) {
         if (heldBytes > keptBytes) {
+            fileLatest();
             for (T block : byAge) {
                 if (block.isEvictable()) {
                     return remove(block);

@@ -63,7 +63,7 @@ public final class DeviceBlocks {
     }
 
     /** Copies between two blocks, at least one of which is on a GPU. The ranges may overlap. */
-    public static void copy(Block from, long fromOffset, Block to, long toOffset, long bytes) {
+    static void copy(Block from, long fromOffset, Block to, long toOffset, long bytes) {
         if (!from.isOnDevice()) {
             Uploader.copy(from.memory(), fromOffset, to.place(toOffset), bytes);
         } else if (!to.isOnDevice()) {

@@ -2,7 +2,6 @@ package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
-import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +19,7 @@ public record Access(
         try {
             mirrored = new Access(storage, from, bytes, Allocator.allocate(bytes));
             if (reads && mirrored.mirror != null) {
-                DeviceBlocks.copy(storage.block(), from, mirrored.mirror, 0, bytes);
+                storage.block().copyTo(from, mirrored.mirror, 0, bytes);
             }
             return mirrored;
         } catch (RuntimeException | Error e) {
@@ -41,7 +40,7 @@ public record Access(
     /** Declares that the whole range holds new values, which clears what failed receives left there. */
     public void overwritten() {
         if (mirror != null) {
-            DeviceBlocks.copy(mirror, 0, storage.block(), from, bytes);
+            mirror.copyTo(0, storage.block(), from, bytes);
         }
         storage.overwritten(from, from + bytes);
     }

@@ -1,9 +1,7 @@
 package io.rankwire.internal.memory.storage;
 
-import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
-import io.rankwire.internal.memory.allocation.DeviceBlocks;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,21 +25,13 @@ public record BlockView(Block block, long origin, @Nullable Layout layout) {
     /** Copies from a position to a position of another view. They must not overlap, unless both are contiguous. */
     public void copyTo(long from, BlockView target, long to, long bytes) {
         if (layout == null && target.layout == null) {
-            copyContiguous(origin + from, target.block, target.origin + to, bytes);
+            block.copyTo(origin + from, target.block, target.origin + to, bytes);
         } else if (layout != null && target.isPlain()) {
             layout.copy(true, block, origin, from, target.block, target.origin + to, bytes);
         } else if (target.layout != null && isPlain()) {
             target.layout.copy(false, target.block, target.origin, to, block, origin + from, bytes);
         } else {
             bounce(from, target, to, bytes);
-        }
-    }
-
-    private void copyContiguous(long offset, Block target, long targetOffset, long bytes) {
-        if (block.isOnDevice() || target.isOnDevice()) {
-            DeviceBlocks.copy(block, offset, target, targetOffset, bytes);
-        } else {
-            Bytes.copy(block.memory(), offset, target.memory(), targetOffset, bytes);
         }
     }
 

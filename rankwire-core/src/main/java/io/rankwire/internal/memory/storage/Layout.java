@@ -1,7 +1,6 @@
 package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.memory.allocation.Block;
-import io.rankwire.internal.os.MissingPages;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -131,13 +130,8 @@ public final class Layout {
                     ? 1
                     : Math.min((bytes - done) / runBytes, counts[0] - (position + done) / runBytes % counts[0]);
             runs = Math.min(runs, RUNS_PER_STEP);
-            if (packs) {
-                Runs.copy(strided, offset, strides[0], packed, at + done, length, length, (int) runs);
-            } else {
-                Runs.copy(packed, at + done, length, strided, offset, strides[0], length, (int) runs);
-            }
+            Runs.copy(packs, strided, offset, strides[0], packed, at + done, length, (int) runs);
             done += runs * length;
         }
-        MissingPages.report();
     }
 }

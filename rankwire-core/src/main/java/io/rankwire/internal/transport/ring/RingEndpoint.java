@@ -71,8 +71,15 @@ public final class RingEndpoint implements Endpoint {
     }
 
     @Override
+    public boolean pack(long head, long context, Packer payload, int length) {
+        boolean sent = out.pack(0, head, context, 0, payload, length);
+        written |= sent;
+        return sent;
+    }
+
+    @Override
     public boolean packBulk(long transfer, Packer source, int length) {
-        boolean sent = out.pack(transfer, source, length);
+        boolean sent = out.pack(Ring.BULK, 0, 0, transfer, source, length);
         written |= sent;
         return sent;
     }

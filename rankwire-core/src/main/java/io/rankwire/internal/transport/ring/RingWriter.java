@@ -37,14 +37,13 @@ final class RingWriter {
         return true;
     }
 
-    /** Writes bulk bytes of a transfer. */
-    boolean pack(long transfer, Endpoint.Packer source, int length) {
+    boolean pack(int flag, long head, long context, long value, Endpoint.Packer source, int length) {
         long place = findRoom(length);
         if (place < 0) {
             return false;
         }
         source.packInto(memory, place, length);
-        publish(Ring.BULK, 0, 0, transfer, length);
+        publish(flag, head, context, value, length);
         return true;
     }
 

@@ -28,6 +28,19 @@ class BlockCacheTest {
     }
 
     @Test
+    void aBlockThatIsFreedAndTakenInTurnIsCountedOnce() {
+        Freed block = add("only", 60, true, true);
+        for (int turn = 0; turn < 3; turn++) {
+            assertThat(cache.take(60)).isEqualTo(block);
+            assertThat(cache.isEmpty()).isTrue();
+            assertThat(cache.take(60)).isNull();
+            cache.add(block);
+        }
+        assertThat(cache.evict(0)).isEqualTo(block);
+        assertThat(cache.isEmpty()).isTrue();
+    }
+
+    @Test
     void aBlockOverTheLimitIsEvictedFirstAndThenTheOldestThatMayGo() {
         add("held", 40, true, false);
         Freed oldest = add("oldest", 40, true, true);

@@ -1,0 +1,25 @@
+package io.rankwire.internal.memory;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+
+/** Atomic accesses to aligned 64-bit words in memory that other processes use too. All have volatile order. */
+public final class SharedWords {
+    private static final VarHandle WORD = JAVA_LONG.varHandle().withInvokeExactBehavior();
+
+    private SharedWords() {}
+
+    public static long get(MemorySegment memory, long offset) {
+        return (long) WORD.getVolatile(memory, offset);
+    }
+
+    public static void set(MemorySegment memory, long offset, long value) {
+        WORD.setVolatile(memory, offset, value);
+    }
+
+    public static boolean compareAndSet(MemorySegment memory, long offset, long expected, long value) {
+        return (boolean) WORD.compareAndSet(memory, offset, expected, value);
+    }
+}
