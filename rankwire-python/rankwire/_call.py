@@ -13,7 +13,7 @@ from torch import Tensor
 
 from . import _cuda, _guard, _work
 from ._engine import Op, call
-from ._errors import RankwireError, TensorInUseError
+from ._errors import TensorInUseError
 from ._layout import nests, overlaps_itself
 from ._work import Work
 
@@ -40,7 +40,7 @@ DTYPES = (
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
 
 # A tensor of any other may be a conjugate view.
-_REAL_DTYPES = frozenset(dtype for dtype in DTYPES if not dtype.is_complex)
+_REAL_CODES = {dtype: code for dtype, code in _CODES.items() if not dtype.is_complex}
 
 # As in Arguments.java. It is added to a dtype's code if strides follow the shape.
 _STRIDED = 256
@@ -49,7 +49,9 @@ _STRIDED = 256
 _CARRIERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 _NO_DISPATCH = Tensor.__torch_dispatch__
-_C10D = vars(dist.distributed_c10d)
+
+# The globals of the functions that programs call. DDP, functional collectives and other callers in C++ do their own waiting.
+C10D = vars(dist.distributed_c10d)
 
 
 def is_native(dtype: torch.dtype) -> bool:
@@ -66,16 +68,21 @@ def words(tensor: Tensor, flat: bool = False) -> tuple[int, ...]:
     return tensor.data_ptr(), _CODES[tensor.dtype], len(shape), *shape
 
 
-def _is_direct(tensor: Tensor) -> bool:
-    return bool(
+def direct_words(tensor: Tensor) -> tuple[int, ...] | None:
+    """Describes a tensor that the engine can take as it is and that no operation uses. Any other needs a ``Call``."""
+    if not (
         type(tensor) is Tensor
         and tensor.is_cpu
         and tensor.layout is torch.strided
         and tensor.is_contiguous()
-        and tensor.dtype in _REAL_DTYPES
         and not tensor.is_neg()
-        and tensor.data_ptr()
-    )
+    ):
+        return None
+    address, code = tensor.data_ptr(), _REAL_CODES.get(tensor.dtype)
+    if not address or code is None or (_guard.uses and _guard.is_near_a_use(address, address + tensor.nbytes)):
+        return None
+    shape = tensor.shape
+    return address, code, len(shape), *shape
 
 
 def _carried(tensor: Tensor) -> Tensor:
@@ -108,15 +115,14 @@ class Call:
         self._memory: list[Tensor] = []
         self._steps: tuple[Callable[[], object], ...] = ()
         self._device: torch.device | None = None
-        # DDP, functional collectives and other callers in C++ do their own waiting.
-        self._used: list[tuple[Tensor, bool]] | None = [] if not blocking and caller.f_globals is _C10D else None
+        self._used: list[tuple[Tensor, bool]] | None = [] if not blocking and caller.f_globals is C10D else None
 
     def refusal(self, problem: str) -> ValueError:
         return ValueError(f"rank {self._group.rank()}: {self._name}: {problem}")
 
     def input(self, tensor: Tensor, may_be_strided: bool = True) -> Tensor:
         """Returns memory that holds a tensor's values."""
-        if not _guard.uses and _is_direct(tensor):
+        if direct_words(tensor):
             return self._direct(tensor, tensor, False)
         plain = self.checked(tensor, writes=False)
         if _needs_no_copy(plain, may_be_strided):
@@ -125,7 +131,7 @@ class Call:
 
     def output(self, tensor: Tensor, reads: bool = False, may_be_strided: bool = True) -> Tensor:
         """Returns memory whose values will be the tensor's after the call. If it reads, they are so before it too."""
-        if not _guard.uses and _is_direct(tensor):
+        if direct_words(tensor):
             return self._direct(tensor, tensor, True)
         plain = self.checked(tensor, writes=True)
         if _needs_no_copy(plain, may_be_strided):
@@ -235,17 +241,9 @@ class Call:
             return work
         work.name, work.group, work.is_message = self._name, self._group, self._is_message
         work.memory, work.steps = self._memory, self._steps
-        _work.hold(work, sum([tensor.nbytes for tensor in self._memory]))
-        try:
-            request = call(op, self._group.handle, False, *arguments)
-        except (RankwireError, ValueError):
-            del _work.pending[work]
-            raise
-        if not request:
-            del _work.pending[work]
-            work.memory = ()
-            return work
-        if self._used:
+        size = sum([tensor.nbytes for tensor in self._memory])
+        request = _work.start(work, size, (op, self._group.handle, False, *arguments))
+        if request and self._used:
             work.uses = [_guard.begin(work, tensor, writes, self._is_message) for tensor, writes in self._used]
         work.request = request
         return work

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import enum
-import functools
 import os
 import struct
 import threading
@@ -33,7 +32,7 @@ class Op(enum.IntEnum):
     AWAIT = enum.auto()  # request, limit -> state
     STATE = enum.auto()  # request -> state
     CANCEL = enum.auto()  # request -> whether it was
-    RELEASE = enum.auto()  # request
+    RELEASE = enum.auto()  # requests
     WATCH = enum.auto()  # request
     NEXT_ENDED = enum.auto()  # limit -> request
     THROW_ENDED = enum.auto()
@@ -141,9 +140,12 @@ def is_forked() -> bool:
     return _forked
 
 
-@functools.cache
-def _packer(count: int) -> Callable[..., bytes]:
-    return functools.partial(struct.Struct(f"{count + 1}q").pack, count)
+class _Packers(dict[int, Callable[..., bytes]]):
+    def __missing__(self, count: int) -> Callable[..., bytes]:
+        return self.setdefault(count, struct.Struct(f"{count + 1}q").pack)
+
+
+_packers = _Packers()
 
 
 def call(*words: int) -> int:
@@ -152,7 +154,8 @@ def call(*words: int) -> int:
         caller: _Caller = _callers.own
     except AttributeError:
         caller = _attach()
-    result = caller.function(_packer(len(words))(*words))
+    count = len(words)
+    result = caller.function(_packers[count](count, *words))
     if result >= 0:
         return result
     raise caller.raised.pop() if result == _SIGNAL else _error(result)
@@ -164,6 +167,11 @@ def _error(code: int) -> Exception:
     if isinstance(error, _errors.PeerLostError):
         error.rank = int(rank)
     return error
+
+
+def start() -> None:
+    """Starts the JVM, if no call has yet."""
+    call(Op.TEXT, 0, 0)
 
 
 def last_text() -> str:

@@ -13,10 +13,11 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from . import _composite, _engine
-from ._call import Call, words
+from . import _composite, _engine, _guard, _work
+from ._call import C10D, Call, direct_words, words
 from ._engine import ANY_SOURCE, Op
-from ._reductions import Reduction
+from ._layout import run_of
+from ._reductions import Reduction, code_of
 from ._work import Work, nanoseconds
 
 _NOTHING = torch.empty(0)
@@ -31,6 +32,10 @@ def _code(function: Any) -> Any:
 
 # dist.send and dist.recv are isend and irecv with a wait. The engine's blocking calls cost less, and need no guards.
 _SEND, _RECV = _code(dist.send), _code(dist.recv)
+_MESSAGE_NAMES = (("isend", "send"), ("irecv", "recv"))
+
+# A member of an enumeration is slow to look up.
+_SEND_OP, _RECV_OP, _ALL_REDUCE_OP = Op.SEND, Op.RECV, Op.ALL_REDUCE
 
 
 class ProcessGroup(dist.ProcessGroup):
@@ -111,23 +116,37 @@ class ProcessGroup(dist.ProcessGroup):
             raise ValueError(f"rank {self.rank()}: rankwire takes one tensor for each call, and got {len(tensors)}")
         return tensors[0]
 
-    def _message(self, name: str, blocking_caller: Any) -> Call:
+    def _message(self, op: Op, blocking_caller: Any, tensors: Sequence[Tensor], peer: int, tag: int) -> Work | None:
         caller = sys._getframe(2)
         outer = caller.f_back
         blocking = outer is not None and outer.f_code is blocking_caller
-        return Call(self, name if blocking else "i" + name, blocking, caller, True)
+        receives = op is _RECV_OP
+        tensor = self._one(tensors)
+        described = direct_words(tensor)
+        if described and blocking:
+            source = _engine.call(op, self.handle, True, *described, peer, tag)
+            return _work.received_from(source) if receives else None
+        name = _MESSAGE_NAMES[receives][blocking]
+        if not described or caller.f_globals is not C10D:
+            call = Call(self, name, blocking, caller, True)
+            return call.run(op, tensors, *words(call.output(tensor) if receives else call.input(tensor)), peer, tag)
+        work, size = Work(), tensor.nbytes
+        work.name, work.group, work.is_message = name, self, True
+        work.outputs = work.memory = tensors
+        request = _work.start(work, size, (op, self.handle, False, *described, peer, tag))
+        if request:
+            work.uses = (_guard.begin_plain(work, tensor, run_of(described[0], size), receives, True),)
+            work.request = request
+        return work
 
-    def send(self, tensors: Sequence[Tensor], dst: int, tag: int) -> Work:
-        call = self._message("send", _SEND)
-        return call.run(Op.SEND, tensors, *words(call.input(self._one(tensors))), dst, tag)
+    def send(self, tensors: Sequence[Tensor], dst: int, tag: int) -> Any:
+        return self._message(_SEND_OP, _SEND, tensors, dst, tag)
 
-    def recv(self, tensors: Sequence[Tensor], src: int, tag: int) -> Work:
-        call = self._message("recv", _RECV)
-        return call.run(Op.RECV, tensors, *words(call.output(self._one(tensors))), src, tag)
+    def recv(self, tensors: Sequence[Tensor], src: int, tag: int) -> Any:
+        return self._message(_RECV_OP, _RECV, tensors, src, tag)
 
-    def recv_anysource(self, tensors: Sequence[Tensor], tag: int) -> Work:
-        call = self._message("recv", _RECV)
-        return call.run(Op.RECV, tensors, *words(call.output(self._one(tensors))), ANY_SOURCE, tag)
+    def recv_anysource(self, tensors: Sequence[Tensor], tag: int) -> Any:
+        return self._message(_RECV_OP, _RECV, tensors, ANY_SOURCE, tag)
 
     def barrier(self, opts: Any = None, timeout: timedelta | None = None) -> Work:
         timeout = timeout or getattr(opts, "timeout", None)
@@ -146,10 +165,16 @@ class ProcessGroup(dist.ProcessGroup):
         memory = call.input(tensor) if root == self.rank() else call.output(tensor)
         return call.run(Op.BROADCAST, (tensor,), *words(memory), root)
 
-    def allreduce(self, tensors: Any, opts: Any = None, op: Any = None) -> Work:
-        return self._all_reduce(
-            self._collective("all_reduce", opts), self._one(tensors), _operator(opts if op is None else op)
-        )
+    def allreduce(self, tensors: Any, opts: Any = None, op: Any = None) -> Any:
+        tensor, operator = self._one(tensors), _operator(opts if op is None else op)
+        caller = sys._getframe().f_back
+        # A blocking dist.all_reduce needs no work.
+        if caller is not None and caller.f_globals is C10D and not getattr(opts, "asyncOp", True):
+            described, code = direct_words(tensor), code_of(operator)
+            if described and code is not None:
+                _engine.call(_ALL_REDUCE_OP, self.handle, True, *described, code)
+                return None
+        return self._all_reduce(self._collective("all_reduce", opts), tensor, operator)
 
     def _all_reduce(self, call: Call, tensor: Tensor, operator: Any) -> Work:
         if tensor.is_sparse:

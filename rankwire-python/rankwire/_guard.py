@@ -80,10 +80,15 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 
 
 def begin(work: Waitable, tensor: torch.Tensor, writes: bool, is_message: bool) -> Use:
-    with _lock, Unguarded():
-        use = Use(work, layout_of(tensor), writes, is_message)
+    with Unguarded():
+        return begin_plain(work, tensor, layout_of(tensor), writes, is_message)
+
+
+def begin_plain(work: Waitable, tensor: torch.Tensor, layout: Layout, writes: bool, is_message: bool) -> Use:
+    """Is ``begin`` for a tensor that has no guard yet."""
+    use, base = Use(work, layout, writes, is_message), tensor._base
+    with _lock:
         bisect.insort(uses.setdefault(use.scale, []), use.key)
-        base = tensor._base
         _guard(tensor, use)
         if base is not None:
             _guard(base, use)
@@ -93,15 +98,28 @@ def begin(work: Waitable, tensor: torch.Tensor, writes: bool, is_message: bool) 
 def end(use: Use) -> None:
     with _lock:
         keys = uses[use.scale]
-        del keys[bisect.bisect_left(keys, use.key)]
-        if not keys:
+        if len(keys) == 1:
             del uses[use.scale]
+        else:
+            del keys[bisect.bisect_left(keys, use.key)]
         # It refers to itself.
         del use.key
         for reference in use.guarded.values():
             tensor = reference()
-            if tensor is not None and not _guard_if_used(tensor):
+            if tensor is not None and not (uses and _guard_if_used(tensor)):
                 _unguard(tensor)
+
+
+def is_near_a_use(start: int, end: int) -> bool:
+    """Returns False only if no use has a byte of a range. That is quicker than to look for ``conflicts``."""
+    with _lock:
+        for scale, keys in uses.items():
+            index = bisect.bisect_left(keys, (end,))
+            while index and keys[index - 1][0] + (1 << scale) > start:
+                index -= 1
+                if keys[index][2].layout.end > start:
+                    return True
+    return False
 
 
 def _overlapping(layout: Layout) -> Iterator[Use]:
@@ -120,8 +138,6 @@ def conflicts(tensor: torch.Tensor, writes: bool) -> list[Use]:
 
 
 def _guard_if_used(tensor: torch.Tensor) -> bool:
-    if not uses:
-        return False
     with _lock, Unguarded():
         is_plain = type(tensor) in _GUARDED_CLASSES or type(tensor) in _PLAIN_CLASSES
         use = next(_overlapping(layout_of(tensor)), None) if is_plain and _is_dense(tensor) else None
@@ -199,7 +215,7 @@ def _shares_storage(one: torch.Tensor, other: torch.Tensor) -> bool:
 
 
 def _with_guards(result: Any) -> Any:
-    for tensor in _tensors(result):
+    for tensor in _tensors(result) if uses else ():
         _guard_if_used(tensor)
     return result
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import torch
 
@@ -10,7 +10,8 @@ import torch
 _Dimensions = tuple[tuple[int, int], ...]
 
 
-class Layout(NamedTuple):
+@dataclass(slots=True)
+class Layout:
     start: int
     end: int
     dimensions: _Dimensions
@@ -22,11 +23,14 @@ class Layout(NamedTuple):
         )
 
 
+def run_of(start: int, size: int) -> Layout:
+    return Layout(start, start + size, ((1, size),))
+
+
 def layout_of(tensor: torch.Tensor) -> Layout:
     start = tensor.data_ptr()
     if tensor.is_contiguous():
-        size = tensor.nbytes
-        return Layout(start, start + size, ((1, size),))
+        return run_of(start, tensor.nbytes)
     width = tensor.element_size()
     dimensions = [(1, width)]
     for stride, length in sorted(zip(tensor.stride(), tensor.shape, strict=True)):

@@ -17,7 +17,7 @@ from typing import Any
 
 import torch.distributed as dist
 
-from ._engine import Op, Text, call, last_text
+from ._engine import Op, Text, call, last_text, start
 from ._errors import RankwireError, WaitTimeoutError
 from ._work import nanoseconds
 
@@ -89,7 +89,7 @@ class _Meeting:
     def host(self, variables: dict[str, str]) -> tuple[str, int]:
         """A replacement takes its predecessor's address over, since the survivors look for it there."""
         # First, so that the JVM starts while the others are on their way.
-        last_text()
+        start()
         own, text = Text(self._own_host(variables)), _text(variables)
         address, host, port = self._published()
         with contextlib.suppress(RankwireError):
@@ -135,7 +135,7 @@ class _Meeting:
         """The store may hold the address of an earlier job, at which nothing listens."""
         if self._stores_host is None:
             self._store.set(f"rankwire/host/{self._rank}", socket.gethostname())
-        last_text()
+        start()
         while True:
             address, host, port = self._published()
             if address and _listens(host, port):

@@ -20,20 +20,28 @@ _CODES = {getattr(ReduceOp, name).value: code for code, name in enumerate(_NAMES
 _SIGN_BIT = -(1 << 63)
 
 
+def code_of(operator: Any) -> int | None:
+    """Returns the engine's number for an operator, if it has that one."""
+    return _CODES.get(_kind(operator).value)
+
+
+def _kind(operator: Any) -> Any:
+    return getattr(operator, "op", operator)
+
+
 class Reduction:
     """How one call's tensors are combined."""
 
     __slots__ = ("_call", "_factor", "_orders", "code", "is_direct")
 
     def __init__(self, call: Call, operator: Any, dtype: torch.dtype) -> None:
-        kind = getattr(operator, "op", operator)
-        code = _CODES.get(kind.value)
+        code = code_of(operator)
         self._call = call
         self._factor = None
-        if code is None and kind == ReduceOp.PREMUL_SUM and dtype.is_floating_point:
+        if code is None and _kind(operator) == ReduceOp.PREMUL_SUM and dtype.is_floating_point:
             code, self._factor = _SUM, operator.__getstate__()[1]
         if code is None or (dtype.is_complex and code > _AVG):
-            raise call.refusal(f"{kind.name} makes no sense for {dtype}; use another operator or dtype")
+            raise call.refusal(f"{_kind(operator).name} makes no sense for {dtype}; use another operator or dtype")
         self.code = code
         self.is_direct = self._factor is None and (is_native(dtype) or dtype.is_complex)
         self._orders = code in (_MIN, _MAX)

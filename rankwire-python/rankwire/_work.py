@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -23,9 +24,16 @@ _LONGEST = timedelta(days=100 * 365)
 _MIN_SWEEP_COST = 64 << 20
 _COST_OF_A_WORK = 256 << 10
 
+# The engine is told of settled requests in batches, as each call costs a microsecond. They hold no tensors.
+_MAX_SETTLED = 32
+
 
 def nanoseconds(time: timedelta) -> int:
     return min(time, _LONGEST) // timedelta(microseconds=1) * 1000
+
+
+def _duration(timeout: timedelta | float) -> timedelta:
+    return timedelta(seconds=timeout) if isinstance(timeout, (int, float)) else timeout
 
 
 class Work(dist.Work):
@@ -55,7 +63,7 @@ class Work(dist.Work):
     def wait(self, timeout: timedelta | float | None = None) -> bool:
         """Waits for its end, and raises its error. After a timeout, a deadlock or Ctrl-C it is still pending."""
         if self.request:
-            self._await((timedelta(seconds=timeout) if isinstance(timeout, (int, float)) else timeout) or self.limit)
+            self._await(_duration(timeout) if timeout else self.limit)
         if self.error is not None:
             raise self.error
         return True
@@ -96,7 +104,9 @@ class Work(dist.Work):
             self.source, self.error = source, error
             self.request, self.uses, self.steps, self.memory = 0, (), (), ()
             pending.pop(self, None)
-            call(Op.RELEASE, request)
+            _settled.append(request)
+            if len(_settled) >= _MAX_SETTLED:
+                _release()
         if self.future is not None:
             self.future.complete()
 
@@ -158,12 +168,24 @@ def run_steps(steps: Sequence[Callable[[], object]]) -> None:
 # Keeps the memory of each pending operation alive, although the program may have dropped it. The values are costs.
 pending: dict[Work, int] = {}
 _settling = threading.RLock()
+_settled: list[int] = []
 _added_cost = 0
 _sweep_at = _MIN_SWEEP_COST
 
 
-def hold(work: Work, size: int) -> None:
-    """Call it before the operation starts, as a signal may cut in at any moment after that."""
+@functools.cache
+def received_from(source: int) -> Work:
+    """Returns what stands for every blocking receive from a rank. Only ``dist.recv`` sees it."""
+    work = Work()
+    work.source = source
+    return work
+
+
+def start(work: Work, size: int, words: Sequence[int]) -> int:
+    """Starts an operation on memory of some size, and returns its request, or 0 if it has ended.
+
+    The work is held from before the call, as a signal may cut in at any moment after that.
+    """
     global _added_cost
     if not pending:
         _added_cost = 0
@@ -171,6 +193,20 @@ def hold(work: Work, size: int) -> None:
         sweep()
     cost = pending[work] = size + _COST_OF_A_WORK
     _added_cost += cost
+    try:
+        request = call(*words)
+    except (RankwireError, ValueError):
+        del pending[work]
+        raise
+    if not request:
+        del pending[work]
+        work.memory = ()
+    return request
+
+
+def _release() -> None:
+    call(Op.RELEASE, len(_settled), *_settled)
+    _settled.clear()
 
 
 def sweep() -> None:
@@ -187,3 +223,5 @@ def let_go(groups: list[Any]) -> None:
     for work in list(pending):
         if work.group in groups and work.is_completed() and not any(use.writes for use in work.uses):
             work.exception()
+    with _settling:
+        _release()

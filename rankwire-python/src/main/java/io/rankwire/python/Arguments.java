@@ -59,6 +59,10 @@ final class Arguments {
         return (int) value;
     }
 
+    Op nextOp() {
+        return OPS[nextInt()];
+    }
+
     boolean nextFlag() {
         return next() != 0;
     }
@@ -96,7 +100,7 @@ final class Arguments {
     /** Reads a GPU and a stream, which hold for the tensors that follow, and returns what to do with those. */
     Op nextOnGpu(int rank) {
         stream = new CudaStream(rank, Device.cuda(nextInt()), next());
-        return OPS[nextInt()];
+        return nextOp();
     }
 
     Tensor nextTensor() {

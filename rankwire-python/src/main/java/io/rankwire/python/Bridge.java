@@ -19,7 +19,6 @@ import java.lang.invoke.MethodType;
 /** The one function through which Python calls Java. Each call gives a number, which is negative for an error. */
 @SuppressWarnings("restricted")
 public final class Bridge {
-    private static final Op[] OPS = Op.values();
     private static final boolean TRACES = TraceLog.ofProcess() != null;
 
     // The errors, as _engine.py numbers them.
@@ -50,7 +49,7 @@ public final class Bridge {
         caller.begin();
         try {
             Arguments in = new Arguments(address);
-            long result = run(OPS[in.nextInt()], in, caller);
+            long result = run(in.nextOp(), in, caller);
             return caller.takeSignal() ? SIGNAL : result;
         } catch (Throwable e) {
             caller.text = (e instanceof PeerLostException lost ? lost.rank() : -1) + " " + describe(e);
@@ -77,7 +76,7 @@ public final class Bridge {
             case AWAIT -> Requests.await(in.next(), in.next());
             case STATE -> Requests.state(in.next());
             case CANCEL -> Requests.cancel(in.next());
-            case RELEASE -> Requests.release(in.next());
+            case RELEASE -> Requests.release(in.nextCounts());
             case WATCH -> Futures.watch(in.next());
             case THROW_ENDED -> Futures.throwEnded();
             case NEXT_ENDED -> Futures.nextEnded(in.next());

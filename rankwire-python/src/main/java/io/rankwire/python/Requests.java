@@ -62,8 +62,10 @@ final class Requests {
         return request != null && request.cancel() ? 1 : 0;
     }
 
-    static long release(long number) {
-        HELD.remove(number);
+    static long release(long[] numbers) {
+        for (long number : numbers) {
+            HELD.remove(number);
+        }
         return 0;
     }
 }
