@@ -25,5 +25,10 @@
       <artifactId>rankwire-core</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.rankwire</groupId>
+      <artifactId>rankwire-cuda</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 </project>

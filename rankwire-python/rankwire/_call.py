@@ -221,8 +221,8 @@ class Call:
         self._device = device
 
     def _run_on(self, device: torch.device, op: Op, outputs: Sequence[Tensor], arguments: Sequence[int]) -> Work:
-        if op in (Op.ALL_REDUCE, Op.REDUCE, Op.REDUCE_SCATTER) and self._group.size() > 1:
-            _cuda.warn_unless_backend_is_chosen()
+        group = self._group
+        group.route.choose(group.handle, op in (Op.ALL_REDUCE, Op.REDUCE, Op.REDUCE_SCATTER) and group.size() > 1)
         if self._steps:
             self._steps = (functools.partial(_cuda.run_to_end, device, self._steps),)
         work = self.run(Op.ON_GPU, outputs, device.index, _cuda.current_stream(device), op, *arguments)

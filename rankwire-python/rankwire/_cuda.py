@@ -6,56 +6,68 @@ then the call refers to its tensors. So no stream has to wait for a result, and 
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
 import os
+import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
+
+from ._engine import Op, call, last_text, text_of
 
 _BACKEND = "RANKWIRE_BACKEND"
 _INTERFACES = "NCCL_SOCKET_IFNAME"
 
-# Whether the latest default group has NCCL without the variable.
-_took_nccl = False
+# Nothing else keeps NCCL on loopback. Once set it stays, since NCCL reads it at its first use.
+_LOOPBACK = {_INTERFACES: "=lo"}
+
+_choosing = threading.Lock()
 
 
-@contextlib.contextmanager
-def choosing_backend(size: int, device_id: torch.device | None) -> Iterator[None]:
+def prepare_backend() -> None:
     """Sets the variables under which the default group starts. No group of PyTorch's has hosts that this one lacks."""
-    global _took_nccl
-    _took_nccl = not _setting(_BACKEND) and _suits_nccl(size, device_id)
-    if _took_nccl:
-        os.environ[_BACKEND] = "nccl"
-    if _setting(_BACKEND) == "nccl" and not _setting(_INTERFACES) and _setting("RANKWIRE_TRUSTED_NETWORK") != "true":
-        # Nothing else keeps NCCL on loopback. It stays, since NCCL reads it at its first use.
-        os.environ[_INTERFACES] = "=lo"
-    try:
-        yield
-    finally:
-        if _took_nccl:
-            # The program's later worlds and its children choose for themselves.
-            del os.environ[_BACKEND]
+    if _setting(_BACKEND) == "nccl" and _is_unconfined():
+        os.environ.update(_LOOPBACK)
 
 
 def _setting(variable: str) -> str:
     return os.environ.get(variable, "").strip().lower()
 
 
-def _suits_nccl(size: int, device_id: torch.device | None) -> bool:
-    """Every rank must come to the same answer before they meet, and a program for the CPU must not start the driver."""
-    return (
-        device_id is not None
-        and device_id.type == "cuda"
-        and _setting("LOCAL_WORLD_SIZE") == str(size)
-        and 1 < size <= torch.cuda.device_count()
-        and os.environ.get(_INTERFACES, "") in ("", "lo", "=lo")
-        and not os.environ.get("NCCL_COMM_ID")
-        and _setting("NCCL_COMM_BLOCKING") in ("", "0")
-        and _has_loaded_nccl()
-    )
+def _is_unconfined() -> bool:
+    return not _setting(_INTERFACES) and _setting("RANKWIRE_TRUSTED_NETWORK") != "true"
+
+
+class Route:
+    """Gives a world NCCL at its first call on a GPU, so that a program for the CPU never meets it."""
+
+    def __init__(self, is_default: bool) -> None:
+        self._is_default = is_default
+        self._is_chosen = False
+        self._obstacle = ""
+
+    def choose(self, handle: int, reduces: bool) -> None:
+        if not self._is_chosen:
+            with _choosing:
+                if not self._is_chosen and not _setting(_BACKEND):
+                    self._obstacle = self._prefer_nccl(handle)
+                self._is_chosen = True
+        if reduces and self._obstacle:
+            obstacle, self._obstacle = self._obstacle, ""
+            warnings.warn(f"rankwire reduces CUDA tensors on the CPU, and not by NCCL: {obstacle}", stacklevel=1)
+
+    def _prefer_nccl(self, handle: int) -> str:
+        if not _has_loaded_nccl():
+            return f"this PyTorch has not loaded libnccl.so.2; set {_BACKEND} to nccl to look for it, or to rankwire"
+        added = _LOOPBACK if self._is_default and _is_unconfined() else {}
+        variables = text_of({**os.environ, **added})
+        call(Op.PREFER_NCCL, handle, *variables.words)
+        obstacle = last_text()
+        if not obstacle:
+            os.environ.update(added)
+        return obstacle
 
 
 def _has_loaded_nccl() -> bool:
@@ -85,14 +97,3 @@ def run_to_end(device: torch.device, steps: Sequence[Callable[[], object]]) -> N
 @functools.cache
 def _side_stream(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
-
-
-@functools.cache
-def warn_unless_backend_is_chosen() -> None:
-    if not _setting(_BACKEND) and not _took_nccl:
-        warnings.warn(
-            "rankwire reduces CUDA tensors on the CPU, which is slow. To use NCCL, give every rank"
-            " RANKWIRE_BACKEND=nccl. If ranks share a GPU, which NCCL refuses, set RANKWIRE_BACKEND=rankwire to"
-            " silence this",
-            stacklevel=1,
-        )

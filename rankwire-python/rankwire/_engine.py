@@ -7,7 +7,7 @@ import enum
 import os
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from . import _errors, _jvm, _signals, _threads
 
@@ -27,6 +27,7 @@ class Op(enum.IntEnum):
     REPAIR = enum.auto()  # group
     NEWCOMERS = enum.auto()  # group -> its newcomers as a text
     SET_TIMEOUT = enum.auto()  # group, timeout
+    PREFER_NCCL = enum.auto()  # group, variables -> why not, as a text
     CLOSE = enum.auto()  # group
     ABORT = enum.auto()  # group, cause
     AWAIT = enum.auto()  # request, limit -> state
@@ -178,6 +179,10 @@ def last_text() -> str:
     buffer = ctypes.create_string_buffer(call(Op.TEXT, 0, 0))
     call(Op.TEXT, ctypes.addressof(buffer), len(buffer))
     return buffer.raw.decode(errors="replace")
+
+
+def text_of(variables: Mapping[str, str]) -> Text:
+    return Text("".join(f"{name}={value}\0" for name, value in variables.items()))
 
 
 class Text:

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from . import _composite, _engine, _guard, _work
 from ._call import C10D, Call, direct_words, words
+from ._cuda import Route
 from ._engine import ANY_SOURCE, Op
 from ._layout import run_of
 from ._reductions import Reduction, code_of
@@ -45,10 +46,18 @@ class ProcessGroup(dist.ProcessGroup):
     supports_splitting = False
 
     def __init__(
-        self, handle: int, rank: int, size: int, store: Any, timeout: timedelta, close: Callable[[Any, bool], None]
+        self,
+        handle: int,
+        rank: int,
+        size: int,
+        store: Any,
+        timeout: timedelta,
+        route: Route,
+        close: Callable[[Any, bool], None],
     ) -> None:
         super().__init__(rank, size)
         self.handle = handle
+        self.route = route
         self.set_timeout(timeout)
         self.monitored_barriers = 0
         self._rank = rank

@@ -16,7 +16,7 @@ from typing import Any
 
 import torch.distributed as dist
 
-from . import _engine, _functional, _futures, _meeting, _work
+from . import _cuda, _engine, _functional, _futures, _meeting, _work
 from ._engine import Op, Text, call
 from ._errors import RankwireError
 from ._group import ProcessGroup
@@ -36,11 +36,15 @@ def create(options: Any) -> ProcessGroup:
     rank, size, ranks = options.group_rank, options.group_size, options.global_ranks_in_group
     timeout = _timeout(options.timeout)
     world = dist.group.WORLD if ranks else None
+    if not ranks:
+        _cuda.prepare_backend()
     if isinstance(world, ProcessGroup):
         handle, port = call(Op.NEW_GROUP, world.handle, len(ranks), *ranks), None
+        route = world.route
     else:
         handle, port = _join(options.store, rank, size, timeout, is_default=not ranks)
-    group = ProcessGroup(handle, rank, size, options.store, timeout, _close)
+        route = _cuda.Route(is_default=not ranks)
+    group = ProcessGroup(handle, rank, size, options.store, timeout, route, _close)
     if port is not None:
         _store_ports[group] = port
     _worlds[group] = world if isinstance(world, ProcessGroup) else group
@@ -49,7 +53,7 @@ def create(options: Any) -> ProcessGroup:
 
 def _timeout(given: timedelta) -> timedelta:
     if os.environ.get("RANKWIRE_DEBUGGING", "").strip().lower() == "true":
-        return timedelta(days=36500)
+        return _work.FOREVER
     if given != dist.default_pg_timeout:
         return given
     variable = Text(os.environ.get("RANKWIRE_TIMEOUT", ""))

@@ -17,7 +17,7 @@ from typing import Any
 
 import torch.distributed as dist
 
-from ._engine import Op, Text, call, last_text, start
+from ._engine import Op, Text, call, last_text, start, text_of
 from ._errors import RankwireError, WaitTimeoutError
 from ._work import nanoseconds
 
@@ -50,16 +50,12 @@ def join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool)
                 RANKWIRE_TOKEN_STORE_PORT=str(port),
                 TORCHELASTIC_USE_AGENT_STORE="True",
             )
-        text = _text(variables)
+        text = text_of(variables)
         return call(Op.JOIN, rank, size, nanoseconds(timeout), *text.words), meeting.hosted_port
     except BaseException:
         if meeting.hosted_port is not None:
             call(Op.CLOSE_STORE, meeting.hosted_port)
         raise
-
-
-def _text(variables: dict[str, str]) -> Text:
-    return Text("".join(f"{name}={value}\0" for name, value in variables.items()))
 
 
 def _tcp_store(store: Any) -> Any:
@@ -90,7 +86,7 @@ class _Meeting:
         """A replacement takes its predecessor's address over, since the survivors look for it there."""
         # First, so that the JVM starts while the others are on their way.
         start()
-        own, text = Text(self._own_host(variables)), _text(variables)
+        own, text = Text(self._own_host(variables)), text_of(variables)
         address, host, port = self._published()
         with contextlib.suppress(RankwireError):
             if address and _listens(host, port):

@@ -35,20 +35,16 @@ def _create(options: Any, _backend_options: Any) -> Any:
             f" {torch.__version__}; upgrade PyTorch, or use gloo"
         )
     # PyTorch does not pass the other devices' backends, and would silently drop them for a group written in Python.
-    given = sys._getframe(1).f_locals
-    config = given.get("backend_config")
+    config = sys._getframe(1).f_locals.get("backend_config")
     if config is not None and set(config.get_device_backend_map().values()) != {NAME}:
         raise ValueError(
             f'rank {options.group_rank}: the backend "{config}" cannot work, because PyTorch gives a group that is'
             ' written in Python the tensors of every device. Use "rankwire", which takes CUDA tensors too; or start'
             ' with the other backend, and make a group with new_group(backend="rankwire")'
         )
-    from . import _cuda, _lifecycle
+    from . import _lifecycle
 
-    if options.global_ranks_in_group:
-        return _lifecycle.create(options)
-    with _cuda.choosing_backend(options.group_size, given.get("device_id")):
-        return _lifecycle.create(options)
+    return _lifecycle.create(options)
 
 
 def _at_exit() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch.distributed as dist
 
-from . import _lifecycle
+from . import _cuda, _lifecycle
 from ._engine import Op, call, last_text
 from ._group import ProcessGroup
 
@@ -22,6 +22,7 @@ def repair(group: Any = None) -> dist.ProcessGroup:
         call(Op.REPAIR, chosen.handle)
     chosen.set_timeout(chosen.timeout)
     chosen.monitored_barriers = 0
+    chosen.route = _cuda.Route(is_default=chosen is dist.group.WORLD)
     return chosen
 
 

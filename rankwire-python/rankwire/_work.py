@@ -19,7 +19,7 @@ from ._errors import DeadlockError, RankwireError, WaitTimeoutError
 # As in Requests.java. A lower state is the source of a message, and a higher one a failure.
 _PENDING = 1 << 32
 _NO_LIMIT = -1
-_LONGEST = timedelta(days=100 * 365)
+FOREVER = timedelta(days=100 * 365)
 
 _MIN_SWEEP_COST = 64 << 20
 _COST_OF_A_WORK = 256 << 10
@@ -29,7 +29,7 @@ _MAX_SETTLED = 32
 
 
 def nanoseconds(time: timedelta) -> int:
-    return min(time, _LONGEST) // timedelta(microseconds=1) * 1000
+    return min(time, FOREVER) // timedelta(microseconds=1) * 1000
 
 
 def _duration(timeout: timedelta | float) -> timedelta:

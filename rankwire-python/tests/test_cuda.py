@@ -13,7 +13,6 @@ import runpy
 import sys
 import time
 import warnings
-from unittest import mock
 
 import cuda_double
 import pytest
@@ -22,7 +21,6 @@ import torch.distributed as dist
 from ranks import CHECKOUT, all_succeed, free_port
 
 import rankwire
-from rankwire import _cuda
 
 ON_DOUBLES = os.environ.get("RANKWIRE_TEST_GPU") != "true"
 EXAMPLES = CHECKOUT / "examples/pytorch"
@@ -41,7 +39,7 @@ def on_gpus(tmp_path_factory):
     if ON_DOUBLES:
         cuda_double.build(folder)
 
-    def run(size, backend, body):
+    def run(size, backend, body, shares_gpu=False):
         def rank_body(rank, init):
             if ON_DOUBLES:
                 cuda_double.install(folder)
@@ -49,10 +47,10 @@ def on_gpus(tmp_path_factory):
                 faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
             os.environ["RANKWIRE_BACKEND"] = backend
             os.environ.pop("NCCL_SOCKET_IFNAME", None)
-            if torch.cuda.device_count() < size:
+            if torch.cuda.device_count() < size and not shares_gpu:
                 # NCCL lets ranks share a GPU only if it takes them for different hosts.
                 os.environ["NCCL_HOSTID"] = str(rank)
-            torch.cuda.set_device(rank % torch.cuda.device_count())
+            torch.cuda.set_device(0 if shares_gpu else rank % torch.cuda.device_count())
             torch.set_default_device("cuda")
             body(rank, init)
 
@@ -184,53 +182,48 @@ def check_mistakes(rank):
             dist.isend(torch.zeros(1), 1 - rank)
 
 
-def check_route(rank, backend):
+def check_route(rank, by_nccl):
     """Nothing passes through the host, but for a reduction without NCCL."""
     tensor, staged = torch.zeros(COUNT), cuda_double.cell(cuda_double.PINNED_BYTES)
     collectives = cuda_double.cell(cuda_double.NCCL_COLLECTIVES)
     before = staged.value, collectives.value
-    request = dist.irecv(tensor, 0) if rank == 1 else None
-    dist.barrier()
-    (request or dist.isend(tensor, 1)).wait()
-    if backend:
+    for message in (tensor, torch.zeros(1)) if by_nccl else (tensor,):
+        request = dist.irecv(message, 0) if rank == 1 else None
+        dist.barrier()
+        (request or dist.isend(message, 1)).wait()
+    if by_nccl:
         dist.all_reduce(tensor)
-    assert (staged.value, collectives.value) == (before[0], before[1] + bool(backend))
+    assert (staged.value, collectives.value) == (before[0], before[1] + by_nccl)
 
 
-@pytest.mark.parametrize("backend", ["", " NCCL"], ids=["default", "nccl"])
-def test_calls(on_gpus, backend):
+@pytest.mark.parametrize(
+    ("backend", "shares_gpu"),
+    [("", False), ("", True), ("rankwire", False), (" NCCL", False)],
+    ids=["default", "shared", "rankwire", "nccl"],
+)
+def test_calls(on_gpus, backend, shares_gpu):
     def rank_body(rank, init):
+        warnings.filterwarnings("error", "rankwire")
         init()
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            check_messages(rank)
-            check_collectives(rank)
-        assert sum("RANKWIRE_BACKEND=nccl" in str(warning.message) for warning in caught) == (not backend)
-        for check in (check_order_and_lifetime, check_futures, check_ddp, check_mistakes):
+        for check in (check_messages, check_collectives, check_order_and_lifetime, check_futures, check_ddp):
             check(rank)
+        check_mistakes(rank)
         if ON_DOUBLES:
-            check_route(rank, backend)
+            check_route(rank, backend != "rankwire" and not shares_gpu)
         dist.destroy_process_group()
 
-    assert "through the host" not in "".join(on_gpus(2, backend, rank_body))
+    for output in on_gpus(2, backend, rank_body, shares_gpu):
+        assert "through the host" not in output and output.count("ranks share a GPU") == shares_gpu, output
 
 
-def test_a_device_id_brings_nccl_which_outlasts_a_repair(on_gpus):
+def test_nccl_comes_with_the_first_call_on_a_gpu_and_outlasts_a_repair(on_gpus):
     def rank_body(rank, init):
-        os.environ["LOCAL_WORLD_SIZE"] = "2"
-        gpu = torch.device("cuda", rank % torch.cuda.device_count())
-        # This passes one GPU off as two, as NCCL_HOSTID does, and the doubles as an accelerator.
-        with (
-            mock.patch("torch.cuda.device_count", return_value=2),
-            mock.patch("torch.accelerator.device_count", return_value=2),
-            mock.patch("torch.accelerator.current_accelerator", return_value=torch.device("cuda")),
-        ):
-            init(device_id=gpu)
-        assert os.environ["NCCL_SOCKET_IFNAME"] == "=lo" and "RANKWIRE_BACKEND" not in os.environ
+        init()
+        dist.all_reduce(torch.zeros(COUNT, device="cpu"))
+        assert "NCCL_SOCKET_IFNAME" not in os.environ
         tensor = torch.full((COUNT,), rank + 1.0)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", "rankwire")
-            dist.all_reduce(tensor, group=dist.new_group([0, 1]))
+        dist.all_reduce(tensor, group=dist.new_group([0, 1]))
+        assert os.environ["NCCL_SOCKET_IFNAME"] == "=lo"
         rankwire.repair()
         dist.all_reduce(tensor)
         assert holds(tensor, 6)
@@ -243,30 +236,29 @@ def test_a_device_id_brings_nccl_which_outlasts_a_repair(on_gpus):
 
 
 @pytest.mark.parametrize(
-    ("size", "device", "variables", "backend", "interfaces"),
-    [
-        (2, "cuda:1", {}, "nccl", "=lo"),
-        (2, "cuda:1", {"NCCL_SOCKET_IFNAME": "lo"}, "nccl", "lo"),
-        (2, "cuda:1", {"RANKWIRE_TRUSTED_NETWORK": " True"}, "nccl", None),
-        (2, None, {"RANKWIRE_BACKEND": "NCCL"}, "NCCL", "=lo"),
-        (2, None, {}, None, None),
-        (2, "cuda:1", {"RANKWIRE_BACKEND": "rankwire"}, "rankwire", None),
-        (2, "cuda:1", {"LOCAL_WORLD_SIZE": "1"}, None, None),
-        (3, "cuda:1", {"LOCAL_WORLD_SIZE": "3"}, None, None),
-        (2, "cuda:1", {"NCCL_SOCKET_IFNAME": "eth0"}, None, "eth0"),
-        (2, "cuda:1", {"NCCL_COMM_ID": "127.0.0.1:1"}, None, None),
-        (2, "cuda:1", {"NCCL_COMM_BLOCKING": "1"}, None, None),
-    ],
+    ("variable", "value"),
+    [("NCCL_SOCKET_IFNAME", "eth0"), ("NCCL_COMM_ID", "127.0.0.1:1"), ("NCCL_COMM_BLOCKING", "1")],
 )
-def test_the_choice_on_a_host_with_two_gpus(monkeypatch, size, device, variables, backend, interfaces):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(_cuda, "_has_loaded_nccl", lambda: True)
-    monkeypatch.setattr(_cuda, "_took_nccl", False)
-    with (
-        mock.patch.dict(os.environ, {"LOCAL_WORLD_SIZE": "2"} | variables, clear=True),
-        _cuda.choosing_backend(size, device and torch.device(device)),
-    ):
-        assert (os.getenv("RANKWIRE_BACKEND"), os.getenv("NCCL_SOCKET_IFNAME")) == (backend, interfaces)
+def test_a_rank_that_must_not_use_nccl_says_why_and_its_peer_does_without(on_gpus, variable, value):
+    def rank_body(rank, init):
+        init()
+        if rank == 1:
+            os.environ[variable] = value
+        tensor = torch.full((COUNT,), rank + 1.0)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            check_messages(rank)
+            for _ in range(2):
+                dist.all_reduce(tensor)
+        assert holds(tensor, 6)
+        assert sum(f'{variable} is "{value}"' in str(warning.message) for warning in caught) == rank
+        assert rank == 0 or os.environ.get("NCCL_SOCKET_IFNAME") != "=lo"
+        if ON_DOUBLES:
+            check_route(rank, False)
+            assert cuda_double.cell(cuda_double.NCCL_INITS).value == 0
+        dist.destroy_process_group()
+
+    on_gpus(2, "", rank_body)
 
 
 def run_example(on_gpus, name, *arguments):
@@ -278,7 +270,7 @@ def run_example(on_gpus, name, *arguments):
         sys.argv = [name, *(word.replace("RANK", str(rank)).replace("PORT", str(port)) for word in arguments)]
         runpy.run_path(str(EXAMPLES / name))
 
-    return on_gpus(2, "nccl", rank_body)
+    return on_gpus(2, "", rank_body)
 
 
 def test_program_1_dropped_requests(on_gpus):
@@ -312,5 +304,5 @@ def test_program_5_ring(on_gpus, tmp_path):
         # Its message can never be delivered.
         os._exit(0)
 
-    for rank, output in enumerate(on_gpus(3, "nccl", rank_body)):
+    for rank, output in enumerate(on_gpus(3, "", rank_body)):
         assert f"rank {rank} got {(rank - 1) % 3}.0" in output

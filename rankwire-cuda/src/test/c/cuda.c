@@ -129,6 +129,11 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetPCIBusId(char *text, int length, CUdevice device) {
+    snprintf(text, length, "0000:%02X:00.0", device);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     REQUIRE(initialised, CUDA_ERROR_NOT_INITIALIZED);
     *context = &contexts[device];

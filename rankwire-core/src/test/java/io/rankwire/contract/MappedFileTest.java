@@ -26,6 +26,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 
 /** Clause 11: a tensor over a mapped file that has been cut short. */
 class MappedFileTest {
@@ -94,6 +95,23 @@ class MappedFileTest {
                         assertFails(size, left, tensor -> world.recv(tensor, 0));
                         assertThat(recvNumber(world, 0, 0)).isEqualTo(size);
                     }
+                }
+            }
+        });
+    }
+
+    @OnEveryTransport
+    void aSmallViewOfItFailsAndNothingElse(Transport transport) {
+        transport.run(2, world -> {
+            for (int width : List.of(1, 20)) {
+                UnaryOperator<Tensor> view = all -> all.reshape(-1, 40).narrow(1, 0, width);
+                if (world.rank() == 0) {
+                    assertFails(SMALL, 0, tensor -> world.send(view.apply(tensor), 1));
+                    world.send(view.apply(Noise.of(SMALL, 1)), 1);
+                    world.send(number(width), 1);
+                } else {
+                    assertFails(SMALL, 0, tensor -> world.recv(view.apply(tensor), 0));
+                    assertThat(recvNumber(world, 0, 0)).isEqualTo(width);
                 }
             }
         });

@@ -6,10 +6,12 @@ import io.rankwire.internal.backend.Session;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.runtime.Embedder;
 import io.rankwire.internal.runtime.World;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -57,7 +59,10 @@ public final class NcclBackend implements Backend {
 
     private static void checkLibraries() {
         try {
-            refuseBlocking();
+            Optional<String> blocking = whyBlocking(environment());
+            if (blocking.isPresent()) {
+                throw new Failure(blocking.get());
+            }
             CudaProvider cuda = new CudaProvider();
             cuda.count();
             cuda.ncclVersion();
@@ -72,20 +77,43 @@ public final class NcclBackend implements Backend {
     }
 
     /** NCCL lets this variable override a communicator's configuration. */
-    private static void refuseBlocking() {
-        String value = environment().get("NCCL_COMM_BLOCKING");
-        if (value != null && !value.isBlank() && !value.strip().equals("0")) {
-            throw new Failure(
-                    "NCCL_COMM_BLOCKING is \"" + value
-                            + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
+    private static Optional<String> whyBlocking(Map<String, String> environment) {
+        String value = environment.getOrDefault("NCCL_COMM_BLOCKING", "");
+        return value.isBlank() || value.strip().equals("0")
+                ? Optional.empty()
+                : Optional.of("NCCL_COMM_BLOCKING is \"" + value
+                        + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
+    }
+
+    /**
+     * Has a rank of the default backend use NCCL with the peers that can too, or returns why it must not. The host program has
+     * loaded NCCL, and calls this before the rank's first transfer on a GPU.
+     */
+    public static Optional<String> prefer(Communicator world, Map<String, String> environment) {
+        Optional<String> obstacle = whyBlocking(environment);
+        if (!new Settings(Map.of(), environment).trustedNetwork()) {
+            obstacle = obstacle.or(() -> NcclSockets.whyBeyondLoopback(world, environment));
+            if (obstacle.isEmpty() && NcclSockets.areUnconfined(world, environment)) {
+                obstacle = Optional.of("it would listen beyond loopback; set NCCL_SOCKET_IFNAME=lo");
+            }
         }
+        if (obstacle.isEmpty()) {
+            String hostName = environment.getOrDefault("NCCL_HOSTID", "host " + world.host(world.rank()));
+            world.engine.movers.install(host -> NcclMover.wherePossible(host, hostName));
+        }
+        return obstacle;
     }
 
     /** Takes the ranks that this process has of one world. Only now is it known where the others are. */
     private static List<Session> sessions(List<World> ranks, Settings settings, Map<String, String> environment) {
         try {
-            boolean mayListen = settings.trustedNetwork()
-                    || NcclSockets.stayOnLoopback(ranks.getFirst().engine().world(), environment);
+            Communicator world = ranks.getFirst().engine().world();
+            Optional<String> refusal =
+                    settings.trustedNetwork() ? Optional.empty() : NcclSockets.whyBeyondLoopback(world, environment);
+            if (refusal.isPresent()) {
+                throw new Failure(world.who() + ": the backend \"nccl\" cannot start: " + refusal.get());
+            }
+            boolean mayListen = settings.trustedNetwork() || !NcclSockets.areUnconfined(world, environment);
             ranks.forEach(rank ->
                     rank.engine().messages.movers.install(mayListen ? NcclMover::new : NcclMover::withoutSockets));
             return ranks.stream()

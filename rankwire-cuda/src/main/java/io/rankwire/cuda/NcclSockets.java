@@ -7,6 +7,7 @@ import java.net.SocketException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * Where NCCL would listen. Even on one host each communicator starts over TCP, on an interface that only the environment
@@ -20,28 +21,28 @@ final class NcclSockets {
 
     private NcclSockets() {}
 
-    /**
-     * Returns false if the choice is left to NCCL, and nothing needs more than loopback.
-     *
-     * @throws Failure if the job or the environment asks for more
-     */
-    static boolean stayOnLoopback(Communicator world, Map<String, String> environment) {
+    /** Returns why the job or the environment asks for more than loopback, and what to do about it. */
+    static Optional<String> whyBeyondLoopback(Communicator world, Map<String, String> environment) {
         if (world.size() == 1) {
-            return true;
+            return Optional.empty();
         }
         for (int peer = 0; peer < world.size(); peer++) {
             if (world.host(peer) != world.host(world.rank())) {
-                throw refusal(world, "rank " + peer + " is on another host", "use the default backend");
+                return reason("rank " + peer + " is on another host", "set RANKWIRE_BACKEND=rankwire");
             }
         }
         if (!environment.getOrDefault(ROOT_ADDRESS, "").isEmpty()) {
-            throw refusal(world, ROOT_ADDRESS + " is \"" + environment.get(ROOT_ADDRESS) + "\"", "unset that");
+            return reason(ROOT_ADDRESS + " is \"" + environment.get(ROOT_ADDRESS) + "\"", "unset that");
         }
         String names = environment.getOrDefault(INTERFACES, "");
-        if (!names.isBlank() && !nameOnlyLoopback(names)) {
-            throw refusal(world, INTERFACES + " is \"" + names + "\"", "set " + INTERFACES + " to \"=lo\"");
-        }
-        return !names.isBlank();
+        return names.isBlank() || nameOnlyLoopback(names)
+                ? Optional.empty()
+                : reason(INTERFACES + " is \"" + names + "\"", "set " + INTERFACES + " to \"=lo\"");
+    }
+
+    /** Returns whether NCCL would choose for itself. */
+    static boolean areUnconfined(Communicator world, Map<String, String> environment) {
+        return world.size() > 1 && environment.getOrDefault(INTERFACES, "").isBlank();
     }
 
     /** NCCL takes "lo" as a prefix, and "=lo" as a whole name. */
@@ -56,8 +57,8 @@ final class NcclSockets {
         }
     }
 
-    private static Failure refusal(Communicator world, String reason, String alternative) {
-        return new Failure(world.who() + ": the backend \"nccl\" cannot start: " + reason
+    private static Optional<String> reason(String fact, String alternative) {
+        return Optional.of(fact
                 + ", but NCCL's sockets have neither authentication nor encryption, so they stay on loopback. If you trust"
                 + " everybody on the network, set RANKWIRE_TRUSTED_NETWORK=true on every rank; or else " + alternative);
     }

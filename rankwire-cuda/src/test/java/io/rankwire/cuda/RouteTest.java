@@ -114,6 +114,22 @@ class RouteTest {
     }
 
     @Test
+    void aLargeMessageWaitsATenthOfASecondForItsReceiveBeforeItIsStaged() {
+        Route.NCCL.run(2, (world, gpu) -> {
+            Tensor tensor = Tensors.blank(gpu, Tensors.MIB);
+            long startNanos = System.nanoTime();
+            if (world.rank() == 0) {
+                assertThat(Knob.PINNED_BYTES.during(() -> world.send(tensor, 1))).isEqualTo(Tensors.MIB);
+                assertThat(System.nanoTime() - startNanos).isGreaterThan(100_000_000);
+            }
+            world.barrier();
+            if (world.rank() == 1) {
+                world.recv(tensor, 0);
+            }
+        });
+    }
+
+    @Test
     void anExchangeOverNcclMovesBothWaysAtOnce() {
         Route.NCCL.run(2, Tuning.NO_BUDGET, (world, gpu) -> {
             Tensor out = Tensors.blank(gpu, 100);

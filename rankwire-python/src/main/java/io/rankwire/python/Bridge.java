@@ -71,6 +71,7 @@ public final class Bridge {
             case REPAIR -> Worlds.repair(in.next());
             case NEWCOMERS -> Worlds.newcomers(in.nextGroup(), caller);
             case SET_TIMEOUT -> Worlds.setTimeout(in.nextGroup(), in.next());
+            case PREFER_NCCL -> Worlds.preferNccl(in.nextGroup(), in.nextEnvironment(), caller);
             case CLOSE -> Worlds.close(in.next());
             case ABORT -> Worlds.abort(in.nextGroup(), in.nextText());
             case AWAIT -> Requests.await(in.next(), in.next());

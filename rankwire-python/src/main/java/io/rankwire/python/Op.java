@@ -14,6 +14,7 @@ enum Op {
     REPAIR,
     NEWCOMERS,
     SET_TIMEOUT,
+    PREFER_NCCL,
     CLOSE,
     ABORT,
     AWAIT,

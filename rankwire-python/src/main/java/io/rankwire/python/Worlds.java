@@ -3,6 +3,7 @@ package io.rankwire.python;
 import io.rankwire.Options;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
+import io.rankwire.cuda.NcclBackend;
 import io.rankwire.internal.bootstrap.placement.Kubeflow;
 import io.rankwire.internal.bootstrap.placement.Launch;
 import io.rankwire.internal.config.InitMethod;
@@ -135,8 +136,18 @@ final class Worlds {
     }
 
     static long setTimeout(ProcessGroup group, long nanos) {
-        ((Communicator) ((Supplier<?>) group).get()).setTimeout(nanos);
+        communicator(group).setTimeout(nanos);
         return 0;
+    }
+
+    /** Leaves the reason why its world cannot use NCCL as the caller's text, or else an empty one. */
+    static long preferNccl(ProcessGroup group, Map<String, String> environment, Caller caller) {
+        caller.text = NcclBackend.prefer(communicator(group).engine.groups.world, environment).orElse("");
+        return 0;
+    }
+
+    private static Communicator communicator(ProcessGroup group) {
+        return (Communicator) ((Supplier<?>) group).get();
     }
 
     static long close(long number) {

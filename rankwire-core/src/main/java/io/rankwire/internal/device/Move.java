@@ -17,6 +17,11 @@ public interface Move {
     /** Returns up to 512 bytes. */
     byte[] ticket();
 
+    /** Returns whether it can run with the other ranks' tickets. All of them come to the same answer. */
+    default boolean suits(List<ByteBuffer> tickets) {
+        return true;
+    }
+
     /** Takes the tickets of the other ranks. */
     void start(List<ByteBuffer> tickets);
 

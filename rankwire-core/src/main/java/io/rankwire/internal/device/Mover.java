@@ -27,8 +27,9 @@ public interface Mover {
         void warn(String message);
     }
 
+    /** Answers the ticket of the peer's {@link #receive}, whose mover may be of another kind. */
     @Nullable
-    Move send(int peer, Place source, long bytes);
+    Move send(int peer, Place source, long bytes, ByteBuffer proposal);
 
     @Nullable
     Move receive(int peer, Place target, long bytes);

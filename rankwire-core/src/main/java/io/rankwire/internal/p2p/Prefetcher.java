@@ -18,6 +18,9 @@ final class Prefetcher implements Task {
     private static final long MIN_DELAY_NANOS = 100_000;
     private static final long DELAY_BYTES_PER_NANO = 4;
 
+    /** From a GPU, the way through the host costs many times the direct one, and a receiver may be a few kernels behind. */
+    private static final long MIN_GPU_DELAY_NANOS = 100_000_000;
+
     private final MessageEngine engine;
     /** Smallest first: if that one does not fit the budget, none does. */
     private final TreeSet<Arrival> offers = new TreeSet<>((a, b) -> a.envelope.bytes() != b.envelope.bytes()
@@ -41,7 +44,9 @@ final class Prefetcher implements Task {
         // A small message is offered only for lack of credit or by a foreign peer, and gains nothing by waiting.
         boolean small = envelope.bytes() <= (channel.isForeign() ? SMALL_FOREIGN_BYTES : channel.eagerLimit());
         long nowNanos = engine.progress.nowNanos();
-        arrival.dueNanos = nowNanos + (small ? 0 : MIN_DELAY_NANOS + envelope.bytes() / DELAY_BYTES_PER_NANO);
+        RendezvousReceive offer = arrival.offer();
+        long minNanos = offer != null && offer.isFromGpu() ? MIN_GPU_DELAY_NANOS : MIN_DELAY_NANOS;
+        arrival.dueNanos = nowNanos + (small ? 0 : minNanos + envelope.bytes() / DELAY_BYTES_PER_NANO);
         offers.add(arrival);
         if (small) {
             fetchDue(nowNanos);

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * goes wrong with a move, the payload is streamed instead.
  */
 final class DeviceProtocol implements Protocol {
-    private static final int ID = 2;
+    static final int ID = 2;
     private static final int PROPOSE = 0;
     private static final int START = 1;
     private static final int STOP = 2;
@@ -83,7 +83,7 @@ final class DeviceProtocol implements Protocol {
             proposed = true;
             sourceMoved = false;
             Move begun = send.source instanceof DeviceBuffer device
-                    ? transfers.movers.of(device.place()).send(transfers.peer, device.place(), device.bytes())
+                    ? transfers.movers.of(device.place()).send(transfers.peer, device.place(), device.bytes(), ticket.duplicate())
                     : null;
             if (begun == null) {
                 tell(STOP, NO_TICKET);

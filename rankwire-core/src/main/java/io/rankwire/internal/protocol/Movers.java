@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Holds a rank's {@link Mover}, which is the backend's or else that of the first GPU that the rank uses. */
+/** Holds a rank's {@link Mover}, which is one that was installed or else that of the first GPU that the rank uses. */
 public final class Movers {
     private static final long CLOSE_NANOS = 5_000_000_000L;
 
@@ -28,11 +28,13 @@ public final class Movers {
         this.channels = channels;
     }
 
-    /** Takes the lock to install a mover that runs collectives too, before the first call. All ranks of the world must. */
+    /** Takes the lock to install a mover that runs collectives too, unless the rank has one already. */
     public void install(Function<Mover.Host, Mover> factory) {
         progress.run(() -> {
-            mover = factory.apply(new Host());
-            runsCollectives = true;
+            if (mover == null) {
+                mover = factory.apply(new Host());
+                runsCollectives = true;
+            }
         });
     }
 

@@ -52,6 +52,10 @@ public final class RendezvousReceive {
         return receiver == null && !over;
     }
 
+    public boolean isFromGpu() {
+        return protocol == DeviceProtocol.ID;
+    }
+
     /** Moves a payload that is on offer into a buffer of its size, by the first protocol that fits. */
     public void fetch(Buffer target) {
         for (Protocol candidate : Protocol.ALL) {

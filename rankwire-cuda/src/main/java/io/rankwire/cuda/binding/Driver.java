@@ -16,6 +16,7 @@ public enum Driver {
     DEVICE_COUNT("cuDeviceGetCount(int*)"),
     DEVICE_GET("cuDeviceGet(CUdevice*, int)"),
     DEVICE_NAME("cuDeviceGetName(char*, int, CUdevice)"),
+    DEVICE_BUS_ID("cuDeviceGetPCIBusId(char*, int, CUdevice)"),
     CONTEXT_RETAIN("cuDevicePrimaryCtxRetain(CUcontext*, CUdevice)"),
     CONTEXT_PUSH("cuCtxPushCurrent_v2(CUcontext)"),
     CONTEXT_POP("cuCtxPopCurrent_v2(CUcontext*)"),

@@ -5,6 +5,7 @@ import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Mover;
 import io.rankwire.internal.device.Place;
 import io.rankwire.internal.device.Plan;
+import io.rankwire.internal.os.Host;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
@@ -15,9 +16,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Within a host, the receiver maps the sender's memory and copies it in one go. Every ticket that a sender gives out holds
- * its memory until the receiver has unmapped that and says so in a memo: {@code serial:8 tickets:4}.
+ * its memory until the receiver has unmapped that and says so in a memo: {@code kind:1 serial:8 tickets:4}.
  */
 public final class IpcMover implements Mover {
+    // The kinds of its memos. NCCL's have lower numbers.
+    public static final byte UNMAPPED = 2;
+
+    /** The sender cannot take part in what the receiver has proposed, and asks for CUDA IPC from now on. It has no body. */
+    public static final byte DECLINED = 3;
+
     /** Mapping is dear, and a smaller message is staged in a single chunk. */
     private static final long MIN_BYTES = 256 << 10;
 
@@ -46,7 +53,11 @@ public final class IpcMover implements Mover {
     }
 
     @Override
-    public @Nullable Move send(int peer, Place source, long bytes) {
+    public @Nullable Move send(int peer, Place source, long bytes, ByteBuffer proposal) {
+        if (proposal.hasRemaining()) {
+            host.tell(peer, new byte[] {DECLINED});
+            return null;
+        }
         return ((Allocation) source.memory()).isUsable() ? new Lend(this, peer, source, bytes, mappings.thread) : null;
     }
 
@@ -74,6 +85,9 @@ public final class IpcMover implements Mover {
 
     @Override
     public void onMemo(int peer, ByteBuffer memo) {
+        if (memo.get() != UNMAPPED) {
+            return;
+        }
         Loan loan = new Loan(peer, memo.getLong());
         Held held = lent.remove(loan);
         if (held != null) {

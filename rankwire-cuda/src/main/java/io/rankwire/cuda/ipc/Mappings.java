@@ -112,7 +112,8 @@ final class Mappings {
 
     private CompletableFuture<?> drop(Mapping mapping) {
         open.remove(mapping.key);
-        byte[] memo = ByteBuffer.allocate(Long.BYTES + Integer.BYTES)
+        byte[] memo = ByteBuffer.allocate(1 + Long.BYTES + Integer.BYTES)
+                .put(IpcMover.UNMAPPED)
                 .putLong(mapping.key.serial)
                 .putInt(mapping.tickets)
                 .array();

@@ -17,6 +17,10 @@ public final class CudaGpu implements Gpu {
     private static final int MAX_NAME_BYTES = 256;
 
     public final Context context;
+
+    /** Names it on this host, whichever GPUs the process is shown. */
+    public final String busId;
+
     final long uploads;
     final long downloads;
     final Pool pool;
@@ -32,6 +36,7 @@ public final class CudaGpu implements Gpu {
         this.index = index;
         this.movers = movers;
         this.device = (int) Driver.DEVICE_GET.get(index);
+        this.busId = busIdOf(device);
         this.context = new Context(device);
         this.uploads = context.newStream();
         this.downloads = context.newStream();
@@ -39,6 +44,14 @@ public final class CudaGpu implements Gpu {
         this.programWork = new ProgramWork(context);
         this.pool = new Pool(this);
         this.chunks = new Chunks(this);
+    }
+
+    private static String busIdOf(int device) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment text = arena.allocate(MAX_NAME_BYTES);
+            Driver.DEVICE_BUS_ID.call(text, MAX_NAME_BYTES - 1, device);
+            return text.getString(0);
+        }
     }
 
     @Override

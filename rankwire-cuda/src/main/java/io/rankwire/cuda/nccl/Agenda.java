@@ -44,6 +44,7 @@ final class Agenda {
     private final Set<Job> unanswered = new HashSet<>();
 
     private long clock;
+    private boolean warned;
 
     /** The thread to wake when there is something to run or to abort. */
     volatile @Nullable Thread runner;
@@ -66,6 +67,14 @@ final class Agenda {
         job.source.hold();
         jobs.put(job.stamp, job);
         return job;
+    }
+
+    synchronized void onSharedGpu() {
+        if (!warned) {
+            warned = true;
+            host.warn("ranks share a GPU, which NCCL refuses, so the CPU reduces their tensors. Give each rank a GPU"
+                    + " of its own, or set RANKWIRE_BACKEND=rankwire to silence this");
+        }
     }
 
     synchronized void agree(Job job, long stamp, long generation) {

@@ -3,10 +3,12 @@ package io.rankwire.cuda.nccl;
 import io.rankwire.cuda.memory.Allocation;
 import io.rankwire.internal.device.Move;
 import java.nio.ByteBuffer;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A move by NCCL, and its entry in the {@link Agenda}, whose lock guards it. Its ticket is {@code stamp:8 generation:8}. */
+/** A move by NCCL, and its entry in the {@link Agenda}, whose lock guards it. Its ticket is {@code stamp:8 generation:8 gpu:8}. */
 final class Job implements Move {
     enum Kind {
         SEND,
@@ -41,8 +43,10 @@ final class Job implements Move {
     String failure;
 
     private final Agenda agenda;
+    private final long gpu;
 
-    Job(Agenda agenda, Kind kind, Team team, Allocation source, Calls calls) {
+    Job(Agenda agenda, Kind kind, Team team, Allocation source, long gpu, Calls calls) {
+        this.gpu = gpu;
         this.agenda = agenda;
         this.kind = kind;
         this.team = team;
@@ -56,10 +60,25 @@ final class Job implements Move {
 
     @Override
     public byte[] ticket() {
-        return ByteBuffer.allocate(2 * Long.BYTES)
+        return ByteBuffer.allocate(3 * Long.BYTES)
                 .putLong(stamp)
                 .putLong(generation)
+                .putLong(gpu)
                 .array();
+    }
+
+    static long gpuOf(ByteBuffer ticket) {
+        return ticket.getLong(2 * Long.BYTES);
+    }
+
+    @Override
+    public boolean suits(List<ByteBuffer> tickets) {
+        Set<Long> gpus = new HashSet<>(List.of(gpu));
+        boolean apart = tickets.stream().allMatch(ticket -> gpus.add(gpuOf(ticket)));
+        if (!apart) {
+            agenda.onSharedGpu();
+        }
+        return apart;
     }
 
     @Override

@@ -6,53 +6,74 @@ import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Mover;
 import io.rankwire.internal.device.Place;
 import io.rankwire.internal.device.Plan;
+import io.rankwire.internal.os.Host;
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The mover of the {@code nccl} backend. Each pair and each group has a communicator of its own, so a lost rank takes down
- * only those that it was in. They are all on the first GPU that the rank uses; tensors on another are staged.
+ * Moves by NCCL. Each pair and each group has a communicator of its own, so a lost rank takes down only those that it was
+ * in. They are all on the first GPU that the rank uses; tensors on another are staged.
  */
 public final class NcclMover implements Mover {
     private final Host host;
     private final boolean mayListen;
+
+    /** Set if NCCL is only preferred. It is equal for ranks that NCCL takes to be on one host. */
+    private final @Nullable String hostName;
+
     private final Agenda agenda;
 
-    /** For messages to oneself. */
-    private final IpcMover local;
+    /** For messages to oneself, and with peers that have declined NCCL. */
+    private final IpcMover ipc;
 
+    private final BitSet declined = new BitSet();
     private @Nullable Runner runner;
     private boolean warned;
 
+    /** Creates the mover of the {@code nccl} backend. */
     public NcclMover(Host host) {
-        this(host, true);
+        this(host, true, null);
     }
 
     /** Returns a mover for ranks where NCCL may not open its sockets. What NCCL would have moved is staged. */
     public static NcclMover withoutSockets(Host host) {
-        return new NcclMover(host, false);
+        return new NcclMover(host, false, null);
     }
 
-    private NcclMover(Host host, boolean mayListen) {
+    /** Returns a mover that does as the default backend with ranks that have no NCCL, or that share a GPU. */
+    public static NcclMover wherePossible(Host host, String hostName) {
+        return new NcclMover(host, true, hostName);
+    }
+
+    private NcclMover(Host host, boolean mayListen, @Nullable String hostName) {
         this.host = host;
         this.mayListen = mayListen;
+        this.hostName = hostName;
         this.agenda = new Agenda(host);
-        this.local = new IpcMover(host);
+        this.ipc = new IpcMover(host);
+        declined.set(host.rank());
     }
 
     @Override
-    public @Nullable Move send(int peer, Place source, long bytes) {
-        return peer == host.rank()
-                ? local.send(peer, source, bytes)
-                : message(Job.Kind.SEND, peer, source, Calls.send(source.address(), bytes, placeInPair(peer)));
+    public @Nullable Move send(int peer, Place source, long bytes, ByteBuffer proposal) {
+        if (!proposal.hasRemaining() || Job.gpuOf(proposal) == gpuOf(source)) {
+            return ipc.send(peer, source, bytes, proposal);
+        }
+        return message(Job.Kind.SEND, peer, source, Calls.send(source.address(), bytes, placeInPair(peer)));
     }
 
     @Override
     public @Nullable Move receive(int peer, Place target, long bytes) {
-        return peer == host.rank()
-                ? local.receive(peer, target, bytes)
+        return declined.get(peer)
+                ? ipc.receive(peer, target, bytes)
                 : message(Job.Kind.RECEIVE, peer, target, Calls.receive(target.address(), bytes, placeInPair(peer)));
+    }
+
+    /** Names a GPU as NCCL does, by its host and its bus. The backend leaves it to NCCL to refuse a shared one, and names the rank. */
+    private long gpuOf(Place place) {
+        return hostName == null ? host.rank() : Team.idOf(hostName + " " + ((Allocation) place.memory()).gpu().busId);
     }
 
     private int placeInPair(int peer) {
@@ -73,7 +94,7 @@ public final class NcclMover implements Mover {
     }
 
     private Move propose(Job.Kind kind, Team team, Place place, Job.Calls calls) {
-        return agenda.propose(new Job(agenda, kind, team, (Allocation) place.memory(), calls));
+        return agenda.propose(new Job(agenda, kind, team, (Allocation) place.memory(), gpuOf(place), calls));
     }
 
     private boolean serves(Place place) {
@@ -103,22 +124,22 @@ public final class NcclMover implements Mover {
 
     @Override
     public void onMemo(int peer, ByteBuffer memo) {
-        if (peer == host.rank()) {
-            local.onMemo(peer, memo);
-        } else {
-            agenda.onMemo(memo);
+        switch (memo.get(memo.position())) {
+            case IpcMover.UNMAPPED -> ipc.onMemo(peer, memo);
+            case IpcMover.DECLINED -> declined.set(peer);
+            default -> agenda.onMemo(memo);
         }
     }
 
     @Override
     public void onGone(int peer) {
-        local.onGone(peer);
+        ipc.onGone(peer);
         agenda.onGone(peer);
     }
 
     @Override
     public boolean close() {
         boolean stopped = runner == null || runner.close();
-        return local.close() && stopped;
+        return ipc.close() && stopped;
     }
 }

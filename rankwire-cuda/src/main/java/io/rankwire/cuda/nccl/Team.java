@@ -32,11 +32,11 @@ final class Team {
 
     Team(List<Integer> members) {
         this.members = members;
-        this.id = idOf(members);
+        this.id = idOf(members.toString());
     }
 
-    static long idOf(List<Integer> members) {
-        UUID hash = UUID.nameUUIDFromBytes(members.toString().getBytes(UTF_8));
+    static long idOf(String name) {
+        UUID hash = UUID.nameUUIDFromBytes(name.getBytes(UTF_8));
         return hash.getMostSignificantBits() ^ hash.getLeastSignificantBits();
     }
 }

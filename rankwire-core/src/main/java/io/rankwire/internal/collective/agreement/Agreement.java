@@ -4,6 +4,7 @@ import io.rankwire.internal.collective.InlineRound;
 import io.rankwire.internal.collective.Rounds;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +23,14 @@ public abstract sealed class Agreement permits InlineAgreement, BruckAgreement {
     public static Agreement of(Rounds rounds, int rank, int size, Call call, @Nullable MemorySegment attachment) {
         return isDirect(size)
                 ? new InlineAgreement(rounds, size, call, attachment)
-                : new BruckAgreement(rounds, rank, size, IntUnaryOperator.identity(), call, attachment);
+                : new BruckAgreement(rounds, rank, size, IntUnaryOperator.identity(), call, 0, attachment);
+    }
+
+    /** Starts one in which this rank says that it would have the GPUs run the call. */
+    public static Agreement offloading(Rounds rounds, int rank, int size, Call call) {
+        return isDirect(size)
+                ? new InlineAgreement(rounds, size, call, Call.OFFLOADS, InlineAgreement.BARE, null)
+                : new BruckAgreement(rounds, rank, size, IntUnaryOperator.identity(), call, Call.OFFLOADS, null);
     }
 
     /** Returns whether each rank sends to each other, and so can give it just its share of an attachment. */
@@ -33,7 +41,15 @@ public abstract sealed class Agreement permits InlineAgreement, BruckAgreement {
     /** Takes in the last round and posts the next. Returns false, having posted nothing, whenever all calls are here. */
     public abstract boolean nextRound();
 
-    public abstract long code(int member);
+    abstract long flaggedCode(int member);
+
+    public final long code(int member) {
+        return flaggedCode(member) & ~Call.OFFLOADS;
+    }
+
+    public final boolean allWouldOffload() {
+        return IntStream.range(0, size).allMatch(member -> (flaggedCode(member) & Call.OFFLOADS) != 0);
+    }
 
     public abstract long digest(int member);
 

@@ -43,6 +43,7 @@ final class BruckAgreement extends Agreement {
             int size,
             IntUnaryOperator groupRank,
             Call call,
+            long flags,
             @Nullable MemorySegment attachment) {
         super(size);
         this.rounds = rounds;
@@ -53,7 +54,7 @@ final class BruckAgreement extends Agreement {
         long attachedBytes = attachment == null ? 0 : attachment.byteSize();
         long bytes = recordBytes(attachedBytes);
         Operand own = rounds.scratch(bytes);
-        headers[0] = call.code() | (attachment == null ? 0 : attachedBytes + 1) << Call.CODE_BITS;
+        headers[0] = call.code() | flags | (attachment == null ? 0 : attachedBytes + 1) << Call.CODE_BITS;
         headers[1] = call.digest(rounds.callersRole());
         records[0] = own.slice(0, bytes);
         MemorySegment.copy(headers, 0, records[0], JAVA_LONG_UNALIGNED, 0, 2);
@@ -127,7 +128,7 @@ final class BruckAgreement extends Agreement {
     }
 
     @Override
-    public long code(int member) {
+    long flaggedCode(int member) {
         return headers[2 * distanceTo(member)] & ((1L << Call.CODE_BITS) - 1);
     }
 

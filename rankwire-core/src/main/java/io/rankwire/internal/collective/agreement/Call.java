@@ -35,6 +35,9 @@ public record Call(
     /** The room for {@link #code}, which is {@code kind:6 dtype:4 op:4 root:17} from the lowest bit up; 18 bits for 8 ranks. */
     static final int CODE_BITS = 40;
 
+    /** A bit above the kind, which is no part of a call's code. A rank sets it in an agreement if it would have the GPUs run the call. */
+    static final long OFFLOADS = 1 << 5;
+
     public static final Call BARRIER = of(Kind.BARRIER, NO_ROOT);
     public static final Call SPLIT = of(Kind.SPLIT, NO_ROOT);
 
@@ -166,7 +169,7 @@ public record Call(
         int dtype = (int) (code >> 6) & 0xF;
         int op = (int) (code >> 10) & 0xF;
         return new Call(
-                Kind.values()[(int) code & 0x3F],
+                Kind.values()[(int) code & 0x1F],
                 dtype == 0 ? null : Datatype.values()[dtype - 1],
                 op == 0 ? null : Operator.values()[op - 1],
                 (int) (code >> 14) - 1,

@@ -100,8 +100,8 @@ public final class CallCheck {
                 owner,
                 rounds,
                 call,
-                new BruckAgreement(rounds, own, ranks.length, groupRank, call, null),
-                attachment -> new BruckAgreement(rounds, own, ranks.length, groupRank, call, attachment),
+                new BruckAgreement(rounds, own, ranks.length, groupRank, call, 0, null),
+                attachment -> new BruckAgreement(rounds, own, ranks.length, groupRank, call, 0, attachment),
                 groupRank);
     }
 

@@ -24,7 +24,7 @@ public final class InlineAgreement extends Agreement {
     private boolean posted;
 
     public InlineAgreement(Rounds rounds, int size, Call call, @Nullable MemorySegment attachment) {
-        this(rounds, size, call, attachment == null ? BARE : ATTACHMENT, attachment);
+        this(rounds, size, call, 0, attachment == null ? BARE : ATTACHMENT, attachment);
     }
 
     /** Gives each rank only its share of the attachment, which may be empty. */
@@ -37,13 +37,13 @@ public final class InlineAgreement extends Agreement {
     }
 
     public InlineAgreement(Rounds rounds, int size, Call call, int form, Window window) {
-        this(rounds, size, call, form, wordOf(window.address()));
+        this(rounds, size, call, 0, form, wordOf(window.address()));
     }
 
-    private InlineAgreement(Rounds rounds, int size, Call call, int form, @Nullable MemorySegment payload) {
+    InlineAgreement(Rounds rounds, int size, Call call, long flags, int form, @Nullable MemorySegment payload) {
         super(size);
         round = rounds.exchangeInline(
-                inlineCode(call, form),
+                inlineCode(call, form) | (int) flags << FORM_BITS,
                 call.digest(rounds.callersRole()),
                 payload == null ? MemorySegment.NULL : payload);
     }
@@ -64,7 +64,7 @@ public final class InlineAgreement extends Agreement {
     }
 
     @Override
-    public long code(int member) {
+    long flaggedCode(int member) {
         return round.code(member) >> FORM_BITS;
     }
 

@@ -58,7 +58,6 @@ abstract class Algorithm extends CheckedCollective {
     final @Nullable MemorySegment inputIfSmall(long bytes) {
         Parts shares = dealtShares();
         return (shares == null ? bytes : shares.largest()) <= shared.attachmentLimit
-                        && (offload == null || !touchesDevice())
                 ? input().slice(0, bytes)
                 : null;
     }
@@ -66,10 +65,11 @@ abstract class Algorithm extends CheckedCollective {
     @Override
     protected final boolean nextRound() {
         if (check == null) {
-            offload = engine.movers.runsCollectives() && size() > 1 && suitsGpus()
+            offload = engine.movers.runsCollectives() && touchesDevice() && size() > 1 && suitsGpus()
                     ? new Offload(this, rounds, rank(), size())
                     : null;
-            check = new CallCheck(this, rounds, rank(), signature(), open());
+            Agreement opened = offload == null ? open() : Agreement.offloading(rounds, rank(), size(), signature());
+            check = new CallCheck(this, rounds, rank(), signature(), opened);
         }
         Agreement agreement = check.agreement();
         if (round < 0) {

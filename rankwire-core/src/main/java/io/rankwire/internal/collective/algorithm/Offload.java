@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
  * {@link Move}s, and if every rank has one, run them. Then they swap the outcomes, because a GPU cannot tell the data of a
  * peer that gave up from good data.
  *
- * <p>A rank on a GPU attaches no input to the agreement. So if any rank did, all know without a word that the collective
- * is staged, and a small one on the CPU costs what it always does.
+ * <p>Each rank says in the agreement whether it would offload. So unless all would, they know without another word that the
+ * collective is staged, and one on the CPU costs what it always does.
  */
 final class Offload {
     /** What fits a frame on every link. */
@@ -73,7 +73,7 @@ final class Offload {
     /** Posts the next round. Returns false, having posted nothing, once it {@link #hasRun} or is left to be staged. */
     boolean nextRound(Agreement agreed) {
         if (tickets == null) {
-            if (IntStream.range(0, size).anyMatch(agreed::hasAttachment)) {
+            if (!agreed.allWouldOffload()) {
                 return false;
             }
             move = owner.proposeMove();
@@ -103,19 +103,19 @@ final class Offload {
     }
 
     private boolean start(Agreement swapped) {
-        if (move == null || !swapped.allHaveAttachments()) {
-            owner.dropMove();
-            return false;
-        }
         List<ByteBuffer> others = new ArrayList<>();
         for (int member = 0; member < size; member++) {
-            if (member != rank) {
+            if (member != rank && swapped.hasAttachment(member)) {
                 others.add(ByteBuffer.wrap(attached(swapped, member)));
             }
         }
-        running = true;
-        owner.runMove(others);
-        return true;
+        running = move != null && others.size() == size - 1 && move.suits(others);
+        if (running) {
+            owner.runMove(others);
+        } else {
+            owner.dropMove();
+        }
+        return running;
     }
 
     /** One rank's failure aborts the others, so the error gives each rank's reason. */
