@@ -9,6 +9,7 @@ import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.internal.diagnose.Snapshot;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.ProcessId;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
@@ -84,7 +85,7 @@ public final class JobQuery {
                 Contact contact = new Contact(label.rank(), label.pid(), null, 0, true);
                 views.putIfAbsent(
                         label.rank(),
-                        Processes.isStopped(label.pid())
+                        ProcessId.isStopped(label.pid())
                                 ? stopped(contact)
                                 : without(contact, State.STARTING, "waits for the store at " + label.initMethod()));
             } else {
@@ -116,7 +117,7 @@ public final class JobQuery {
 
     /** The label proves that the number means the same process here as it does to the rank. */
     private static boolean isStopped(Contact contact) {
-        return Processes.isStopped(contact.pid())
+        return ProcessId.isStopped(contact.pid())
                 && RankLabel.of(contact.pid()).stream().anyMatch(label -> label.identity() == contact.identity());
     }
 

@@ -49,16 +49,6 @@ final class Processes {
                 .anyMatch(each -> each.orElseThrow().pid() == ancestor);
     }
 
-    /** Returns whether a signal has stopped the process. */
-    static boolean isStopped(long pid) {
-        try {
-            String status = Files.readString(file(pid, "stat"), ISO_8859_1);
-            return status.startsWith(") T", status.lastIndexOf(')'));
-        } catch (IOException ended) {
-            return false;
-        }
-    }
-
     /** Returns whether an address means the same to the process as to this one. */
     static boolean sharesNetwork(long pid) {
         try {

@@ -5,10 +5,10 @@ import io.rankwire.cli.launch.outcome.Event;
 import io.rankwire.cli.launch.outcome.Outcome;
 import io.rankwire.cli.launch.outcome.RankFailure;
 import io.rankwire.cli.launch.output.Console;
-import io.rankwire.cli.launch.process.Processes;
 import io.rankwire.cli.launch.process.RankProcess;
 import io.rankwire.cli.launch.rendezvous.Roster;
 import io.rankwire.cli.rank.CrashReport;
+import io.rankwire.internal.os.ProcessId;
 import io.rankwire.internal.store.Deadline;
 import java.io.IOException;
 import java.util.HashMap;
@@ -70,7 +70,7 @@ final class Supervisor {
         frozen.keySet().retainAll(ranks.running().values());
         ranks.running().forEach((rank, process) -> {
             List<ProcessHandle> family = process.family();
-            if (family.stream().noneMatch(Processes::isStopped)) {
+            if (family.stream().noneMatch(process -> ProcessId.isStopped(process.pid()))) {
                 frozen.remove(process);
             } else if (frozen.computeIfAbsent(process, _ -> Deadline.after(recovery.heartbeatTimeout()))
                     .hasPassed()) {

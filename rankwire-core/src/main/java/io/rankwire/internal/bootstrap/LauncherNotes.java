@@ -26,9 +26,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class LauncherNotes implements AutoCloseable {
-    private static final String GIVEN_UP = "rankwire/given-up/";
-    private static final String ENDED = "rankwire/ended/";
-    private static final String ENDING = "rankwire/ending";
+    public static final String GIVEN_UP = "rankwire/given-up/";
+    public static final String ENDED = "rankwire/ended/";
+    public static final String ENDING = "rankwire/ending";
     private static final Duration STORE_LIMIT = Duration.ofSeconds(1);
     private static final long INTERVAL_NANOS = 250_000_000;
 

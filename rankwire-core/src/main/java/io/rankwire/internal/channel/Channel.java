@@ -127,6 +127,9 @@ public interface Channel extends Output {
     /** Says that a group's collectives fail from some number on. */
     default void revoke(long group, long fromCall, int lostRank, String reason) {}
 
+    /** Says that this rank has begun a roll call, which has a number among the group's shrinks. */
+    default void announceRepair(long group, long number, String reason) {}
+
     default void sendHeartbeat() {}
 
     /** Sends a message to the peer's deadlock detection. */

@@ -24,6 +24,7 @@ import java.nio.ByteOrder;
  * INLINE     tag       group    anything    bytes   the detail is the label
  * LEAVE      -         group    -           text
  * REVOKE     lost rank group    collective  text
+ * REPAIR     -         group    roll call   text
  * BYE        -         -        -           -
  * DISMISS    evicts    -        -           text
  * CREDIT     -         -        bytes       -
@@ -45,12 +46,13 @@ public final class Frame {
     public static final int INLINE = 10;
     public static final int LEAVE = 11;
     public static final int REVOKE = 12;
-    public static final int BYE = 13;
-    public static final int DISMISS = 14;
-    public static final int CREDIT = 15;
-    public static final int HEARTBEAT = 16;
-    public static final int DIAGNOSIS = 17;
-    public static final int EXITING = 18;
+    public static final int REPAIR = 13;
+    public static final int BYE = 14;
+    public static final int DISMISS = 15;
+    public static final int CREDIT = 16;
+    public static final int HEARTBEAT = 17;
+    public static final int DIAGNOSIS = 18;
+    public static final int EXITING = 19;
 
     public static final long SHAPED = 1 << 16;
     public static final int PROTOCOL_SHIFT = 17;

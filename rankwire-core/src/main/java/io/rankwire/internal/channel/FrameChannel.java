@@ -236,6 +236,11 @@ public final class FrameChannel implements Channel {
         send(Frame.head(Frame.REVOKE, lostRank), group, fromCall, encode(reason));
     }
 
+    @Override
+    public void announceRepair(long group, long number, String reason) {
+        send(Frame.REPAIR, group, number, encode(reason));
+    }
+
     /** If there is no room, what takes it will do as a sign of life. */
     @Override
     public void sendHeartbeat() {

@@ -55,6 +55,7 @@ final class FrameDecoder implements Endpoint.Receiver {
             case Frame.MEMO -> transfers.onMemo(ByteBuffer.wrap(bytes(buffer, offset, length)));
             case Frame.LEAVE -> messages.onLeft(context, text(buffer, offset, length));
             case Frame.REVOKE -> messages.onRevoke(context, value, tag, text(buffer, offset, length));
+            case Frame.REPAIR -> messages.onRepair(context, value, text(buffer, offset, length));
             case Frame.BYE -> messages.onBye();
             case Frame.DISMISS -> messages.onDismissed(text(buffer, offset, length), tag != 0);
             case Frame.EXITING -> messages.onExiting(text(buffer, offset, length));

@@ -18,6 +18,8 @@ public interface MessageListener {
 
     void onRevoke(long group, long fromCall, int lostRank, String reason);
 
+    void onRepair(long group, long number, String reason);
+
     void onDiagnosis(byte[] message);
 
     /** The peer's process is about to end, for this reason. It may still send and receive. */

@@ -1,5 +1,6 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.kernel.Reducer;
 import io.rankwire.internal.p2p.Communicator;
@@ -11,6 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -201,11 +203,15 @@ public final class Collectives implements GroupListener {
     }
 
     private void tellMembers(Revocation news) {
+        tellMembers(channel -> channel.revoke(group().id(), news.fromCall, news.lostRank, news.reason));
+    }
+
+    private void tellMembers(Consumer<Channel> verb) {
         Communicator group = group();
         for (int member = 0; member < group.size() && !closed; member++) {
             Peer peer = group.member(member);
             if (member != group.rank() && !group.hasLeft(peer)) {
-                peer.channel.revoke(group.id(), news.fromCall, news.lostRank, news.reason);
+                verb.accept(peer.channel);
             }
         }
     }
@@ -222,10 +228,7 @@ public final class Collectives implements GroupListener {
         return Optional.ofNullable(revocation);
     }
 
-    /**
-     * Sends the members a {@link RepairNotice}, if one is lost. It travels as a revocation that names this rank, with the
-     * negated number of the roll call.
-     */
+    /** Sends the members a {@link RepairNotice}, if one is lost. */
     public void announceRepair(long number) {
         Peer leaver = group().anyLeaver();
         String loss = leaver != null
@@ -233,18 +236,19 @@ public final class Collectives implements GroupListener {
                 : revocation != null && revocation.lostRank >= 0 ? revocation.reason : null;
         if (loss != null) {
             String reason = "rank " + group().rank() + " has called repair(), after " + loss;
-            tellMembers(new Revocation(-number, group().engine.rank, reason));
+            tellMembers(channel -> channel.announceRepair(group().id(), number, reason));
+        }
+    }
+
+    @Override
+    public void onRepair(Peer member, long number, String reason) {
+        if (opened != null) {
+            opened.engine.progress.after(0, new RepairNotice(opened, number, member.rank, reason));
         }
     }
 
     @Override
     public void onRevoke(long fromCall, int lostRank, String reason) {
-        if (fromCall < 0) {
-            if (opened != null && lostRank >= 0) {
-                opened.engine.progress.after(0, new RepairNotice(opened, -fromCall, lostRank, reason));
-            }
-            return;
-        }
         Revocation news = new Revocation(fromCall, lostRank, reason);
         // A peer may see this rank take its transfers back before it hears from the rank that is the cause.
         if (record(news) && pending().stream().anyMatch(collective -> collective.number >= fromCall)) {

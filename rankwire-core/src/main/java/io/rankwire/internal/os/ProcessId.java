@@ -13,6 +13,7 @@ public final class ProcessId {
     public static final String UNKNOWN = "";
 
     // Fields of /proc/PID/stat, counted from the one after the command's name.
+    private static final int STATE = 0;
     private static final int FLAGS = 6;
     private static final int START_TIME = 19;
 
@@ -52,10 +53,23 @@ public final class ProcessId {
         return now.equals(UNKNOWN) ? Files.notExists(Path.of("/proc", pid)) : !now.equals(process);
     }
 
+    /** Returns whether a signal or a debugger has stopped a process. Only Linux tells. */
+    public static boolean isStopped(long pid) {
+        try {
+            return stat(Long.toString(pid))[STATE].equalsIgnoreCase("T");
+        } catch (IOException gone) {
+            return false;
+        }
+    }
+
+    private static String[] stat(String pid) throws IOException {
+        String stat = new String(Files.readAllBytes(Path.of("/proc", pid, "stat")), ISO_8859_1);
+        return stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1);
+    }
+
     private static String identify(String pid) {
         try {
-            String stat = new String(Files.readAllBytes(Path.of("/proc", pid, "stat")), ISO_8859_1);
-            String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1);
+            String[] fields = stat(pid);
             boolean exiting = (Long.parseLong(fields[FLAGS]) & PF_EXITING) != 0;
             return exiting ? "exiting" : PID_SPACE + " " + pid + " " + fields[START_TIME];
         } catch (IOException gone) {

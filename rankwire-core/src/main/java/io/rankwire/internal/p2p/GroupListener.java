@@ -11,6 +11,9 @@ public interface GroupListener {
     /** A peer says that the collectives fail from some number on, perhaps because a world rank is lost. */
     void onRevoke(long fromCall, int lostRank, String reason);
 
+    /** A member has called {@code repair}, and begun the roll call with this number. */
+    void onRepair(Peer member, long number, String reason);
+
     void onMemberLeft(Peer member);
 
     /** This rank is about to close the group, for a reason that ends a sentence which starts with its name. */

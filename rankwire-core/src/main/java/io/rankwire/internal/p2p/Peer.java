@@ -179,6 +179,13 @@ public final class Peer implements MessageListener {
     }
 
     @Override
+    public void onRepair(long group, long number, String reason) {
+        engine.groups.listener(group).onRepair(this, number, reason);
+        // It will take no more of this world's messages, and the program is about to hear why.
+        engine.undelivered.onLostElsewhere(rank);
+    }
+
+    @Override
     public void onDiagnosis(byte[] message) {
         engine.onDiagnosis.accept(rank, message);
     }

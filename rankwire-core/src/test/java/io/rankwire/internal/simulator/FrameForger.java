@@ -78,7 +78,7 @@ final class FrameForger {
                         own);
             case 14 -> new Forged(Frame.head(Frame.ANSWER, random.nextInt(2)), 0, own);
             case 15 -> new Forged(Frame.head(Frame.REVOKE, random.nextInt(-2, 4)), context(), edge(), noise(20));
-            case 16 -> new Forged(Frame.LEAVE + random.nextLong(6), context(), edge(), noise(random.nextInt(40)));
+            case 16 -> new Forged(Frame.LEAVE + random.nextLong(7), context(), edge(), noise(random.nextInt(40)));
             case 17 -> inline();
             case 18 ->
                 new Forged(

@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -26,16 +24,6 @@ public final class Processes {
                 .redirectError(Redirect.DISCARD)
                 .start()
                 .waitFor();
-    }
-
-    /** Returns whether a signal or a debugger has stopped the process. Only Linux tells. */
-    public static boolean isStopped(ProcessHandle process) {
-        try {
-            String stat = Files.readString(Path.of("/proc", Long.toString(process.pid()), "stat"), ISO_8859_1);
-            return Character.toUpperCase(stat.charAt(stat.lastIndexOf(')') + 2)) == 'T';
-        } catch (IOException gone) {
-            return false;
-        }
     }
 
     /** An orphan that has ended stays a zombie until init reaps it. Java calls that alive, but it has no command. */

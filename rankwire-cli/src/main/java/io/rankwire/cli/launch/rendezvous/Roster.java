@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.rankwire.RankwireException;
 import io.rankwire.cli.launch.job.Recovery;
 import io.rankwire.cli.launch.outcome.Event;
+import io.rankwire.internal.bootstrap.LauncherNotes;
 import io.rankwire.store.Store;
 import java.util.HashSet;
 import java.util.List;
@@ -19,14 +20,11 @@ import java.util.function.Consumer;
  * <pre>
  * rankwire-launcher/replacements   how many the launchers have asked for
  * rankwire-launcher/losses         likewise
- * rankwire/ended/RANK              set by a launcher: this rank will not come back
- * rankwire/ending                  the last such rank
- * rankwire/given-up/N              set by a rank: "RANK PID" of the Nth process that the others go on without
  * </pre>
+ *
+ * <p>What it tells the ranks, and they it, is in {@link LauncherNotes}.
  */
 public final class Roster {
-    private static final String ENDING = "rankwire/ending";
-
     private final Store store;
     private final Recovery recovery;
     private final Set<Integer> lastTries = new HashSet<>();
@@ -43,13 +41,13 @@ public final class Roster {
         if (recovery.sparesSurvivors()) {
             store.add("rankwire-launcher/replacements", earlierReplacements);
             Waits.inBackground("ending", () -> {
-                store.get(ENDING, Waits.FOREVER);
+                store.get(LauncherNotes.ENDING, Waits.FOREVER);
                 events.accept(new Event.Ending());
             });
             Waits.inBackground("given-up", () -> {
                 for (long n = 1; ; n++) {
                     String[] words =
-                            new String(store.get("rankwire/given-up/" + n, Waits.FOREVER), UTF_8).split(" ", -1);
+                            new String(store.get(LauncherNotes.GIVEN_UP + n, Waits.FOREVER), UTF_8).split(" ", -1);
                     events.accept(new Event.GivenUp(Integer.parseInt(words[0]), Long.parseLong(words[1])));
                 }
             });
@@ -76,7 +74,7 @@ public final class Roster {
 
     private boolean isEnding() {
         try {
-            return store.check(List.of(ENDING));
+            return store.check(List.of(LauncherNotes.ENDING));
         } catch (RankwireException _) {
             return true;
         }
@@ -99,6 +97,6 @@ public final class Roster {
     /** Tells the ranks not to wait for one. */
     public void markEnded(int rank) {
         byte[] text = Integer.toString(rank).getBytes(UTF_8);
-        Waits.unlessStoreIsLost(() -> store.multiSet(Map.of("rankwire/ended/" + rank, new byte[0], ENDING, text)));
+        Waits.unlessStoreIsLost(() -> store.multiSet(Map.of(LauncherNotes.ENDED + rank, new byte[0], LauncherNotes.ENDING, text)));
     }
 }
