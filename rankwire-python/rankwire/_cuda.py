@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 import torch
+import torch.distributed as dist
 
 from ._engine import Op, call, last_text, text_of
 
@@ -43,9 +44,9 @@ def _is_unconfined() -> bool:
 class Route:
     """Gives a world NCCL at its first call on a GPU, so that a program for the CPU never meets it."""
 
-    def __init__(self, is_default: bool) -> None:
+    def __init__(self, size: int, is_default: bool) -> None:
         self._is_default = is_default
-        self._is_chosen = False
+        self._is_chosen = size == 1
         self._obstacle = ""
 
     def choose(self, handle: int, reduces: bool) -> None:
@@ -59,9 +60,13 @@ class Route:
             warnings.warn(f"rankwire reduces CUDA tensors on the CPU, and not by NCCL: {obstacle}", stacklevel=1)
 
     def _prefer_nccl(self, handle: int) -> str:
+        choice = f"set {_BACKEND} to nccl to use it all the same, or to rankwire to silence this"
+        if not self._is_default or any("nccl" in name for name, _ in dist.distributed_c10d._world.pg_map.values()):
+            # Two users of NCCL can deadlock each other, and the first has chosen where it listens.
+            return f"the program has another backend's groups, which may use NCCL themselves; {choice}"
         if not _has_loaded_nccl():
-            return f"this PyTorch has not loaded libnccl.so.2; set {_BACKEND} to nccl to look for it, or to rankwire"
-        added = _LOOPBACK if self._is_default and _is_unconfined() else {}
+            return f"this PyTorch has not loaded libnccl.so.2; {choice}"
+        added = _LOOPBACK if _is_unconfined() else {}
         variables = text_of({**os.environ, **added})
         call(Op.PREFER_NCCL, handle, *variables.words)
         obstacle = last_text()

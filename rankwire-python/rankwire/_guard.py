@@ -68,7 +68,7 @@ class Use:
         self.writes = writes
         self.is_message = is_message
         self.scale = (layout.end - layout.start).bit_length()
-        self.key = (layout.start, next(_serials), self)
+        self.key = (layout.start, next(_serials))
         self.guarded: dict[int, weakref.ref[torch.Tensor]] = {}
 
 
@@ -88,7 +88,7 @@ def begin_plain(work: Waitable, tensor: torch.Tensor, layout: Layout, writes: bo
     """Is ``begin`` for a tensor that has no guard yet."""
     use, base = Use(work, layout, writes, is_message), tensor._base
     with _lock:
-        bisect.insort(uses.setdefault(use.scale, []), use.key)
+        bisect.insort(uses.setdefault(use.scale, []), (*use.key, use))
         _guard(tensor, use)
         if base is not None:
             _guard(base, use)
@@ -96,14 +96,14 @@ def begin_plain(work: Waitable, tensor: torch.Tensor, layout: Layout, writes: bo
 
 
 def end(use: Use) -> None:
+    """A signal may cut its caller short, which then calls it again."""
     with _lock:
-        keys = uses[use.scale]
-        if len(keys) == 1:
-            del uses[use.scale]
-        else:
-            del keys[bisect.bisect_left(keys, use.key)]
-        # It refers to itself.
-        del use.key
+        keys = uses.get(use.scale, [])
+        index = bisect.bisect_left(keys, use.key)
+        if index < len(keys) and keys[index][2] is use:
+            del keys[index]
+        if not keys:
+            uses.pop(use.scale, None)
         for reference in use.guarded.values():
             tensor = reference()
             if tensor is not None and not (uses and _guard_if_used(tensor)):

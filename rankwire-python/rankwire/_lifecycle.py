@@ -43,7 +43,7 @@ def create(options: Any) -> ProcessGroup:
         route = world.route
     else:
         handle, port = _join(options.store, rank, size, timeout, is_default=not ranks)
-        route = _cuda.Route(is_default=not ranks)
+        route = _cuda.Route(size, is_default=not ranks)
     group = ProcessGroup(handle, rank, size, options.store, timeout, route, _close)
     if port is not None:
         _store_ports[group] = port

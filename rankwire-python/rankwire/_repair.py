@@ -22,7 +22,7 @@ def repair(group: Any = None) -> dist.ProcessGroup:
         call(Op.REPAIR, chosen.handle)
     chosen.set_timeout(chosen.timeout)
     chosen.monitored_barriers = 0
-    chosen.route = _cuda.Route(is_default=chosen is dist.group.WORLD)
+    chosen.route = _cuda.Route(chosen.size(), is_default=chosen is dist.group.WORLD)
     return chosen
 
 

@@ -18,7 +18,7 @@ import torch
 SOURCES = Path(__file__).resolve().parents[2] / "rankwire-cuda/src/test/c"
 
 # As in double.h.
-PINNED_BYTES, NCCL_COLLECTIVES, NCCL_INITS, CAPTURING_STREAM = 0, 7, 17, 21
+PINNED_BYTES, NCCL_COLLECTIVES, FAIL_NCCL_INITS, NCCL_INITS, CAPTURING_STREAM = 0, 7, 16, 17, 21
 
 _Unguarded = torch._C.DisableTorchFunction
 _state = types.SimpleNamespace(driver=None, index=0, default="cpu")

@@ -23,6 +23,7 @@ from ranks import CHECKOUT, all_succeed, free_port
 import rankwire
 
 ON_DOUBLES = os.environ.get("RANKWIRE_TEST_GPU") != "true"
+DOUBLES_ONLY = pytest.mark.skipif(not ON_DOUBLES, reason="a real GPU's minutes go to the other tests")
 EXAMPLES = CHECKOUT / "examples/pytorch"
 
 # Enough for CUDA IPC.
@@ -198,7 +199,7 @@ def check_route(rank, by_nccl):
 
 @pytest.mark.parametrize(
     ("backend", "shares_gpu"),
-    [("", False), ("", True), ("rankwire", False), (" NCCL", False)],
+    [("", False), ("", True), pytest.param("rankwire", False, marks=DOUBLES_ONLY), (" NCCL", False)],
     ids=["default", "shared", "rankwire", "nccl"],
 )
 def test_calls(on_gpus, backend, shares_gpu):
@@ -235,6 +236,7 @@ def test_nccl_comes_with_the_first_call_on_a_gpu_and_outlasts_a_repair(on_gpus):
     on_gpus(2, "", rank_body)
 
 
+@DOUBLES_ONLY
 @pytest.mark.parametrize(
     ("variable", "value"),
     [("NCCL_SOCKET_IFNAME", "eth0"), ("NCCL_COMM_ID", "127.0.0.1:1"), ("NCCL_COMM_BLOCKING", "1")],
@@ -253,9 +255,43 @@ def test_a_rank_that_must_not_use_nccl_says_why_and_its_peer_does_without(on_gpu
         assert holds(tensor, 6)
         assert sum(f'{variable} is "{value}"' in str(warning.message) for warning in caught) == rank
         assert rank == 0 or os.environ.get("NCCL_SOCKET_IFNAME") != "=lo"
-        if ON_DOUBLES:
-            check_route(rank, False)
-            assert cuda_double.cell(cuda_double.NCCL_INITS).value == 0
+        check_route(rank, False)
+        assert cuda_double.cell(cuda_double.NCCL_INITS).value == 0
+        dist.destroy_process_group()
+
+    on_gpus(2, "", rank_body)
+
+
+@DOUBLES_ONLY
+def test_a_trusted_network_lets_nccl_choose_and_a_refusal_leaves_it_to_the_cpu(on_gpus):
+    def rank_body(rank, init):
+        os.environ["RANKWIRE_TRUSTED_NETWORK"] = " True"
+        init()
+        cuda_double.cell(cuda_double.FAIL_NCCL_INITS).value = 100
+        failures = 0
+        while failures < 10:
+            try:
+                tensor = torch.full((COUNT,), rank + 1.0)
+                dist.all_reduce(tensor)
+                break
+            except rankwire.RankwireError:
+                failures += 1
+        assert holds(tensor, 3) and 0 < failures < 10 and "NCCL_SOCKET_IFNAME" not in os.environ
+        dist.destroy_process_group()
+
+    assert "since NCCL cannot start" in "".join(on_gpus(2, "", rank_body))
+
+
+@DOUBLES_ONLY
+def test_a_group_beside_another_backend_leaves_nccl_alone(on_gpus, tmp_path):
+    def rank_body(rank, _):
+        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        dist.init_process_group("gloo", f"file://{tmp_path}/store", rank=rank, world_size=2)
+        tensor = torch.full((COUNT,), rank + 1.0)
+        with pytest.warns(UserWarning, match="another backend's groups"):
+            dist.all_reduce(tensor, group=dist.new_group(backend="rankwire"))
+        assert holds(tensor, 3) and cuda_double.cell(cuda_double.NCCL_INITS).value == 0
+        assert "NCCL_SOCKET_IFNAME" not in os.environ
         dist.destroy_process_group()
 
     on_gpus(2, "", rank_body)

@@ -81,8 +81,9 @@ public final class NcclBackend implements Backend {
         String value = environment.getOrDefault("NCCL_COMM_BLOCKING", "");
         return value.isBlank() || value.strip().equals("0")
                 ? Optional.empty()
-                : Optional.of("NCCL_COMM_BLOCKING is \"" + value
-                        + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
+                : Optional.of(
+                        "NCCL_COMM_BLOCKING is \"" + value
+                                + "\", but a communicator that blocks cannot be aborted when a rank is lost; unset it, or set it to 0");
     }
 
     /**

@@ -119,13 +119,26 @@ class RouteTest {
             Tensor tensor = Tensors.blank(gpu, Tensors.MIB);
             long startNanos = System.nanoTime();
             if (world.rank() == 0) {
-                assertThat(Knob.PINNED_BYTES.during(() -> world.send(tensor, 1))).isEqualTo(Tensors.MIB);
+                assertThat(Knob.PINNED_BYTES.during(() -> world.send(tensor, 1)))
+                        .isEqualTo(Tensors.MIB);
                 assertThat(System.nanoTime() - startNanos).isGreaterThan(100_000_000);
             }
             world.barrier();
             if (world.rank() == 1) {
                 world.recv(tensor, 0);
             }
+        });
+    }
+
+    @Test
+    void ranksThatBothSendFirstAreHelpedOut() {
+        Route.NCCL.run(2, (world, gpu) -> {
+            int other = 1 - world.rank();
+            Tensor received = Tensors.blank(gpu, Tensors.MIB);
+            world.send(Tensors.noise(gpu, Tensors.MIB, world.rank()), other);
+            world.recv(received, other);
+            assertThat(received.toByteArray())
+                    .isEqualTo(Noise.of(Tensors.MIB, other).toByteArray());
         });
     }
 

@@ -142,7 +142,8 @@ final class Worlds {
 
     /** Leaves the reason why its world cannot use NCCL as the caller's text, or else an empty one. */
     static long preferNccl(ProcessGroup group, Map<String, String> environment, Caller caller) {
-        caller.text = NcclBackend.prefer(communicator(group).engine.groups.world, environment).orElse("");
+        caller.text = NcclBackend.prefer(communicator(group).engine.groups.world, environment)
+                .orElse("");
         return 0;
     }
 

@@ -85,7 +85,7 @@ public final class JobQuery {
                 Contact contact = new Contact(label.rank(), label.pid(), null, 0, true);
                 views.putIfAbsent(
                         label.rank(),
-                        ProcessId.isStopped(label.pid())
+                        ProcessId.state(label.pid()) == ProcessId.State.STOPPED
                                 ? stopped(contact)
                                 : without(contact, State.STARTING, "waits for the store at " + label.initMethod()));
             } else {
@@ -117,7 +117,7 @@ public final class JobQuery {
 
     /** The label proves that the number means the same process here as it does to the rank. */
     private static boolean isStopped(Contact contact) {
-        return ProcessId.isStopped(contact.pid())
+        return ProcessId.state(contact.pid()) == ProcessId.State.STOPPED
                 && RankLabel.of(contact.pid()).stream().anyMatch(label -> label.identity() == contact.identity());
     }
 

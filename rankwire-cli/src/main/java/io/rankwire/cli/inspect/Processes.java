@@ -1,6 +1,5 @@
 package io.rankwire.cli.inspect;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.toMap;
 
 import io.rankwire.internal.bootstrap.inspect.RankLabel;

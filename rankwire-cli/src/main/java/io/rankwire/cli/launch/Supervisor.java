@@ -70,7 +70,7 @@ final class Supervisor {
         frozen.keySet().retainAll(ranks.running().values());
         ranks.running().forEach((rank, process) -> {
             List<ProcessHandle> family = process.family();
-            if (family.stream().noneMatch(process -> ProcessId.isStopped(process.pid()))) {
+            if (family.stream().noneMatch(member -> ProcessId.state(member.pid()) != ProcessId.State.OTHER)) {
                 frozen.remove(process);
             } else if (frozen.computeIfAbsent(process, _ -> Deadline.after(recovery.heartbeatTimeout()))
                     .hasPassed()) {

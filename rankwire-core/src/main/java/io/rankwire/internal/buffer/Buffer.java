@@ -24,9 +24,7 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer, StridedBuffer {
     /** Returns the bytes of a region that the caller has claimed. */
     static Buffer of(Region region) {
         Block block = region.storage().block();
-        return region.layout() == null
-                ? of(block, region.offset(), region.bytes())
-                : StridedBuffer.of(region);
+        return region.layout() == null ? of(block, region.offset(), region.bytes()) : StridedBuffer.of(region);
     }
 
     Block block();

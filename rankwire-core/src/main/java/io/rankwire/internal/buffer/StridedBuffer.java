@@ -30,7 +30,8 @@ public record StridedBuffer(BlockView view, long start, long bytes, long mark) i
 
     /** Returns the bytes of a view that the caller has claimed. */
     public static StridedBuffer of(Region region) {
-        return new StridedBuffer(region.view(), 0, region.bytes(), region.storage().block().mark());
+        return new StridedBuffer(
+                region.view(), 0, region.bytes(), region.storage().block().mark());
     }
 
     @Override

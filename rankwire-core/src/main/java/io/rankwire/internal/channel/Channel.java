@@ -55,7 +55,7 @@ public interface Channel extends Output {
         return false;
     }
 
-    /** Like {@link #sendEager}, but has a payload of up to {@link #packLimit} written straight into its own buffer. */
+    /** Like {@link #sendEager}, but has the payload written straight into its own buffer. */
     default boolean packEager(long context, int tag, Datatype dtype, long[] shape, Endpoint.Packer payload, int bytes) {
         return false;
     }

@@ -126,7 +126,8 @@ public final class FrameChannel implements Channel {
 
     @Override
     public boolean packEager(long context, int tag, Datatype dtype, long[] shape, Endpoint.Packer payload, int bytes) {
-        boolean sent = mayBegin(shape) && endpoint.pack(Frame.head(Frame.EAGER, dtype, shape, tag), context, payload, bytes);
+        boolean sent =
+                mayBegin(shape) && endpoint.pack(Frame.head(Frame.EAGER, dtype, shape, tag), context, payload, bytes);
         countedFrames += sent ? 1 : 0;
         return sent;
     }

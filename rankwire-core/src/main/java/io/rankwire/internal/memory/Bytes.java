@@ -12,7 +12,13 @@ public final class Bytes {
 
     @SuppressWarnings("FieldCanBeFinal")
     private static MethodHandle copier = OutOfLine.find(
-            MethodHandles.lookup(), "copyBytes", MemorySegment.class, long.class, MemorySegment.class, long.class, long.class);
+            MethodHandles.lookup(),
+            "copyBytes",
+            MemorySegment.class,
+            long.class,
+            MemorySegment.class,
+            long.class,
+            long.class);
 
     private Bytes() {}
 

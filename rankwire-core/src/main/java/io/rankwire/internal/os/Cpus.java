@@ -35,13 +35,12 @@ public final class Cpus {
     }
 
     /**
-     * Returns how many of a process's processors are left when each process that may run there has one, or a negative number if they
-     * have to share. Ranks that a launcher has bound to a core each leave none.
+     * Returns whether a process has to share its processors. Ranks that a launcher has bound to a core each do not.
      *
      * @param all those of each process on the host, this one included
      * @param usable how many this one can keep busy, which a container's quota may make fewer than it may run on
      */
-    public static int spare(String own, List<String> all, int usable) {
+    public static boolean areOversubscribed(String own, List<String> all, int usable) {
         BitSet mine = parse(own);
         BitSet shared = new BitSet();
         int rivals = 0;
@@ -52,7 +51,7 @@ public final class Cpus {
                 rivals++;
             }
         }
-        return (usable == mine.cardinality() ? shared.cardinality() : usable) - rivals;
+        return rivals > (usable == mine.cardinality() ? shared.cardinality() : usable);
     }
 
     private static BitSet parse(String list) {

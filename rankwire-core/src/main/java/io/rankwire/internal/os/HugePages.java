@@ -12,14 +12,18 @@ final class HugePages {
     /** Where they have another size, the kernel ignores the request. */
     static final long BYTES = 2 << 20;
 
-    /** The kernel grants a direct request whatever this setting says, but a guest keeps to it. */
+    /**
+     * The kernel grants a direct request whatever its settings say. A guest still keeps out where the administrator has turned huge
+     * pages off. The setting for shared memory says nothing about that, since its default is "never".
+     */
     static final boolean ARE_ALLOWED = readSetting();
 
     private HugePages() {}
 
     private static boolean readSetting() {
         try {
-            return !Files.readString(Path.of("/sys/kernel/mm/transparent_hugepage/enabled")).contains("[never]");
+            return !Files.readString(Path.of("/sys/kernel/mm/transparent_hugepage/enabled"))
+                    .contains("[never]");
         } catch (IOException none) {
             return false;
         }

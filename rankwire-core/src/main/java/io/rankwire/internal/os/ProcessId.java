@@ -53,12 +53,24 @@ public final class ProcessId {
         return now.equals(UNKNOWN) ? Files.notExists(Path.of("/proc", pid)) : !now.equals(process);
     }
 
-    /** Returns whether a signal or a debugger has stopped a process. Only Linux tells. */
-    public static boolean isStopped(long pid) {
+    public enum State {
+        /** By a signal. */
+        STOPPED,
+        /** Stopped by a debugger. */
+        TRACED,
+        /** It runs or has ended, or this is not Linux. */
+        OTHER
+    }
+
+    public static State state(long pid) {
         try {
-            return stat(Long.toString(pid))[STATE].equalsIgnoreCase("T");
+            return switch (stat(Long.toString(pid))[STATE]) {
+                case "T" -> State.STOPPED;
+                case "t" -> State.TRACED;
+                default -> State.OTHER;
+            };
         } catch (IOException gone) {
-            return false;
+            return State.OTHER;
         }
     }
 

@@ -62,7 +62,8 @@ public final class Outbox {
         MemorySegment memory = source.storage().block().memory();
         if (!queue.isEmpty()
                 || !hasCredit(context, source.bytes())
-                || !channel.sendEager(context, tag, source.dtype(), source.shape(), memory, source.offset(), (int) source.bytes())) {
+                || !channel.sendEager(
+                        context, tag, source.dtype(), source.shape(), memory, source.offset(), (int) source.bytes())) {
             return false;
         }
         countEager(context, source.bytes());

@@ -19,7 +19,7 @@ final class Prefetcher implements Task {
     private static final long DELAY_BYTES_PER_NANO = 4;
 
     /** From a GPU, the way through the host costs many times the direct one, and a receiver may be a few kernels behind. */
-    private static final long MIN_GPU_DELAY_NANOS = 100_000_000;
+    private static final long GPU_DELAY_NANOS = 100_000_000;
 
     private final MessageEngine engine;
     /** Smallest first: if that one does not fit the budget, none does. */
@@ -40,18 +40,20 @@ final class Prefetcher implements Task {
 
     void add(Arrival arrival) {
         Envelope envelope = arrival.envelope;
-        Channel channel = engine.peers[envelope.source()].channel;
-        // A small message is offered only for lack of credit or by a foreign peer, and gains nothing by waiting.
-        boolean small = envelope.bytes() <= (channel.isForeign() ? SMALL_FOREIGN_BYTES : channel.eagerLimit());
+        boolean small = isSmall(envelope);
         long nowNanos = engine.progress.nowNanos();
-        RendezvousReceive offer = arrival.offer();
-        long minNanos = offer != null && offer.isFromGpu() ? MIN_GPU_DELAY_NANOS : MIN_DELAY_NANOS;
-        arrival.dueNanos = nowNanos + (small ? 0 : minNanos + envelope.bytes() / DELAY_BYTES_PER_NANO);
+        arrival.dueNanos = nowNanos + (small ? 0 : MIN_DELAY_NANOS + envelope.bytes() / DELAY_BYTES_PER_NANO);
         offers.add(arrival);
         if (small) {
             fetchDue(nowNanos);
         }
         scheduleIfUseful();
+    }
+
+    /** Such a message is offered only if it could not go at once, and gains little by waiting. */
+    private boolean isSmall(Envelope envelope) {
+        Channel channel = engine.peers[envelope.source()].channel;
+        return envelope.bytes() <= (channel.isForeign() ? SMALL_FOREIGN_BYTES : channel.eagerLimit());
     }
 
     /** Learns that a message needs no fetching any more, and perhaps no room. */
@@ -72,8 +74,11 @@ final class Prefetcher implements Task {
 
     /** Returns whether an offer will be fetched once it has waited long enough. */
     boolean hasOfferThatFits() {
-        return !offers.isEmpty()
-                && Budget.cost(Contexts.WORLD, offers.first().envelope.bytes()) <= engine.budget.freeBytes();
+        return !offers.isEmpty() && fits(offers.first());
+    }
+
+    private boolean fits(Arrival arrival) {
+        return Budget.cost(Contexts.WORLD, arrival.envelope.bytes()) <= engine.budget.freeBytes();
     }
 
     @Override
@@ -86,11 +91,28 @@ final class Prefetcher implements Task {
     private boolean fetchDue(long nowNanos) {
         boolean fetched = false;
         last = last != null && last.isAllocating() ? last : null;
-        while (last == null && hasOfferThatFits() && nowNanos - offers.first().dueNanos >= 0) {
-            fetch(offers.removeFirst());
-            fetched = true;
+        Arrival next = offers.isEmpty() ? null : offers.first();
+        for (;
+                last == null && next != null && fits(next) && nowNanos - next.dueNanos >= 0;
+                next = offers.higher(next)) {
+            if (!staysOnGpu(next, nowNanos)) {
+                offers.remove(next);
+                fetch(next);
+                fetched = true;
+            }
         }
         return fetched;
+    }
+
+    /** A rank that waits for a send of its own may be in a cycle, which only buffering ends. */
+    private boolean staysOnGpu(Arrival arrival, long nowNanos) {
+        RendezvousReceive offer = arrival.offer();
+        return offer != null
+                && offer.isFromGpu()
+                && !isSmall(arrival.envelope)
+                && nowNanos - arrival.dueNanos < GPU_DELAY_NANOS
+                && engine.progress.waits.sleeping().stream()
+                        .noneMatch(wait -> wait.awaited().getFirst() instanceof Send);
     }
 
     /** A message for which there is no memory stays on offer, like one that is over the budget. */

@@ -1,7 +1,5 @@
 package io.rankwire.internal.progress;
 
-import io.rankwire.internal.os.Cpus;
-import io.rankwire.internal.os.JitCompiler;
 import java.util.concurrent.locks.LockSupport;
 
 /** For how long a rank's waiting threads poll before they yield. Used without the lock, since it only gives hints. */
@@ -22,28 +20,16 @@ public final class IdleStrategy {
     /** How many times the next wait polls. */
     int polls = 1;
 
-    final CompilerPauses pauses = new CompilerPauses(this::hindersCompiler, System::nanoTime, LockSupport::parkNanos);
-
-    private boolean fillsCores;
     private int pollsOnOwnCore = 1;
     private boolean wantsToMove;
     private long movedNanos = System.nanoTime();
 
     IdleStrategy() {}
 
-    /**
-     * With more ranks than cores, spinning only keeps the awaited rank from running.
-     *
-     * @param spareCores as {@link Cpus#spare} counts them
-     */
-    public void plan(int spareCores, int peers, long sockets) {
-        fillsCores = spareCores <= 0;
-        pollsOnOwnCore = spareCores < 0 ? 1 : 1 + (int) (MAX_POLLS / (1 + peers / 4 + 4 * sockets));
+    /** With more ranks than cores, spinning only keeps the awaited rank from running. */
+    public void plan(boolean oversubscribed, int peers, long sockets) {
+        pollsOnOwnCore = oversubscribed ? 1 : 1 + (int) (MAX_POLLS / (1 + peers / 4 + 4 * sockets));
         polls = pollsOnOwnCore;
-    }
-
-    private boolean hindersCompiler() {
-        return fillsCores && JitCompiler.isBusy();
     }
 
     /**

@@ -79,7 +79,6 @@ public final class Wait implements Runnable {
 
     /** Waits within what the same call's earlier waits have left of the timeout, and returns about how long it took. */
     public static long untimed(Completion completion, Purpose purpose, long spentNanos) {
-        completion.progress.idle.pauses.onWait();
         return spin(completion, IdleStrategy.BUSY_POLL_COST) ? 0 : awaitSlow(completion, purpose, spentNanos);
     }
 

@@ -83,7 +83,10 @@ final class DeviceProtocol implements Protocol {
             proposed = true;
             sourceMoved = false;
             Move begun = send.source instanceof DeviceBuffer device
-                    ? transfers.movers.of(device.place()).send(transfers.peer, device.place(), device.bytes(), ticket.duplicate())
+                    ? transfers
+                            .movers
+                            .of(device.place())
+                            .send(transfers.peer, device.place(), device.bytes(), ticket.duplicate())
                     : null;
             if (begun == null) {
                 tell(STOP, NO_TICKET);

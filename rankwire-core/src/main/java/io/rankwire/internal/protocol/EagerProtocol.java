@@ -22,19 +22,9 @@ public final class EagerProtocol {
     /** Sends a payload that {@link #fits}, or returns false if the channel has no room. */
     public static boolean send(Channel channel, long context, int tag, Datatype dtype, long[] shape, Buffer source) {
         int bytes = (int) source.bytes();
-        if (!(source instanceof StridedBuffer view)) {
-            return channel.sendEager(context, tag, dtype, shape, source.block().memory(), source.offset(), bytes);
-        }
-        if (bytes <= channel.packLimit()) {
-            return channel.packEager(context, tag, dtype, shape, view.packer(), bytes);
-        }
-        Block packed = Allocator.allocateAnywhere(bytes);
-        try {
-            view.packer().packInto(packed.memory(), 0, bytes);
-            return channel.sendEager(context, tag, dtype, shape, packed.memory(), 0, bytes);
-        } finally {
-            packed.free();
-        }
+        return source instanceof StridedBuffer view
+                ? channel.packEager(context, tag, dtype, shape, view.packer(), bytes)
+                : channel.sendEager(context, tag, dtype, shape, source.block().memory(), source.offset(), bytes);
     }
 
     /** Copies a payload that is valid only during this call to its place, and returns false if that takes longer. */

@@ -61,7 +61,7 @@ public final class Landing implements Task {
             return Step.DONE;
         }
         if (fault == null && writtenBytes < target.bytes()) {
-            write((int) Math.min(STEP_BYTES, target.bytes() - writtenBytes));
+            write((int) Math.min(target.stepBytesTo(HostBuffer.EMPTY), target.bytes() - writtenBytes));
             return Step.WORKED;
         }
         writer.close();

@@ -86,7 +86,9 @@ final class SharedCopyProtocol implements Protocol {
 
         /** Only a sender with nothing else to do helps, as the receiver would find the bytes in the wrong core's cache. */
         private Task.Step help(CopySlot copy, MemorySegment target) {
-            if (!send.isDecided() && !send.transfers.progress.hasLocalWork() && copy.push(send.source.block().memory(), send.source.offset(), target)) {
+            if (!send.isDecided()
+                    && !send.transfers.progress.hasLocalWork()
+                    && copy.push(send.source.block().memory(), send.source.offset(), target)) {
                 return Task.Step.WORKED;
             }
             send.transfers.sharedCopies--;

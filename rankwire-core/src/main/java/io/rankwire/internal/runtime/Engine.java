@@ -75,7 +75,7 @@ public final class Engine implements Pollable {
                 .toList();
         long sockets = Arrays.stream(channels).filter(Channel::isBuffered).count();
         progress.idle.plan(
-                Cpus.spare(
+                Cpus.areOversubscribed(
                         Cpus.SELF, neighbours, Runtime.getRuntime().availableProcessors()),
                 channels.length,
                 sockets);

@@ -55,15 +55,13 @@ public interface Endpoint {
     /** Takes some of a transfer's remaining bytes, and returns how many. */
     long sendBulk(long transfer, MemorySegment source, long offset, long remaining);
 
-    /** Returns the most bytes that {@link #pack} and {@link #packBulk} take, or 0 if it has no buffer to pack into. */
+    /** Returns the most bytes that {@link #packBulk} takes, or 0 if so small a piece would not be worth a write. */
     default int packLimit() {
         return 0;
     }
 
     /** Like {@link #send} with a value of 0, but has the payload written straight into its buffer. */
-    default boolean pack(long head, long context, Packer payload, int length) {
-        return false;
-    }
+    boolean pack(long head, long context, Packer payload, int length);
 
     /** Has a transfer's next bytes written straight into its buffer, or returns false if there is no room. */
     default boolean packBulk(long transfer, Packer source, int length) {

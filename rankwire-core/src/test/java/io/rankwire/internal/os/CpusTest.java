@@ -13,23 +13,22 @@ class CpusTest {
     /** The first list is the process's own. */
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-        0-1 0-1             | 2 | 0
-        0-1 0-1 0-1         | 2 | -1
-        0 1 2 3             | 1 | 0
-        0 0 1 1             | 1 | -1
-        0,32 1,33 2,34      | 2 | 1
-        0-1 0-1 2-3 2-3     | 2 | 0
-        0-1 0-1 0-1 2-3     | 2 | -1
-        0 0-3               | 1 | 2
-        0-63 0-63 0-63      | 2 | -1
-        0-63 0-63           | 2 | 0
-        0-63 0-63           | 64 | 62
-        0 nonsense          | 1 | -1
-        nonsense 1 2        | 2 | -1
+        0-1 0-1             | 2 | false
+        0-1 0-1 0-1         | 2 | true
+        0 1 2 3             | 1 | false
+        0 0 1 1             | 1 | true
+        0,32 1,33 2,34      | 2 | false
+        0-1 0-1 2-3 2-3     | 2 | false
+        0-1 0-1 0-1 2-3     | 2 | true
+        0 0-3               | 1 | false
+        0-63 0-63 0-63      | 2 | true
+        0-63 0-63           | 2 | false
+        0 nonsense          | 1 | true
+        nonsense 1 2        | 2 | true
         """)
-    void ranksCompeteOnlyForTheProcessorsThatTheyShare(String lists, int usable, int spare) {
+    void ranksCompeteOnlyForTheProcessorsThatTheyShare(String lists, int usable, boolean oversubscribed) {
         List<String> all = List.of(lists.split(" "));
-        assertThat(Cpus.spare(all.getFirst(), all, usable)).isEqualTo(spare);
+        assertThat(Cpus.areOversubscribed(all.getFirst(), all, usable)).isEqualTo(oversubscribed);
     }
 
     @Test

@@ -31,6 +31,11 @@ final class TappedEndpoint implements Endpoint, Endpoint.Receiver {
     }
 
     @Override
+    public boolean pack(long head, long context, Packer payload, int length) {
+        throw new AssertionError("the scripts send no views");
+    }
+
+    @Override
     public boolean send(long head, long context, long value, MemorySegment payload, long offset, int length) {
         if (!link.send(head, context, value, payload, offset, length)) {
             sim.saw("link full");

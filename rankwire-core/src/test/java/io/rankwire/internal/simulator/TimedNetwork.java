@@ -135,6 +135,11 @@ final class TimedNetwork {
         }
 
         @Override
+        public boolean pack(long head, long context, Packer payload, int length) {
+            throw new AssertionError("the timed collectives have no views");
+        }
+
+        @Override
         public boolean send(long head, long context, long value, MemorySegment payload, long offset, int length) {
             int kind = Frame.kind(head);
             MemorySegment copy =

@@ -88,9 +88,15 @@ public final class NcclMover implements Mover {
     @Override
     public @Nullable Move collective(Plan plan) {
         Job.Calls calls = Calls.of(plan);
-        return calls == null || !serves(plan.input()) || !serves(plan.output())
-                ? null
-                : propose(Job.Kind.COLLECTIVE, agenda.team(plan.members()), plan.input(), calls);
+        if (calls == null || !serves(plan.input()) || !serves(plan.output())) {
+            return null;
+        }
+        Team team = agenda.team(plan.members());
+        if (hostName != null && team.refusal != null) {
+            warnOnce("the CPU reduces tensors from now on, since NCCL cannot start: " + team.refusal);
+            return null;
+        }
+        return propose(Job.Kind.COLLECTIVE, team, plan.input(), calls);
     }
 
     private Move propose(Job.Kind kind, Team team, Place place, Job.Calls calls) {

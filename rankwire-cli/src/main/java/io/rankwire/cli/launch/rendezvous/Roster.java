@@ -97,6 +97,7 @@ public final class Roster {
     /** Tells the ranks not to wait for one. */
     public void markEnded(int rank) {
         byte[] text = Integer.toString(rank).getBytes(UTF_8);
-        Waits.unlessStoreIsLost(() -> store.multiSet(Map.of(LauncherNotes.ENDED + rank, new byte[0], LauncherNotes.ENDING, text)));
+        Waits.unlessStoreIsLost(
+                () -> store.multiSet(Map.of(LauncherNotes.ENDED + rank, new byte[0], LauncherNotes.ENDING, text)));
     }
 }

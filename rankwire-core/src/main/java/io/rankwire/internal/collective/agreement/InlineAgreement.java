@@ -49,7 +49,8 @@ public final class InlineAgreement extends Agreement {
     }
 
     private static MemorySegment wordOf(long value) {
-        return MemorySegment.ofArray(ByteBuffer.allocate(Long.BYTES).putLong(value).array());
+        return MemorySegment.ofArray(
+                ByteBuffer.allocate(Long.BYTES).putLong(value).array());
     }
 
     public static int inlineCode(Call call, int form) {

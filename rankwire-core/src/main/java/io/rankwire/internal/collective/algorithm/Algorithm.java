@@ -57,9 +57,7 @@ abstract class Algorithm extends CheckedCollective {
     /** Returns the input, if so little of it goes to any one rank that attaching it beats another round. */
     final @Nullable MemorySegment inputIfSmall(long bytes) {
         Parts shares = dealtShares();
-        return (shares == null ? bytes : shares.largest()) <= shared.attachmentLimit
-                ? input().slice(0, bytes)
-                : null;
+        return (shares == null ? bytes : shares.largest()) <= shared.attachmentLimit ? input().slice(0, bytes) : null;
     }
 
     @Override

@@ -25,11 +25,21 @@ final class Runs {
     private Runs() {}
 
     private static MethodHandle find(String name) {
-        return OutOfLine.find(MethodHandles.lookup(), name, MemorySegment.class, long.class, long.class, MemorySegment.class, long.class, long.class, int.class);
+        return OutOfLine.find(
+                MethodHandles.lookup(),
+                name,
+                MemorySegment.class,
+                long.class,
+                long.class,
+                MemorySegment.class,
+                long.class,
+                long.class,
+                int.class);
     }
 
     /** Copies to the packed side if it packs, and otherwise from there. */
-    static void copy(boolean packs, Block strided, long start, long stride, Block packed, long at, long runBytes, int runs) {
+    static void copy(
+            boolean packs, Block strided, long start, long stride, Block packed, long at, long runBytes, int runs) {
         if (strided.isOnDevice() || packed.isOnDevice()) {
             for (int i = 0; i < runs; i++) {
                 if (packs) {
@@ -41,7 +51,8 @@ final class Runs {
             return;
         }
         try {
-            (packs ? gatherer : scatterer).invokeExact(strided.memory(), start, stride, packed.memory(), at, runBytes, runs);
+            (packs ? gatherer : scatterer)
+                    .invokeExact(strided.memory(), start, stride, packed.memory(), at, runBytes, runs);
         } catch (RuntimeException | Error e) {
             throw e;
         } catch (Throwable e) {
@@ -50,7 +61,8 @@ final class Runs {
     }
 
     @SuppressWarnings("UnusedMethod")
-    private static void gather(MemorySegment strided, long start, long stride, MemorySegment packed, long at, long runBytes, int runs) {
+    private static void gather(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, long runBytes, int runs) {
         if (runBytes == Long.BYTES) {
             gatherLongs(strided, start, stride, packed, at, runs);
         } else if (runBytes == Integer.BYTES) {
@@ -65,7 +77,8 @@ final class Runs {
     }
 
     @SuppressWarnings("UnusedMethod")
-    private static void scatter(MemorySegment strided, long start, long stride, MemorySegment packed, long at, long runBytes, int runs) {
+    private static void scatter(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, long runBytes, int runs) {
         if (runBytes == Long.BYTES) {
             scatterLongs(strided, start, stride, packed, at, runs);
         } else if (runBytes == Integer.BYTES) {
@@ -80,55 +93,71 @@ final class Runs {
     }
 
     private static void copyRuns(
-            MemorySegment from, long source, long fromStride, MemorySegment to, long target, long toStride, long runBytes, int runs) {
+            MemorySegment from,
+            long source,
+            long fromStride,
+            MemorySegment to,
+            long target,
+            long toStride,
+            long runBytes,
+            int runs) {
         for (int i = 0; i < runs; i++) {
-            MemorySegment.copy(from, JAVA_BYTE, source + i * fromStride, to, JAVA_BYTE, target + i * toStride, runBytes);
+            MemorySegment.copy(
+                    from, JAVA_BYTE, source + i * fromStride, to, JAVA_BYTE, target + i * toStride, runBytes);
         }
     }
 
-    private static void gatherBytes(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void gatherBytes(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             packed.set(JAVA_BYTE, at + i, strided.get(JAVA_BYTE, start));
         }
     }
 
-    private static void scatterBytes(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void scatterBytes(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             strided.set(JAVA_BYTE, start, packed.get(JAVA_BYTE, at + i));
         }
     }
 
-    private static void gatherShorts(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void gatherShorts(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             packed.set(JAVA_SHORT_UNALIGNED, at + (long) i * Short.BYTES, strided.get(JAVA_SHORT_UNALIGNED, start));
         }
     }
 
-    private static void scatterShorts(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void scatterShorts(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             strided.set(JAVA_SHORT_UNALIGNED, start, packed.get(JAVA_SHORT_UNALIGNED, at + (long) i * Short.BYTES));
         }
     }
 
-    private static void gatherInts(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void gatherInts(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             packed.set(JAVA_INT_UNALIGNED, at + (long) i * Integer.BYTES, strided.get(JAVA_INT_UNALIGNED, start));
         }
     }
 
-    private static void scatterInts(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void scatterInts(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             strided.set(JAVA_INT_UNALIGNED, start, packed.get(JAVA_INT_UNALIGNED, at + (long) i * Integer.BYTES));
         }
     }
 
-    private static void gatherLongs(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void gatherLongs(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             packed.set(JAVA_LONG_UNALIGNED, at + (long) i * Long.BYTES, strided.get(JAVA_LONG_UNALIGNED, start));
         }
     }
 
-    private static void scatterLongs(MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
+    private static void scatterLongs(
+            MemorySegment strided, long start, long stride, MemorySegment packed, long at, int runs) {
         for (int i = 0; i < runs; i++, start += stride) {
             strided.set(JAVA_LONG_UNALIGNED, start, packed.get(JAVA_LONG_UNALIGNED, at + (long) i * Long.BYTES));
         }

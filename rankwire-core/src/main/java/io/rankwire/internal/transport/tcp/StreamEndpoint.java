@@ -46,6 +46,11 @@ abstract class StreamEndpoint implements Endpoint {
     }
 
     @Override
+    public final boolean pack(long head, long context, Packer payload, int length) {
+        return out.pack(head, context, payload, length);
+    }
+
+    @Override
     public final long sendBulk(long transfer, MemorySegment source, long offset, long remaining) {
         return out.sendBulk(transfer, source, offset, remaining);
     }

@@ -1,6 +1,7 @@
 package io.rankwire.internal.transport.tcp;
 
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.transport.Endpoint;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.GatheringByteChannel;
 
@@ -20,13 +21,27 @@ final class TcpOutput extends SocketOutput {
     }
 
     boolean send(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
-        if (owed > 0 || !makeRoom(TcpFrame.HEADER_BYTES + length)) {
+        if (!hasRoomFor(length)) {
             return false;
         }
         Bytes.copy(payload, offset, buffer, end + TcpFrame.HEADER_BYTES, length);
         putHeader(length | flag, head, context, value);
         end += length;
         return true;
+    }
+
+    boolean pack(long head, long context, Endpoint.Packer payload, int length) {
+        if (!hasRoomFor(length)) {
+            return false;
+        }
+        payload.packInto(buffer, end + TcpFrame.HEADER_BYTES, length);
+        putHeader(length, head, context, 0);
+        end += length;
+        return true;
+    }
+
+    private boolean hasRoomFor(int length) {
+        return owed == 0 && makeRoom(TcpFrame.HEADER_BYTES + length);
     }
 
     private void putHeader(int length, long head, long context, long value) {
