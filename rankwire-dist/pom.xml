@@ -98,6 +98,8 @@
               <goal>test</goal>
             </goals>
             <configuration>
+              <!-- PythonTest takes as long as all the others, so it starts first. -->
+              <runOrder>reversealphabetical</runOrder>
               <systemPropertyVariables>
                 <rankwire.version>${project.version}</rankwire.version>
                 <rankwire.repository>${settings.localRepository}</rankwire.repository>

@@ -50,7 +50,7 @@ _CARRIERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 _NO_DISPATCH = Tensor.__torch_dispatch__
 
-# The globals of the functions that programs call. DDP, functional collectives and other callers in C++ do their own waiting.
+# The globals of the functions that programs call. DDP and other callers in C++ do their own waiting.
 C10D = vars(dist.distributed_c10d)
 
 

@@ -185,8 +185,11 @@ def test_sparse_tensors_are_summed():
 @on_ranks
 def test_ranks_that_disagree_all_hear_of_it_and_go_on():
     tensor = torch.ones(2)
-    with pytest.raises(rankwire.MismatchError, match=r"rank 2 called broadcast.*ranks 0 and 1 called all_reduce"):
+    with pytest.raises(
+        rankwire.MismatchError, match=r"rank 2 called broadcast.*ranks 0 and 1 called all_reduce"
+    ) as caught:
         dist.broadcast(tensor, 0) if dist.get_rank() == 2 else dist.all_reduce(tensor)
+    assert f"ranks 0, 1 and 2  at test_collectives.py:{caught.tb.tb_lineno}" in str(caught.value)
     dist.all_reduce(tensor)
     assert tensor.tolist() == [3, 3]
 

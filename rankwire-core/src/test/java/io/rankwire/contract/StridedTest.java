@@ -252,4 +252,24 @@ class StridedTest {
             }
         });
     }
+
+    @Test
+    void aSpoiledGridMayBeOverwrittenByColumnsInAnyOrder() {
+        Transport.LOCAL.run(1, world -> {
+            int side = 3000;
+            Tensor grid = Tensor.zeros(INT8, side, side);
+            world.irecv(grid, 0);
+            world.send(Tensor.zeros(INT64, 1), 0);
+            world.isend(Tensor.zeros(INT64, 1), 0, 1);
+            world.recvNew(0, 1);
+            IntStream.of(1, 0)
+                    .flatMap(odd -> IntStream.iterate(side - 2 + odd, column -> column > 0, column -> column - 2))
+                    .forEach(column -> grid.select(1, column).fill(1));
+            assertThat(grid.narrow(1, 1, side - 1).getLong(0)).isOne();
+            assertThat(grid.toString()).contains("failed");
+            grid.select(1, 0).fill(1);
+            assertThat(grid.toString()).doesNotContain("failed");
+            assertThat(grid.getLong(side)).isOne();
+        });
+    }
 }

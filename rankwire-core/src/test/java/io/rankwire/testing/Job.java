@@ -39,12 +39,17 @@ public final class Job implements AutoCloseable {
             throw new IllegalArgumentException("local ranks are threads, not processes");
         }
         Processes.assumeAllowed();
-        return new Job(Stream.generate(Worker::start).limit(ranks).toList(), false).assign(transport, tuning, scenario);
+        return new Job(Stream.generate(() -> Worker.start(false)).limit(ranks).toList(), false)
+                .assign(transport, tuning, scenario);
     }
 
     static Job startPooled(Transport transport, int ranks, Tuning tuning, Scenario scenario) {
         Processes.assumeAllowed();
-        return new Job(Stream.generate(WorkerPool::take).limit(ranks).toList(), true)
+        return new Job(
+                        IntStream.range(0, ranks)
+                                .mapToObj(rank -> WorkerPool.forRank(rank).take())
+                                .toList(),
+                        true)
                 .assign(transport, tuning, scenario);
     }
 
@@ -161,7 +166,9 @@ public final class Job implements AutoCloseable {
     @Override
     public void close() {
         if (pooled && allIdle(workers)) {
-            workers.reversed().forEach(WorkerPool::giveBack);
+            for (int rank = workers.size() - 1; rank >= 0; rank--) {
+                WorkerPool.forRank(rank).giveBack(workers.get(rank));
+            }
         } else {
             workers.forEach(Worker::kill);
         }

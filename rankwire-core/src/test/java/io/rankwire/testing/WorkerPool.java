@@ -5,25 +5,39 @@ import java.util.Deque;
 
 /** Keeps workers between scenarios, because starting and warming a JVM takes longer than most of them do. */
 final class WorkerPool {
-    private static final int MAX_IDLE = 16;
-    private static final Deque<Worker> IDLE = new ArrayDeque<>();
+    /** A job's first ranks run as users' do. Further ones are needed too rarely to repay the optimising compiler. */
+    private static final int OPTIMISING_RANKS = 3;
 
-    private WorkerPool() {}
+    private static final WorkerPool OPTIMISING = new WorkerPool(true, 9);
+    private static final WorkerPool OTHERS = new WorkerPool(false, 8);
 
-    static synchronized Worker take() {
-        for (Worker worker = IDLE.poll(); worker != null; worker = IDLE.poll()) {
+    private final boolean optimises;
+    private final int maxIdle;
+    private final Deque<Worker> idle = new ArrayDeque<>();
+
+    private WorkerPool(boolean optimises, int maxIdle) {
+        this.optimises = optimises;
+        this.maxIdle = maxIdle;
+    }
+
+    static WorkerPool forRank(int rank) {
+        return rank < OPTIMISING_RANKS ? OPTIMISING : OTHERS;
+    }
+
+    synchronized Worker take() {
+        for (Worker worker = idle.poll(); worker != null; worker = idle.poll()) {
             if (worker.state() == Worker.State.IDLE) {
                 return worker;
             }
             worker.kill();
         }
-        return Worker.start();
+        return Worker.start(optimises);
     }
 
-    static synchronized void giveBack(Worker worker) {
-        IDLE.push(worker);
-        if (IDLE.size() > MAX_IDLE) {
-            IDLE.removeLast().kill();
+    synchronized void giveBack(Worker worker) {
+        idle.push(worker);
+        if (idle.size() > maxIdle) {
+            idle.removeLast().kill();
         }
     }
 }

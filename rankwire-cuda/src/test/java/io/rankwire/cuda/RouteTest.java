@@ -137,8 +137,7 @@ class RouteTest {
             Tensor received = Tensors.blank(gpu, Tensors.MIB);
             world.send(Tensors.noise(gpu, Tensors.MIB, world.rank()), other);
             world.recv(received, other);
-            assertThat(received.toByteArray())
-                    .isEqualTo(Noise.of(Tensors.MIB, other).toByteArray());
+            Tensors.check(received, other);
         });
     }
 

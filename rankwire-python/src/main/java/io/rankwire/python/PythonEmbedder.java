@@ -46,6 +46,11 @@ final class PythonEmbedder implements Embedder {
     }
 
     @Override
+    public boolean isCallSitePending(Thread thread) {
+        return callSite(thread).isEmpty();
+    }
+
+    @Override
     public String knownCallSite() {
         return Caller.current().site();
     }

@@ -35,6 +35,7 @@ public abstract class Collective extends Operation implements Task {
     /** Rounds whose messages are already here run in one go, up to this many. */
     private static final int ROUNDS_PER_STEP = 2;
 
+    private static final long SITE_NANOS = 500_000_000;
     private static final int SHRINK_TAGS = 1 << 30;
 
     /** Far more collectives than can be pending at once. */
@@ -142,6 +143,18 @@ public abstract class Collective extends Operation implements Task {
     public final String site() {
         String site = collectives.callSite.apply(caller);
         return site.isEmpty() ? "" : (isBlocking() ? "at " : "at or before ") + site;
+    }
+
+    /** Posts a short round in which a blocking caller tells its {@link #site}. Returns false if none is needed. */
+    public final boolean awaitSite() {
+        boolean pending = isBlocking() && collectives.isCallSitePending.test(caller);
+        if (pending) {
+            long endNanos = progress.nowNanos() + SITE_NANOS;
+            rounds.await(() -> failure != null
+                    || !collectives.isCallSitePending.test(caller)
+                    || progress.nowNanos() - endNanos > 0);
+        }
+        return pending;
     }
 
     protected final int rank() {

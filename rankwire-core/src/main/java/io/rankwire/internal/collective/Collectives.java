@@ -14,6 +14,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +36,7 @@ public final class Collectives implements GroupListener {
     final OperationList<Collective> pending = new OperationList<>();
     final InlineTable inline;
     final Function<Thread, String> callSite;
+    final Predicate<Thread> isCallSitePending;
     long calls;
     long shrinks;
     /** That of the thread which is inside a call. */
@@ -48,18 +50,24 @@ public final class Collectives implements GroupListener {
     private @Nullable Peer dead;
     private boolean closed;
 
-    private Collectives(InlineTable.Spares spares, Reducer reducer, Function<Thread, String> callSite) {
+    private Collectives(
+            InlineTable.Spares spares,
+            Reducer reducer,
+            Function<Thread, String> callSite,
+            Predicate<Thread> isCallSitePending) {
         this.callSite = callSite;
+        this.isCallSitePending = isCallSitePending;
         this.reducer = reducer;
         this.spares = spares;
         this.inline = new InlineTable(spares);
     }
 
-    /** Returns what makes one for each of a rank's groups. The function gives the program's line at which a thread is. */
-    public static Supplier<Collectives> factory(Function<Thread, String> callSite) {
+    /** Returns what makes one for each of a rank's groups. The functions tell of the program's line at which a thread is. */
+    public static Supplier<Collectives> factory(
+            Function<Thread, String> callSite, Predicate<Thread> isCallSitePending) {
         InlineTable.Spares spares = new InlineTable.Spares();
         Reducer reducer = new Reducer();
-        return () -> new Collectives(spares, reducer, callSite);
+        return () -> new Collectives(spares, reducer, callSite, isCallSitePending);
     }
 
     public static Collectives of(Communicator group) {

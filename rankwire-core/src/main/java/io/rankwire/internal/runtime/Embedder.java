@@ -21,6 +21,11 @@ public interface Embedder {
     /** Returns the program's line at which a thread is, such as {@code Ring.java:14}, or nothing if that is unknown. */
     String callSite(Thread thread);
 
+    /** Returns whether {@link #callSite} will know a thread's line only once that thread has slept in its wait. */
+    default boolean isCallSitePending(Thread thread) {
+        return false;
+    }
+
     /** Returns the line of the current thread's call for a trace, if that can be found under the engine's lock. */
     default String knownCallSite() {
         return "";

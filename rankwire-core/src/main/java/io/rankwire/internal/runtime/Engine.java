@@ -64,7 +64,7 @@ public final class Engine implements Pollable {
                 peerTerms,
                 hosts,
                 limits,
-                Collectives.factory(embedder::callSite),
+                Collectives.factory(embedder::callSite, embedder::isCallSitePending),
                 this::onDiagnosis);
         this.peers = messages.peers();
         this.investigator = new Investigator(introspection);

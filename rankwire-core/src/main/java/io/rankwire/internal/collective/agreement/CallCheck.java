@@ -145,9 +145,11 @@ public final class CallCheck {
         if (inquiry.nextRound()) {
             return true;
         }
-        difference = difference != null ? difference : findDifference(inquiry);
         if (difference == null) {
-            return false;
+            difference = findDifference(inquiry);
+            if (difference == null || owner.awaitSite()) {
+                return difference != null;
+            }
         }
         if (sites == null) {
             sites = reopen.apply(MemorySegment.ofArray(owner.site().getBytes(UTF_8)));

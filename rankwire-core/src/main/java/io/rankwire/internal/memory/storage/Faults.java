@@ -13,6 +13,15 @@ final class Faults {
             return new Area(from, footprint != null ? footprint : Footprint.run(to - from));
         }
 
+        @Nullable
+        Area joinedTo(Area other) {
+            if (other.origin < origin) {
+                return other.joinedTo(this);
+            }
+            Footprint both = footprint.joinedTo(other.footprint, other.origin - origin);
+            return both == null ? null : new Area(origin, both);
+        }
+
         long next(long position) {
             long next = footprint.next(Math.max(0, position - origin));
             return next == Footprint.NONE ? next : origin + next;
@@ -51,6 +60,19 @@ final class Faults {
             Fault part = new Fault(start, end, claim, error, torn, area);
             part.holes.addAll(holes);
             return part;
+        }
+
+        /** Joins it to its neighbours, or a grid that is overwritten by columns would take cubic time. */
+        void addHole(Area added) {
+            Area hole = added;
+            for (int i = holes.size() - 1; i >= 0; i--) {
+                Area joined = hole.joinedTo(holes.get(i));
+                if (joined != null) {
+                    hole = joined;
+                    holes.remove(i);
+                }
+            }
+            holes.add(hole);
         }
 
         boolean touches(Area other) {
@@ -116,7 +138,7 @@ final class Faults {
                 keep(fault.part(fault.from, from));
                 keep(fault.part(to, fault.to));
             } else {
-                fault.holes.add(new Area(from, footprint));
+                fault.addHole(new Area(from, footprint));
                 keep(fault);
             }
         }

@@ -24,6 +24,16 @@ record Footprint(long stride, long count, @Nullable Footprint row, long extent) 
                 : new Footprint(step, rows, this, whole);
     }
 
+    /** Returns both as one, if the other starts some bytes later and each of its runs continues one of these. */
+    @Nullable
+    Footprint joinedTo(Footprint other, long distance) {
+        if (row == null || other.row == null) {
+            return row == null && other.row == null && distance == extent ? run(extent + other.extent) : null;
+        }
+        Footprint wider = stride == other.stride && count == other.count ? row.joinedTo(other.row, distance) : null;
+        return wider == null || wider.extent > stride ? null : wider.times(count, stride);
+    }
+
     /** Returns whether two byte ranges share a byte. A range without a footprint has no gaps. */
     static boolean overlap(long aFrom, long aTo, @Nullable Footprint a, long bFrom, long bTo, @Nullable Footprint b) {
         return (a != null ? a : run(aTo - aFrom)).meets(b != null ? b : run(bTo - bFrom), bFrom - aFrom);
