@@ -2,7 +2,7 @@ import io.rankwire.*;
 
 /** The twin of strided.c, which compare starts. Each argument is PATTERN:ROWS:COLUMNS:WIDTH, a block of a grid of doubles. */
 public class Strided {
-    static final double WARM_UP_SECONDS = 2, SECONDS = 0.3;
+    static final double WARM_UP_SECONDS = 3, SECONDS = 0.3;
     static final int BATCH = 20;
 
     public static void main(String[] args) {
