@@ -4,7 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH = 20 };
+enum { BATCH = 20, LINE = 8 };
+static long *lines, line_count;
+static volatile long sink;
+
+static double *written(double *edge, double value) {
+    for (long i = 0; i < line_count; i++) edge[lines[i]] = value;
+    return edge;
+}
+
+static void consume(const double *edge) {
+    long bits = 0, word;
+    for (long i = 0; i < line_count; i++) {
+        memcpy(&word, &edge[lines[i]], sizeof word);
+        bits |= word;
+    }
+    sink = bits;
+}
 
 static double measure(int rank, double *edges[2], MPI_Datatype block, int exchange, double limit) {
     long steps = 0;
@@ -12,14 +28,16 @@ static double measure(int rank, double *edges[2], MPI_Datatype block, int exchan
     for (int more = 1; more; MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
         double start = MPI_Wtime();
         for (int i = 0; i < BATCH; i++) {
+            int sends = i % 2 == rank;
             if (exchange) {
-                MPI_Sendrecv(edges[i % 2], 1, block, 1 - rank, 0, edges[1 - i % 2], 1, block, 1 - rank, 0,
+                MPI_Sendrecv(written(edges[0], i), 1, block, 1 - rank, 0, edges[1], 1, block, 1 - rank, 0,
                              MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-            } else if (i % 2 == rank) {
-                MPI_Send(edges[0], 1, block, 1 - rank, 0, MPI_COMM_WORLD);
+            } else if (sends) {
+                MPI_Send(written(edges[0], i), 1, block, 1 - rank, 0, MPI_COMM_WORLD);
             } else {
-                MPI_Recv(edges[0], 1, block, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                MPI_Recv(edges[1], 1, block, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             }
+            if (exchange || !sends) consume(edges[1]);
         }
         seconds += MPI_Wtime() - start;
         steps += BATCH;
@@ -37,7 +55,11 @@ int main(int argc, char **argv) {
         int rows, columns, width;
         if (sscanf(argv[arg], "%15[a-z]:%d:%d:%d", pattern, &rows, &columns, &width) != 4) MPI_Abort(MPI_COMM_WORLD, 2);
         double *grid = malloc(sizeof(double) * rows * width);
-        if (!grid) MPI_Abort(MPI_COMM_WORLD, 1);
+        long per_row = (columns + LINE - 1) / LINE;
+        line_count = rows * per_row;
+        lines = malloc(sizeof(long) * line_count);
+        if (!grid || !lines) MPI_Abort(MPI_COMM_WORLD, 1);
+        for (long i = 0; i < line_count; i++) lines[i] = i / per_row * width + i % per_row * LINE;
         for (long i = 0; i < (long) rows * width; i++) grid[i] = rank + 1;
         double *edges[] = {grid, grid + width - columns};
         MPI_Datatype block;
@@ -48,6 +70,7 @@ int main(int argc, char **argv) {
         double micros = measure(rank, edges, block, exchange, 0.3);
         if (rank == 0) printf("result %s %f\n", argv[arg], micros);
         MPI_Type_free(&block);
+        free(lines);
         free(grid);
     }
     MPI_Finalize();

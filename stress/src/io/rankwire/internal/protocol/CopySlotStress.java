@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
+import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import java.lang.foreign.MemorySegment;
@@ -44,7 +45,7 @@ public final class CopySlotStress {
             setEnds(heap, 0, VALUE);
             setEnds(heap, bytes, VALUE);
             setEnds(target, 0, 0);
-            CopySlot.open(slot, 0);
+            CopySlot.open(slot, 0, Rows.contiguous(heap, 0));
             sender = new CopySlot(slot, bytes, true);
             receiver = new CopySlot(slot, bytes, false);
         }
@@ -58,11 +59,15 @@ public final class CopySlotStress {
             setEnds(heap, 0, -1);
         }
 
+        boolean push() {
+            return sender.push(Rows.contiguous(heap, 0), Rows.contiguous(target, 0));
+        }
+
         /** Copies all that is left to the receiver, and returns whether the message is then complete. */
         boolean pull() {
             CopySlot.Progress progress;
             do {
-                progress = receiver.pull(heap, target, 0);
+                progress = receiver.pull(heap, Rows.contiguous(target, 0));
             } while (progress == CopySlot.Progress.COPIED);
             return progress == CopySlot.Progress.COMPLETE;
         }
@@ -140,7 +145,7 @@ public final class CopySlotStress {
 
         @Actor
         public void sender() {
-            offer.sender.push(offer.heap, 0, offer.target);
+            offer.push();
         }
 
         @Actor
@@ -169,7 +174,7 @@ public final class CopySlotStress {
 
         @Actor
         public void sender(JJ_Result result) {
-            result.r1 = offer.sender.push(offer.heap, 0, offer.target) ? 1 : 0;
+            result.r1 = offer.push() ? 1 : 0;
         }
 
         @Actor

@@ -113,6 +113,46 @@ class StridedTest {
         assertThatIllegalStateException().isThrownBy(grid.select(1, 0)::segment).withMessageContaining("contiguous()");
     }
 
+    /** Returns a view of 120,000 elements in rows of some length, which lie a little apart. */
+    private static Tensor rowsOf(Tensor base, int length) {
+        return base.slice(0, 120_000 / length * (length + 7L))
+                .reshape(-1, length + 7)
+                .narrow(1, 3, length);
+    }
+
+    @OnEveryTransport
+    void longRowsGoIntoRowsOfAnyLengthAndLeaveTheGapsAlone(Transport transport) {
+        transport.run(2, world -> {
+            int[] values = noise(1, 150_000);
+            Tensor base = Tensor.zeros(INT32, values.length);
+            for (int length : List.of(50, 200, 1000, 60_000)) {
+                int[] sent = rowsOf(Tensor.wrap(values), length).toIntArray();
+                int[] expected = new int[values.length];
+                rowsOf(Tensor.wrap(expected), length).copyFrom(sent);
+                Tensor flat = Tensor.zeros(INT32, sent.length);
+                if (world.rank() == 0) {
+                    base.copyFrom(values);
+                    world.send(rowsOf(base, length), 1);
+                    world.send(flat.copyFrom(sent), 1);
+                    world.isend(rowsOf(base, length), 1, 1);
+                    // The send goes on from a packed copy.
+                    world.recv(rowsOf(base, length), 1, 2);
+                    world.allReduce(rowsOf(base, length), ReduceOp.SUM);
+                } else {
+                    for (int message = 0; message < 2; message++) {
+                        world.recv(rowsOf(base.fill(0), length), 0);
+                        assertHolds(base, expected, length);
+                    }
+                    world.send(flat, 0, 2);
+                    world.recv(flat, 0, 1);
+                    assertHolds(flat, sent, length);
+                    world.allReduce(rowsOf(base, length), ReduceOp.SUM);
+                }
+                assertHolds(rowsOf(base, length), sent, length);
+            }
+        });
+    }
+
     @OnEveryTransport
     void anyViewGoesIntoAnyOther(Transport transport) {
         transport.run(2, world -> {

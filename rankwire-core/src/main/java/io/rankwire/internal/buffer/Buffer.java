@@ -1,6 +1,7 @@
 package io.rankwire.internal.buffer;
 
 import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.Region;
@@ -39,6 +40,11 @@ public sealed interface Buffer permits HostBuffer, DeviceBuffer, StridedBuffer {
     }
 
     Buffer slice(long from, long length);
+
+    /** Returns its bytes as rows in the host's memory, or null if they do not lie so. */
+    default @Nullable Rows rows() {
+        return null;
+    }
 
     /** Returns whether the work that the program has queued on its memory has finished. */
     boolean isReady();

@@ -2,6 +2,7 @@ package io.rankwire.internal.buffer;
 
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Task;
@@ -24,14 +25,14 @@ public record HostBuffer(Block block, long offset, long bytes) implements Buffer
         return block.memory();
     }
 
-    /** Returns where the bytes start in the shared heap, or {@link Block#NOT_SHARED}. */
-    public long sharedOffset() {
-        return block.sharedOffset(offset);
-    }
-
     @Override
     public HostBuffer slice(long from, long length) {
         return new HostBuffer(block, offset + from, length);
+    }
+
+    @Override
+    public Rows rows() {
+        return Rows.contiguous(memory(), offset);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.rankwire.internal.buffer;
 
 import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.BlockView;
@@ -48,6 +49,13 @@ public record StridedBuffer(BlockView view, long start, long bytes, long mark) i
     @Override
     public Buffer slice(long from, long length) {
         return new StridedBuffer(view, start + from, length, mark);
+    }
+
+    @Override
+    public @Nullable Rows rows() {
+        return block().isOnDevice()
+                ? null
+                : Objects.requireNonNull(view.layout()).rowsFrom(start, block().memory(), view.origin());
     }
 
     @Override

@@ -1,6 +1,6 @@
 package io.rankwire.internal.protocol;
 
-import io.rankwire.internal.memory.Bytes;
+import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.SharedWords;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
@@ -14,6 +14,9 @@ import java.lang.invoke.VarHandle;
  *   0   source    the offset of the bytes in the sender's heap, or ABORTED, or COMMITTED
  *   8   claimed   chunks claimed from the front (high half) and from the back (low half)
  *   16  pushed    chunks that the sender has finished
+ *   24  offered   the first value of source. Bytes that have moved from there are contiguous.
+ *   32  the size and the stride of the source's {@link Rows}
+ *   48  the same for the target, if the receiver has asked the sender to help
  * </pre>
  *
  * The sender never waits for the receiver to let go of its memory. It changes {@code source} first, and the receiver
@@ -32,6 +35,9 @@ public final class CopySlot {
     private static final long SOURCE = 0;
     private static final long CLAIMED = 8;
     private static final long PUSHED = 16;
+    private static final long OFFERED = 24;
+    private static final long SOURCE_ROWS = 32;
+    private static final long TARGET_ROWS = 48;
     private static final long ABORTED = -1;
     private static final long COMMITTED = -2;
 
@@ -76,10 +82,49 @@ public final class CopySlot {
         return offset;
     }
 
-    static void open(MemorySegment slot, long sourceOffset) {
+    static void open(MemorySegment slot, long sourceOffset, Rows source) {
         SharedWords.set(slot, SOURCE, sourceOffset);
         SharedWords.set(slot, CLAIMED, 0);
         SharedWords.set(slot, PUSHED, 0);
+        SharedWords.set(slot, OFFERED, sourceOffset);
+        describe(slot, SOURCE_ROWS, source);
+    }
+
+    private static void describe(MemorySegment slot, long at, Rows rows) {
+        SharedWords.set(slot, at, rows.rowBytes());
+        SharedWords.set(slot, at + Long.BYTES, rows.stride());
+    }
+
+    static boolean hasContiguousSource(MemorySegment slot) {
+        return SharedWords.get(slot, SOURCE_ROWS) == Rows.ENDLESS;
+    }
+
+    /** The receiver says how the target lies, before it asks the sender to help. */
+    void describeTarget(Rows target) {
+        describe(slot, TARGET_ROWS, target);
+    }
+
+    /** The sender finds the target in the receiver's heap. */
+    Rows target(MemorySegment heap, long offset) {
+        return checked(described(TARGET_ROWS, heap, offset));
+    }
+
+    private Rows sourceAt(MemorySegment heap, long offset) {
+        return checked(
+                offset == SharedWords.get(slot, OFFERED)
+                        ? described(SOURCE_ROWS, heap, offset)
+                        : Rows.contiguous(heap, offset));
+    }
+
+    private Rows described(long at, MemorySegment heap, long offset) {
+        return new Rows(heap, offset, SharedWords.get(slot, at), SharedWords.get(slot, at + Long.BYTES));
+    }
+
+    private Rows checked(Rows peers) {
+        if (!peers.holds(bytes)) {
+            throw new ProtocolViolation("an offset outside its shared memory");
+        }
+        return peers;
     }
 
     /** Returns the offset of the bytes, or a negative number. It is ordered after all that was read from them. */
@@ -116,18 +161,18 @@ public final class CopySlot {
     }
 
     /** The sender copies a chunk. Returns false if none was left. */
-    boolean push(MemorySegment source, long sourceOffset, MemorySegment target) {
+    boolean push(Rows source, Rows target) {
         long at = claim();
         if (at < 0) {
             return false;
         }
-        copyChunk(source, sourceOffset, target, 0, at);
+        copyChunk(source, target, at);
         SharedWords.set(slot, PUSHED, ownChunks);
         return true;
     }
 
     /** The receiver copies a chunk, or else tries to finish. */
-    Progress pull(MemorySegment senderHeap, MemorySegment target, long targetOffset) {
+    Progress pull(MemorySegment senderHeap, Rows target) {
         long source = SharedWords.get(slot, SOURCE);
         long at = source < 0 ? -1 : claim();
         if (at < 0) {
@@ -137,8 +182,7 @@ public final class CopySlot {
             return replaceSource(slot, COMMITTED) == COMMITTED ? Progress.COMPLETE : Progress.ABORTED;
         }
         while (source >= 0) {
-            checkWithin(senderHeap, source, bytes);
-            copyChunk(senderHeap, source, target, targetOffset, at);
+            copyChunk(sourceAt(senderHeap, source), target, at);
             long now = source(slot);
             if (now == source) {
                 return Progress.COPIED;
@@ -148,8 +192,8 @@ public final class CopySlot {
         return Progress.ABORTED;
     }
 
-    private void copyChunk(MemorySegment source, long sourceOffset, MemorySegment target, long targetOffset, long at) {
-        Bytes.copy(source, sourceOffset + at, target, targetOffset + at, Math.min(chunkBytes, bytes - at));
+    private void copyChunk(Rows source, Rows target, long at) {
+        source.copyTo(target, at, Math.min(chunkBytes, bytes - at));
     }
 
     /** Returns the offset of a chunk that is now this end's to copy, or -1. */

@@ -105,7 +105,7 @@ public final class RendezvousReceive {
 
     /** Returns a view of a payload that is on offer where it lies, if this rank can reach it there. */
     public @Nullable RemoteView view() {
-        if (protocol != SharedCopyProtocol.ID) {
+        if (protocol != SharedCopyProtocol.ID || !CopySlot.hasContiguousSource(SharedCopyProtocol.slotOf(this))) {
             return null;
         }
         RemoteView view = new RemoteView(this);

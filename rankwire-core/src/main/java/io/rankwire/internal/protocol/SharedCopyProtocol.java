@@ -1,18 +1,19 @@
 package io.rankwire.internal.protocol;
 
 import io.rankwire.internal.buffer.Buffer;
-import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.progress.Task;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The payload lies in the sender's shared heap, and is copied once: by the receiver, and by the sender too if it can reach
+ * The payload lies in the sender's shared heap, in one piece or in long rows, and is copied once: by the receiver, and by the sender too if it can reach
  * the target. The offer's key is the place of their {@link CopySlot}, and the acceptance's that of the target.
  */
 final class SharedCopyProtocol implements Protocol {
@@ -27,9 +28,10 @@ final class SharedCopyProtocol implements Protocol {
     public Protocol.@Nullable Sender offer(RendezvousSend send) {
         Channel channel = send.transfers.channel;
         // A small message is offered only for lack of credit, and is cheaper to stream.
-        if (!(send.source instanceof HostBuffer host && host.block().isShared())
+        if (!send.source.block().isShared()
                 || channel.peerHeap() == null
-                || send.source.bytes() <= channel.eagerLimit()) {
+                || send.source.bytes() <= channel.eagerLimit()
+                || send.source.rows() == null) {
             return null;
         }
         Block slot = Allocator.tryAllocateUrgently(CopySlot.BYTES);
@@ -38,7 +40,8 @@ final class SharedCopyProtocol implements Protocol {
 
     @Override
     public Protocol.@Nullable Receiver accept(RendezvousReceive receive, Buffer target) {
-        return receive.protocol == ID && target instanceof HostBuffer host ? new Receiver(receive, host) : null;
+        Rows rows = receive.protocol == ID ? target.rows() : null;
+        return rows == null ? null : new Receiver(receive, target.block(), rows);
     }
 
     static MemorySegment peerHeap(Transfers transfers) {
@@ -63,11 +66,15 @@ final class SharedCopyProtocol implements Protocol {
         Sender(RendezvousSend send, Block slot) {
             this.send = send;
             this.slot = slot;
-            CopySlot.open(slot.memory(), sourceOffset());
+            CopySlot.open(slot.memory(), sourceOffset(), source());
+        }
+
+        private Rows source() {
+            return Objects.requireNonNull(send.source.rows());
         }
 
         private long sourceOffset() {
-            return send.source.block().sharedOffset(send.source.offset());
+            return send.source.block().sharedOffset(source().offset());
         }
 
         @Override
@@ -78,17 +85,15 @@ final class SharedCopyProtocol implements Protocol {
         @Override
         public void onAccept(long key) {
             Transfers transfers = send.transfers;
-            MemorySegment target = CopySlot.within(peerHeap(transfers), key, send.source.bytes());
             CopySlot copy = new CopySlot(slot.memory(), send.source.bytes(), transfers.isLowerRank);
+            Rows target = copy.target(peerHeap(transfers), key);
             transfers.sharedCopies++;
             transfers.progress.schedule(() -> help(copy, target));
         }
 
         /** Only a sender with nothing else to do helps, as the receiver would find the bytes in the wrong core's cache. */
-        private Task.Step help(CopySlot copy, MemorySegment target) {
-            if (!send.isDecided()
-                    && !send.transfers.progress.hasLocalWork()
-                    && copy.push(send.source.block().memory(), send.source.offset(), target)) {
+        private Task.Step help(CopySlot copy, Rows target) {
+            if (!send.isDecided() && !send.transfers.progress.hasLocalWork() && copy.push(source(), target)) {
                 return Task.Step.WORKED;
             }
             send.transfers.sharedCopies--;
@@ -120,20 +125,23 @@ final class SharedCopyProtocol implements Protocol {
     private static final class Receiver implements Protocol.Receiver, Task {
         private final RendezvousReceive receive;
         private final Transfers transfers;
-        private final HostBuffer target;
+        private final Block block;
+        private final Rows target;
         private final CopySlot copy;
 
-        Receiver(RendezvousReceive receive, HostBuffer target) {
+        Receiver(RendezvousReceive receive, Block block, Rows target) {
             this.receive = receive;
             this.transfers = receive.transfers;
+            this.block = block;
             this.target = target;
             this.copy = new CopySlot(slotOf(receive), receive.bytes, transfers.isLowerRank && !transfers.isSelf);
         }
 
         @Override
         public void start() {
-            if (target.block().isShared() && copy.isWorthSharing()) {
-                transfers.channel.accept(receive.number, ID, target.sharedOffset());
+            if (block.isShared() && copy.isWorthSharing()) {
+                copy.describeTarget(target);
+                transfers.channel.accept(receive.number, ID, block.sharedOffset(target.offset()));
             }
             transfers.progress.schedule(this);
         }
@@ -145,7 +153,7 @@ final class SharedCopyProtocol implements Protocol {
             }
             CopySlot.Progress progress;
             try {
-                progress = copy.pull(peerHeap(transfers), target.memory(), target.offset());
+                progress = copy.pull(peerHeap(transfers), target);
             } catch (ProtocolViolation e) {
                 transfers.onViolation.accept(e);
                 return Step.DONE;
@@ -176,7 +184,7 @@ final class SharedCopyProtocol implements Protocol {
             transfers.lingering++;
             transfers.progress.when(() -> quiet.getAsBoolean() || !transfers.progress.mayWaitForPeers(endNanos), () -> {
                 if (!quiet.getAsBoolean()) {
-                    target.block().forfeit();
+                    block.forfeit();
                 }
                 transfers.lingering--;
                 receive.fail(error, startedChunks > 0);

@@ -3,6 +3,7 @@ package io.rankwire.internal.protocol;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.internal.memory.Rows;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.junit.jupiter.api.Test;
@@ -39,7 +40,7 @@ class CopySlotTest {
 
     private CopySlot.Progress pull() {
         MemorySegment slot = target.asSlice(0, CopySlot.BYTES);
-        CopySlot.open(slot, 0);
-        return new CopySlot(slot, BYTES, true).pull(heap, target, 0);
+        CopySlot.open(slot, 0, Rows.contiguous(heap, 0));
+        return new CopySlot(slot, BYTES, true).pull(heap, Rows.contiguous(target, 0));
     }
 }

@@ -1,6 +1,8 @@
 package io.rankwire.internal.memory.storage;
 
+import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.allocation.Block;
+import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -114,6 +116,13 @@ public final class Layout {
             run /= counts[dimension];
         }
         return offset;
+    }
+
+    /** Returns the bytes from a position on as rows, if a long run starts there and all runs lie at one stride. */
+    public @Nullable Rows rowsFrom(long position, MemorySegment memory, long origin) {
+        return counts.length == 1 && runBytes >= Rows.MIN_ROW_BYTES && position % runBytes == 0
+                ? new Rows(memory, origin + offsetOf(position), runBytes, strides[0])
+                : null;
     }
 
     /** Returns how many bytes to copy in one step, of some that would be right if they were contiguous. */
