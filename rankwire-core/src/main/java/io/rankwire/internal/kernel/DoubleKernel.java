@@ -3,16 +3,10 @@ package io.rankwire.internal.kernel;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 
 /** For float64. */
 final class DoubleKernel extends Kernel {
     private static final int LENGTH = BLOCK_BYTES / Double.BYTES;
-    private static final double[] INFINITIES = new double[LENGTH];
-
-    static {
-        Arrays.fill(INFINITIES, Double.POSITIVE_INFINITY);
-    }
 
     private final double[] x;
     private final double[] y;
@@ -49,7 +43,7 @@ final class DoubleKernel extends Kernel {
 
     @Override
     void finish(int count, int divisor) {
-        if (count < FEW || hasNaN(count)) {
+        if (count < FEW || Loops.mayHoldNaN(x, count)) {
             for (int i = 0; i < count; i++) {
                 double quotient = x[i] / divisor;
                 x[i] = Double.isNaN(quotient) ? Double.NaN : quotient;
@@ -57,10 +51,5 @@ final class DoubleKernel extends Kernel {
         } else if (divisor != 1) {
             Loops.divide(x, divisor, count);
         }
-    }
-
-    private boolean hasNaN(int count) {
-        Loops.saturate(x, y, count);
-        return !Arrays.equals(y, 0, count, INFINITIES, 0, count);
     }
 }

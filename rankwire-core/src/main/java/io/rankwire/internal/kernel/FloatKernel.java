@@ -4,16 +4,10 @@ import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 
 /** For float32, and for 16-bit floats, which it widens and narrows. */
 sealed class FloatKernel extends Kernel permits BFloat16Kernel, Float8Kernel {
     static final int LENGTH = BLOCK_BYTES / Float.BYTES;
-    private static final float[] INFINITIES = new float[LENGTH];
-
-    static {
-        Arrays.fill(INFINITIES, Float.POSITIVE_INFINITY);
-    }
 
     final float[] x;
     final float[] y;
@@ -54,7 +48,7 @@ sealed class FloatKernel extends Kernel permits BFloat16Kernel, Float8Kernel {
 
     @Override
     void finish(int count, int divisor) {
-        if (count < FEW || hasNaN(count)) {
+        if (count < FEW || Loops.mayHoldNaN(x, count)) {
             for (int i = 0; i < count; i++) {
                 float quotient = x[i] / divisor;
                 x[i] = Float.isNaN(quotient) ? Float.NaN : quotient;
@@ -62,11 +56,6 @@ sealed class FloatKernel extends Kernel permits BFloat16Kernel, Float8Kernel {
         } else if (divisor != 1) {
             Loops.divide(x, divisor, count);
         }
-    }
-
-    private boolean hasNaN(int count) {
-        Loops.saturate(x, y, count);
-        return !Arrays.equals(y, 0, count, INFINITIES, 0, count);
     }
 
     @Override

@@ -191,17 +191,28 @@ final class Loops {
         }
     }
 
-    /** Sets {@code y} to infinity, except where {@code x} is NaN. Unlike a test in the loop, that compiles to vector instructions. */
-    static void saturate(float[] x, float[] y, int count) {
-        for (int i = 0; i < count; i++) {
-            y[i] = Math.abs(x[i]) + Float.POSITIVE_INFINITY;
+    /**
+     * Returns false only if none of six or more elements is NaN. Unlike a test in the loop, this compiles to vector instructions: a
+     * NaN survives each sum, and is then the only value that becomes the integer 0. So does a sum of opposite infinities.
+     */
+    static boolean mayHoldNaN(float[] x, int count) {
+        int quarter = (count + 3) / 4;
+        int least = 1;
+        for (int i = 0; i < quarter; i++) {
+            float sum = x[i] + x[quarter + i] + x[2 * quarter + i] + x[count - quarter + i];
+            least = Math.min(least, (int) (Math.abs(sum) + 1));
         }
+        return least == 0;
     }
 
-    static void saturate(double[] x, double[] y, int count) {
-        for (int i = 0; i < count; i++) {
-            y[i] = Math.abs(x[i]) + Double.POSITIVE_INFINITY;
+    static boolean mayHoldNaN(double[] x, int count) {
+        int quarter = (count + 3) / 4;
+        int least = 1;
+        for (int i = 0; i < quarter; i++) {
+            double sum = x[i] + x[quarter + i] + x[2 * quarter + i] + x[count - quarter + i];
+            least = Math.min(least, (int) (Math.abs(sum) + 1));
         }
+        return least == 0;
     }
 
     /** Maps the order of unsigned bytes onto that of signed ones, and back. */

@@ -73,6 +73,25 @@ class KernelTest {
         }
     }
 
+    @ParameterizedTest
+    @EnumSource(names = {"FLOAT32", "FLOAT64"})
+    void aLoneNaNBecomesTheCanonicalOneWhereverItIs(Datatype dtype) {
+        Reducer reducer = new Reducer();
+        long canonical = Elements.bitsOfDouble(Double.NaN, dtype);
+        for (int count : new int[] {64, 65, 66, 67, 1023, 2048, 2113}) {
+            MemorySegment sums = MemorySegment.ofArray(new byte[count * dtype.byteSize()]);
+            MemorySegment expected = MemorySegment.ofArray(new byte[count * dtype.byteSize()]);
+            for (long at = 0; at < sums.byteSize(); at += dtype.byteSize()) {
+                Elements.setBits(sums.fill((byte) 0), at, dtype, -1);
+                Elements.setBits(expected.fill((byte) 0), at, dtype, canonical);
+                reducer.combine(Operator.SUM, dtype, new MemorySegment[] {sums, sums}, dtype, sums, 1);
+                assertThat(sums.mismatch(expected))
+                        .as("byte %d of %d elements", at, count)
+                        .isEqualTo(-1);
+            }
+        }
+    }
+
     /** A double has enough bits for an operation on floats to be rounded only once. */
     private static long bits(Operator op, Datatype dtype, double a, double b, int divisor) {
         double exact = switch (op) {
