@@ -53,6 +53,8 @@ public final class RingStress {
 
         @Actor
         public void writer(III_Result result) {
+            // With nothing to read, this prefetches the room if it is free.
+            pair.writer.poll(pair);
             result.r1 = pair.send(RingPair.CELLS + 1, RingPair.LONGEST) ? 1 : 0;
         }
 

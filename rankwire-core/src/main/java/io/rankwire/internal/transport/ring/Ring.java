@@ -54,9 +54,9 @@ public record Ring(int dataBytes) {
         return (long) firstData() + dataBytes;
     }
 
-    /** Returns the view through which the words before the data are loaded and stored, ordered by explicit fences. */
+    /** Returns the view through which single words are loaded and stored, ordered by explicit fences. */
     ByteBuffer words(MemorySegment memory) {
-        return memory.asSlice(0, firstData()).asByteBuffer().order(ByteOrder.nativeOrder());
+        return memory.asSlice(0, byteSize()).asByteBuffer().order(ByteOrder.nativeOrder());
     }
 
     /** Returns where the cell with a serial number lies, counted from 0. */

@@ -124,13 +124,15 @@ public final class RingEndpoint implements Endpoint {
         // A ring that held one small frame was not full, so its writer is not waiting for room.
         if (work > 1) {
             wake(Ring.ASLEEP_UNTIL_ROOM);
+        } else if (work == 0 && out.canPrefetch()) {
+            out.prefetch();
         }
         return gone && work == 0 ? ENDED : work;
     }
 
     @Override
     public boolean isQuiet() {
-        return !in.hasFrame() && !doorbell.hasPeerGone();
+        return !in.hasFrame() && !out.canPrefetch() && !doorbell.hasPeerGone();
     }
 
     @Override

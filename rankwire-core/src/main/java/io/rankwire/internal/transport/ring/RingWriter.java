@@ -8,6 +8,9 @@ import java.nio.ByteBuffer;
 
 /** The writing end of a {@link Ring}. */
 final class RingWriter {
+    /** So few stores that a frame which arrives meanwhile is hardly held up. */
+    private static final int PREFETCH_STEP_BYTES = 2 << 10;
+
     private final MemorySegment memory;
     private final ByteBuffer words;
     private final int cells;
@@ -18,6 +21,11 @@ final class RingWriter {
     private long dataWritten;
     private long cellsRead;
     private long dataRead;
+
+    /** The size of the last payload in the data area, and how much of the room for another like it has been prefetched. */
+    private int lastLength;
+
+    private int prefetchedBytes;
 
     RingWriter(Ring ring, MemorySegment memory) {
         this.memory = memory;
@@ -75,6 +83,8 @@ final class RingWriter {
     private void publish(int flag, long head, long context, long value, int length) {
         if (length > Ring.INLINE_BYTES) {
             dataWritten = Ring.dataEnd(Ring.dataStart(dataWritten, length, dataBytes), length);
+            lastLength = length;
+            prefetchedBytes = 0;
         }
         int cell = Ring.cell(cellsWritten, cells);
         words.putLong(cell + Ring.HEAD, head);
@@ -82,6 +92,23 @@ final class RingWriter {
         words.putLong(cell + Ring.VALUE, value);
         VarHandle.releaseFence();
         words.putLong(cell, (long) (length | flag) << Integer.SIZE | Integer.toUnsignedLong((int) ++cellsWritten));
+    }
+
+    boolean canPrefetch() {
+        return prefetchedBytes < lastLength;
+    }
+
+    /**
+     * Stores to some of the lines that the next payload will probably take. The reader's cache has had them since the last lap, and
+     * getting them back can be half the time of a message. A rank that waits for an answer has that time to spare.
+     */
+    void prefetch() {
+        int place = (int) findDataRoom(lastLength);
+        int end = place < 0 ? lastLength : Math.min(lastLength, prefetchedBytes + PREFETCH_STEP_BYTES);
+        for (int at = prefetchedBytes; place >= 0 && at < end; at += Ring.LINE_BYTES) {
+            words.putLong(place + at, 0);
+        }
+        prefetchedBytes = end;
     }
 
     /** Returns true, once, if the reader sleeps at least as deeply as the given state. */
