@@ -83,6 +83,9 @@ public abstract class Operation extends Completion implements Claim.Owner {
     final void startTraced() {
         trace(engine.tracer.isOn() ? System.nanoTime() : 0);
         start();
+        if (!blocking) {
+            progress.onWorkLeft();
+        }
     }
 
     final void trace(long startNanos) {

@@ -159,6 +159,13 @@ public final class ProgressEngine {
         wakeupNeeded = true;
     }
 
+    /** Says that a call is returning before its work has ended, which the background thread may then have to do. */
+    public void onWorkLeft() {
+        if (background != null) {
+            background.lookInSoon();
+        }
+    }
+
     public void schedule(Task task) {
         tasks.add(task);
         wakeupNeeded = true;
@@ -216,6 +223,7 @@ public final class ProgressEngine {
         if (output.isBuffered() && ++sendsSinceAdvance > SENDS_FLUSHED_AT_ONCE) {
             flushDue = true;
             wakeupNeeded = true;
+            onWorkLeft();
         } else {
             flush(output);
         }
