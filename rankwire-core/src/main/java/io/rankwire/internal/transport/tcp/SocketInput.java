@@ -14,8 +14,10 @@ import java.nio.channels.ReadableByteChannel;
  * where they can.
  */
 public abstract class SocketInput {
-    /** After bulk bytes more are likely, and what is read along with their header has to be copied again. */
-    private static final int READ_AFTER_BULK_BYTES = 1 << 10;
+    /** Within a few frames of bulk bytes more are likely, and what is read along with their header has to be copied again. */
+    private static final int SHORT_READS_AFTER_BULK = 16;
+
+    private static final int SHORT_READ_BYTES = 1 << 10;
 
     protected final MemorySegment buffer;
 
@@ -34,7 +36,7 @@ public abstract class SocketInput {
     private int end;
     private long transfer;
     private long bulkLeft;
-    private boolean placedLast;
+    private int shortReadsLeft;
 
     protected SocketInput(ReadableByteChannel channel, boolean inPlace, int capacity) {
         this.channel = channel;
@@ -81,19 +83,19 @@ public abstract class SocketInput {
         }
         if (read > 0) {
             bulkLeft -= read;
-            placedLast = true;
+            shortReadsLeft = SHORT_READS_AFTER_BULK;
             receiver.onBulkPlaced(transfer, read);
         }
         return read < 0 ? Endpoint.ENDED : Math.min(read, 1);
     }
 
     private int readBuffered(Endpoint.Receiver receiver) throws IOException {
-        int limit = placedLast ? Math.min(capacity, end + READ_AFTER_BULK_BYTES) : capacity;
+        int limit = shortReadsLeft > 0 && end == 0 && bulkLeft == 0 ? Math.min(capacity, SHORT_READ_BYTES) : capacity;
         int read = channel.read(view.limit(limit).position(end));
         if (read <= 0) {
             return read < 0 ? Endpoint.ENDED : 0;
         }
-        placedLast = false;
+        shortReadsLeft = Math.max(0, shortReadsLeft - 1);
         end += read;
         int parsed = parse(receiver);
         end -= parsed;
