@@ -6,9 +6,12 @@ import io.rankwire.internal.channel.Frame;
 import io.rankwire.internal.collective.InlineRound;
 import io.rankwire.internal.collective.InlineTable;
 import io.rankwire.internal.diagnose.RandomMessages;
+import io.rankwire.internal.memory.Rows;
+import io.rankwire.internal.protocol.CopySlot;
 import io.rankwire.internal.simulator.FuzzedWorld.Forged;
 import io.rankwire.internal.type.Datatype;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.SplittableRandom;
 
 /**
@@ -45,6 +48,19 @@ final class FrameForger {
 
     FrameForger(SplittableRandom random) {
         this.random = random;
+    }
+
+    /** Fills a heap with {@link CopySlot}s that offer its own bytes, and spoils a word in some of them. */
+    static void forgeSlots(MemorySegment heap, SplittableRandom random) {
+        for (long at = 0; at < heap.byteSize(); at += CopySlot.BYTES) {
+            long source = random.nextLong(heap.byteSize());
+            long rowBytes = random.nextBoolean() ? Rows.ENDLESS : Rows.MIN_ROW_BYTES;
+            long[] words = {source, 0, 0, source, rowBytes, Math.max(rowBytes, 1024)};
+            if (random.nextInt(4) == 0) {
+                words[random.nextInt(words.length)] = EDGES[random.nextInt(EDGES.length)];
+            }
+            MemorySegment.copy(words, 0, heap, ValueLayout.JAVA_LONG, at, words.length);
+        }
     }
 
     Forged next() {

@@ -50,6 +50,9 @@ final class FuzzedWorld implements AutoCloseable {
         this.random = random;
         // Rank 1's heap is its own, as in another process, so the offsets that it names harm nobody else.
         MemorySegment peerHeap = Arena.ofAuto().allocate(HEAP_BYTES, CopySlot.BYTES);
+        if (kind == Wire.RING_WITH_HEAP) {
+            FrameForger.forgeSlots(peerHeap, random);
+        }
         wire = keep(
                 kind == Wire.TCP
                         ? Cable.socket(4096, 1 << 15, random, () -> {})
