@@ -119,7 +119,8 @@ def _attach() -> _Caller:
     with _starting:
         if _function is None:
             with _signals.sharing_with_jvm():
-                _function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(_jvm.start())
+                # Bytes pass as a pointer anyway, and sooner if their type is not declared.
+                _function = ctypes.CFUNCTYPE(ctypes.c_int64)(_jvm.start())
             os.register_at_fork(after_in_child=_on_fork)
     caller = _callers.own = _Caller(_function)
     # The engine tells threads apart by their names, to notice two that swap their collectives. That spares the main

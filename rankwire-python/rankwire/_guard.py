@@ -113,22 +113,20 @@ def end(use: Use) -> None:
 def is_near_a_use(start: int, end: int) -> bool:
     """Returns False only if no use has a byte of a range. That is quicker than to look for ``conflicts``."""
     with _lock:
-        for scale, keys in uses.items():
-            index = bisect.bisect_left(keys, (end,))
-            while index and keys[index - 1][0] + (1 << scale) > start:
-                index -= 1
-                if keys[index][2].layout.end > start:
-                    return True
-    return False
+        return any(_near(start, end))
+
+
+def _near(start: int, end: int) -> Iterator[Use]:
+    for scale, keys in uses.items():
+        index = bisect.bisect_left(keys, (end,))
+        while index and keys[index - 1][0] + (1 << scale) > start:
+            index -= 1
+            if keys[index][2].layout.end > start:
+                yield keys[index][2]
 
 
 def _overlapping(layout: Layout) -> Iterator[Use]:
-    for scale, keys in uses.items():
-        index = bisect.bisect_left(keys, (layout.end,)) - 1
-        while index >= 0 and keys[index][0] + (1 << scale) > layout.start:
-            if keys[index][2].layout.overlaps(layout):
-                yield keys[index][2]
-            index -= 1
+    return (use for use in _near(layout.start, layout.end) if use.layout.overlaps(layout))
 
 
 def conflicts(tensor: torch.Tensor, writes: bool) -> list[Use]:
@@ -150,13 +148,13 @@ def _guard(tensor: torch.Tensor, use: Use) -> None:
     use.guarded[id(tensor)] = weakref.ref(tensor)
     guarded = _GUARDED_CLASSES.get(type(tensor))
     if guarded is not None:
-        object.__setattr__(tensor, "__class__", guarded)
+        tensor.__class__ = guarded
 
 
 def _unguard(tensor: torch.Tensor) -> None:
     plain = _PLAIN_CLASSES.get(type(tensor))
     if plain is not None:
-        object.__setattr__(tensor, "__class__", plain)
+        tensor.__class__ = plain
 
 
 def _tensors(value: Any) -> Iterator[torch.Tensor]:

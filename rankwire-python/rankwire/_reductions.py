@@ -15,14 +15,14 @@ from ._call import Call, is_native
 _NAMES = ("SUM", "AVG", "PRODUCT", "MIN", "MAX", "BAND", "BOR", "BXOR")
 _SUM, _AVG, _, _MIN, _MAX = range(5)
 
-# By PyTorch's numbers, as its enumeration takes a microsecond to compare.
-_CODES = {getattr(ReduceOp, name).value: code for code, name in enumerate(_NAMES)}
+# By their hashes. An operator equals its kind, and so has the same hash; to ask for that kind takes three times as long.
+_CODES = {hash(getattr(ReduceOp, name)): code for code, name in enumerate(_NAMES)}
 _SIGN_BIT = -(1 << 63)
 
 
 def code_of(operator: Any) -> int | None:
     """Returns the engine's number for an operator, if it has that one."""
-    return _CODES.get(_kind(operator).value)
+    return _CODES.get(hash(operator))
 
 
 def _kind(operator: Any) -> Any:
