@@ -38,7 +38,7 @@ final class Worker {
         this.process = process;
     }
 
-    /** Starts a JVM. One without the optimising compiler takes a third less processor time over a short life. */
+    /** Starts a JVM. One without the optimising compiler takes a fifth less processor time over a short life. */
     static Worker start(boolean optimises) {
         ProcessBuilder builder = new ProcessBuilder(
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),

@@ -70,7 +70,7 @@ final class Supervisor {
         frozen.keySet().retainAll(ranks.running().values());
         ranks.running().forEach((rank, process) -> {
             List<ProcessHandle> family = process.family();
-            if (family.stream().noneMatch(member -> ProcessId.state(member.pid()) != ProcessId.State.OTHER)) {
+            if (family.stream().allMatch(member -> ProcessId.state(member.pid()) == ProcessId.State.OTHER)) {
                 frozen.remove(process);
             } else if (frozen.computeIfAbsent(process, _ -> Deadline.after(recovery.heartbeatTimeout()))
                     .hasPassed()) {

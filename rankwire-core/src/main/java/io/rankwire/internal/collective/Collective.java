@@ -141,17 +141,17 @@ public abstract class Collective extends Operation implements Task {
 
     /** Says where in the program it was called, as far as the caller's stack still tells, or returns nothing. */
     public final String site() {
-        String site = collectives.callSite.apply(caller);
+        String site = collectives.lines.callSite(caller);
         return site.isEmpty() ? "" : (isBlocking() ? "at " : "at or before ") + site;
     }
 
     /** Posts a short round in which a blocking caller tells its {@link #site}. Returns false if none is needed. */
     public final boolean awaitSite() {
-        boolean pending = isBlocking() && collectives.isCallSitePending.test(caller);
+        boolean pending = isBlocking() && collectives.lines.isCallSitePending(caller);
         if (pending) {
             long endNanos = progress.nowNanos() + SITE_NANOS;
             rounds.await(() -> failure != null
-                    || !collectives.isCallSitePending.test(caller)
+                    || !collectives.lines.isCallSitePending(caller)
                     || progress.nowNanos() - endNanos > 0);
         }
         return pending;

@@ -13,8 +13,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +33,7 @@ public final class Collectives implements GroupListener {
 
     final OperationList<Collective> pending = new OperationList<>();
     final InlineTable inline;
-    final Function<Thread, String> callSite;
-    final Predicate<Thread> isCallSitePending;
+    final SourceLines lines;
     long calls;
     long shrinks;
     /** That of the thread which is inside a call. */
@@ -50,24 +47,18 @@ public final class Collectives implements GroupListener {
     private @Nullable Peer dead;
     private boolean closed;
 
-    private Collectives(
-            InlineTable.Spares spares,
-            Reducer reducer,
-            Function<Thread, String> callSite,
-            Predicate<Thread> isCallSitePending) {
-        this.callSite = callSite;
-        this.isCallSitePending = isCallSitePending;
+    private Collectives(InlineTable.Spares spares, Reducer reducer, SourceLines lines) {
+        this.lines = lines;
         this.reducer = reducer;
         this.spares = spares;
         this.inline = new InlineTable(spares);
     }
 
-    /** Returns what makes one for each of a rank's groups. The functions tell of the program's line at which a thread is. */
-    public static Supplier<Collectives> factory(
-            Function<Thread, String> callSite, Predicate<Thread> isCallSitePending) {
+    /** Returns what makes one for each of a rank's groups. */
+    public static Supplier<Collectives> factory(SourceLines lines) {
         InlineTable.Spares spares = new InlineTable.Spares();
         Reducer reducer = new Reducer();
-        return () -> new Collectives(spares, reducer, callSite, isCallSitePending);
+        return () -> new Collectives(spares, reducer, lines);
     }
 
     public static Collectives of(Communicator group) {

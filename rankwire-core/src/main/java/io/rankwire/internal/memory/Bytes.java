@@ -26,10 +26,8 @@ public final class Bytes {
     public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         try {
             copier.invokeExact(from, fromOffset, to, toOffset, bytes);
-        } catch (RuntimeException | Error e) {
-            throw e;
         } catch (Throwable e) {
-            throw new AssertionError(e);
+            throw OutOfLine.rethrow(e);
         }
     }
 

@@ -44,10 +44,8 @@ public record Rows(MemorySegment memory, long offset, long rowBytes, long stride
         }
         try {
             copier.invokeExact(this, target, position, position + bytes);
-        } catch (RuntimeException | Error e) {
-            throw e;
         } catch (Throwable e) {
-            throw new AssertionError(e);
+            throw OutOfLine.rethrow(e);
         }
     }
 

@@ -19,6 +19,10 @@ public final class SharedWords {
         WORD.setVolatile(memory, offset, value);
     }
 
+    public static long getAndSet(MemorySegment memory, long offset, long value) {
+        return (long) WORD.getAndSet(memory, offset, value);
+    }
+
     public static boolean compareAndSet(MemorySegment memory, long offset, long expected, long value) {
         return (boolean) WORD.compareAndSet(memory, offset, expected, value);
     }

@@ -19,10 +19,8 @@ public final class MissingPages {
     public static void report() {
         try {
             nothing.invokeExact();
-        } catch (RuntimeException | Error e) {
-            throw e;
         } catch (Throwable e) {
-            throw new AssertionError(e);
+            throw OutOfLine.rethrow(e);
         }
     }
 }

@@ -19,4 +19,14 @@ public final class OutOfLine {
             throw new LinkageError(e.getMessage(), e);
         }
     }
+
+    /** Throws what such a method has thrown, which is never a checked exception. */
+    public static AssertionError rethrow(Throwable thrown) {
+        if (thrown instanceof RuntimeException e) {
+            throw e;
+        } else if (thrown instanceof Error e) {
+            throw e;
+        }
+        return new AssertionError(thrown);
+    }
 }

@@ -216,12 +216,7 @@ public final class CopySlot {
 
     /** The receiver lets no further chunk start, and returns how many were started. */
     long halt() {
-        while (true) {
-            long claimed = SharedWords.get(slot, CLAIMED);
-            if (SharedWords.compareAndSet(slot, CLAIMED, claimed, chunks)) {
-                return count(claimed);
-            }
-        }
+        return count(SharedWords.getAndSet(slot, CLAIMED, chunks));
     }
 
     /** Returns whether the sender has finished the chunks that it started before {@link #halt}. */

@@ -1,12 +1,13 @@
 package io.rankwire.internal.runtime;
 
+import io.rankwire.internal.collective.SourceLines;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
 /** The program that a rank runs in: where its calls come from, which of its threads might still send, and how it exits. */
-public interface Embedder {
+public interface Embedder extends SourceLines {
     /** Bound by a host that is not a Java program, around its call of {@code Rankwire.init}. */
     ScopedValue<Embedder> HOST = ScopedValue.newInstance();
 
@@ -17,14 +18,6 @@ public interface Embedder {
 
     /** Learns that the current thread is the rank's first, and arranges for the program's exit to close the world. */
     void adopt(World world);
-
-    /** Returns the program's line at which a thread is, such as {@code Ring.java:14}, or nothing if that is unknown. */
-    String callSite(Thread thread);
-
-    /** Returns whether {@link #callSite} will know a thread's line only once that thread has slept in its wait. */
-    default boolean isCallSitePending(Thread thread) {
-        return false;
-    }
 
     /** Returns the line of the current thread's call for a trace, if that can be found under the engine's lock. */
     default String knownCallSite() {

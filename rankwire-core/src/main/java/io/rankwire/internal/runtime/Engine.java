@@ -58,14 +58,7 @@ public final class Engine implements Pollable {
         this.embedder = embedder;
         this.progress = new ProgressEngine(rank, this, limits.timeoutNanos(), clock, embedder::beforeSleep, log);
         this.messages = new MessageEngine(
-                rank,
-                progress,
-                channels,
-                peerTerms,
-                hosts,
-                limits,
-                Collectives.factory(embedder::callSite, embedder::isCallSitePending),
-                this::onDiagnosis);
+                rank, progress, channels, peerTerms, hosts, limits, Collectives.factory(embedder), this::onDiagnosis);
         this.peers = messages.peers();
         this.investigator = new Investigator(introspection);
         this.callbacks = new Callbacks(messages, this::survey, embedder::callSite);

@@ -5,7 +5,6 @@ import io.rankwire.internal.collective.Rounds;
 import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -37,7 +36,7 @@ public final class InlineAgreement extends Agreement {
     }
 
     public InlineAgreement(Rounds rounds, int size, Call call, int form, Window window) {
-        this(rounds, size, call, 0, form, wordOf(window.address()));
+        this(rounds, size, call, 0, form, MemorySegment.ofArray(new long[] {window.address()}));
     }
 
     InlineAgreement(Rounds rounds, int size, Call call, long flags, int form, @Nullable MemorySegment payload) {
@@ -46,11 +45,6 @@ public final class InlineAgreement extends Agreement {
                 inlineCode(call, form) | (int) flags << FORM_BITS,
                 call.digest(rounds.callersRole()),
                 payload == null ? MemorySegment.NULL : payload);
-    }
-
-    private static MemorySegment wordOf(long value) {
-        return MemorySegment.ofArray(
-                ByteBuffer.allocate(Long.BYTES).putLong(value).array());
     }
 
     public static int inlineCode(Call call, int form) {
@@ -118,8 +112,8 @@ public final class InlineAgreement extends Agreement {
 
     public long window(int member) {
         Objects.checkFromIndexSize(0, Long.BYTES, round.length(member));
-        ByteBuffer word = ByteBuffer.allocate(Long.BYTES);
-        Bytes.copy(round.payloads()[member], 0, MemorySegment.ofArray(word.array()), 0, Long.BYTES);
-        return word.getLong(0);
+        long[] word = new long[1];
+        Bytes.copy(round.payloads()[member], 0, MemorySegment.ofArray(word), 0, Long.BYTES);
+        return word[0];
     }
 }

@@ -53,10 +53,8 @@ final class Runs {
         try {
             (packs ? gatherer : scatterer)
                     .invokeExact(strided.memory(), start, stride, packed.memory(), at, runBytes, runs);
-        } catch (RuntimeException | Error e) {
-            throw e;
         } catch (Throwable e) {
-            throw new AssertionError(e);
+            throw OutOfLine.rethrow(e);
         }
     }
 
