@@ -20,7 +20,7 @@ import java.util.*;
  *
  * <pre>
  * ./build -q -pl rankwire-djl -am package
- * DJL_OFFLINE=true OPT_OUT_TRACKING=true ./rankwire run -n 2 -J-Dai.djl.offline=true \
+ * OMP_NUM_THREADS=1 DJL_OFFLINE=true OPT_OUT_TRACKING=true ./rankwire run -n 2 -J-Dai.djl.offline=true \
  *     -cp "rankwire-djl/target/classes:$(cat rankwire-djl/target/classpath)" examples/djl/Classifier.java
  * </pre>
  */
