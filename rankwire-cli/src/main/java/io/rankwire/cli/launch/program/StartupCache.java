@@ -27,6 +27,7 @@ final class StartupCache {
             "-Xss.*",
             "-Xm[nsx]([12]?\\d{1,4}[mM]|[12]?\\d[gG])",
             "-XX:\\+Use(Serial|Parallel|G1|Shenandoah)GC",
+            "-XX:TieredStopAtLevel=[1-4]",
             "-XX:[+-]UsePerfData"));
 
     private StartupCache() {}
