@@ -29,6 +29,8 @@
     <rankwire.buildFolder>target</rankwire.buildFolder>
     <!-- A module whose tests often wait, and bear being slowed down, runs two classes at a time. -->
     <rankwire.testJvms>1</rankwire.testJvms>
+    <!-- Most test JVMs are short-lived or wait for other processes, and would not repay the optimizing compiler. -->
+    <rankwire.testJvmOptions>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</rankwire.testJvmOptions>
     <errorprone.version>2.53.0</errorprone.version>
     <nullaway.version>0.14.4</nullaway.version>
   </properties>
@@ -122,7 +124,7 @@
         <configuration>
           <forkCount>${rankwire.testJvms}</forkCount>
           <useModulePath>false</useModulePath>
-          <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED ${rankwire.testJvmOptions}</argLine>
           <!-- Ranks keep their token in the home folder, and the tests must not touch the developer's. -->
           <environmentVariables>
             <HOME>${project.build.directory}</HOME>

@@ -87,8 +87,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- The work is done in those processes, so this JVM would not repay the optimizing compiler. -->
-          <argLine>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1</argLine>
           <!-- Any test may be the one that waits for ./rankwire to build. Each process has a shorter deadline of its own. -->
           <properties>
             <configurationParameters>

@@ -54,5 +54,18 @@
         <groups>!slow</groups>
       </properties>
     </profile>
+
+    <!-- Otherwise they run as users' code does, with the JVM's default compilers and collector. -->
+    <profile>
+      <id>default-jvm</id>
+      <activation>
+        <property>
+          <name>!rankwire.test.inProcess</name>
+        </property>
+      </activation>
+      <properties>
+        <rankwire.testJvmOptions />
+      </properties>
+    </profile>
   </profiles>
 </project>

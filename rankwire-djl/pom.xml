@@ -91,7 +91,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- DJL reports its use over the network unless told not to. -->
-          <argLine>--enable-native-access=ALL-UNNAMED -Dai.djl.offline=true</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED ${rankwire.testJvmOptions} -Dai.djl.offline=true</argLine>
           <environmentVariables>
             <DJL_OFFLINE>true</DJL_OFFLINE>
             <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>

@@ -60,8 +60,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- These runs are too short to repay the optimizing compiler. -->
-          <argLine>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1</argLine>
           <environmentVariables>
             <!-- Also where the web pages of local-cluster listen, which cannot be turned off. -->
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -11,5 +12,7 @@ def _own_home(tmp_path_factory):
     os.environ.update(HOME=str(tmp_path_factory.mktemp("home")), OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
     os.environ.pop("XDG_CACHE_HOME", None)
     torch.set_num_threads(1)
+    # A collection in a forked rank would otherwise copy each page that holds an object of PyTorch's.
+    gc.freeze()
     yield
     ranks.end_shared_world()

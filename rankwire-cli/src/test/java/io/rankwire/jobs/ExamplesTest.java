@@ -46,7 +46,8 @@ class ExamplesTest {
 
     @Test
     void aJobOf32ProcessesFinishes() {
-        Result result = Command.rankwire("run", "-n", 32, EXAMPLES.resolve("Averaging.java"), 5)
+        Result result = Command.rankwire(
+                        "run", "-n", 32, "-J-XX:TieredStopAtLevel=1", EXAMPLES.resolve("Averaging.java"), 5)
                 .deadline(Duration.ofMinutes(4))
                 .run()
                 .assertSuccess();
@@ -241,7 +242,8 @@ class ExamplesTest {
         assertThat(ToolProvider.findFirst("javac").orElseThrow().run(System.out, System.err, options))
                 .as("javac's exit code")
                 .isZero();
-        List<Object> words = new ArrayList<>(List.of(RankJvm.JAVA, RankJvm.NATIVE_ACCESS, "-XX:-UsePerfData"));
+        List<Object> words = new ArrayList<>(
+                List.of(RankJvm.JAVA, RankJvm.NATIVE_ACCESS, "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"));
         words.addAll(List.of("-cp", library + File.pathSeparator + classes));
         words.add(file.getFileName().toString().replace(".java", ""));
         words.addAll(List.of(args));

@@ -20,6 +20,7 @@ import java.util.Random;
 import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Tag;
@@ -179,12 +180,15 @@ class LargeGroupSimulationTest {
         List<Collective> calls = IntStream.range(0, engines.length)
                 .mapToObj(rank -> collective.apply(rank).begin())
                 .toList();
-        List<Driver> turns = new ArrayList<>(List.of(engines));
-        for (boolean moved = true; moved; ) {
-            moved = false;
-            Collections.shuffle(turns, random);
-            for (Driver engine : turns) {
-                moved |= engine.advance();
+        List<Driver> all = List.of(engines);
+        for (List<Driver> senders = takeTurns(all); !senders.isEmpty(); senders = takeTurns(all)) {
+            // An idle engine polls hundreds of rings in vain, so those that are moving go on alone for as long as they
+            // can.
+            List<Driver> busy = Stream.concat(senders.stream(), takeTurns(all).stream())
+                    .distinct()
+                    .toList();
+            while (!takeTurns(busy).isEmpty()) {
+                // A ring holds little, so a tensor takes many turns.
             }
         }
         assertThat(calls).allMatch(call -> call.hasEnded() && call.await() != null);
@@ -192,6 +196,14 @@ class LargeGroupSimulationTest {
                 .map(rank -> (int) (engines[rank].messagesSent() - before[rank]))
                 .max()
                 .orElseThrow();
+    }
+
+    /** Advances each engine once, in a random order, and returns those that have moved. */
+    private List<Driver> takeTurns(List<Driver> some) {
+        List<Driver> turns = new ArrayList<>(some);
+        Collections.shuffle(turns, random);
+        turns.removeIf(engine -> !engine.advance());
+        return turns;
     }
 
     private Region[] tensors(int count, IntFunction<IntUnaryOperator> values) {
