@@ -74,7 +74,7 @@ final class Prefetcher implements Task {
 
     /** Returns whether an offer will be fetched once it has waited long enough. */
     boolean hasOfferThatFits() {
-        return !offers.isEmpty() && fits(offers.first());
+        return outOfMemory == null && !offers.isEmpty() && fits(offers.first());
     }
 
     private boolean fits(Arrival arrival) {
@@ -93,7 +93,7 @@ final class Prefetcher implements Task {
         last = last != null && last.isAllocating() ? last : null;
         Arrival next = offers.isEmpty() ? null : offers.first();
         for (;
-                last == null && next != null && fits(next) && nowNanos - next.dueNanos >= 0;
+                last == null && outOfMemory == null && next != null && fits(next) && nowNanos - next.dueNanos >= 0;
                 next = offers.higher(next)) {
             if (!staysOnGpu(next, nowNanos)) {
                 offers.remove(next);
@@ -118,7 +118,7 @@ final class Prefetcher implements Task {
     /** A message for which there is no memory stays on offer, like one that is over the budget. */
     private void fetch(Arrival arrival) {
         RendezvousReceive offer = arrival.offer();
-        if (offer == null || !offer.isOnOffer() || outOfMemory != null) {
+        if (offer == null || !offer.isOnOffer()) {
             return;
         }
         arrival.charge();
@@ -136,6 +136,6 @@ final class Prefetcher implements Task {
 
     /** Returns the smallest offer, if none fits the budget. */
     Optional<Envelope> overBudget() {
-        return offers.isEmpty() || hasOfferThatFits() ? Optional.empty() : Optional.of(offers.first().envelope);
+        return offers.isEmpty() || fits(offers.first()) ? Optional.empty() : Optional.of(offers.first().envelope);
     }
 }
