@@ -30,6 +30,23 @@ class CollectiveShapeTest {
         return counts;
     }
 
+    @Test
+    void withCountsAPartMayBeOneRowOrNoneOrSeveral() {
+        Transport.LOCAL.run(3, world -> {
+            long[] counts = {0, 12, 24};
+            Tensor part = List.of(ones(0), ones(3, 4), ones(2, 3, 4)).get(world.rank());
+            Tensor all = Tensor.zeros(INT32, 3, 3, 4);
+            world.gather(all, part, counts, 0);
+            world.scatter(part.fill(0), all, counts, 0);
+            world.allGather(all.fill(0), part, counts);
+            assertThat(all.toIntArray()).containsOnly(1);
+
+            Tensor turned = world.rank() == 1 ? ones(4, 3) : part;
+            assertThatThrownBy(() -> world.gather(world.rank() == 0 ? all : null, turned, counts, 0))
+                    .isInstanceOf(MismatchException.class);
+        });
+    }
+
     private static List<ThrowingCallable> everyCall(ProcessGroup world, Tensor part, Tensor all) {
         long[] counts = each(world, part.count());
         return List.of(

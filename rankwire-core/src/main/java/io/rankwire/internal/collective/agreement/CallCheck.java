@@ -10,6 +10,7 @@ import io.rankwire.internal.collective.ThreadRole;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.p2p.CallText;
 import io.rankwire.internal.p2p.Communicator;
+import io.rankwire.internal.type.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -190,12 +191,7 @@ public final class CallCheck {
                 .mapToObj(member -> Call.decode(
                         full.code(member), word(full, member, 0), shape(full, member), (int) word(full, member, 2)))
                 .toList();
-        long shapes = calls.stream()
-                .filter(each -> each.shape().length != 1)
-                .map(each -> Arrays.toString(each.shape()))
-                .distinct()
-                .count();
-        if (shapes > 1
+        if (!shapesFit(calls)
                 || calls.stream()
                         .anyMatch(each -> each.code() != call.code()
                                 || each.count() != call.count()
@@ -203,6 +199,24 @@ public final class CallCheck {
             return whoCalledWhat(calls);
         }
         return null;
+    }
+
+    private boolean shapesFit(List<Call> calls) {
+        List<long[]> shapes = calls.stream()
+                .map(Call::shape)
+                .filter(shape -> shape.length != 1)
+                .toList();
+        long[] longest = shapes.stream()
+                .max(Comparator.comparingInt(shape -> shape.length))
+                .orElse(Shapes.FLAT);
+        // With counts, a rank's part may be a single row of the whole, which then looks like several shorter ones.
+        boolean mayBeRows =
+                call.kind().uneven && call.op() == null && call.kind() != Kind.UNEVEN_ALL_TO_ALL && longest.length > 2;
+        return shapes.stream()
+                .allMatch(shape -> Arrays.equals(shape, longest)
+                        || (mayBeRows
+                                && shape.length > 0
+                                && Arrays.equals(shape, 1, shape.length, longest, 2, longest.length)));
     }
 
     private @Nullable String compareRoles(Agreement full) {
@@ -274,7 +288,7 @@ public final class CallCheck {
     }
 
     private String ranks(List<Integer> members) {
-        return CallText.ranks(owner.communicator(), members);
+        return CallText.ranks(owner.group(), members);
     }
 
     private String whoCalledWhat(List<Call> calls) {
