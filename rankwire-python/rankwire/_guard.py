@@ -228,8 +228,14 @@ def _call_plainly(function: Callable[..., Any], args: Any, kwargs: dict[str, Any
         _with_guards(guarded)
 
 
+def _copy_parameter(parameter: torch.nn.Parameter, memo: dict[int, Any]) -> Any:
+    """Its own method is not intercepted, and would give the copy a guard that nothing takes off."""
+    _await(parameter, writes=False)
+    return _call_plainly(torch.nn.Parameter.__deepcopy__, (parameter, memo), {})
+
+
 _GUARDED_CLASSES: dict[type, type] = {
-    plain: type("Pending" + plain.__name__, (plain,), {"__torch_function__": classmethod(_intercept)})
-    for plain in (torch.Tensor, torch.nn.Parameter)
+    plain: type("Pending" + plain.__name__, (plain,), {"__torch_function__": classmethod(_intercept), **methods})
+    for plain, methods in ((torch.Tensor, {}), (torch.nn.Parameter, {"__deepcopy__": _copy_parameter}))
 }
 _PLAIN_CLASSES = {guarded: plain for plain, guarded in _GUARDED_CLASSES.items()}

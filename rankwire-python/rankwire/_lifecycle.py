@@ -115,8 +115,9 @@ def _close(group: ProcessGroup, aborts: bool, cause: str = "its program aborted 
     if group not in _worlds or _engine.is_forked():
         return
     closing = [each for each, world in _worlds.items() if group in (each, world)]
+    is_world = _worlds[group] is group
     try:
-        if aborts and _worlds[group] is group:
+        if aborts and is_world:
             text = Text(cause)
             call(Op.ABORT, group.handle, *text.words)
         elif not aborts:
@@ -133,7 +134,7 @@ def _close(group: ProcessGroup, aborts: bool, cause: str = "its program aborted 
             if group in _store_ports:
                 call(Op.CLOSE_STORE, _store_ports.pop(group))
             _futures.await_callbacks()
-            _work.let_go(closing)
+            _work.let_go(closing, is_world)
 
 
 def _await_collectives(groups: list[ProcessGroup]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from . import _engine
+from . import _blocks, _engine
 from ._call import DTYPES
 from ._engine import ANY_SOURCE, Op, call
 from ._group import ProcessGroup
@@ -45,14 +45,10 @@ def _tensor_at(address: int, dtype: torch.dtype, shape: Sequence[int]) -> torch.
         return tensor.new_empty(shape)
     # ctypes keeps a type for each length of array, so this one stands for all.
     memory = _Memory.from_address(address)
-    weakref.finalize(memory, _free, address).atexit = False  # type: ignore[misc]
+    _blocks.add(address)
+    weakref.finalize(memory, _blocks.drop, address).atexit = False  # type: ignore[misc]
     flat = torch.frombuffer(memory, dtype=dtype, count=math.prod(shape))
     return tensor.set_(flat.untyped_storage(), 0, shape)
 
 
 _Memory = ctypes.c_char * (1 << 46)
-
-
-def _free(address: int) -> None:
-    if not _engine.is_forked():
-        call(Op.FREE, address)

@@ -15,7 +15,7 @@ from ._call import Call, is_native
 _NAMES = ("SUM", "AVG", "PRODUCT", "MIN", "MAX", "BAND", "BOR", "BXOR")
 _SUM, _AVG, _, _MIN, _MAX = range(5)
 
-# By their hashes. An operator equals its kind, and so has the same hash; to ask for that kind takes three times as long.
+# By their hashes. An operator equals its kind, and so has the same hash, which is quicker to get than the kind.
 _CODES = {hash(getattr(ReduceOp, name)): code for code, name in enumerate(_NAMES)}
 _SIGN_BIT = -(1 << 63)
 

@@ -218,10 +218,14 @@ def sweep() -> None:
     _added_cost, _sweep_at = 0, max(_MIN_SWEEP_COST, sum(list(pending.values())))
 
 
-def let_go(groups: list[Any]) -> None:
-    """Forgets the operations of closed groups. A tensor whose receive has failed still raises that when it is read."""
+def let_go(groups: list[Any], is_world: bool) -> None:
+    """Forgets the operations of closed groups. A tensor whose receive has failed still raises that when it is read.
+
+    A send that has failed in a subgroup stays. To look at its error would keep the world's end from reporting the loss.
+    """
     for work in list(pending):
-        if work.group in groups and work.is_completed() and not any(use.writes for use in work.uses):
+        has_ended = work.group in groups and work.is_completed()
+        if has_ended and (is_world or not work.is_message) and not any(use.writes for use in work.uses):
             work.exception()
     with _settling:
         _release()

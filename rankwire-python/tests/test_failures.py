@@ -176,6 +176,22 @@ def test_an_exit_fails_if_it_loses_a_message_unnoticed(future):
     assert "ERROR: rank 0 closed with 1 sent message never received: isend(float32[1048576]" in sender.output
 
 
+def test_destroying_raises_for_a_message_that_was_lost_in_a_subgroup():
+    def rank_body(rank, init):
+        os.environ["RANKWIRE_UNMATCHED_BUDGET"] = "1MiB"
+        init()
+        group = dist.new_group()
+        work = dist.isend(torch.ones(1 << 20), 1, group=group) if rank == 0 else None
+        dist.barrier()
+        if rank == 0:
+            while not work.is_completed():
+                time.sleep(0.01)
+            with pytest.raises(rankwire.RankwireError, match="never received"):
+                dist.destroy_process_group()
+
+    all_succeed(2, rank_body)
+
+
 def test_a_child_that_fails_waits_for_nobody_and_says_why():
     def rank_body(rank, init):
         init()

@@ -121,6 +121,15 @@ def test_an_asynchronous_collective_guards_its_result():
 
 
 @on_ranks
+def test_a_copy_of_a_pending_parameter_is_a_plain_one():
+    parameter = torch.nn.Parameter(torch.full([2], float(dist.get_rank())), requires_grad=False)
+    time.sleep(LATE_SECONDS * (dist.get_rank() == 1))
+    dist.broadcast(parameter, 1, async_op=True)
+    copied = copy.deepcopy(parameter)
+    assert (type(copied), copied.tolist()) == (torch.nn.Parameter, [1, 1])
+
+
+@on_ranks
 def test_a_second_receive_into_pending_memory_is_refused():
     after, before = (dist.get_rank() + 1) % 3, (dist.get_rank() - 1) % 3
     tensor = torch.zeros(4)

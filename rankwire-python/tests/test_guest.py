@@ -134,6 +134,25 @@ def test_a_thread_with_a_tiny_stack_gets_an_error():
     assert all_succeed(1, rank_body) == [""]
 
 
+def test_a_forked_child_keeps_a_shared_tensor_that_its_parent_drops():
+    def check(tensor, overwritten):
+        assert overwritten.wait(30) and tensor.sum() == 1000
+
+    def rank_body(rank, init):
+        tensor, overwritten = rankwire.zeros(1000).fill_(1), FORK.Event()
+        address, child = tensor.data_ptr(), FORK.Process(target=check, args=(tensor, overwritten))
+        child.start()
+        del tensor
+        successor = rankwire.zeros(1000).fill_(7)
+        overwritten.set()
+        child.join()
+        assert child.exitcode == 0
+        del successor
+        assert address in [tensor.data_ptr() for tensor in (rankwire.zeros(1000), rankwire.zeros(1000))]
+
+    all_succeed(1, rank_body)
+
+
 def test_a_forked_child_is_told_to_spawn():
     def child():
         with pytest.raises(rankwire.RankwireError, match=r"forked.*spawn"):
