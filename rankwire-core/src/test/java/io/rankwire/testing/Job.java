@@ -25,6 +25,9 @@ public final class Job implements AutoCloseable {
     /** After one rank has failed, the others get this long to say what they saw. */
     private static final Duration GRACE = Duration.ofSeconds(2);
 
+    /** A JVM for one scenario would not repay the optimising compiler. */
+    private static final List<String> SHORT_LIVED = List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC");
+
     private final List<Worker> workers;
     private final boolean pooled;
 
@@ -39,7 +42,11 @@ public final class Job implements AutoCloseable {
             throw new IllegalArgumentException("local ranks are threads, not processes");
         }
         Processes.assumeAllowed();
-        return new Job(Stream.generate(() -> Worker.start(false)).limit(ranks).toList(), false)
+        return new Job(
+                        Stream.generate(() -> Worker.start(SHORT_LIVED))
+                                .limit(ranks)
+                                .toList(),
+                        false)
                 .assign(transport, tuning, scenario);
     }
 

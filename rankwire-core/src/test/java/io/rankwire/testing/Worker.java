@@ -38,8 +38,8 @@ final class Worker {
         this.process = process;
     }
 
-    /** Starts a JVM. One without the optimising compiler takes a fifth less processor time over a short life. */
-    static Worker start(boolean optimises) {
+    /** Starts a JVM with some more options. */
+    static Worker start(List<String> options) {
         ProcessBuilder builder = new ProcessBuilder(
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         "--enable-native-access=ALL-UNNAMED",
@@ -52,9 +52,7 @@ final class Worker {
                         System.getProperty("java.class.path"),
                         WorkerMain.class.getName())
                 .redirectErrorStream(true);
-        if (!optimises) {
-            builder.command().addAll(1, List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
-        }
+        builder.command().addAll(1, options);
         System.getProperties().stringPropertyNames().stream()
                 .filter(name -> name.startsWith("rankwire."))
                 .forEach(name -> builder.command().add(1, "-D" + name + "=" + System.getProperty(name)));

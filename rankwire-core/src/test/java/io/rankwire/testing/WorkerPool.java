@@ -2,26 +2,28 @@ package io.rankwire.testing;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 
 /** Keeps workers between scenarios, because starting and warming a JVM takes longer than most of them do. */
 final class WorkerPool {
-    /** A job's first ranks run as users' do. Further ones are needed too rarely to repay the optimising compiler. */
-    private static final int OPTIMISING_RANKS = 3;
+    /** Rank 0 runs as users' ranks do. */
+    private static final WorkerPool FIRST = new WorkerPool(List.of(), 6);
 
-    private static final WorkerPool OPTIMISING = new WorkerPool(true, 9);
-    private static final WorkerPool OTHERS = new WorkerPool(false, 8);
+    /** The optimising compiler of the others inlines little, which saves it two thirds of its time. */
+    private static final WorkerPool OTHERS =
+            new WorkerPool(List.of("-XX:FreqInlineSize=35", "-XX:InlineSmallCode=500", "-XX:+UseSerialGC"), 11);
 
-    private final boolean optimises;
+    private final List<String> options;
     private final int maxIdle;
     private final Deque<Worker> idle = new ArrayDeque<>();
 
-    private WorkerPool(boolean optimises, int maxIdle) {
-        this.optimises = optimises;
+    private WorkerPool(List<String> options, int maxIdle) {
+        this.options = options;
         this.maxIdle = maxIdle;
     }
 
     static WorkerPool forRank(int rank) {
-        return rank < OPTIMISING_RANKS ? OPTIMISING : OTHERS;
+        return rank == 0 ? FIRST : OTHERS;
     }
 
     synchronized Worker take() {
@@ -31,7 +33,7 @@ final class WorkerPool {
             }
             worker.kill();
         }
-        return Worker.start(optimises);
+        return Worker.start(options);
     }
 
     synchronized void giveBack(Worker worker) {
