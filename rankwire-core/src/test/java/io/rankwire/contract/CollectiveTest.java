@@ -35,6 +35,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiConsumer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** Clause 17: how collectives match, overlap and fail. */
@@ -175,6 +176,37 @@ class CollectiveTest {
             assertFails(group::barrier);
             group.send(number(1), next(group));
             assertThat(recvNumber(group, previous(group), 0)).isEqualTo(1);
+            world.barrier();
+        });
+    }
+
+    @OnEveryTransport
+    void soDoesAnInterruptOrATimeoutWhileItWaitsForItsTensor(Transport transport) {
+        transport.run(2, world -> {
+            List<BiConsumer<ProcessGroup, Tensor>> calls =
+                    List.of((group, t) -> group.allReduce(t, SUM), (group, t) -> group.scan(t, SUM));
+            for (int round = 0; round < 4; round++) {
+                var call = calls.get(round % 2);
+                ProcessGroup group = world.duplicate("round");
+                Tensor busy = number(1);
+                if (world.rank() == 0) {
+                    Request receive = world.irecv(busy, 1, 9);
+                    if (round < 2) {
+                        Thread.currentThread().interrupt();
+                        assertThatThrownBy(() -> call.accept(group, busy)).isInstanceOf(WaitInterruptedException.class);
+                        assertThat(Thread.interrupted()).isTrue();
+                    } else {
+                        assertThatThrownBy(() -> call.accept(group.withTimeout(Duration.ofMillis(100)), busy))
+                                .isInstanceOf(WaitTimeoutException.class)
+                                .hasMessageContaining("timed out after 0.1 s");
+                    }
+                    assertThat(receive.cancel()).isTrue();
+                    nudge(world, 1);
+                } else {
+                    awaitNudge(world, 0);
+                }
+                assertFails(() -> call.accept(group, number(2)));
+            }
             world.barrier();
         });
     }

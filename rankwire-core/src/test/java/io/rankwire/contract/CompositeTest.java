@@ -427,4 +427,17 @@ class CompositeTest {
             assertThat(indices.getLong(0)).isEqualTo(2);
         });
     }
+
+    @Test
+    void readingEitherResultOfAnIndexedReductionEndsTheUseOfBoth() {
+        Transport.LOCAL.run(1, world -> {
+            for (int read = 0; read < 2; read++) {
+                List<Tensor> results = List.of(Tensor.full(DType.INT64, 5, 1), Tensor.full(DType.INT64, 5, 1));
+                world.allReduceIndexedAsync(results.get(0), results.get(1), ReduceOp.MAX);
+                assertThat(results.get(read).getLong(0)).isEqualTo(5);
+                world.isend(results.get(1 - read), 0);
+                assertThat(world.recvNew(0).tensor().getLong(0)).isEqualTo(5);
+            }
+        });
+    }
 }

@@ -5,6 +5,7 @@ import static io.rankwire.contract.Steps.number;
 import static io.rankwire.contract.Steps.recvNumber;
 import static io.rankwire.contract.Steps.slot;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
@@ -26,10 +27,13 @@ import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import io.rankwire.testing.Warnings;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 
@@ -191,6 +195,77 @@ class FutureTest {
             } else if (world.rank() == 2) {
                 assertThatThrownBy(stage::join).hasCauseInstanceOf(PeerLostException.class);
             }
+        });
+    }
+
+    @Test
+    void aWaitThatExpiresExcusesNoLostSend() {
+        Cue expired = new Cue();
+        Transport.LOCAL.run(2, Tuning.NO_BUDGET, world -> {
+            if (world.rank() == 1) {
+                expired.await();
+                return;
+            }
+            CompletableFuture<Status> sent =
+                    world.withTimeout(Duration.ofMillis(50)).isend(number(1), 1).toFuture();
+            assertThatThrownBy(() -> sent.get(1, TimeUnit.MILLISECONDS)).isInstanceOf(TimeoutException.class);
+            assertThatThrownBy(sent::join).isInstanceOf(WaitTimeoutException.class);
+            expired.give();
+            assertThatThrownBy(world::close).hasMessageContaining("never received");
+        });
+    }
+
+    @Test
+    void joiningAStageDoesNotTakeTheTimeoutOfAnotherRequest() {
+        Transport.LOCAL.run(1, world -> {
+            Request control = world.withTimeout(Duration.ofMillis(1)).irecv(slot(), 0, 9);
+            var _ = control.toFuture();
+            CompletableFuture<Integer> slow = world.barrierAsync()
+                    .toFuture()
+                    .thenApplyAsync(_ -> 7, CompletableFuture.delayedExecutor(200, TimeUnit.MILLISECONDS));
+            assertThat(slow.join()).isEqualTo(7);
+            assertThat(control.cancel()).isTrue();
+        });
+    }
+
+    @OnEveryTransport
+    @Execution(CONCURRENT)
+    void joiningSeesADeadlockInsideACallback(Transport transport) {
+        transport.run(2, world -> {
+            CompletableFuture<Void> stage =
+                    world.barrierAsync().toFuture().thenRunAsync(() -> world.recv(slot(), next(world), 2));
+            assertThatThrownBy(stage::join).hasMessageContaining("Deadlock").hasMessageContaining("tag=2");
+        });
+    }
+
+    @Test
+    void everyWayOfLookingAtTheErrorExcusesALostSend() {
+        Executor direct = Runnable::run;
+        List<Consumer<CompletableFuture<Status>>> looks = List.of(
+                sent -> sent.handle((_, _) -> null).isDone(),
+                sent -> sent.handleAsync((_, _) -> null).isDone(),
+                sent -> sent.handleAsync((_, _) -> null, direct).isDone(),
+                sent -> sent.whenCompleteAsync((_, _) -> {}).isDone(),
+                sent -> sent.whenCompleteAsync((_, _) -> {}, direct).isDone(),
+                sent -> sent.exceptionallyAsync(_ -> null).isDone(),
+                sent -> sent.exceptionallyAsync(_ -> null, direct).isDone(),
+                sent -> sent.exceptionallyCompose(_ -> sent).isDone(),
+                sent -> sent.exceptionallyComposeAsync(_ -> sent).isDone(),
+                sent -> sent.exceptionallyComposeAsync(_ -> sent, direct).isDone(),
+                sent -> assertThatThrownBy(() -> sent.getNow(null)).hasCauseInstanceOf(PeerLostException.class),
+                sent -> assertThat(sent.exceptionNow()).isInstanceOf(PeerLostException.class));
+        Cue posted = new Cue(looks.size());
+        Transport.LOCAL.run(looks.size() + 1, Tuning.NO_BUDGET, world -> {
+            if (world.rank() == looks.size()) {
+                posted.await();
+                return;
+            }
+            CompletableFuture<Status> sent =
+                    world.isend(number(1), looks.size()).toFuture();
+            posted.give();
+            Poll.until("the send to fail", sent::isCompletedExceptionally);
+            looks.get(world.rank()).accept(sent);
+            assertThatCode(world::close).doesNotThrowAnyException();
         });
     }
 

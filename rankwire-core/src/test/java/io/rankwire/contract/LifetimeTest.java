@@ -15,6 +15,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.rankwire.P2POp;
 import io.rankwire.ProcessGroup;
 import io.rankwire.RankwireException;
+import io.rankwire.ReduceOp;
 import io.rankwire.Request;
 import io.rankwire.Tensor;
 import io.rankwire.testing.Cue;
@@ -29,7 +30,9 @@ import io.rankwire.testing.Transport;
 import io.rankwire.testing.Tuning;
 import java.lang.foreign.Arena;
 import java.lang.ref.WeakReference;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 
@@ -105,6 +108,39 @@ class LifetimeTest {
                 });
             }
         });
+    }
+
+    @OnEveryTransport
+    void norDoesARequestThatTheProgramKeeps(Transport transport) {
+        transport.run(2, world -> {
+            List<BiFunction<Tensor, Tensor, Request>> calls = List.of(
+                    (_, part) -> world.rank() == 0 ? world.isend(part, 1) : world.irecv(part, 0),
+                    (whole, _) -> world.allReduceAsync(whole, ReduceOp.SUM),
+                    (whole, _) -> world.reduceAsync(whole, ReduceOp.SUM, 0),
+                    (whole, _) -> world.broadcastAsync(whole, 0),
+                    (whole, _) -> world.scanAsync(whole, ReduceOp.SUM),
+                    (whole, part) -> world.allGatherAsync(whole, part),
+                    (whole, part) -> world.reduceScatterAsync(part, whole, ReduceOp.SUM));
+            List<Request> kept = new ArrayList<>();
+            List<WeakReference<byte[]>> arrays = new ArrayList<>();
+            for (int size : List.of(8, LARGE)) {
+                for (var call : calls) {
+                    kept.add(call.apply(wrapNewArray(2 * size, arrays), wrapNewArray(size, arrays)));
+                    kept.getLast().await();
+                }
+            }
+            Poll.until("the arrays to be collected", () -> {
+                System.gc();
+                return arrays.stream().allMatch(array -> array.refersTo(null));
+            });
+            assertThat(kept).allMatch(Request::isDone);
+        });
+    }
+
+    private static Tensor wrapNewArray(int size, List<WeakReference<byte[]>> arrays) {
+        byte[] array = new byte[size];
+        arrays.add(new WeakReference<>(array));
+        return Tensor.wrap(array);
     }
 
     private static WeakReference<byte[]> exchangeAnArray(ProcessGroup world, int size) {

@@ -3,6 +3,7 @@ package io.rankwire.python;
 import io.rankwire.Request;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -28,8 +29,9 @@ final class Futures {
         if (request == null) {
             onEnded(number, null);
         } else {
-            // Unlike whenComplete, this does not count as looking at the error.
-            var _ = request.toFuture().whenCompleteAsync((_, error) -> onEnded(number, error), Runnable::run);
+            // A handler on the request's own future would count as the program's look at the error.
+            var _ = CompletableFuture.allOf(request.toFuture())
+                    .whenComplete((_, wrapper) -> onEnded(number, wrapper == null ? null : wrapper.getCause()));
         }
         return 0;
     }

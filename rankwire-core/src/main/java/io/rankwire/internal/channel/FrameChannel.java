@@ -110,6 +110,7 @@ public final class FrameChannel implements Channel {
         Bytes.copy(payload, 0, copy, 0, copy.byteSize());
         backlog.addLast(new Queued(head, context, value, copy));
         progress.requestPoll();
+        progress.onWorkLeft();
     }
 
     private MemorySegment encode(String text) {

@@ -2,6 +2,7 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.buffer.DeviceBuffer;
+import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.device.DeviceFault;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Place;
@@ -133,10 +134,6 @@ public abstract class Collective extends Operation implements Task {
     /** Returns its number among the group's collectives, or among its shrinks, from 1, once it has begun. */
     public final long number() {
         return number;
-    }
-
-    public final Communicator communicator() {
-        return group;
     }
 
     /** Says where in the program it was called, as far as the caller's stack still tells, or returns nothing. */
@@ -276,7 +273,7 @@ public abstract class Collective extends Operation implements Task {
     public final void detach() {
         if (progress.call(() -> inputClaim != null && move != null)) {
             // The GPU cannot be pointed to a copy any more. Every rank is in the collective, so it ends soon.
-            awaitRelease();
+            awaitRelease(timeoutNanos());
             return;
         }
         detach(() -> inputClaim == null ? null : input.buffer, copy -> {
@@ -417,6 +414,8 @@ public abstract class Collective extends Operation implements Task {
             operands.keepInputReadable();
         }
         operands = Operands.NONE;
+        input.buffer = HostBuffer.EMPTY;
+        output.buffer = HostBuffer.EMPTY;
         end(failure);
     }
 

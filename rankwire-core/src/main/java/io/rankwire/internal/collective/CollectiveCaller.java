@@ -81,13 +81,27 @@ public final class CollectiveCaller {
         return new Failure(group.who() + ": a collective failed, because " + reason);
     }
 
+    /** A call that is cut short while it waits for its tensor has no number, so the next one would meet the peers' present one. */
+    private Failure onCutShort(Failure cause, long callsBefore) {
+        if (collectives.calls == callsBefore) {
+            var _ = fail(
+                    callsBefore + 1,
+                    "a collective was given up before it began by "
+                            + cause.getMessage().lines().findFirst().orElse(""));
+        }
+        return cause;
+    }
+
     public void run(Collective collective, boolean blocking) {
         boolean entered = enter();
+        long callsBefore = collectives.calls;
         try {
             collective.begin();
             if (blocking) {
                 collective.finish();
             }
+        } catch (Failure.Timeout | Failure.Interrupted | Failure.Deadlock e) {
+            throw onCutShort(e, callsBefore);
         } finally {
             leave(entered);
         }
@@ -96,8 +110,11 @@ public final class CollectiveCaller {
     /** Makes a call that consists of several collectives, or of more than its collective. */
     public <T> T asOneCall(Supplier<T> call) {
         boolean entered = enter();
+        long callsBefore = collectives.calls;
         try {
             return call.get();
+        } catch (Failure.Timeout | Failure.Interrupted | Failure.Deadlock e) {
+            throw onCutShort(e, callsBefore);
         } finally {
             leave(entered);
         }

@@ -185,6 +185,8 @@ public final class Window {
 
     /** A member that has not heard of a failure yet may still come to the slot, so that is then given up for good. */
     void release() {
+        // A visitor may have put a wrapped tensor there, which a request that the program keeps must not keep.
+        tensors[group.rank()] = Operand.NONE.span(0);
         if (!shut) {
             slot.free();
         }

@@ -98,11 +98,11 @@ public final class UserReduction extends Composite {
 
     /** The operator would wait for its own end, which no search for a deadlock can see. */
     @Override
-    public void awaitRelease() {
+    public void awaitRelease(long limitNanos) {
         if (Thread.currentThread().equals(combiningThread)) {
             throw new Failure.InUse("a Combiner must use its own two arguments, and not the tensor of " + describe());
         }
-        super.awaitRelease();
+        super.awaitRelease(limitNanos);
     }
 
     private @Nullable Stage handOut(@Nullable Region all, Region own, Region tensor) {

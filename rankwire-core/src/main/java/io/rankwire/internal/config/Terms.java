@@ -16,10 +16,6 @@ import io.rankwire.internal.os.ProcessId;
 public record Terms(long creditBytes, long heartbeatTimeoutNanos, String process, String cpus) {
     private static final long MAX_CREDIT_BYTES = 4 << 20;
 
-    public Terms(long creditBytes, long heartbeatTimeoutNanos) {
-        this(creditBytes, heartbeatTimeoutNanos, ProcessId.UNKNOWN, Cpus.UNKNOWN);
-    }
-
     /** All the peers' credit together is at most a sixteenth of the budget. */
     public static Terms of(Limits limits, int worldSize) {
         return new Terms(

@@ -8,14 +8,18 @@ import io.rankwire.internal.p2p.MessageEngine;
 import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.p2p.Receive;
 import io.rankwire.internal.p2p.Undelivered;
+import io.rankwire.internal.progress.Completion;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.progress.Wait;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.SequencedMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -145,9 +149,12 @@ public final class Callbacks implements Executor {
 
     @Override
     public void execute(Runnable callback) {
+        // A virtual thread keeps its task after its end, and the engine remembers threads. They must not keep the
+        // callback's tensors.
+        Queue<Runnable> once = new ArrayDeque<>(List.of(callback));
         Thread thread = Thread.ofVirtual().name("rankwire-callback").unstarted(() -> {
             try {
-                callback.run();
+                once.remove().run();
             } finally {
                 running.remove(Thread.currentThread());
                 runIfIdle();
@@ -188,10 +195,20 @@ public final class Callbacks implements Executor {
         }
     }
 
+    /** Returns something that a stage may be waiting for: the last request that has a future, or else what a callback waits for. */
     @Nullable
-    Operation lastAwaited() {
-        return progress.call(
-                () -> awaited.isEmpty() ? null : awaited.lastEntry().getKey());
+    Completion awaitedByAny() {
+        return progress.call(() -> !awaited.isEmpty()
+                ? awaited.lastEntry().getKey()
+                : progress.waits.sleeping().stream()
+                        .filter(wait -> wait.isUntimed()
+                                && running.contains(wait.thread)
+                                && !wait.thread.equals(Thread.currentThread()))
+                        .map(wait -> wait.awaited().getFirst())
+                        .filter(completion -> !completion.hasEnded())
+                        .findFirst()
+                        .map(Completion::nextEnd)
+                        .orElse(null));
     }
 
     public boolean areAwaitedInAnotherWorld() {

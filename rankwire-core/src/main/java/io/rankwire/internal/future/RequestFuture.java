@@ -4,9 +4,12 @@ import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.os.RunningClock;
 import io.rankwire.internal.p2p.Operation;
+import io.rankwire.internal.progress.Completion;
 import io.rankwire.internal.progress.Wait;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
@@ -59,22 +62,100 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     }
 
     @Override
-    public T get(long limit, TimeUnit unit) throws InterruptedException, ExecutionException, TimeoutException {
+    public <U extends @Nullable Object> CompletableFuture<U> handleAsync(
+            BiFunction<? super T, Throwable, ? extends U> handler) {
         source.onHandled();
-        return super.get(limit, unit);
+        return super.handleAsync(handler);
+    }
+
+    @Override
+    public <U extends @Nullable Object> CompletableFuture<U> handleAsync(
+            BiFunction<? super T, Throwable, ? extends U> handler, Executor executor) {
+        source.onHandled();
+        return super.handleAsync(handler, executor);
+    }
+
+    @Override
+    public CompletableFuture<T> whenCompleteAsync(BiConsumer<? super T, ? super Throwable> action) {
+        source.onHandled();
+        return super.whenCompleteAsync(action);
+    }
+
+    @Override
+    public CompletableFuture<T> whenCompleteAsync(BiConsumer<? super T, ? super Throwable> action, Executor executor) {
+        source.onHandled();
+        return super.whenCompleteAsync(action, executor);
+    }
+
+    @Override
+    public CompletableFuture<T> exceptionallyAsync(Function<Throwable, ? extends T> handler) {
+        source.onHandled();
+        return super.exceptionallyAsync(handler);
+    }
+
+    @Override
+    public CompletableFuture<T> exceptionallyAsync(Function<Throwable, ? extends T> handler, Executor executor) {
+        source.onHandled();
+        return super.exceptionallyAsync(handler, executor);
+    }
+
+    @Override
+    public CompletableFuture<T> exceptionallyCompose(Function<Throwable, ? extends CompletionStage<T>> handler) {
+        source.onHandled();
+        return super.exceptionallyCompose(handler);
+    }
+
+    @Override
+    public CompletableFuture<T> exceptionallyComposeAsync(Function<Throwable, ? extends CompletionStage<T>> handler) {
+        source.onHandled();
+        return super.exceptionallyComposeAsync(handler);
+    }
+
+    @Override
+    public CompletableFuture<T> exceptionallyComposeAsync(
+            Function<Throwable, ? extends CompletionStage<T>> handler, Executor executor) {
+        source.onHandled();
+        return super.exceptionallyComposeAsync(handler, executor);
+    }
+
+    @Override
+    public T getNow(T valueIfAbsent) {
+        return isDone() ? join() : valueIfAbsent;
+    }
+
+    @Override
+    public Throwable exceptionNow() {
+        return given(super.exceptionNow());
+    }
+
+    /** Notes that the program is being given the error. A wait that ends before the request does tells it nothing. */
+    private <E extends Throwable> E given(E error) {
+        source.onHandled();
+        return error;
+    }
+
+    @Override
+    public T get(long limit, TimeUnit unit) throws InterruptedException, ExecutionException, TimeoutException {
+        try {
+            return super.get(limit, unit);
+        } catch (ExecutionException e) {
+            throw given(e);
+        }
     }
 
     @Override
     public T get() throws InterruptedException, ExecutionException {
-        source.onHandled();
         await(RunningClock.nanoTime());
-        return super.get();
+        try {
+            return super.get();
+        } catch (ExecutionException e) {
+            throw given(e);
+        }
     }
 
     /** As with any future, an interrupt is left for later. */
     @Override
     public T join() {
-        source.onHandled();
         long startNanos = RunningClock.nanoTime();
         boolean interrupted = false;
         try {
@@ -86,6 +167,8 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
                 }
             }
             return super.join();
+        } catch (CompletionException e) {
+            throw given(e);
         } finally {
             if (interrupted) {
                 Thread.currentThread().interrupt();
@@ -116,16 +199,17 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     /** Once its own request has ended, a stage may wait for one that a callback has made, as in {@code thenCompose}. */
     private void step(long spentNanos) throws InterruptedException {
         Operation own = source.pending();
-        Operation pending = own != null && !own.hasEnded() ? own : callbacks.lastAwaited();
+        boolean isOwn = own != null && !own.hasEnded();
+        Completion pending = isOwn ? own : callbacks.awaitedByAny();
+        long timeoutNanos = Math.max(callbacks.progress.timeoutNanos, source.timeoutNanos);
         if (pending != null) {
             try {
-                Wait.untilEither(pending, this, spentNanos);
+                Wait.untilEither(pending, this, isOwn ? source.timeoutNanos : timeoutNanos, spentNanos);
             } catch (Failure.Interrupted e) {
                 Thread.interrupted();
                 throw new InterruptedException(e.getMessage());
             }
         }
-        long timeoutNanos = Math.max(callbacks.progress.timeoutNanos, source.timeoutNanos);
         if (spentNanos >= timeoutNanos && !isDone()) {
             throw new Failure.Timeout(callbacks.progress.who()
                     + ": the wait for a future's callbacks timed out after " + Words.duration(timeoutNanos)

@@ -81,6 +81,7 @@ public final class MessageEngine {
         for (Peer peer : peers) {
             if (!peer.isGone() && !peer.channel.flush()) {
                 progress.requestPoll();
+                progress.onWorkLeft();
             }
         }
     }

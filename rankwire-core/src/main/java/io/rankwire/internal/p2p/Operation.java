@@ -38,6 +38,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
     Operation newer;
 
     private final boolean blocking;
+    private boolean isLeftPending;
     private long timeoutNanos;
     private Tracer.@Nullable Trace trace;
 
@@ -83,8 +84,9 @@ public abstract class Operation extends Completion implements Claim.Owner {
     final void startTraced() {
         trace(engine.tracer.isOn() ? System.nanoTime() : 0);
         start();
-        if (!blocking) {
-            progress.onWorkLeft();
+        if (!blocking && !hasEnded()) {
+            isLeftPending = true;
+            progress.onRequestLeft();
         }
     }
 
@@ -105,6 +107,9 @@ public abstract class Operation extends Completion implements Claim.Owner {
         if (trace != null) {
             trace.end(failure);
             trace = null;
+        }
+        if (isLeftPending) {
+            progress.onRequestEnded();
         }
         complete(failure);
         if (parent != null) {
@@ -182,14 +187,14 @@ public abstract class Operation extends Completion implements Claim.Owner {
     }
 
     @Override
-    public void awaitRelease() {
-        Wait.untimed(this, Wait.Purpose.TENSOR, 0);
+    public void awaitRelease(long limitNanos) {
+        Wait.forTensor(this, limitNanos);
     }
 
     /** Waits as a blocking call does: if the wait fails, the operation is withdrawn or else waited out. */
     public final Result finish() {
         try {
-            Wait.untimed(this, Wait.Purpose.CALL, 0);
+            Wait.untimed(this, 0);
         } catch (Failure e) {
             if (!giveUp(e)) {
                 throw e;
@@ -211,7 +216,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
     }
 
     public final Result await() {
-        Wait.untimed(this, Wait.Purpose.CALL, 0);
+        Wait.untimed(this, 0);
         return outcome();
     }
 
@@ -230,7 +235,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
         Operation failed = null;
         for (R request : requests) {
             Operation operation = operationOf.apply(request);
-            waitedNanos += Wait.untimed(operation, Wait.Purpose.CALL, waitedNanos);
+            waitedNanos += Wait.untimed(operation, waitedNanos);
             operation.markSeen();
             if (operation.error() != null) {
                 operation.noteLossReported();

@@ -137,7 +137,9 @@ public final class Outbox {
     /** Moves what is waiting into the channel, with streams last. Returns whether anything moved. */
     boolean pump() {
         boolean worked = wantsRoom() && fill();
-        channel.flush();
+        if (!channel.flush()) {
+            progress.onWorkLeft();
+        }
         return worked;
     }
 

@@ -224,7 +224,7 @@ public final class PointToPoint {
 
     private static Result finishBoth(Operation send, Operation receive) {
         try {
-            Wait.untimed(send, Wait.Purpose.CALL, Wait.untimed(receive, Wait.Purpose.CALL, 0));
+            Wait.untimed(send, Wait.untimed(receive, 0));
         } catch (Failure e) {
             boolean sent = send.giveUp(e);
             if (!receive.giveUp(e) || !sent) {

@@ -2,16 +2,16 @@ package io.rankwire.internal.progress;
 
 import io.rankwire.internal.error.Failure;
 import java.lang.invoke.VarHandle;
-import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.List;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Something that a thread can {@link Wait} for. It ends under the engine's lock, and only once unless it is restarted. */
 public abstract class Completion {
     protected final ProgressEngine progress;
     private @Nullable Failure error;
-    private @Nullable List<Runnable> watchers;
+    private @Nullable Set<Runnable> watchers;
     /** Stored last, after a release fence that pairs with {@link #hasEnded}, so reading the outcome needs no lock. */
     private boolean ended;
 
@@ -72,9 +72,32 @@ public abstract class Completion {
         if (ended) {
             watcher.run();
         } else {
-            watchers = watchers == null ? new ArrayList<>(2) : watchers;
+            watchers = watchers == null ? LinkedHashSet.newLinkedHashSet(2) : watchers;
             watchers.add(watcher);
         }
+    }
+
+    /** Returns a stand-in that ends when this next does. Another thread may wait for that, even if this one is restarted. */
+    public final Completion nextEnd() {
+        Completion original = this;
+        Completion standIn = new Completion(progress) {
+            @Override
+            public String describe() {
+                return "a callback in " + original.describe();
+            }
+
+            @Override
+            public boolean isBlocking() {
+                return false;
+            }
+
+            @Override
+            public boolean addBlockers(BitSet worldRanks) {
+                return original.addBlockers(worldRanks);
+            }
+        };
+        watch(() -> standIn.complete(null));
+        return standIn;
     }
 
     final void unwatch(Runnable watcher) {

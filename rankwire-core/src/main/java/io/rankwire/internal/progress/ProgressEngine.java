@@ -39,6 +39,7 @@ public final class ProgressEngine {
     private final String who;
     private final LongSupplier clock;
     private final Consumer<String> log;
+    final LookInPace lookIns = new LookInPace();
     final Pollable client;
     final LongSupplier beforeSleep;
 
@@ -159,11 +160,21 @@ public final class ProgressEngine {
         wakeupNeeded = true;
     }
 
-    /** Says that a call is returning before its work has ended, which the background thread may then have to do. */
+    /** Says that a call may return before some work has ended, which the background thread must then take over soon. */
     public void onWorkLeft() {
-        if (background != null) {
-            background.lookInSoon();
+        if (lookIns.reset() && background != null) {
+            background.lookInNow();
         }
+    }
+
+    /** Counts a pending operation that no call waits for. Its end undoes that with {@link #onRequestEnded}. */
+    public void onRequestLeft() {
+        lookIns.requests++;
+        onWorkLeft();
+    }
+
+    public void onRequestEnded() {
+        lookIns.requests--;
     }
 
     public void schedule(Task task) {
@@ -215,6 +226,7 @@ public final class ProgressEngine {
             flushDue = true;
         } else if (!output.flush()) {
             wakeupNeeded = true;
+            onWorkLeft();
         }
     }
 

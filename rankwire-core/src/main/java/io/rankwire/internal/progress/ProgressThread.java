@@ -2,7 +2,6 @@ package io.rankwire.internal.progress;
 
 import io.rankwire.internal.memory.allocation.Allocator;
 import java.io.IOException;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -10,12 +9,6 @@ import java.util.concurrent.locks.LockSupport;
  * Otherwise it advances the engine until there is nothing to do, and then sleeps until a peer has news.
  */
 public final class ProgressThread {
-    private static final long LOOK_IN_NANOS = 1_000_000;
-
-    /** Each look takes the core from a caller, and holds its peers up too. So in a long run of blocking calls, looks get rarer. */
-    private static final int LOOKS_PER_SLOWDOWN = 8;
-
-    private static final int MAX_SLOWDOWN = 8;
     private static final long YIELD_NANOS = 50_000;
     private static final long MAX_SLEEP_NANOS = 3 * ProgressEngine.TICK_NANOS;
 
@@ -25,9 +18,6 @@ public final class ProgressThread {
     private final long idleMillis;
     /** Whether the thread is in, or about to enter, the selector. Guarded by the engine's lock. */
     private boolean asleep;
-
-    /** How many looks in a row have found callers polling, and no work left by one. */
-    private final AtomicLong needlessLooks = new AtomicLong();
 
     private volatile boolean summoned;
     private int seenPolls;
@@ -73,11 +63,9 @@ public final class ProgressThread {
         LockSupport.unpark(thread);
     }
 
-    /** Has the thread look in within a millisecond, and keep that pace for a while. */
-    void lookInSoon() {
-        if (needlessLooks.get() > 0 && needlessLooks.getAndSet(0) > LOOKS_PER_SLOWDOWN) {
-            LockSupport.unpark(thread);
-        }
+    /** Cuts a pause between two looks short. */
+    void lookInNow() {
+        LockSupport.unpark(thread);
     }
 
     /** Returns true, once, if the thread sleeps; the caller then calls {@link #wake}. */
@@ -105,9 +93,8 @@ public final class ProgressThread {
     }
 
     private boolean callersArePolling() {
-        long slowdown = Math.min(MAX_SLOWDOWN, 1 + needlessLooks.getAndIncrement() / LOOKS_PER_SLOWDOWN);
         if (!summoned) {
-            LockSupport.parkNanos(this, slowdown * LOOK_IN_NANOS);
+            LockSupport.parkNanos(this, engine.lookIns.nextPauseNanos());
         }
         boolean polling = !summoned && (engine.callerPolls != seenPolls || engine.callerIsAdvancing);
         summoned = false;
@@ -135,7 +122,7 @@ public final class ProgressThread {
     /** Drives until a caller does, or is about to. Returns false once the engine has stopped. */
     @SuppressWarnings("ThreadPriorityCheck")
     private boolean drive() throws IOException {
-        needlessLooks.set(0);
+        engine.lookIns.reset();
         long workedNanos = engine.nowNanos() - YIELD_NANOS;
         while (engine.callerPolls == seenPolls) {
             long nowNanos = engine.nowNanos();

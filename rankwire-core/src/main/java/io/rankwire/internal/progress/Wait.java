@@ -28,7 +28,7 @@ public final class Wait implements Runnable {
     private static final long SURVEY_NANOS = 1_000_000_000;
     private static final int MAX_CALLS_DESCRIBED = 3;
 
-    public enum Purpose {
+    enum Purpose {
         /** The program called a method that waits. */
         CALL,
         /** The program touched a tensor that the operation is using. */
@@ -61,6 +61,7 @@ public final class Wait implements Runnable {
 
     private boolean hasLookedAtAll;
     private int endedIndex;
+    private long timeoutNanos;
     /** A future whose completion ends the wait too. */
     private @Nullable CompletableFuture<?> alternative;
 
@@ -75,30 +76,42 @@ public final class Wait implements Runnable {
         this.purpose = purpose;
         this.limit = limit;
         this.startNanos = progress.nowNanos();
+        this.timeoutNanos = awaited.getFirst().timeoutNanos();
     }
 
     /** Waits within what the same call's earlier waits have left of the timeout, and returns about how long it took. */
-    public static long untimed(Completion completion, Purpose purpose, long spentNanos) {
-        return spin(completion, IdleStrategy.BUSY_POLL_COST) ? 0 : awaitSlow(completion, purpose, spentNanos);
+    public static long untimed(Completion completion, long spentNanos) {
+        return spin(completion, IdleStrategy.BUSY_POLL_COST) ? 0 : awaitSlow(completion, spentNanos);
     }
 
-    private static long awaitSlow(Completion completion, Purpose purpose, long spentNanos) {
-        Wait wait = new Wait(List.of(completion), purpose, Limit.TIMEOUT);
-        wait.await(wait.timeoutNanos() - spentNanos);
+    private static long awaitSlow(Completion completion, long spentNanos) {
+        Wait wait = new Wait(List.of(completion), Purpose.CALL, Limit.TIMEOUT);
+        wait.await(wait.timeoutNanos - spentNanos);
         return wait.elapsedNanos();
     }
 
-    /** Waits until a completion has ended or a future is done, within what is left of the timeout. */
-    public static void untilEither(Completion completion, CompletableFuture<?> future, long spentNanos) {
+    /** Waits until a completion has let go of a tensor, within the timeout of whoever wants that. */
+    public static void forTensor(Completion completion, long timeoutNanos) {
+        if (!spin(completion, IdleStrategy.BUSY_POLL_COST)) {
+            Wait wait = new Wait(List.of(completion), Purpose.TENSOR, Limit.TIMEOUT);
+            wait.timeoutNanos = timeoutNanos;
+            wait.await(timeoutNanos);
+        }
+    }
+
+    /** Waits until a completion has ended or a future is done, within what is left of a timeout. */
+    public static void untilEither(
+            Completion completion, CompletableFuture<?> future, long timeoutNanos, long spentNanos) {
         Wait wait = new Wait(List.of(completion), Purpose.CALL, Limit.TIMEOUT);
+        wait.timeoutNanos = timeoutNanos;
         wait.alternative = future;
-        wait.await(wait.timeoutNanos() - spentNanos);
+        wait.await(wait.timeoutNanos - spentNanos);
     }
 
     /** Waits within the timeout, and returns the lowest index of a completion that has ended. */
     public static int any(List<? extends Completion> completions) {
         Wait wait = new Wait(completions, Purpose.CALL, Limit.TIMEOUT);
-        wait.await(wait.timeoutNanos());
+        wait.await(wait.timeoutNanos);
         return wait.endedIndex;
     }
 
@@ -175,7 +188,8 @@ public final class Wait implements Runnable {
             return false;
         }
         if (alternative != null) {
-            var _ = alternative.whenComplete((_, _) -> run());
+            // A handler on the future itself would count as the program's look at its error.
+            var _ = CompletableFuture.allOf(alternative).whenComplete((_, _) -> run());
         }
         register();
         try {
@@ -183,10 +197,6 @@ public final class Wait implements Runnable {
         } finally {
             unregister();
         }
-    }
-
-    private long timeoutNanos() {
-        return awaited.getFirst().timeoutNanos();
     }
 
     private long elapsedNanos() {
@@ -296,9 +306,9 @@ public final class Wait implements Runnable {
             LockSupport.parkNanos(this, surveyEnd - elapsedNanos());
         }
         return new Failure.Timeout(progress.who() + ": " + describe() + " timed out after "
-                + Words.duration(timeoutNanos())
+                + Words.duration(timeoutNanos)
                 + "; if the job is only slow, raise "
-                + (timeoutNanos() == progress.timeoutNanos ? "the timeout (RANKWIRE_TIMEOUT)" : "the group's timeout")
+                + (timeoutNanos == progress.timeoutNanos ? "the timeout (RANKWIRE_TIMEOUT)" : "the group's timeout")
                 + (survey == null ? "" : "\n" + survey));
     }
 

@@ -7,11 +7,12 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 
 /** The waits on one rank that have lasted long enough to sleep. */
 public final class Waits {
     private final Set<Wait> sleeping = new LinkedHashSet<>();
-    /** Those that await any of several completions, and so are woken by each end instead of watching them all. */
+    /** Those that await any of many completions, and so are woken by each end instead of watching them all. */
     private final Set<Wait> awaitingAny = new HashSet<>();
 
     private final LongSupplier clock;
@@ -32,10 +33,10 @@ public final class Waits {
 
     void add(Wait wait) {
         sleeping.add(wait);
-        if (wait.awaited().size() > 1) {
+        if (wait.awaited().size() > Wait.FIRST_LOOK) {
             awaitingAny.add(wait);
         } else {
-            wait.awaited().getFirst().watch(wait);
+            own(wait).forEach(completion -> completion.watch(wait));
         }
         count(wait, 1);
     }
@@ -43,10 +44,15 @@ public final class Waits {
     void remove(Wait wait) {
         if (sleeping.remove(wait)) {
             if (!awaitingAny.remove(wait)) {
-                wait.awaited().getFirst().unwatch(wait);
+                own(wait).forEach(completion -> completion.unwatch(wait));
             }
             count(wait, -1);
         }
+    }
+
+    /** A wait may span several worlds, and each has its own lock. */
+    private Stream<? extends Completion> own(Wait wait) {
+        return wait.awaited().stream().filter(completion -> completion.progress.waits.equals(this));
     }
 
     private void count(Wait wait, int change) {

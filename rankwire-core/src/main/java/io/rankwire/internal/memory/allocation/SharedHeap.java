@@ -133,12 +133,8 @@ public final class SharedHeap {
         cache.add(new Idle(offset, capacity));
     }
 
-    boolean isOverfull() {
-        return cache.isOverfull();
-    }
-
     void trim() {
-        if (isOverfull()) {
+        if (cache.isOverfull()) {
             trim(CACHE_BYTES);
         }
     }

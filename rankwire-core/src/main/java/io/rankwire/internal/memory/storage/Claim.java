@@ -11,7 +11,10 @@ public final class Claim extends Range<Claim> {
     /** The operation behind a claim. Its methods are called with no lock held. */
     public interface Owner {
         /** Waits, for a program that wants to touch the bytes, until this no longer holds them. */
-        void awaitRelease();
+        void awaitRelease(long timeoutNanos);
+
+        /** Returns the longest that a wait for it, or of its own for a tensor, takes. */
+        long timeoutNanos();
 
         /** Releases a claim for reading now, by taking a private copy of what is still to be sent. */
         void detach();
@@ -94,7 +97,7 @@ public final class Claim extends Range<Claim> {
         if (alias != null) {
             Aliases.onSeen(this);
         }
-        if (companion != null) {
+        if (companion != null && !companion.seen) {
             companion.markSeen();
         }
     }
@@ -107,12 +110,13 @@ public final class Claim extends Range<Claim> {
     /** Records that the program has been given the operation's error. */
     public void markReported() {
         reported = true;
-        if (companion != null) {
+        if (companion != null && !companion.reported) {
             companion.markReported();
         }
     }
 
     public void setCompanion(Claim other) {
         companion = other;
+        other.companion = this;
     }
 }

@@ -187,7 +187,7 @@ public final class Storage extends SpinLock {
             if (writer != null && !mayWait) {
                 throw inUse(owner, writer.owner);
             }
-            awaitOrRelocate(writer);
+            awaitOrRelocate(writer, owner);
         }
     }
 
@@ -208,10 +208,10 @@ public final class Storage extends SpinLock {
     }
 
     /** Removes what kept the program from the memory: another claim or, with none, a forfeited block. */
-    private void awaitOrRelocate(@Nullable Claim obstacle) {
+    private void awaitOrRelocate(@Nullable Claim obstacle, Claim.@Nullable Owner claimant) {
         Claim.Owner owner = obstacle == null ? null : obstacle.owner;
         if (owner != null) {
-            owner.awaitRelease();
+            owner.awaitRelease((claimant != null ? claimant : owner).timeoutNanos());
         } else if (obstacle == null) {
             relocate();
         }
@@ -322,7 +322,7 @@ public final class Storage extends SpinLock {
             } finally {
                 unlock();
             }
-            awaitOrRelocate(obstacle);
+            awaitOrRelocate(obstacle, null);
         }
     }
 
