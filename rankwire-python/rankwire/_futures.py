@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import threading
 import time
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ._engine import Op, call
-from ._errors import RankwireError, WaitTimeoutError
+from ._errors import WaitTimeoutError
 
 if TYPE_CHECKING:
     from ._work import Work
@@ -120,13 +119,7 @@ _thread: threading.Thread | None = None
 def see_to(work: Work) -> None:
     """Arranges for the future of a pending operation to be completed."""
     backward_pass = -1 if work.is_message else torch._C._current_graph_task_id()
-    if not work.is_message and threading.current_thread() is _thread:
-        # The callback that asks may wait for it in C++, and no other thread would complete it. It gets any error so.
-        with contextlib.suppress(RankwireError):
-            work.wait()
-        if work.request:
-            _watch(work)
-    elif backward_pass == -1:
+    if backward_pass == -1:
         _watch(work)
     elif torch._C._current_autograd_node() is None:
         # The pass is in its final callbacks, where DDP waits next.

@@ -277,23 +277,3 @@ def test_collectives_take_strided_tensors(rows):
     assert torch.equal(total, torch.cat([part[own] for part in parts]))
     dist.broadcast(total.copy_(parts[rank]), 1)
     assert torch.equal(total, parts[1])
-
-
-@on_ranks
-def test_a_callback_may_wait_in_cpp_for_a_collective_of_its_own():
-    first, second, done = torch.ones(1), torch.ones(1), threading.Event()
-
-    def callback(_):
-        torch.futures.wait_all([dist.all_reduce(second, async_op=True).get_future()])
-        done.set()
-
-    # The others are late, so rank 0's callback runs on the thread that completes futures.
-    time.sleep(0.2 * (dist.get_rank() > 0))
-    future = dist.all_reduce(first, async_op=True).get_future()
-    if dist.get_rank() == 0:
-        future.then(callback)
-        assert done.wait(30)
-    else:
-        future.wait()
-        dist.all_reduce(second)
-    assert (first.item(), second.item()) == (3, 3)
