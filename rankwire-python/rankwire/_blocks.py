@@ -23,23 +23,29 @@ _writing_end: int | None = None
 
 
 def add(address: int) -> None:
-    with _lock:
-        _in_use.add(address)
+    _in_use.add(address)
 
 
 def drop(address: int) -> None:
     """Learns that no tensor of this process has a block any more."""
-    if _engine.is_forked():
+    _in_use.discard(address)
+    _dropped.add(address)
+    reclaim()
+
+
+def reclaim() -> None:
+    """Frees the blocks that no process uses. It never waits, as a collection may call it with any lock held."""
+    if not _dropped or _engine.is_forked() or not _lock.acquire(blocking=False):
         return
-    with _lock:
-        _in_use.discard(address)
-        _dropped.add(address)
+    try:
         _forget_ended_children()
-        for unreachable in _dropped.difference(*_children.values()):
+        for address in _dropped.difference(*_children.values()):
             # A collection may have run all this again meanwhile.
-            if unreachable in _dropped:
-                _dropped.remove(unreachable)
-                call(Op.FREE, unreachable)
+            if address in _dropped:
+                _dropped.remove(address)
+                call(Op.FREE, address)
+    finally:
+        _lock.release()
 
 
 def _forget_ended_children() -> None:
@@ -54,17 +60,20 @@ def _forget_ended_children() -> None:
 def _before_fork() -> None:
     global _writing_end
     _lock.acquire()
-    _writing_end = None
     if _in_use and not _engine.is_forked():
         _forget_ended_children()
         reading_end, _writing_end = os.pipe()
         _children[reading_end] = frozenset(_in_use)
 
 
-def _after_fork_in_parent() -> None:
-    if _writing_end is not None:
-        os.close(_writing_end)
+def _after_fork(in_child: bool) -> None:
+    global _writing_end
+    writing_end, _writing_end = _writing_end, None
+    if writing_end is not None and not in_child:
+        os.close(writing_end)
     _lock.release()
 
 
-os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_lock.release)
+os.register_at_fork(
+    before=_before_fork, after_in_parent=lambda: _after_fork(False), after_in_child=lambda: _after_fork(True)
+)

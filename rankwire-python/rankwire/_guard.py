@@ -231,7 +231,7 @@ def _call_plainly(function: Callable[..., Any], args: Any, kwargs: dict[str, Any
 def _copy_parameter(parameter: torch.nn.Parameter, memo: dict[int, Any]) -> Any:
     """Its own method is not intercepted, and would give the copy a guard that nothing takes off."""
     _await(parameter, writes=False)
-    return _call_plainly(torch.nn.Parameter.__deepcopy__, (parameter, memo), {})
+    return _call_plainly(lambda plain: plain.__deepcopy__(memo), (parameter,), {})
 
 
 _GUARDED_CLASSES: dict[type, type] = {

@@ -20,6 +20,7 @@ from ._group import ProcessGroup
 def zeros(*size: Any, dtype: torch.dtype | None = None, requires_grad: bool = False) -> torch.Tensor:
     """Like ``torch.zeros``, in memory that the ranks on this host can reach, so that its messages are copied once."""
     model = torch.empty(*size, dtype=dtype, device="meta")
+    _blocks.reclaim()
     return _tensor_at(call(Op.ALLOCATE, model.nbytes), model.dtype, model.shape).requires_grad_(requires_grad)
 
 
@@ -34,6 +35,7 @@ def recv_new(src: int | None = None, group: Any = None, tag: int = 0) -> torch.T
     if not isinstance(chosen, ProcessGroup):
         raise ValueError(f'recv_new needs a group of the backend "rankwire" that this rank is in, and got {chosen}')
     source = ANY_SOURCE if src is None else dist.get_group_rank(chosen, src)
+    _blocks.reclaim()
     address = call(Op.RECV_NEW, chosen.handle, True, source, tag)
     code, *shape = map(int, _engine.last_text().split())
     return _tensor_at(address, DTYPES[code], shape)

@@ -147,8 +147,7 @@ def test_a_forked_child_keeps_a_shared_tensor_that_its_parent_drops():
         overwritten.set()
         child.join()
         assert child.exitcode == 0
-        del successor
-        assert address in [tensor.data_ptr() for tensor in (rankwire.zeros(1000), rankwire.zeros(1000))]
+        assert rankwire.zeros(1000).data_ptr() == address != successor.data_ptr()
 
     all_succeed(1, rank_body)
 

@@ -44,6 +44,9 @@ class CollectiveShapeTest {
             Tensor turned = world.rank() == 1 ? ones(4, 3) : part;
             assertThatThrownBy(() -> world.gather(world.rank() == 0 ? all : null, turned, counts, 0))
                     .isInstanceOf(MismatchException.class);
+            Tensor joined = world.rank() == 2 ? ones(6, 4) : part;
+            assertThatThrownBy(() -> world.gather(world.rank() == 0 ? all : null, joined, counts, 0))
+                    .isInstanceOf(MismatchException.class);
         });
     }
 

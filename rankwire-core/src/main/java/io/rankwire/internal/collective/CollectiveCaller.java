@@ -82,10 +82,11 @@ public final class CollectiveCaller {
     }
 
     /** A call that is cut short while it waits for its tensor has no number, so the next one would meet the peers' present one. */
-    private Failure onCutShort(Failure cause, long callsBefore) {
-        if (collectives.calls == callsBefore) {
+    private Failure onFailed(Failure cause) {
+        // After a loss, the later ones fail anyway, and name the lost rank.
+        if (cause.endedTensorWait && !(cause instanceof Failure.PeerLost)) {
             var _ = fail(
-                    callsBefore + 1,
+                    collectives.calls + 1,
                     "a collective was given up before it began by "
                             + cause.getMessage().lines().findFirst().orElse(""));
         }
@@ -94,14 +95,13 @@ public final class CollectiveCaller {
 
     public void run(Collective collective, boolean blocking) {
         boolean entered = enter();
-        long callsBefore = collectives.calls;
         try {
             collective.begin();
             if (blocking) {
                 collective.finish();
             }
-        } catch (Failure.Timeout | Failure.Interrupted | Failure.Deadlock e) {
-            throw onCutShort(e, callsBefore);
+        } catch (Failure e) {
+            throw onFailed(e);
         } finally {
             leave(entered);
         }
@@ -110,11 +110,10 @@ public final class CollectiveCaller {
     /** Makes a call that consists of several collectives, or of more than its collective. */
     public <T> T asOneCall(Supplier<T> call) {
         boolean entered = enter();
-        long callsBefore = collectives.calls;
         try {
             return call.get();
-        } catch (Failure.Timeout | Failure.Interrupted | Failure.Deadlock e) {
-            throw onCutShort(e, callsBefore);
+        } catch (Failure e) {
+            throw onFailed(e);
         } finally {
             leave(entered);
         }

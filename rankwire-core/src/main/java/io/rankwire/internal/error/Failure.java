@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 public class Failure extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
+    /** Whether it has ended a wait for a tensor, as opposed to being an earlier error that the tensor holds. */
+    public boolean endedTensorWait;
+
     public Failure(String message) {
         this(message, null);
     }

@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -46,6 +47,9 @@ public final class Callbacks implements Executor {
 
     /** The operations that have futures and have not ended, and since when. Guarded by the engine's lock. */
     private final SequencedMap<Operation, Long> awaited = new LinkedHashMap<>();
+
+    /** What joining threads wait for in place of what a callback does. Guarded by the engine's lock. */
+    private final Map<Completion, Completion> standIns = new HashMap<>(0);
 
     private boolean warnedOfOverdue;
 
@@ -207,8 +211,13 @@ public final class Callbacks implements Executor {
                         .map(wait -> wait.awaited().getFirst())
                         .filter(completion -> !completion.hasEnded())
                         .findFirst()
-                        .map(Completion::nextEnd)
+                        .map(completion -> standIns.computeIfAbsent(completion, this::newStandIn))
                         .orElse(null));
+    }
+
+    private Completion newStandIn(Completion completion) {
+        completion.watch(() -> standIns.remove(completion));
+        return completion.nextEnd();
     }
 
     public boolean areAwaitedInAnotherWorld() {

@@ -95,7 +95,12 @@ public final class Wait implements Runnable {
         if (!spin(completion, IdleStrategy.BUSY_POLL_COST)) {
             Wait wait = new Wait(List.of(completion), Purpose.TENSOR, Limit.TIMEOUT);
             wait.timeoutNanos = timeoutNanos;
-            wait.await(timeoutNanos);
+            try {
+                wait.await(timeoutNanos);
+            } catch (Failure e) {
+                e.endedTensorWait = true;
+                throw e;
+            }
         }
     }
 

@@ -191,32 +191,42 @@ public final class CallCheck {
                 .mapToObj(member -> Call.decode(
                         full.code(member), word(full, member, 0), shape(full, member), (int) word(full, member, 2)))
                 .toList();
-        if (!shapesFit(calls)
-                || calls.stream()
-                        .anyMatch(each -> each.code() != call.code()
-                                || each.count() != call.count()
-                                || each.dim() != call.dim())) {
+        if (calls.stream()
+                        .anyMatch(each ->
+                                each.code() != call.code() || each.count() != call.count() || each.dim() != call.dim())
+                || !shapesFit(calls, full)) {
             return whoCalledWhat(calls);
         }
         return null;
     }
 
-    private boolean shapesFit(List<Call> calls) {
-        List<long[]> shapes = calls.stream()
+    /** The calls are otherwise equal. */
+    private boolean shapesFit(List<Call> calls, Agreement full) {
+        long[] longest = calls.stream()
                 .map(Call::shape)
                 .filter(shape -> shape.length != 1)
-                .toList();
-        long[] longest = shapes.stream()
                 .max(Comparator.comparingInt(shape -> shape.length))
                 .orElse(Shapes.FLAT);
-        // With counts, a rank's part may be a single row of the whole, which then looks like several shorter ones.
-        boolean mayBeRows =
-                call.kind().uneven && call.op() == null && call.kind() != Kind.UNEVEN_ALL_TO_ALL && longest.length > 2;
-        return shapes.stream()
-                .allMatch(shape -> Arrays.equals(shape, longest)
-                        || (mayBeRows
-                                && shape.length > 0
-                                && Arrays.equals(shape, 1, shape.length, longest, 2, longest.length)));
+        return IntStream.range(0, full.size).allMatch(member -> {
+            long[] shape = calls.get(member).shape();
+            return shape.length == 1 || Arrays.equals(shape, longest) || isOneRow(full, member, shape, longest);
+        });
+    }
+
+    /** With counts, a rank's part may be a single row of the whole, and so have one dimension less. */
+    private boolean isOneRow(Agreement full, int member, long[] shape, long[] whole) {
+        Call.Counts counts = call.counts();
+        if (counts == null
+                || call.op() != null
+                || call.kind() == Kind.UNEVEN_ALL_TO_ALL
+                || shape.length == 0
+                || !Arrays.equals(shape, 1, shape.length, whole, 2, whole.length)) {
+            return false;
+        }
+        int received = call.kind() == Kind.UNEVEN_SCATTER ? counts.sends().bytes.length : 0;
+        long bytes = partBytes(full, member, received + Math.max(0, call.root()));
+        return bytes == 0
+                || bytes == Shapes.byteSize(Objects.requireNonNull(call.dtype()), Shapes.withLength(whole, 1));
     }
 
     private @Nullable String compareRoles(Agreement full) {
