@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 
 import pytest
 import ranks
@@ -12,6 +13,8 @@ def _own_home(tmp_path_factory):
     os.environ.update(HOME=str(tmp_path_factory.mktemp("home")), OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
     os.environ.pop("XDG_CACHE_HOME", None)
     torch.set_num_threads(1)
+    # A shell's background job ignores Ctrl-C, and so would its ranks.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # A collection in a forked rank would otherwise copy each page that holds an object of PyTorch's.
     gc.freeze()
     yield
