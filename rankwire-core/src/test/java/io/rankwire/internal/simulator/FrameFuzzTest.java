@@ -68,6 +68,7 @@ class FrameFuzzTest {
             assertThat(world.engine.heldBytes()).isBetween(0L, BUDGET_BYTES + BUDGET_BYTES / 16);
         }
         if (world.hasDroppedForger()) {
+            world.outwaitStragglers();
             assertThat(operations).allMatch(Operation::hasEnded);
         }
         assertThat(world.tensors).as("sent tensors, and the bytes around all").allMatch(SimTensor::isIntact);

@@ -107,6 +107,12 @@ final class FuzzedWorld implements AutoCloseable {
         }
     }
 
+    /** A slot may say that the forger is still writing a chunk, and a receive gives it a moment for that. */
+    void outwaitStragglers() {
+        nowNanos += CopySlot.STRAGGLER_NANOS;
+        settle();
+    }
+
     private boolean advance() {
         boolean worked = false;
         for (Driver each : List.of(engine, bystander)) {
