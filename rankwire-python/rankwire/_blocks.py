@@ -49,10 +49,12 @@ def reclaim() -> None:
 
 
 def _forget_ended_children() -> None:
+    if not _children:
+        return
     pipes = select.poll()
     for reading_end in list(_children):
         pipes.register(reading_end)
-    for reading_end, _ in pipes.poll(0) if _children else ():
+    for reading_end, _ in pipes.poll(0):
         if _children.pop(reading_end, None) is not None:
             os.close(reading_end)
 

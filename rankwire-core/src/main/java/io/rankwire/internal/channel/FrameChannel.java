@@ -109,8 +109,7 @@ public final class FrameChannel implements Channel {
         MemorySegment copy = MemorySegment.ofArray(new byte[(int) payload.byteSize()]);
         Bytes.copy(payload, 0, copy, 0, copy.byteSize());
         backlog.addLast(new Queued(head, context, value, copy));
-        progress.requestPoll();
-        progress.onWorkLeft();
+        progress.onOutputHeld();
     }
 
     private MemorySegment encode(String text) {

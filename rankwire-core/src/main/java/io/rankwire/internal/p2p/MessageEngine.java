@@ -80,8 +80,7 @@ public final class MessageEngine {
     public void flush() {
         for (Peer peer : peers) {
             if (!peer.isGone() && !peer.channel.flush()) {
-                progress.requestPoll();
-                progress.onWorkLeft();
+                progress.onOutputHeld();
             }
         }
     }

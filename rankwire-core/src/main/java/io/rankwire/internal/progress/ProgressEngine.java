@@ -167,6 +167,12 @@ public final class ProgressEngine {
         }
     }
 
+    /** Says that an output holds bytes back, which only a later poll sends, perhaps after the present call has returned. */
+    public void onOutputHeld() {
+        requestPoll();
+        onWorkLeft();
+    }
+
     /** Counts a pending operation that no call waits for. Its end undoes that with {@link #onRequestEnded}. */
     public void onRequestLeft() {
         lookIns.requests++;
@@ -225,8 +231,7 @@ public final class ProgressEngine {
         if (advancing && output.isBuffered()) {
             flushDue = true;
         } else if (!output.flush()) {
-            wakeupNeeded = true;
-            onWorkLeft();
+            onOutputHeld();
         }
     }
 
@@ -234,8 +239,7 @@ public final class ProgressEngine {
     public void flushSoon(Output output) {
         if (output.isBuffered() && ++sendsSinceAdvance > SENDS_FLUSHED_AT_ONCE) {
             flushDue = true;
-            wakeupNeeded = true;
-            onWorkLeft();
+            onOutputHeld();
         } else {
             flush(output);
         }

@@ -104,8 +104,13 @@ final class RingWriter {
      */
     void prefetch() {
         int place = (int) findDataRoom(lastLength);
-        int end = place < 0 ? lastLength : Math.min(lastLength, prefetchedBytes + PREFETCH_STEP_BYTES);
-        for (int at = prefetchedBytes; place >= 0 && at < end; at += Ring.LINE_BYTES) {
+        if (place < 0) {
+            // The reader still needs that room.
+            prefetchedBytes = lastLength;
+            return;
+        }
+        int end = Math.min(lastLength, prefetchedBytes + PREFETCH_STEP_BYTES);
+        for (int at = prefetchedBytes; at < end; at += Ring.LINE_BYTES) {
             words.putLong(place + at, 0);
         }
         prefetchedBytes = end;
