@@ -12,7 +12,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from . import _cuda, _guard, _work
-from ._engine import Op, call
+from ._engine import Op, Text, call
 from ._errors import TensorInUseError
 from ._layout import nests, overlaps_itself
 from ._work import Work
@@ -178,7 +178,7 @@ class Call:
             raise self.refusal(f"an output has the strides {plain.stride()}, so its elements overlap; use a copy of it")
         # The engine cannot see this write coming, and so cannot move a pending send out of its way.
         for use in _guard.conflicts(plain, writes=True) if _guard.uses else ():
-            use.work.wait()
+            self._await(use.work)
         self._steps += (lambda: plain.copy_(values()),)
         if self._used is not None:
             self._used.append((tensor, True))
@@ -211,8 +211,18 @@ class Call:
                     f"rank {self._group.rank()}: {self._name} would {'write' if writes else 'read'} memory that an"
                     " irecv is receiving into; wait for that first, or use another tensor"
                 )
-            use.work.wait()
+            self._await(use.work)
         return plain
+
+    def _await(self, earlier: _guard.Waitable) -> None:
+        """A collective that is cut short here fails like one that has begun, or the next would take its place."""
+        try:
+            earlier.wait()
+        except BaseException as error:
+            if earlier.request and not self._is_message and self._group.size() > 1:
+                cause = Text(f"rank {self._group.rank()}: {self._name} was waiting for its tensor: {error!r}")
+                call(Op.GIVE_UP, self._group.handle, *cause.words)
+            raise
 
     def _move_to(self, device: torch.device) -> None:
         """The engine refuses the call if another of its tensors is on the CPU."""

@@ -28,6 +28,7 @@ class Op(enum.IntEnum):
     NEWCOMERS = enum.auto()  # group -> its newcomers as a text
     SET_TIMEOUT = enum.auto()  # group, timeout
     PREFER_NCCL = enum.auto()  # group, variables -> why not, as a text
+    GIVE_UP = enum.auto()  # group, why its next collective has not begun
     CLOSE = enum.auto()  # group
     ABORT = enum.auto()  # group, cause
     AWAIT = enum.auto()  # request, limit -> state

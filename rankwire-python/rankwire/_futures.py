@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 # How long a backward pass has to complete a future itself, and how often futures are checked for their timeouts.
 _LOOK_SECONDS = 1
+
+# The thread is replaced once a callback has slept through this many looks, outside the engine.
+_STANDBY_LOOKS = 4
+_STANDBY_SECONDS = 0.05
 
 # No request has this number or a higher one, so the engine hands those straight back.
 _STOP = 1 << 62
@@ -113,7 +118,10 @@ _deferred: dict[Work, int] = {}
 _markers: dict[int, threading.Event] = {}
 _marker_numbers = itertools.count(_STOP + 1)
 _lock = threading.Lock()
-_thread: threading.Thread | None = None
+# The last completes the futures. The others have been replaced, and end with the callbacks that they are in.
+_threads: list[threading.Thread] = []
+_in_callbacks: threading.Thread | None = None
+_stopping = threading.Event()
 
 
 def see_to(work: Work) -> None:
@@ -152,11 +160,48 @@ def _watch(work: Work) -> None:
 
 
 def _start_thread() -> None:
-    global _thread
     with _lock:
-        if _thread is None:
-            _thread = threading.Thread(target=_run, name="rankwire-futures", daemon=True)
-            _thread.start()
+        if not _threads:
+            _add_thread()
+            threading.Thread(target=_stand_by, name="rankwire-standby", daemon=True).start()
+
+
+def _add_thread() -> None:
+    _threads[:] = [
+        *filter(threading.Thread.is_alive, _threads),
+        threading.Thread(target=_run, name="rankwire-futures", daemon=True),
+    ]
+    _threads[-1].start()
+
+
+def _stand_by() -> None:
+    """A callback that sleeps, as in ``torch.futures.wait_all``, may be waiting for what only the thread can do.
+
+    One that computes, or waits in the engine, uses the processor now and then. So those keep their order.
+    """
+    global _in_callbacks
+    used_nanos, still_looks = 0, 0
+    while not _stopping.wait(_STANDBY_SECONDS):
+        with _lock:
+            if _in_callbacks is not None and _in_callbacks.ident is not None:
+                before, used_nanos = used_nanos, time.clock_gettime_ns(time.pthread_getcpuclockid(_in_callbacks.ident))
+                still_looks = still_looks + 1 if used_nanos == before else 0
+                if still_looks == _STANDBY_LOOKS:
+                    _in_callbacks = None
+                    _add_thread()
+
+
+@contextlib.contextmanager
+def _running_callbacks() -> Iterator[None]:
+    global _in_callbacks
+    thread = threading.current_thread()
+    with _lock:
+        _in_callbacks = thread if thread is _threads[-1] else _in_callbacks
+    try:
+        yield
+    finally:
+        with _lock:
+            _in_callbacks = None if thread is _in_callbacks else _in_callbacks
 
 
 def _next_ended() -> int:
@@ -165,14 +210,15 @@ def _next_ended() -> int:
 
 def _run() -> None:
     looked_seconds = time.monotonic()
-    while (number := _next_ended()) != _STOP:
+    while threading.current_thread() is _threads[-1] and (number := _next_ended()) != _STOP:
         if number in _markers:
             _markers.pop(number).set()
         elif number:
             _complete(_watched.pop(number))
         if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
             looked_seconds = time.monotonic()
-            _look(looked_seconds)
+            with _running_callbacks():
+                _look(looked_seconds)
 
 
 def _complete(work: Work) -> None:
@@ -181,9 +227,11 @@ def _complete(work: Work) -> None:
         if work.is_message:
             # A wait would tell the engine that the program knows of a lost message, and it may never look.
             call(Op.THROW_ENDED)
-        work.wait()
+        with _running_callbacks():
+            work.wait()
     except Exception as error:
-        work.future.complete(error)
+        with _running_callbacks():
+            work.future.complete(error)
 
 
 def _look(now_seconds: float) -> None:
@@ -204,15 +252,19 @@ def _look(now_seconds: float) -> None:
 
 def await_callbacks() -> None:
     """Waits until the futures whose operations have ended by now are complete."""
-    if _thread is not None and _thread is not threading.current_thread():
+    if _threads and threading.current_thread() not in _threads:
         number, reached = next(_marker_numbers), threading.Event()
         _markers[number] = reached
         call(Op.WATCH, number)
         reached.wait()
+        for replaced in _threads[:-1]:
+            replaced.join()
 
 
 def stop() -> None:
     """Ends the thread, which must not return from the engine while the interpreter shuts down."""
-    if _thread is not None:
+    if _threads:
         call(Op.WATCH, _STOP)
-        _thread.join()
+        while running := [thread for thread in _threads if thread.is_alive()]:
+            running[0].join()
+        _stopping.set()

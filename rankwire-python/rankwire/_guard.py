@@ -54,6 +54,8 @@ _WRITING_OPERATORS = frozenset(
 
 
 class Waitable(Protocol):
+    request: int
+
     def wait(self) -> bool: ...
 
 

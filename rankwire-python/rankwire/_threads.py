@@ -26,6 +26,7 @@ _IDLE = frozenset(
         ("rankwire._futures", "await_callbacks"),
         ("concurrent.futures.thread", "_worker"),
         ("rankwire._futures", "_next_ended"),
+        ("rankwire._futures", "_stand_by"),
     }
 )
 

@@ -37,6 +37,27 @@ def test_ctrl_c_ends_a_wait_and_the_group_works_on():
     assert first == 1
 
 
+@pytest.mark.parametrize("as_output", [False, True])
+def test_a_collective_that_is_cut_short_while_it_waits_for_its_tensor_is_not_replaced_by_the_next(as_output):
+    def rank_body(rank, init):
+        init()
+        tensor = torch.ones(1)
+
+        def collective(tensor):
+            dist.all_gather([tensor, torch.ones(1)], torch.ones(1)) if as_output else dist.all_reduce(tensor)
+
+        if rank == 0:
+            work = dist.irecv(tensor, 1)
+            interrupt_soon()
+            with pytest.raises(KeyboardInterrupt):
+                collective(tensor)
+        with pytest.raises(rankwire.RankwireError, match=r"given up before it began by rank 0.*KeyboardInterrupt"):
+            collective(torch.ones(1))
+        dist.send(tensor, 0) if rank else work.wait()
+
+    all_succeed(2, rank_body)
+
+
 def test_ctrl_c_ends_the_start():
     def rank_body(_, init):
         rankwire.empty(1)

@@ -1,4 +1,5 @@
 import gc
+import queue
 import sys
 import threading
 import time
@@ -151,6 +152,46 @@ def test_a_futures_callback_runs_by_itself_and_may_communicate():
     answer = torch.zeros(1)
     dist.recv(answer, after, tag=1)
     assert answer == 2 and stage.wait() is None
+
+
+@on_ranks
+def test_a_callback_may_wait_for_other_futures_where_the_engine_cannot_see():
+    after, before = neighbours()
+    results = queue.SimpleQueue()
+
+    def pass_on(_):
+        dist.send(torch.full([1], 2.0), after, tag=1)
+        results.put(
+            torch.futures.wait_all([dist.irecv(torch.zeros(1), before, tag=tag).get_future() for tag in (1, 2)])
+        )
+
+    dist.irecv(torch.zeros(1), before).get_future().then(pass_on)
+    dist.barrier()
+    dist.send(torch.ones(1), after)
+    time.sleep(0.1)
+    dist.send(torch.full([1], 3.0), after, tag=2)
+    assert [tensors[0].item() for tensors in results.get(timeout=30)] == [2, 3]
+
+
+@on_ranks
+def test_callbacks_that_compute_or_wait_in_the_engine_run_in_turn():
+    after, before = neighbours()
+    order = queue.SimpleQueue()
+
+    def slow(_):
+        end = time.monotonic() + 0.4
+        while time.monotonic() < end:
+            pass
+        dist.recv(torch.zeros(1), before, tag=2)
+        order.put("first")
+
+    dist.irecv(torch.zeros(1), before).get_future().then(slow)
+    dist.irecv(torch.zeros(1), before, tag=1).get_future().then(lambda _: order.put("second"))
+    dist.barrier()
+    for tag, pause in ((0, 0.1), (1, 0.8), (2, 0)):
+        dist.send(torch.ones(1), after, tag=tag)
+        time.sleep(pause)
+    assert [order.get(timeout=30) for _ in range(2)] == ["first", "second"]
 
 
 @on_ranks

@@ -72,6 +72,7 @@ public final class Bridge {
             case NEWCOMERS -> Worlds.newcomers(in.nextGroup(), caller);
             case SET_TIMEOUT -> Worlds.setTimeout(in.nextGroup(), in.next());
             case PREFER_NCCL -> Worlds.preferNccl(in.nextGroup(), in.nextEnvironment(), caller);
+            case GIVE_UP -> Worlds.giveUp(in.nextGroup(), in.nextText());
             case CLOSE -> Worlds.close(in.next());
             case ABORT -> Worlds.abort(in.nextGroup(), in.nextText());
             case AWAIT -> Requests.await(in.next(), in.next());

@@ -15,6 +15,7 @@ enum Op {
     NEWCOMERS,
     SET_TIMEOUT,
     PREFER_NCCL,
+    GIVE_UP,
     CLOSE,
     ABORT,
     AWAIT,

@@ -6,6 +6,7 @@ import io.rankwire.Rankwire;
 import io.rankwire.cuda.NcclBackend;
 import io.rankwire.internal.bootstrap.placement.Kubeflow;
 import io.rankwire.internal.bootstrap.placement.Launch;
+import io.rankwire.internal.collective.Collectives;
 import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.config.JobToken;
 import io.rankwire.internal.config.Setting;
@@ -144,6 +145,11 @@ final class Worlds {
     static long preferNccl(ProcessGroup group, Map<String, String> environment, Caller caller) {
         caller.text = NcclBackend.prefer(communicator(group).engine.groups.world, environment)
                 .orElse("");
+        return 0;
+    }
+
+    static long giveUp(ProcessGroup group, String cause) {
+        Collectives.of(communicator(group)).giveUpNext(cause);
         return 0;
     }
 

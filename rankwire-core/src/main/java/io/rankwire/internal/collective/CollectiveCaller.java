@@ -81,14 +81,10 @@ public final class CollectiveCaller {
         return new Failure(group.who() + ": a collective failed, because " + reason);
     }
 
-    /** A call that is cut short while it waits for its tensor has no number, so the next one would meet the peers' present one. */
     private Failure onFailed(Failure cause) {
         // After a loss, the later ones fail anyway, and name the lost rank.
         if (cause.endedTensorWait && !(cause instanceof Failure.PeerLost)) {
-            var _ = fail(
-                    collectives.calls + 1,
-                    "a collective was given up before it began by "
-                            + cause.getMessage().lines().findFirst().orElse(""));
+            collectives.giveUpNext(cause.getMessage());
         }
         return cause;
     }

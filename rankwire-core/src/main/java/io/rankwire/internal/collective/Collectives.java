@@ -223,6 +223,16 @@ public final class Collectives implements GroupListener {
         }
     }
 
+    /**
+     * Fails the next collective and the later ones, on every rank. A call that is cut short while it waits for its tensor has no
+     * number, so the next one would meet the peers' present one. Call it with no lock held.
+     */
+    public void giveUpNext(String cause) {
+        String reason = "a collective was given up before it began by "
+                + cause.lines().findFirst().orElse("");
+        group().engine.progress.run(() -> revokeEverywhere(new Revocation(calls + 1, -1, reason)));
+    }
+
     public Optional<Revocation> revocation() {
         return Optional.ofNullable(revocation);
     }
