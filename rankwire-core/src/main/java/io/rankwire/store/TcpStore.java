@@ -2,6 +2,7 @@ package io.rankwire.store;
 
 import io.rankwire.RankwireException;
 import io.rankwire.WaitTimeoutException;
+import io.rankwire.internal.config.JobToken;
 import io.rankwire.internal.config.Settings;
 import io.rankwire.internal.store.Deadline;
 import io.rankwire.internal.store.Key;
@@ -50,7 +51,7 @@ public final class TcpStore extends StoreView implements Store {
         if (port < 0 || port > 65_535) {
             throw new IllegalArgumentException("port must be from 0 to 65535, but is " + port);
         }
-        return new Builder(new StoreAddress(host, port));
+        return new Builder(new StoreAddress(host.strip(), port));
     }
 
     /** Returns the port on which the server listens. */
@@ -135,14 +136,15 @@ public final class TcpStore extends StoreView implements Store {
         }
 
         /**
-         * Sets a secret that the host and each client must prove to each other. It never travels. With it, traffic
+         * Sets a secret that the host and each client must prove to each other. It never travels, and spaces around it do not count. With it, traffic
          * between hosts is encrypted, unless both ends {@linkplain #trustedNetwork trust the network}.
          */
         public Builder token(String token) {
-            if (Arguments.present(token, "token").isEmpty()) {
+            String trimmed = JobToken.trim(Arguments.present(token, "token"));
+            if (trimmed.isEmpty()) {
                 throw new IllegalArgumentException("token is empty");
             }
-            this.token = token;
+            this.token = trimmed;
             return this;
         }
 
@@ -196,7 +198,7 @@ public final class TcpStore extends StoreView implements Store {
             if (address.port() == 0) {
                 throw new IllegalArgumentException("cannot connect to port 0; use the port() of the store that hosts");
             }
-            return new TcpStore(call(() -> TcpBackend.connect(options())), timeout);
+            return new TcpStore(call(() -> TcpBackend.connect(options(), timeout)), timeout);
         }
 
         private StoreOptions options() {

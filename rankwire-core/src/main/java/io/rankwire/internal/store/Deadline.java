@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.os.RunningClock;
 import java.time.Duration;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 
 /** The moment at which a wait gives up. Its string form is the length of the wait, for messages. */
@@ -66,6 +67,29 @@ public final class Deadline {
         LockSupport.parkNanos(Math.min(nanos, sliceNanos()));
         if (Thread.currentThread().isInterrupted()) {
             throw interrupted(awaited);
+        }
+    }
+
+    /** Takes a permit, unless this passes first. An interrupt leaves the grace period, and the flag set. */
+    public boolean acquire(Semaphore permits) {
+        boolean interrupted = false;
+        try {
+            for (Deadline limit = this; ; limit = afterNanos(GRACE_NANOS)) {
+                try {
+                    do {
+                        if (permits.tryAcquire(limit.sliceNanos(), NANOSECONDS)) {
+                            return true;
+                        }
+                    } while (!limit.hasPassed());
+                    return false;
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
         }
     }
 

@@ -137,13 +137,13 @@ class ClientWireTest {
     void anOpThatTheServerLacksFailsAlone() throws Exception {
         try (var caller = Background.start(client::keys)) {
             server.expect("11").close();
-            server = RawSocket.accept(listener).answerProbe();
+            server = RawSocket.accept(listener).greetAgain();
             server.expect("07").send("#1");
             assertThatThrownBy(caller::result).hasMessageContaining("does not support listing keys");
         }
         server.close();
         try (var caller = Background.start(() -> client.delete("k"))) {
-            server = RawSocket.accept(listener).answerProbe();
+            server = RawSocket.accept(listener).greetAgain();
             server.expect("08 #2 '/k").send("#0");
             assertThat(caller.result()).isFalse();
         }

@@ -22,6 +22,7 @@ import io.rankwire.testing.Warnings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -359,6 +360,30 @@ class FileStoreTest {
         assertThat(startUser(NATIVE, "linger", 1).inputReader(UTF_8).readLine()).isEqualTo("open");
         try (Store store = Store.file(path, 2)) {
             assertThat(store.keys()).containsExactly("old");
+        }
+    }
+
+    @Test
+    void readersThatNeverPauseLetAWriterIn() throws Exception {
+        try (Store store = Store.file(path, 1, Duration.ofSeconds(20))) {
+            List<Background<Boolean>> readers = new ArrayList<>();
+            try {
+                for (int i = 0; i < 16; i++) {
+                    readers.add(Background.start(false, () -> {
+                        while (!Thread.currentThread().isInterrupted() && !store.check(List.of("k20"))) {
+                            Thread.onSpinWait();
+                        }
+                        return true;
+                    }));
+                }
+                readers.getLast().assertBlocked();
+                for (int i = 1; i <= 20; i++) {
+                    store.set("k" + i, "v");
+                }
+                assertThat(readers.getFirst().result()).isTrue();
+            } finally {
+                readers.forEach(Background::close);
+            }
         }
     }
 }

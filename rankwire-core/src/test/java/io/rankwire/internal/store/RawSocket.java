@@ -57,11 +57,18 @@ record RawSocket(Socket socket) implements Closeable {
 
     /** Plays the server's part in the opening of a client without a token. */
     RawSocket greetClient() throws IOException {
-        return answerProbe().expect("04 #5 'init/ #1").send("#1");
+        answerProbe().expect("02 #18 'rankwire/instance/ #0 #8").read(8);
+        return expect("04 #5 'init/ #1").send("#3 'one #1");
     }
 
     /** Plays the server's part in the opening of that client's further connections. */
-    RawSocket answerProbe() throws IOException {
+    RawSocket greetAgain() throws IOException {
+        return answerProbe()
+                .expect("02 #18 'rankwire/instance/ #8 'rankwire #8 'rankwire")
+                .send("#3 'one");
+    }
+
+    private RawSocket answerProbe() throws IOException {
         return expect(VALIDATE)
                 .expect("02 #15 'rankwire/probe/ #8 'rankwire #8 'rankwire")
                 .send("#8 'rankwire");

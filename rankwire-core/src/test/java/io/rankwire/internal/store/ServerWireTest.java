@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,11 +27,11 @@ class ServerWireTest {
         {"05 #2 #2 '/a #2 '/n  05 #2 #2 '/a #2 '/z", "00 01"},
         {"06 #1 #2 '/a  0c", "00 01"},
         {"06 #1 #2 '/z  0c", "01"},
-        {"07", "#3"},
+        {"07", "#4"},
         {"09 #2 '/a #1 'p  0b #2 #2 '/b #1 'x #2 '/z #0  0a #3 #2 '/a #2 '/z #2 '/b", "#3 'hop #0 #1 'x"},
         {"08 #2 '/a  08 #2 '/a  08 #2 '/b  08 #2 '/n  08 #2 '/z", "#1 #0 #1 #1 #1"},
         {"0e #2 '/q #1 '1  0e #2 '/q #1 '2  10 #2 '/q  06 #1 #2 '/q", "#2 00"},
-        {"11", "#1 #5 'init/"},
+        {"08 #18 'rankwire/instance/  11", "#1  #1 #5 'init/"},
         {"0f #2 '/q  0f #2 '/q  0f #2 '/q", "#2 #1 '1  #1 #1 '2  #0"},
         {"12 #2 '/r #2  0c  12 #2 '/r #2", "01 00"},
     };
@@ -147,6 +148,23 @@ class ServerWireTest {
                 assertThat(host.add("survived", 1)).isEqualTo(seed + 1);
             } catch (IOException | RuntimeException e) {
                 throw new AssertionError("seed " + seed, e);
+            }
+        }
+    }
+
+    @Test
+    void closingStaysForEachStepOfAGet() throws Exception {
+        String check = "05 #1 #2 '/k";
+        try (RawSocket client = RawSocket.connect(host.port())) {
+            client.send(RawSocket.VALIDATE).send("06 #1 #2 '/k  0d 01000000").expect("01000000");
+            host.set("k", "");
+            try (var closing = Background.start(Executors.callable(host::close))) {
+                client.expect("00");
+                for (String[] step : new String[][] {{check, "00"}, {"03 #2 '/k", "#0"}, {check, "00"}}) {
+                    Thread.sleep(30);
+                    client.send(step[0]).expect(step[1]);
+                }
+                closing.result();
             }
         }
     }

@@ -219,4 +219,46 @@ class TcpStoreTest {
         assertThat(Thread.getAllStackTraces().keySet())
                 .noneMatch(t -> t.getName().equals("rankwire-store-" + port));
     }
+
+    @Test
+    @SuppressWarnings("try") // The host is closed early on purpose.
+    void anIdleClientDoesNotGoOnWithItsServersSuccessor() {
+        try (TcpStore host = at(0).host();
+                TcpStore client = at(host.port()).connect()) {
+            host.close();
+            try (TcpStore successor = at(host.port()).host()) {
+                assertThatThrownBy(client::keys).hasMessageContaining("lost the store");
+                assertThatThrownBy(() -> client.add("n", 1)).hasMessageContaining("lost the store");
+                assertThat(successor.keys()).isEmpty();
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"v", ""})
+    @SuppressWarnings("try") // The host is closed early on purpose.
+    void aHostMayCloseRightAfterItHasReleasedAGet(String value) throws Exception {
+        for (int i = 0; i < 3; i++) {
+            try (TcpStore host = at(0).host();
+                    TcpStore client = at(host.port()).connect();
+                    var waiter = Background.start(() -> client.getString("k"))) {
+                waiter.assertBlocked();
+                host.set("k", value);
+                host.close();
+                assertThat(waiter.result()).isEqualTo(value);
+            }
+        }
+    }
+
+    @Test
+    void spacesAroundAHostOrATokenDoNotCount() {
+        try (TcpStore host = TcpStore.builder(" 127.0.0.1\r\n", 0)
+                        .token("secret\r\n")
+                        .host();
+                TcpStore client =
+                        at(host.port()).token(" secret").timeout(ofSeconds(30)).connect()) {
+            assertThat(client.add("n", 1)).isEqualTo(1);
+        }
+        assertThatIllegalArgumentException().isThrownBy(() -> at(0).token(" \n"));
+    }
 }

@@ -45,12 +45,17 @@ public final class JobStore implements AutoCloseable {
      * @throws Failure.Timeout if the store is not there within the limit
      */
     public static JobStore open(Startup startup, @Nullable JobToken token, Duration limit) {
+        return open(startup, token, limit, limit);
+    }
+
+    /** Opens it with another timeout for its requests, and for a file's lock. */
+    public static JobStore open(Startup startup, @Nullable JobToken token, Duration limit, Duration timeout) {
         try {
             if (startup.method() instanceof InitMethod.Tcp tcp) {
-                return new JobStore(TcpBackend.connect(options(startup, tcp, token, limit)), null);
+                return new JobStore(TcpBackend.connect(options(startup, tcp, token, timeout), limit), null);
             }
             Path path = ((InitMethod.File) startup.method()).path();
-            return new JobStore(FileBackend.open(path, startup.size(), limit, JobStore::isEphemeral), null);
+            return new JobStore(FileBackend.open(path, startup.size(), timeout, JobStore::isEphemeral), null);
         } catch (Failure.Timeout | Failure.Interrupted e) {
             throw e;
         } catch (Failure e) {

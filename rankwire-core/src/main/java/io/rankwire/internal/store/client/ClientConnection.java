@@ -57,6 +57,10 @@ final class ClientConnection implements Closeable {
         }
     }
 
+    boolean isOpen() {
+        return selector.isOpen();
+    }
+
     InetAddress localAddress() {
         return localAddress;
     }

@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,24 +76,12 @@ final class ConnectionPool {
     }
 
     private void takeTurn(Deadline deadline) {
-        boolean interrupted = false;
-        try {
-            for (Deadline limit = deadline; ; limit = Deadline.afterNanos(Deadline.GRACE_NANOS)) {
-                try {
-                    do {
-                        if (turns.tryAcquire(limit.sliceNanos(), TimeUnit.NANOSECONDS)) {
-                            return;
-                        }
-                    } while (!limit.hasPassed());
-                    throw failure(interrupted ? new InterruptedIOException() : new SocketTimeoutException(), deadline);
-                } catch (InterruptedException e) {
-                    interrupted = true;
-                }
-            }
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
+        if (!deadline.acquire(turns)) {
+            throw failure(
+                    Thread.currentThread().isInterrupted()
+                            ? new InterruptedIOException()
+                            : new SocketTimeoutException(),
+                    deadline);
         }
     }
 
@@ -126,7 +113,7 @@ final class ConnectionPool {
                 return idle.pop();
             }
         }
-        ClientConnection connection = dialer.dial(deadline.withGrace());
+        ClientConnection connection = dial(deadline);
         synchronized (this) {
             if (closed || loss != null) {
                 connection.close();
@@ -137,8 +124,20 @@ final class ConnectionPool {
         return connection;
     }
 
+    /** Only a refusal shows that the server is gone. This process may be out of descriptors or ports, for now. */
+    private ClientConnection dial(Deadline deadline) throws IOException {
+        try {
+            return dialer.dial(deadline.withGrace());
+        } catch (IOException e) {
+            if (StoreDialer.isRefusal(e) || StoreDialer.isSilence(e) || e instanceof ProtocolException) {
+                throw e;
+            }
+            throw new Failure("cannot make another connection to " + this + ": " + e.getMessage(), e);
+        }
+    }
+
     private synchronized void giveBack(ClientConnection connection, boolean reusable) {
-        if (reusable && !closed && idle.size() < SHARED_CONNECTIONS) {
+        if (reusable && connection.isOpen() && !closed && idle.size() < SHARED_CONNECTIONS) {
             idle.push(connection);
         } else {
             all.remove(connection);

@@ -15,13 +15,18 @@ import io.rankwire.internal.store.wire.Op;
 import io.rankwire.internal.store.wire.Outbox;
 import io.rankwire.internal.store.wire.Protocol;
 import io.rankwire.internal.store.wire.StoreOptions;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** Makes greeted connections to one store. The first settles the address and the greeting for all the others. */
 final class StoreDialer {
@@ -35,11 +40,15 @@ final class StoreDialer {
     /** PyTorch's host holds its job back until this counter has reached the world size. */
     private static final Key JOINED = Key.of("init/");
 
+    /** Holds random bytes from a server's first client on, which tell it from the next one at its address. */
+    private static final Key INSTANCE = Key.of("rankwire/instance/");
+
     private static final Key NEVER_SET = Key.of("rankwire/probe/");
     private static final byte[] PROBE = "rankwire".getBytes(US_ASCII);
 
     final StoreOptions options;
     final InetSocketAddress server;
+    private volatile byte[] instance = {};
 
     /** A store that has been reached. */
     record Contact(StoreDialer dialer, ClientConnection connection) {}
@@ -53,21 +62,20 @@ final class StoreDialer {
     static Contact reachOwn(StoreOptions options) {
         try {
             StoreDialer dialer = new StoreDialer(options, options.address().ownAddress());
-            return dialer.join(dialer.dial(Deadline.after(options.timeout()).withGrace()));
+            return dialer.join(dialer.open(Deadline.after(options.timeout()).withGrace(), true));
         } catch (IOException e) {
             throw new Failure("cannot connect to this process's own store at " + options.address() + ": " + e, e);
         }
     }
 
     /** Connects to a server that may not have started yet. Only a refusal of the token or a foreign reply is final. */
-    static Contact reach(StoreOptions options) {
+    static Contact reach(StoreOptions options, Duration limit) {
         try (var _ = new RunningClock.Ticker()) {
-            return keepTrying(options);
+            return keepTrying(options, Deadline.after(limit));
         }
     }
 
-    private static Contact keepTrying(StoreOptions options) {
-        Deadline deadline = Deadline.after(options.timeout());
+    private static Contact keepTrying(StoreOptions options, Deadline deadline) {
         Deadline warning = Deadline.afterNanos(WARNING_NANOS);
         for (long pauseNanos = FIRST_RETRY_NANOS; ; pauseNanos = Math.min(2 * pauseNanos, LONGEST_RETRY_NANOS)) {
             String obstacle;
@@ -136,7 +144,15 @@ final class StoreDialer {
 
     private Contact join(ClientConnection connection) throws IOException {
         try {
+            byte[] proposal = new byte[Long.BYTES];
+            ThreadLocalRandom.current().nextBytes(proposal);
+            connection
+                    .request(Op.COMPARE_SET)
+                    .putKey(INSTANCE)
+                    .putValue(new byte[0])
+                    .putValue(proposal);
             connection.request(Op.ADD).putKey(JOINED).putLong(1);
+            instance = connection.readValue();
             connection.readLong();
             return new Contact(this, connection);
         } catch (IOException e) {
@@ -147,7 +163,17 @@ final class StoreDialer {
 
     /** Makes another connection to a server that is known to be there. */
     ClientConnection dial(Deadline deadline) throws IOException {
-        return open(deadline, true);
+        ClientConnection connection = open(deadline, true);
+        try {
+            connection.request(Op.COMPARE_SET).putKey(INSTANCE).putValue(PROBE).putValue(PROBE);
+            if (!Arrays.equals(connection.readValue(), instance)) {
+                throw new ConnectException("another store has taken its port");
+            }
+            return connection;
+        } catch (IOException e) {
+            connection.close();
+            throw e;
+        }
     }
 
     /** An interrupt would close the socket while it still blocks, so one that has come already is put off for the grace period. */
@@ -227,6 +253,13 @@ final class StoreDialer {
     /** Returns whether a failure shows only that the server did not answer in time. */
     static boolean isSilence(IOException failure) {
         return failure instanceof InterruptedIOException || (failure instanceof Mute mute && !mute.hungUpAtOnce);
+    }
+
+    /** Returns whether a failure to connect shows that no store, or another one, is at the address. */
+    static boolean isRefusal(IOException failure) {
+        return failure instanceof ConnectException
+                || failure instanceof EOFException
+                || (failure instanceof Mute mute && mute.hungUpAtOnce);
     }
 
     private Failure notAStore() {

@@ -15,11 +15,13 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** The client's side of each store operation, in PyTorch's protocol. */
@@ -43,9 +45,9 @@ public final class TcpBackend implements StoreBackend {
         ThreadLocalRandom.current().nextBytes(absent);
     }
 
-    /** Connects to a server, which may start later. */
-    public static TcpBackend connect(StoreOptions options) {
-        return new TcpBackend(StoreDialer.reach(options), null);
+    /** Connects to a server, which may start within a limit. */
+    public static TcpBackend connect(StoreOptions options, Duration limit) {
+        return new TcpBackend(StoreDialer.reach(options, limit), null);
     }
 
     /** Connects to a server in this process, and takes it over. */
@@ -158,19 +160,25 @@ public final class TcpBackend implements StoreBackend {
             Deadline deadline,
             ConnectionPool.Exchange<@Nullable T> take,
             ConnectionPool.@Nullable Exchange<?> diagnosis) {
-        while (true) {
-            T taken = pool.<@Nullable T>lengthy(
-                    deadline,
-                    connection -> {
+        // One exchange, or each thread that loses a race for a queue's value would have to connect again.
+        T result = pool.<@Nullable T>lengthy(
+                deadline,
+                connection -> {
+                    while (true) {
                         connection.request(Op.WAIT).putKeys(keys);
-                        return released(connection, deadline) ? take.run(connection) : null;
-                    },
-                    diagnosis);
-            if (taken != null || deadline.hasPassed()) {
-                return taken;
-            }
-            deadline.pause(RETRY_NANOS, this);
-        }
+                        T taken = released(connection, deadline) ? take.run(connection) : null;
+                        if (taken != null || deadline.hasPassed()) {
+                            return taken;
+                        }
+                        LockSupport.parkNanos(RETRY_NANOS);
+                        if (Thread.currentThread().isInterrupted()) {
+                            return null;
+                        }
+                    }
+                },
+                diagnosis);
+        settle(result != null);
+        return result;
     }
 
     /** Reads the answer to a wait or barrier. At the deadline or on an interrupt, it withdraws the request. */
@@ -224,7 +232,7 @@ public final class TcpBackend implements StoreBackend {
         try {
             confirm(connection);
         } catch (IOException e) {
-            // The wait has succeeded all the same. The connection's next user reports the loss.
+            // The wait has succeeded all the same. The next call finds out whether the server is gone.
             connection.close();
         }
         return true;

@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
@@ -24,8 +25,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A store in a file, which each step opens and locks as PyTorch does: shared to read, exclusive to write. Within a
- * step, the monitor of {@link #log} keeps other readers of this JVM out.
+ * A store in a file, which each step opens and locks as PyTorch does: shared to read, exclusive to write. The threads
+ * of one user take turns, since readers that overlap would never leave the lock to a writer.
  *
  * <p>PyTorch's counters cannot tell a live user from a killed one, so each of our users also holds a shared lock on a
  * companion file, which the system drops when it dies. That lock is taken, tested and dropped only under the store's
@@ -41,6 +42,7 @@ public final class FileBackend extends TableBackend {
     private final int worldSize;
     private final Duration timeout;
     private final FileLog log = new FileLog();
+    private final Semaphore turn = new Semaphore(1, true);
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile FileLocks.@Nullable Lock signOfLife;
 
@@ -169,6 +171,11 @@ public final class FileBackend extends TableBackend {
 
     private <T extends @Nullable Object> T run(Function<Table, T> step, boolean shared, Deadline deadline) {
         ensureOpen();
+        if (!deadline.withGrace().acquire(turn)) {
+            throw Thread.currentThread().isInterrupted()
+                    ? Deadline.interrupted(this)
+                    : lockTimeout(deadline.withGrace());
+        }
         try (FileLocks.Lock lock = lock(shared, false, deadline)) {
             synchronized (log) {
                 ensureOpen();
@@ -180,6 +187,8 @@ public final class FileBackend extends TableBackend {
             ensureOpen();
             String reason = e instanceof NoSuchFileException ? "it was removed while in use" : e.getMessage();
             throw new Failure("cannot use " + this + ": " + reason, e);
+        } finally {
+            turn.release();
         }
     }
 
@@ -205,8 +214,7 @@ public final class FileBackend extends TableBackend {
                     throw Deadline.interrupted(this);
                 }
                 if (deadline.hasPassed()) {
-                    throw new Failure.Timeout(
-                            "waited " + deadline + " for the lock on " + this + "; a stopped process may hold it");
+                    throw lockTimeout(deadline);
                 }
                 LockSupport.parkNanos(nanos);
             }
@@ -215,6 +223,11 @@ public final class FileBackend extends TableBackend {
                 Thread.currentThread().interrupt();
             }
         }
+    }
+
+    private Failure lockTimeout(Deadline deadline) {
+        return new Failure.Timeout(
+                "waited " + deadline + " for the lock on " + this + "; a stopped process may hold it");
     }
 
     private static long longer(long pollNanos) {

@@ -109,7 +109,7 @@ final class ServerConnection implements StoreService.Client {
             return;
         }
         request = null;
-        followUp = null;
+        followUp = service.mayPrecedeMore(current) ? followUp : null;
         service.execute(current, this);
     }
 

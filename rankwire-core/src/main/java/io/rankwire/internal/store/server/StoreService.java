@@ -94,6 +94,16 @@ final class StoreService implements Table.Observer {
         }
     }
 
+    /** Returns whether a request may be one step of a {@code get}, which checks its key first and looks twice at an empty value. */
+    boolean mayPrecedeMore(RequestParser request) throws ProtocolException {
+        return switch (request.op()) {
+            case CHECK, COMPARE_SET -> true;
+            case GET, MULTI_GET ->
+                request.keys().stream().map(table::get).anyMatch(value -> value == null || value.length == 0);
+            default -> false;
+        };
+    }
+
     /** Forgets a client's wait, if it has one. */
     void withdraw(Client client) {
         Wait wait = waitsByClient.remove(client);

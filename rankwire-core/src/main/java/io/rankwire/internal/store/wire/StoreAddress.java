@@ -4,6 +4,7 @@ import io.rankwire.internal.connect.Addresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A store's host and port as the user wrote them, and the addresses that they stand for. */
@@ -40,6 +41,14 @@ public record StoreAddress(String host, int port) {
             // Only the clients need to know the name.
         }
         return InetAddress.getLoopbackAddress();
+    }
+
+    public boolean isOfThisHost() {
+        try {
+            return Stream.of(resolve()).anyMatch(Addresses::isOfThisHost);
+        } catch (UnknownHostException e) {
+            return false;
+        }
     }
 
     private @Nullable InetAddress fixedAddress() {

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The settings of one end of a TCP store.
  *
- * @param timeout the limit for connecting, and for each request that the server answers at once
+ * @param timeout the limit for each request that the server answers at once
  * @param secret the token, or null to speak PyTorch's protocol and nothing more
  * @param allowsPyTorchServer whether a client with a token may use a server that has none
  */

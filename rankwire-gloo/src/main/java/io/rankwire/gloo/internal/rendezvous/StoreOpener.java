@@ -42,8 +42,8 @@ final class StoreOpener {
             return Optional.of(host((InitMethod.Tcp) startup.method(), timeout));
         }
         try {
-            boolean isFile = startup.method() instanceof InitMethod.File;
-            return Optional.of(startup.resources().add(JobStore.open(startup, token, isFile ? timeout : limit)));
+
+            return Optional.of(startup.resources().add(JobStore.open(startup, token, limit, timeout)));
         } catch (Failure.Timeout e) {
             return Optional.empty();
         }
