@@ -239,4 +239,22 @@ class MatchingTest {
             assertThat(world.batch(List.of())).isEmpty();
         });
     }
+
+    @OnEveryTransport
+    void aReceiveMayFollowOneThatIsStillFindingMemory(Transport transport) {
+        transport.run(2, Tuning.NO_BUDGET, world -> {
+            byte[] large = new byte[48 << 20];
+            if (world.rank() == 0) {
+                world.sendBytes(large, 1, 0);
+                world.send(Tensor.wrap(new int[] {7}), 1, 0);
+            } else {
+                int[] small = new int[1];
+                world.probe(0, 0);
+                var first = world.irecvBytes(0, 0);
+                world.recv(Tensor.wrap(small), 0, 0);
+                assertThat(first.value().length).isEqualTo(large.length);
+                assertThat(small).containsExactly(7);
+            }
+        });
+    }
 }

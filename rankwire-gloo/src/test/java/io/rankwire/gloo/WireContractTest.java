@@ -34,6 +34,7 @@ class WireContractTest {
                 MappedFileTest aReceiveIntoItFailsAndNothingElse
                 MatchingTest aReceiveTakesOnlyItsOwnSourceAndTag
                 MatchingTest anUnmatchedMessageNeverHoldsUpAMatchedOne
+                MatchingTest aReceiveMayFollowOneThatIsStillFindingMemory
                 MatchingTest aBatchPostsItsOperationsInOrderAndMayBeUsedAgain
                 OverlapTest receivingIntoATensorThatIsBeingSentRotatesTheValues
                 OverlapTest theValuesRotateWithNoBudgetToo

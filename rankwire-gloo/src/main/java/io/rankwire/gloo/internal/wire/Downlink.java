@@ -71,7 +71,8 @@ final class Downlink {
 
     void expect(long slot, long bytes) {
         Lane lane = lane(slot);
-        if (++lane.waiting > lane.askedAhead) {
+        // An older message may be matched and not yet asked for, while its receive finds memory or waits for a GPU.
+        if (lane.unasked.isEmpty() && ++lane.waiting > lane.askedAhead) {
             lane.askedAhead++;
             connection.write(new Header(Header.RECV_READY, slot, bytes));
         }
