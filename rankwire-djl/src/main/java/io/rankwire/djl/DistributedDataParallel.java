@@ -87,11 +87,14 @@ public final class DistributedDataParallel implements AutoCloseable {
                 .map(own -> new OptimizerState(own, List.copyOf(parameters.keySet())))
                 .orElse(null);
         int root = chooseRoot();
+        int[] steps = {steps()};
+        group.broadcast(Tensor.wrap(steps), root);
         if (optimizer == null) {
             broadcastParameters(root);
         } else {
             optimizer.broadcast(group, root, trainer.getManager(), () -> broadcastParameters(root));
         }
+        updated.counter.steps = steps[0];
         this.buckets = bucketsFor(trained);
         if (group.newcomers().length > 0) {
             clearGradients();
@@ -215,17 +218,9 @@ public final class DistributedDataParallel implements AutoCloseable {
         }
     }
 
-    /**
-     * Returns how many steps the optimizer has taken, which is the same on all ranks. It is no collective.
-     *
-     * @throws IllegalStateException if the engine hides its optimizer in a parameter server of its own
-     */
+    /** Returns how many steps the trainer has taken, which is the same on all ranks. It is no collective. */
     public int steps() {
-        if (optimizer == null) {
-            throw new IllegalStateException("rank " + group.rank() + ": the engine has a parameter server of its own,"
-                    + " whose steps cannot be seen; count them in the program");
-        }
-        return optimizer.steps();
+        return updated.counter.steps;
     }
 
     /** Frees the buckets. The group and the trainer stay open. */
@@ -310,7 +305,7 @@ public final class DistributedDataParallel implements AutoCloseable {
             return 0;
         }
         int[] steps = new int[group.size()];
-        group.allGather(Tensor.wrap(steps), Tensor.wrap(new int[] {optimizer == null ? 0 : optimizer.steps()}));
+        group.allGather(Tensor.wrap(steps), Tensor.wrap(new int[] {steps()}));
         for (int newcomer : newcomers) {
             steps[newcomer] = -1;
         }

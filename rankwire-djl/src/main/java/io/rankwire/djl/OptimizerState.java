@@ -32,7 +32,7 @@ final class OptimizerState {
 
     private final Optimizer optimizer;
     private final List<Parameter> parameters;
-    private final Field highestCount = named(Optimizer.class, "numUpdate");
+
     private final Map<String, Integer> counts;
     private final List<Map<String, Map<Device, NDArray>>> tables = new ArrayList<>();
 
@@ -49,9 +49,9 @@ final class OptimizerState {
         }
     }
 
-    /** Returns how many steps the optimizer has taken. */
-    int steps() {
-        return (Integer) requireNonNull(get(highestCount, optimizer));
+    /** Returns the most updates that an optimizer has made to any one parameter. */
+    static int highestCount(Optimizer optimizer) {
+        return (Integer) requireNonNull(get(named(Optimizer.class, "numUpdate"), optimizer));
     }
 
     /**
@@ -78,7 +78,7 @@ final class OptimizerState {
         for (int i = 0; i < parameters.size(); i++) {
             all[i] = counts.getOrDefault(parameters.get(i).getId(), NEVER_UPDATED);
         }
-        all[parameters.size()] = steps();
+        all[parameters.size()] = highestCount(optimizer);
         group.broadcast(Tensor.wrap(all), root);
         return all;
     }
@@ -91,7 +91,7 @@ final class OptimizerState {
                 counts.put(parameters.get(i).getId(), all[i]);
             }
         }
-        PrivateFields.set(highestCount, optimizer, all[parameters.size()]);
+        PrivateFields.set(named(Optimizer.class, "numUpdate"), optimizer, all[parameters.size()]);
     }
 
     private Map<Parameter, NDArray> broadcastTable(

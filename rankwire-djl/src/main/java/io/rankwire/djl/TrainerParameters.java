@@ -27,12 +27,21 @@ import java.util.Set;
  * count. It gets the last step's learning rate if it comes before all the others, and this step's if not.
  */
 final class TrainerParameters {
+    final StepCounter counter;
+
     private final ParameterStore store;
     private final Device device;
     private final Field updated = named(ParameterStore.class, "parameterMap");
 
     TrainerParameters(Trainer trainer) {
-        this.store = (ParameterStore) requireNonNull(get(named(Trainer.class, "parameterStore"), trainer));
+        Field slot = named(Trainer.class, "parameterStore");
+        ParameterStore present = (ParameterStore) requireNonNull(get(slot, trainer));
+        this.store = present instanceof StepCounter earlier ? earlier.store : present;
+        this.counter = present instanceof StepCounter earlier
+                ? earlier
+                : new StepCounter(
+                        store, optimizer().map(OptimizerState::highestCount).orElse(0));
+        PrivateFields.set(slot, trainer, counter);
         this.device = trainer.getDevices()[0];
     }
 

@@ -66,6 +66,7 @@ record Scenarios(ProcessGroup world, NDManager manager) {
             for (Optimizer optimizer : optimizers()) {
                 scenarios.ranksThatAreStepsApartTakeRankZerosOptimizerState(optimizer);
             }
+            scenarios.stepsCountAlthoughNoParameterIsTrainedInAll();
             scenarios.aParameterThatOneRankNeverUsedIsUpdatedThereToo();
             scenarios.everyRecordCountsAlike(23, 4);
             scenarios.everyRecordCountsAlike(13, 4);
@@ -167,6 +168,21 @@ record Scenarios(ProcessGroup world, NDManager manager) {
                 layers.subList(1, 12).forEach(layer -> layer.freezeParameters(choice.nextBoolean()));
                 step(trainer, parallel);
                 assertIdentical(block);
+            }
+        }
+    }
+
+    private void stepsCountAlthoughNoParameterIsTrainedInAll() {
+        List<Block> layers = layers(2);
+        try (Trainer trainer =
+                trainer(new SequentialBlock().addAll(layers), optimizers().getFirst())) {
+            for (int step = 0; step < 4; step++) {
+                try (DistributedDataParallel parallel = DistributedDataParallel.of(world, trainer)) {
+                    layers.get(0).freezeParameters(step % 2 == 0);
+                    layers.get(1).freezeParameters(step % 2 == 1);
+                    step(trainer, parallel);
+                    assertThat(parallel.steps()).isEqualTo(step + 1);
+                }
             }
         }
     }
