@@ -4,12 +4,17 @@ import static io.rankwire.DType.INT8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.rankwire.internal.config.InitMethod;
+import io.rankwire.internal.config.Settings;
 import io.rankwire.testing.Ports;
 import io.rankwire.testing.Transport;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class OptionsTest {
@@ -36,6 +41,20 @@ class OptionsTest {
             })
     void aMalformedInitMethodIsRefusedByValue(String initMethod) {
         refused(options -> options.initMethod(initMethod), "initMethod", initMethod);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"file:/a/b%20c", "file:///a/b%20c", "file:///a/b c", "FILE:/a/b c"})
+    void aFileMayBeGivenAsJavaWritesIt(String initMethod) {
+        assertThat(InitMethod.parse(initMethod, "initMethod")).isEqualTo(new InitMethod.File(Path.of("/a/b c")));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"True, true", "1, true", "yes, true", "ON, true", "false, false", "0, false", "No, false", "off, false"
+    })
+    void aSwitchMayBeSpelledInTheUsualWays(String text, boolean expected) {
+        assertThat(new Settings(Map.of(), Map.of("RANKWIRE_TRUSTED_NETWORK", text)).trustedNetwork())
+                .isEqualTo(expected);
     }
 
     @Test

@@ -12,7 +12,9 @@ import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.jobs.programs.Hello;
+import io.rankwire.jobs.programs.Pipeline;
 import io.rankwire.jobs.programs.Recovery;
+import io.rankwire.jobs.programs.Renumbered;
 import io.rankwire.jobs.programs.Repairing;
 import io.rankwire.store.TcpStore;
 import java.nio.file.Path;
@@ -204,6 +206,49 @@ class ReplacementTest {
             open(gate());
             assertTalked(waiting);
             assertTalked(gathering);
+        }
+    }
+
+    @Test
+    void theCallToARepairIsPassedOnByARankThatHasNotGivenTheFrozenOneUpYet() {
+        try (Job job = Job.file(4, folder)) {
+            List<Running> ranks = IntStream.range(0, 4)
+                    .mapToObj(rank -> job.env("RANKWIRE_HEARTBEAT_TIMEOUT", rank == 2 ? "2s" : "10m")
+                            .start(rank, Pipeline.class))
+                    .toList();
+            awaitAll(ranks, "running");
+            strike("STOP", ranks.get(3));
+            awaitAll(ranks.subList(0, 3), "repairing");
+        }
+    }
+
+    @Test
+    void aShrunkGroupHearsAtOnceThatTheLauncherWillNotReplaceARank() {
+        try (Running launcher = Command.rankwire(
+                        "run", "-n", 3, "--max-losses", 2, "-cp", RankJvm.CLASS_PATH, Pipeline.class.getName())
+                .start()) {
+            for (int size = 3; size > 1; size--) {
+                launcher.awaitOutput("^\\[2] running in " + size);
+                int victim = 3 - size;
+                launcher.awaitOutput("^\\[" + victim + "] running in " + size);
+                launcher.handle()
+                        .descendants()
+                        .flatMap(process -> RankLabel.of(process.pid()).stream())
+                        .filter(label -> label.rank() == victim)
+                        .forEach(label -> Running.signal("KILL", label.pid()));
+            }
+            assertThat(launcher.await().assertSuccess().linesOf(2))
+                    .filteredOn(line -> line.contains("rank 0 has ended, and the launcher will not"))
+                    .hasSize(2);
+        }
+    }
+
+    @Test
+    void aWorldWithNumbersOfItsOwnStartsAlthoughOneOfTheLaunchersRanksHasEnded() {
+        try (TcpStore store = TcpStore.builder("127.0.0.1", 0).token(TOKEN).host();
+                Job job = at(store)) {
+            store.set("rankwire/ending", "1");
+            assertTalked(List.of(job.start(0, Renumbered.class), job.start(2, Renumbered.class)));
         }
     }
 }

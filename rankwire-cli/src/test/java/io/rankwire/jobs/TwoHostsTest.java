@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.jobs.programs.BusyLink;
 import io.rankwire.jobs.programs.Hello;
+import io.rankwire.jobs.programs.Regrowing;
 import io.rankwire.jobs.programs.Split;
 import io.rankwire.store.TcpStore;
 import java.io.IOException;
@@ -166,6 +167,23 @@ class TwoHostsTest {
             for (Running rank : startOneOnEach(job)) {
                 assertThat(errorOf(rank)).contains("cannot share memory: they are on different hosts");
             }
+        }
+    }
+
+    @Test
+    void rankZeroMayBeGivenTheWildcardAddress() {
+        try (Job job = new Job(2, "env://").env("MASTER_PORT", 23456)) {
+            Running master = start(job.env("MASTER_ADDR", "0.0.0.0"), 0, 0, Hello.class);
+            assertTalked(List.of(master, start(job.env("MASTER_ADDR", FRONT.addressOf(0)), 1, 1, Hello.class)));
+        }
+    }
+
+    @Test
+    void aGroupThatHasLostItsStoresHostIsToldAtOnceThatItCannotGrow() {
+        try (Job job = new Job(2, ADDRESS)) {
+            start(job, 0, 0, Regrowing.class);
+            assertThat(errorOf(start(job, 1, 1, Regrowing.class)))
+                    .contains("the lost rank 0 hosted the store", "file://");
         }
     }
 }

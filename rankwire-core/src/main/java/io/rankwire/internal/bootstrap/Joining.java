@@ -6,7 +6,10 @@ import io.rankwire.internal.bootstrap.wire.JoinRequest;
 import io.rankwire.internal.bootstrap.wire.Member;
 import io.rankwire.internal.bootstrap.wire.RankTable;
 import io.rankwire.internal.bootstrap.wire.Roll;
+import io.rankwire.internal.config.InitMethod;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.Host;
+import io.rankwire.internal.store.wire.StoreAddress;
 import java.io.IOException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -83,6 +86,17 @@ public final class Joining {
                     throw lost;
                 }
             }
+        }
+    }
+
+    /** Throws if a survivor that has become rank 0 would host the store where nobody looks for it. */
+    public void checkStoreCanMove(Member formerHost) {
+        if (first.hostsStore()
+                && !formerHost.host().equals(Host.identity())
+                && first.method() instanceof InitMethod.Tcp at
+                && !new StoreAddress(at.host(), at.port()).isOfThisHost()) {
+            throw first.cannotStart(
+                    "the lost rank 0 hosted the store, and the new one is on another host; a job that is to outlive that host needs file:// or a launcher's store on another");
         }
     }
 

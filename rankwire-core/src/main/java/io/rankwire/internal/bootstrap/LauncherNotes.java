@@ -11,6 +11,7 @@ import io.rankwire.internal.store.Deadline;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -46,7 +47,7 @@ public final class LauncherNotes implements AutoCloseable {
         try {
             for (Member member : frozen) {
                 if (startup.hasLaunchersStore() && reported.add(member)) {
-                    leave((member.rank() + " " + member.pid()).getBytes(UTF_8));
+                    leave((member.launchersRank() + " " + member.pid()).getBytes(UTF_8));
                 }
             }
         } catch (Failure storeLost) {
@@ -62,16 +63,16 @@ public final class LauncherNotes implements AutoCloseable {
         }
     }
 
-    /** Returns an error if one of the lost ranks will not be replaced. It does nothing if it has just looked. */
-    public Optional<Failure> findEnded(List<Member> lost) {
+    /** Returns an error if one of some lost members, by their ranks, will not be replaced. It does nothing if it has just looked. */
+    public Optional<Failure> findEnded(Map<Integer, Member> lost) {
         if (!startup.hasLaunchersStore() || !nextLook.hasPassed()) {
             return Optional.empty();
         }
         nextLook = Deadline.afterNanos(INTERVAL_NANOS);
         try {
-            return lost.stream()
-                    .map(Member::rank)
-                    .filter(rank -> store().holds(ENDED + rank))
+            return lost.entrySet().stream()
+                    .filter(entry -> store().holds(ENDED + entry.getValue().launchersRank()))
+                    .map(Map.Entry::getKey)
                     .findFirst()
                     .map(rank -> new Failure.PeerLost(
                             rank,
@@ -90,7 +91,7 @@ public final class LauncherNotes implements AutoCloseable {
 
     /** Returns the error of a new process whose world can no longer be made whole. */
     static Optional<Failure> endOfJob(Startup startup, JobStore store) {
-        if (!startup.hasLaunchersStore()) {
+        if (!startup.hasLaunchersStore() || !startup.launch().isLaunchersWorld()) {
             return Optional.empty();
         }
         return store.tryGet(ENDING)

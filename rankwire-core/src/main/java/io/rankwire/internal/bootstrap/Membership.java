@@ -29,4 +29,11 @@ public record Membership(
     public int size() {
         return channels.size();
     }
+
+    /** Hangs up on the peers, for a rank that could not be built. */
+    public void close() {
+        channels.forEach(Channel::close);
+        selector.close();
+        resources.close();
+    }
 }

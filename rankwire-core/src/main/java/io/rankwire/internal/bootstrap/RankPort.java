@@ -72,6 +72,7 @@ final class RankPort {
         return new Member(
                 startup.rank(),
                 startup.size(),
+                startup.launch().launchersRank(),
                 startup.settings().backend(),
                 address,
                 port,
@@ -85,10 +86,12 @@ final class RankPort {
     /**
      * Returns the address to listen on and advertise, or null for all. A host name may stand for a loopback address on
      * that host and for another elsewhere, so its ranks listen on all, and peers use what the name means to them.
+     * So does a rank that is given the wildcard address.
      */
     private @Nullable InetAddress addressTowards(JobStore store) {
         boolean byName = startup.method() instanceof InitMethod.Tcp at
-                && !Addresses.isLiteral(at.host())
+                && (!Addresses.isLiteral(at.host())
+                        || InetAddress.ofLiteral(at.host()).isAnyLocalAddress())
                 && !Addresses.isLoopback(at.host());
         InetAddress local = store.localAddress();
         return byName && (local.isLoopbackAddress() || local.equals(store.serverAddress())) ? null : local;

@@ -128,7 +128,7 @@ public interface Channel extends Output {
     default void revoke(long group, long fromCall, int lostRank, String reason) {}
 
     /** Says that this rank has begun a roll call, which has a number among the group's shrinks. */
-    default void announceRepair(long group, long number, String reason) {}
+    default void announceRepair(long group, long number, String loss) {}
 
     default void sendHeartbeat() {}
 

@@ -238,8 +238,8 @@ public final class FrameChannel implements Channel {
     }
 
     @Override
-    public void announceRepair(long group, long number, String reason) {
-        send(Frame.REPAIR, group, number, encode(reason));
+    public void announceRepair(long group, long number, String loss) {
+        send(Frame.REPAIR, group, number, encode(loss));
     }
 
     /** If there is no room, what takes it will do as a sign of life. */

@@ -18,7 +18,7 @@ public interface MessageListener {
 
     void onRevoke(long group, long fromCall, int lostRank, String reason);
 
-    void onRepair(long group, long number, String reason);
+    void onRepair(long group, long number, String loss);
 
     void onDiagnosis(byte[] message);
 

@@ -45,6 +45,10 @@ public final class Collectives implements GroupListener {
 
     private @Nullable Revocation revocation;
     private @Nullable Peer dead;
+
+    /** The loss for which a member has called {@code repair}. This rank may give a silent peer up seconds later. */
+    private @Nullable String lossElsewhere;
+
     private boolean closed;
 
     private Collectives(InlineTable.Spares spares, Reducer reducer, SourceLines lines) {
@@ -242,16 +246,17 @@ public final class Collectives implements GroupListener {
         Peer leaver = group().anyLeaver();
         String loss = leaver != null
                 ? group().fate(leaver)
-                : revocation != null && revocation.lostRank >= 0 ? revocation.reason : null;
+                : revocation != null && revocation.lostRank >= 0 ? revocation.reason : lossElsewhere;
         if (loss != null) {
-            String reason = "rank " + group().rank() + " has called repair(), after " + loss;
-            tellMembers(channel -> channel.announceRepair(group().id(), number, reason));
+            tellMembers(channel -> channel.announceRepair(group().id(), number, loss));
         }
     }
 
     @Override
-    public void onRepair(Peer member, long number, String reason) {
+    public void onRepair(Peer member, long number, String loss) {
+        lossElsewhere = loss;
         if (opened != null) {
+            String reason = "rank " + opened.rankOf(member.rank) + " has called repair(), after " + loss;
             opened.engine.progress.after(0, new RepairNotice(opened, number, member.rank, reason));
         }
     }

@@ -45,19 +45,19 @@ public sealed interface InitMethod {
             int port = Setting.integer(tcp.group(3), "the port of " + source + " \"" + text + "\"", 1, 65_535);
             return new Tcp(tcp.group(1) != null ? tcp.group(1) : tcp.group(2), port, false);
         }
-        if (lower.startsWith("file:///") && !text.endsWith("/") && !text.contains("\0")) {
+        if (lower.matches("(?s)file:(///|/[^/]).*") && !text.endsWith("/") && !text.contains("\0")) {
             return new File(path(text));
         }
         throw Setting.malformed(
                 source, text, "env://, tcp://host:port (an IPv6 address in brackets) or file:///absolute/path");
     }
 
-    /** Takes both what {@code Path.toUri} writes and a path that was simply appended. */
+    /** Takes what {@code Path.toUri} and {@code File.toURI} write, and a path that was simply appended. */
     private static Path path(String text) {
         try {
             return Path.of(URI.create(text));
         } catch (IllegalArgumentException notEscaped) {
-            return Path.of(text.substring("file://".length()));
+            return Path.of(text.substring("file:".length()));
         }
     }
 }

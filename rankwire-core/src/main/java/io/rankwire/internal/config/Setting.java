@@ -98,7 +98,11 @@ public enum Setting {
     }
 
     static boolean isTrue(String text, String source) {
-        return choice(text, source, List.of("true", "false")).equals("true");
+        return switch (normal(text)) {
+            case "true", "1", "yes", "on" -> true;
+            case "false", "0", "no", "off" -> false;
+            default -> throw malformed(source, text, "true or false");
+        };
     }
 
     private static String choice(String text, String source, List<String> choices) {

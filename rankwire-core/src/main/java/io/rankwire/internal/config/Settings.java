@@ -19,9 +19,12 @@ public final class Settings {
     /** Set by {@code rankwire run --debug}: a rank may stand at a breakpoint, so no wait and no silence is too long. */
     public static final String DEBUGGING = "RANKWIRE_DEBUGGING";
 
+    /** Set by {@code rankwire run}, which finds by it all that a rank has started. */
+    public static final String FAMILY = "RANKWIRE_FAMILY";
+
     /** Variables that are no options. The scripts read the first. */
     private static final List<String> OTHER_VARIABLES =
-            List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT, TRACE_FOLDER, DEBUGGING);
+            List.of("RANKWIRE_JDK_DIRS", TOKEN_STORE_PORT, TRACE_FOLDER, DEBUGGING, FAMILY);
 
     private final Map<Setting, String> options;
     private final Variables variables;

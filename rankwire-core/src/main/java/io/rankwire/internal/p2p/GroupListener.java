@@ -12,7 +12,7 @@ public interface GroupListener {
     void onRevoke(long fromCall, int lostRank, String reason);
 
     /** A member has called {@code repair}, and begun the roll call with this number. */
-    void onRepair(Peer member, long number, String reason);
+    void onRepair(Peer member, long number, String loss);
 
     void onMemberLeft(Peer member);
 

@@ -179,8 +179,8 @@ public final class Peer implements MessageListener {
     }
 
     @Override
-    public void onRepair(long group, long number, String reason) {
-        engine.groups.listener(group).onRepair(this, number, reason);
+    public void onRepair(long group, long number, String loss) {
+        engine.groups.listener(group).onRepair(this, number, loss);
         // It will take no more of this world's messages, and the program is about to hear why.
         engine.undelivered.onLostElsewhere(rank);
     }

@@ -32,9 +32,6 @@ final class Lineage {
     private @Nullable World current;
     private boolean left;
 
-    /** Whether a rank's number may differ from the one that its launcher knows. */
-    volatile boolean renumbered;
-
     private Lineage(Settings settings) {
         this.settings = settings;
     }

@@ -13,9 +13,10 @@ import io.rankwire.internal.memory.Hashing;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.progress.Wait;
 import java.time.Duration;
-import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import org.jspecify.annotations.Nullable;
@@ -52,7 +53,7 @@ final class RepairDriver {
             while (true) {
                 World next = voteOrLeave(joining, notes);
                 if (settle(next)) {
-                    lineage.renumbered |= group.size() < world.engine().world().size();
+
                     return Objects.requireNonNull(next);
                 }
             }
@@ -108,14 +109,19 @@ final class RepairDriver {
     /** Returns the new world if this rank has connected it. */
     private @Nullable World attemptAndVote(Joining joining, LauncherNotes notes) {
         Roll roll = new Roll(Hashing.mix(world.identity + repair.attempt()), repair.vacancies());
-        FutureTask<Joined> attempt = new FutureTask<>(() -> joining.rejoin(roll));
+        FutureTask<Joined> attempt = new FutureTask<>(() -> {
+            if (group.rank() == 0 && group.worldRank(0) != 0) {
+                joining.checkStoreCanMove(world.members.getFirst());
+            }
+            return joining.rejoin(roll);
+        });
         Thread thread = Thread.ofPlatform()
                 .name("rankwire-repair")
                 .daemon()
                 .inheritInheritableThreadLocals(false)
                 .start(attempt);
-        List<Member> lost = lostMembers(roll);
-        notes.reportFrozen(world.givenUp(lost));
+        Map<Integer, Member> lost = lostMembers(roll);
+        notes.reportFrozen(world.givenUp(lost.values()));
         Failure objection = watch(thread, notes, lost);
         thread.interrupt();
         IoThreads.join(thread);
@@ -132,7 +138,7 @@ final class RepairDriver {
     }
 
     /** Returns once the attempt has ended or is to be ended; in that case, with the reason for which no other may follow. */
-    private @Nullable Failure watch(Thread attempt, LauncherNotes notes, List<Member> lost) {
+    private @Nullable Failure watch(Thread attempt, LauncherNotes notes, Map<Integer, Member> lost) {
         try {
             while (!attempt.join(Duration.ofMillis(LOOK_MILLIS)) && !repair.isDoomed()) {
                 Optional<Failure> notReplaced = notes.findEnded(lost);
@@ -148,14 +154,15 @@ final class RepairDriver {
         }
     }
 
-    /** Only the lowest survivor speaks to the launcher, and only of ranks that still have the launcher's numbers. */
-    private List<Member> lostMembers(Roll roll) {
-        boolean speaks = roll.vacancies().nextClearBit(0) == group.rank()
-                && !lineage.renumbered
-                && group.size() == world.members.size();
-        return world.members.stream()
-                .filter(member -> speaks && roll.isVacant(member.rank()))
-                .toList();
+    /** Returns them by their ranks in the group. Only the lowest survivor speaks to the launcher. */
+    private Map<Integer, Member> lostMembers(Roll roll) {
+        Map<Integer, Member> lost = new TreeMap<>();
+        if (roll.vacancies().nextClearBit(0) == group.rank()) {
+            roll.vacancies().stream()
+                    .filter(rank -> rank < group.size())
+                    .forEach(rank -> lost.put(rank, world.members.get(group.worldRank(rank))));
+        }
+        return lost;
     }
 
     private World connected(Joined joined) {

@@ -18,6 +18,7 @@ import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.progress.ProgressThread;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -105,7 +106,12 @@ public final class World implements RunningRank {
 
     /** Runs a rank that the program does not have yet. */
     static World inLineage(Lineage lineage, Membership membership, @Nullable Joined joined) {
-        return new World(membership, joined, lineage, lineage.settings.limits(), embedder(lineage.settings));
+        try {
+            return new World(membership, joined, lineage, lineage.settings.limits(), embedder(lineage.settings));
+        } catch (RuntimeException | Error e) {
+            membership.close();
+            throw e;
+        }
     }
 
     private static Embedder embedder(Settings settings) {
@@ -182,7 +188,7 @@ public final class World implements RunningRank {
 
     /** A launcher would wait for a rank that is only frozen, so the lowest survivor tells it of those. */
     private void reportFrozen(Communicator parent, Communicator survivors) {
-        if (lineage == null || lineage.renumbered || survivors.rank() != 0) {
+        if (lineage == null || survivors.rank() != 0) {
             return;
         }
         List<Member> lost = members.stream()
@@ -196,7 +202,7 @@ public final class World implements RunningRank {
     }
 
     /** Returns those of some lost members that fell silent, as opposed to being seen to end. */
-    List<Member> givenUp(List<Member> lost) {
+    List<Member> givenUp(Collection<Member> lost) {
         return engine.progress.call(() -> lost.stream()
                 .filter(member -> engine.messages.peer(member.rank()).mayStillRun())
                 .toList());

@@ -62,6 +62,22 @@ public final class Launch {
         return placement.size();
     }
 
+    /** Returns the number that torchrun or {@code rankwire run} has for this process. Options may give it another. */
+    public int launchersRank() {
+        return numberOr("RANK", rank());
+    }
+
+    /** Returns whether the world is the one that such a launcher set up, as far as this process can tell. */
+    public boolean isLaunchersWorld() {
+        return launchersRank() == rank() && numberOr("WORLD_SIZE", worldSize()) == worldSize();
+    }
+
+    /** A variable that an option overrides may hold anything. */
+    private int numberOr(String variable, int otherwise) {
+        String text = Objects.requireNonNullElse(variables.text(variable), "").strip();
+        return text.matches("[0-9]{1,9}") ? Integer.parseInt(text) : otherwise;
+    }
+
     /** The launcher's number for this process describes only the world that the launcher set up. */
     public OptionalInt localRank() {
         if (settings.isOption(Setting.RANK) || isToldToBeAlone()) {

@@ -71,6 +71,10 @@ public record Startup(
         } catch (RuntimeException e) {
             interrupted = Thread.interrupted();
             failure = e;
+        } catch (Error e) {
+            onFailure.accept(cannotStart(e.toString(), e));
+            resources.close();
+            throw e;
         }
         onFailure.accept(failure);
         resources.close();

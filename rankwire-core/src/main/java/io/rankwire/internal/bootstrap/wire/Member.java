@@ -11,6 +11,7 @@ import java.net.InetSocketAddress;
 /**
  * What a rank tells the others about itself.
  *
+ * @param launchersRank the number by which its launcher knows the process, whatever has been shrunk since
  * @param address where it listens, or empty for the address at which the reader reached the store
  * @param identity tells its listener from a later one on the same port
  * @param host equal for ranks on one host
@@ -19,6 +20,7 @@ import java.net.InetSocketAddress;
 public record Member(
         int rank,
         int worldSize,
+        int launchersRank,
         String backend,
         String address,
         int port,
@@ -31,6 +33,7 @@ public record Member(
     public Encoder write(Encoder out) {
         out.putInt(rank)
                 .putInt(worldSize)
+                .putInt(launchersRank)
                 .putText(backend)
                 .putText(address)
                 .putInt(port)
@@ -43,6 +46,7 @@ public record Member(
 
     public static Member read(Decoder in) {
         Member member = new Member(
+                in.getInt(),
                 in.getInt(),
                 in.getInt(),
                 in.getText(),
