@@ -3,6 +3,7 @@ package io.rankwire.cli;
 import static io.rankwire.cli.testing.Command.rankwire;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.cli.testing.Checkout;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import java.nio.file.Path;
@@ -198,5 +199,33 @@ class RunTest {
         String[] words = Stream.of(args).map(String::valueOf).toArray(String[]::new);
         assertThat(ToolProvider.findFirst(name).orElseThrow().run(System.out, System.err, words))
                 .isZero();
+    }
+
+    @Test
+    void aSourceProgramFindsTheResourcesInItsTree() {
+        Sources.file(folder, "greeting.txt", "hello");
+        Path program = Sources.program(
+                folder, "IO.println(new String(getClass().getResourceAsStream(\"greeting.txt\").readAllBytes()));\n");
+        assertThat(Command.rankwire("run", program).run().assertSuccess().linesOf(0))
+                .containsExactly("hello");
+    }
+
+    @Test
+    void aWildcardThatMatchesNoJarIsShown() {
+        assertThat(Command.rankwire("run", "-cp", "absent/*", "example.Train")
+                        .run()
+                        .assertExitCode(2)
+                        .err())
+                .contains("class example.Train not found in absent/*");
+    }
+
+    @Test
+    void outputThatItsFileRefusesFailsTheJob() {
+        Sources.file(folder, "out", "");
+        Checkout.library();
+        Result result = Command.of("sh", "-c", "\"$0\" run echo result 1<out", Command.CHECKOUT.resolve("rankwire"))
+                .in(folder)
+                .run();
+        assertThat(result.assertExitCode(1).err()).contains("could not write all of the ranks' output");
     }
 }

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -41,10 +42,6 @@ public final class BenchOptions {
             description = "allocated (tensors), wrapped (arrays) or both, with a comma (default).")
     List<String> memories = new ArrayList<>();
 
-    @Option(
-            names = "--device",
-            paramLabel = "D",
-            description = "cpu (default), cuda for each rank's own GPU, or cuda:N.")
     String device = "cpu";
 
     @Option(names = "--unchanged", description = "Do not write the inputs and read the outputs between calls.")
@@ -68,6 +65,14 @@ public final class BenchOptions {
     @Nullable
     Path svg;
 
+    @Option(
+            names = "--device",
+            paramLabel = "D",
+            description = "cpu (default), cuda for each rank's own GPU, or cuda:N.")
+    void setDevice(String text) {
+        device = text.strip().toLowerCase(Locale.ROOT);
+    }
+
     /** Returns whether each step touches its tensors, which the host cannot do on a GPU. */
     boolean isFresh() {
         return !unchanged && device.equals("cpu");
@@ -80,6 +85,7 @@ public final class BenchOptions {
         if (odd && Stream.concat(cases.stream(), Stream.ofNullable(sizes)).noneMatch(word -> word.contains(".."))) {
             throw new BenchException("--odd adds sizes to a range, but none is given; add one, as in --sizes 4..1MiB");
         }
+
         if (!device.matches("cpu|cuda(:[0-9]+)?")) {
             throw new BenchException("unknown device '" + device + "'; use cpu, cuda, or cuda:N such as cuda:0");
         }
@@ -118,7 +124,7 @@ public final class BenchOptions {
                 String[] parts = word.split(":", 2);
                 String given = parts.length > 1 ? parts[1] : sizes;
                 for (String name : parts[0].split(",", -1)) {
-                    for (Operation operation : Operation.named(name)) {
+                    for (Operation operation : Operation.named(name.strip())) {
                         for (long bytes : Sizes.parse(given != null ? given : operation.defaultSizes, odd)) {
                             all.add(Case.of(operation, memory, bytes, ranks));
                         }

@@ -61,7 +61,10 @@ final class Attempt {
             outcome.add(event);
         }
         if (!outcome.succeeded()) {
-            handleFor(GRACE, () -> allExited() || outcome.interrupted());
+            // A signal to the whole job may end a rank before the launcher has handled it.
+            boolean signalled = !outcome.failures().isEmpty()
+                    && signals.isEndingJob(outcome.failures().iterator().next().jobExitCode());
+            handleFor(GRACE, () -> (allExited() && !signalled) || outcome.interrupted());
             stopRanks();
         }
         finishOutput();
@@ -86,7 +89,7 @@ final class Attempt {
 
     private void stopRanks() throws IOException, InterruptedException {
         outcome.beginStopping();
-        // Listed now, as a rank's children cannot be traced to it after it has ended.
+        // Listed now, as a child with an environment of its own cannot be traced to a rank that has ended.
         List<ProcessHandle> processes = ranks.families();
         Event.Interrupted interruption = outcome.interruption();
         String overdue = interruption == null ? terminate(processes) : shutDown(interruption, processes);

@@ -59,6 +59,7 @@ public final class Launcher {
                 Outcome outcome = attempt(rendezvous, restarts, events);
                 // Now, as leaving may wait for other nodes, and a signal then ends the launcher at once.
                 boolean traced = traces.write();
+                boolean printed = Console.checkWritten();
                 rendezvous.report(outcome);
                 if (!outcome.succeeded()) {
                     Console.say(outcome.describe());
@@ -68,7 +69,7 @@ public final class Launcher {
                     return signalled.getAsInt();
                 }
                 if (!rendezvous.leave(outcome)) {
-                    return outcome.succeeded() && !traced ? 1 : outcome.exitCode();
+                    return outcome.succeeded() && !(traced && printed) ? 1 : outcome.exitCode();
                 }
                 replacements = rendezvous.roster().ownReplacements();
             }

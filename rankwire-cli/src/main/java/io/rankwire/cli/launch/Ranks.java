@@ -12,8 +12,10 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** This node's ranks in one attempt: the processes that are running, and the output of all. Main thread only. */
 final class Ranks implements AutoCloseable {
@@ -50,12 +52,18 @@ final class Ranks implements AutoCloseable {
         return running;
     }
 
-    /** Returns the running ranks' processes, and all that those have started. */
+    /** Returns the running ranks' processes, and all that any rank has started. */
     List<ProcessHandle> families() {
-        return running.values().stream()
-                .map(RankProcess::family)
-                .flatMap(Collection::stream)
+        return Stream.concat(
+                        running.values().stream().map(RankProcess::family).flatMap(Collection::stream),
+                        reaper.marked(outputs.keySet()).stream())
+                .distinct()
                 .toList();
+    }
+
+    /** Kills what a rank that has ended has left running. */
+    void killOrphans(int rank) {
+        reaper.marked(Set.of(rank)).forEach(ProcessHandle::destroyForcibly);
     }
 
     RankOutput output(int rank) {

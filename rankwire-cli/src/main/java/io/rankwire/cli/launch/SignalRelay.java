@@ -27,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  * the launcher at once. Thread-safe.
  */
 final class SignalRelay implements AutoCloseable {
+    private static final int KILLED = RankFailure.SIGNAL_BASE + 9;
+
     /** What schedulers send ahead of the end. */
     private static final List<String> WARNINGS = List.of("USR1", "USR2");
 
@@ -97,9 +99,11 @@ final class SignalRelay implements AutoCloseable {
         return exitCode;
     }
 
-    /** Returns whether the signal that has ended a rank is ending the whole job. */
-    boolean isEndingJob() throws InterruptedException {
-        return signalled.await(SKEW.toMillis(), MILLISECONDS);
+    /** Returns whether a rank has ended of a signal that is ending the whole job. */
+    boolean isEndingJob(int exitCode) throws InterruptedException {
+        return RankFailure.meansStopped(exitCode)
+                && exitCode != KILLED
+                && signalled.await(SKEW.toMillis(), MILLISECONDS);
     }
 
     private synchronized void onWarning(Signal signal) {

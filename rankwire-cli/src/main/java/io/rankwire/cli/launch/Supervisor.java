@@ -22,7 +22,6 @@ import java.util.OptionalInt;
  * What it cannot make up for goes to the attempt's outcome. Main thread only.
  */
 final class Supervisor {
-    private static final int KILLED = RankFailure.SIGNAL_BASE + 9;
 
     private final Recovery recovery;
     private final Ranks ranks;
@@ -106,8 +105,7 @@ final class Supervisor {
         }
         boolean stopped = RankFailure.meansStopped(exitCode);
         RankFailure failure = new RankFailure(rank, crash != null && stopped ? null : exitCode, crash, false);
-        boolean jobIsEnding = stopped && exitCode != KILLED && signals.isEndingJob();
-        if (jobIsEnding || !recover(failure)) {
+        if (signals.isEndingJob(exitCode) || !recover(failure)) {
             if (crash != null) {
                 outcome.add(new Event.Crashed(crash));
             }
@@ -132,6 +130,7 @@ final class Supervisor {
     }
 
     private void report(RankFailure failure, String action, int count, int limit) throws InterruptedException {
+        ranks.killOrphans(failure.rank());
         ranks.output(failure.rank()).drain();
         ranks.output(failure.rank()).log(failure.describe());
         Console.say(failure.describe());

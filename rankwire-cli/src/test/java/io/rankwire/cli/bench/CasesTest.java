@@ -41,6 +41,14 @@ class CasesTest {
     }
 
     @Test
+    void caseAndSpacesDoNotCount() {
+        BenchOptions options =
+                CommandLine.populateCommand(new BenchOptions(), "AllReduce, broadcast:8", "--device", "CPU ");
+        options.check();
+        assertThat(options.cases(2)).isEqualTo(options("allreduce,broadcast:8").cases(2));
+    }
+
+    @Test
     void casesFitTheGroupAndRunOnce() {
         assertThat(options("latency:5 barrier,all-gather --sizes 4..16").cases(3))
                 .map(Case::toString)

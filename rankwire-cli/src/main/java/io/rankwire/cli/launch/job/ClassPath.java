@@ -17,7 +17,7 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** A list of jars and folders, free of wildcards. */
+/** A list of jars and folders. A wildcard that has matched nothing stays in it, for errors to show. */
 public record ClassPath(List<Path> entries) {
     /** The jar of a module that the core finds through ServiceLoader. */
     private static final Pattern BACKEND = Pattern.compile(".*/rankwire-(gloo|cuda)-[^/]*\\.jar");
@@ -38,8 +38,9 @@ public record ClassPath(List<Path> entries) {
         if (!text.isEmpty()) {
             for (String entry : text.split(File.pathSeparator, -1)) {
                 Path path = Path.of(entry.isEmpty() ? "." : entry);
-                entries.addAll(
-                        path.endsWith("*") ? jarsIn(path.resolveSibling(".").normalize()) : List.of(path));
+                List<Path> jars =
+                        path.endsWith("*") ? jarsIn(path.resolveSibling(".").normalize()) : List.of();
+                entries.addAll(jars.isEmpty() ? List.of(path) : jars);
             }
         }
         return new ClassPath(List.copyOf(entries));

@@ -29,6 +29,19 @@ public final class Console {
         }
     }
 
+    /** Says so and returns false if a file has refused some of the output, as on a full disk. */
+    public static boolean checkWritten() {
+        boolean lost = OUT.hasFailedOnAFile(1) || ERR.hasFailedOnAFile(2);
+        if (lost) {
+            say("could not write all of the ranks' output to its file; check the free space and the quota");
+        }
+        return !lost;
+    }
+
+    private boolean hasFailedOnAFile(int descriptor) {
+        return stream.checkError() && Files.isRegularFile(Path.of("/dev/fd/" + descriptor));
+    }
+
     /** Prints a message of the launcher's own. */
     public static void say(String message) {
         synchronized (ERR.destination) {

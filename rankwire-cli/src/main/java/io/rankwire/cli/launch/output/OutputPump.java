@@ -1,9 +1,11 @@
 package io.rankwire.cli.launch.output;
 
+import io.rankwire.internal.store.Deadline;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Copies one output stream of a rank to line buffers, on a thread that sleeps while the rank is silent. */
 final class OutputPump {
@@ -18,7 +20,7 @@ final class OutputPump {
     /** Odd while the thread waits for the rank, even while it passes bytes on. Written by that thread only. */
     private volatile long phase;
 
-    private volatile boolean draining;
+    private volatile @Nullable Deadline lastCall;
 
     OutputPump(InputStream source, List<LineBuffer> targets) {
         this.source = source;
@@ -40,20 +42,23 @@ final class OutputPump {
     }
 
     private void copy() throws IOException, InterruptedException {
-        boolean more = true;
         // The JDK closes the pipe of a process that has ended, once it gets this monitor. But a script may end of a
         // signal while its program is still writing a checkpoint, and printing.
         synchronized (source) {
-            while (more && !draining) {
-                more = copyOnce();
+            for (Deadline end = null; end == null || !end.hasPassed(); end = lastCall) {
+                if (copyOnce() < 0) {
+                    return;
+                }
             }
-        }
-        while (more) {
-            more = copyOnce();
+            // All that the rank itself wrote is in the pipe by now, and a child of it might never stop.
+            for (int left = source.available(); left > 0; ) {
+                int length = copyOnce();
+                left = length < 0 ? 0 : left - length;
+            }
         }
     }
 
-    private boolean copyOnce() throws IOException, InterruptedException {
+    private int copyOnce() throws IOException, InterruptedException {
         long before = phase;
         phase = before + 1;
         int length = source.read(bytes);
@@ -61,7 +66,7 @@ final class OutputPump {
         for (LineBuffer target : targets) {
             target.append(bytes, Math.max(0, length));
         }
-        return length >= 0;
+        return length;
     }
 
     private void finishLines() throws InterruptedException {
@@ -75,7 +80,7 @@ final class OutputPump {
      * for a child of the rank that holds the pipe open.
      */
     void drain() throws InterruptedException {
-        draining = true;
+        lastCall = Deadline.after(SILENCE);
         for (long before = phase; !thread.join(SILENCE); before = phase) {
             if (before % 2 == 1 && phase == before) {
                 finishLines();

@@ -14,6 +14,7 @@ public final class RankProcess {
     private final Process process;
 
     public RankProcess(int rank, ProcessBuilder command, RankOutput output, Reaper reaper, Consumer<Event> events) {
+        reaper.mark(command, rank);
         try {
             process = command.start();
         } catch (IOException e) {

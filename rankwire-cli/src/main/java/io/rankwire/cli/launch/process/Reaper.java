@@ -2,7 +2,9 @@ package io.rankwire.cli.launch.process;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
+import io.rankwire.internal.config.Settings;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
@@ -14,7 +16,7 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Kills the ranks and deletes the job's temporary folder when the launcher ends, however it ends.
+ * Kills the ranks and all that they have started, and deletes the job's temporary folder when the launcher ends, however it ends.
  *
  * <p>It is a shell that sleeps on a pipe from the launcher, which the kernel closes even after a SIGKILL. A thread in
  * each rank could watch for that too, but not while the rank is stopped or its JVM is still starting. Thread-safe.
@@ -25,7 +27,7 @@ public final class Reaper implements AutoCloseable {
             trap '' HUP INT QUIT TERM USR1 USR2
             pids=
             while read -r line; do pids=$line; done
-            [ -z "$pids" ] || kill -KILL $pids
+            [ -z "$pids" ] || kill -KILL $pids $(command -p grep -lzF "$2" /proc/[0-9]*/environ | command -p cut -d/ -f3)
             command -p rm -rf -- "$1"
             """;
 
@@ -38,7 +40,8 @@ public final class Reaper implements AutoCloseable {
 
     public Reaper() throws IOException {
         folder = JobFolder.create();
-        List<String> command = new ArrayList<>(List.of("/bin/sh", "-c", SCRIPT, "rankwire-reaper", folder.toString()));
+        List<String> command = new ArrayList<>(List.of(
+                "/bin/sh", "-c", SCRIPT, "rankwire-reaper", folder.toString(), Settings.FAMILY + "=" + family()));
         if (Files.isExecutable(SETSID)) {
             // Outside the launcher's process group, it outlives a SIGKILL of the whole group.
             command.addFirst(SETSID.toString());
@@ -52,6 +55,26 @@ public final class Reaper implements AutoCloseable {
     /** Returns a folder that only this user can enter. */
     public Path folder() {
         return folder;
+    }
+
+    /** Returns how {@link Settings#FAMILY} begins in this job's processes. The rank follows. */
+    private String family() {
+        return folder.getFileName() + "/";
+    }
+
+    /** Marks a rank's environment, since its children cannot be traced to it after it has ended. */
+    void mark(ProcessBuilder command, int rank) {
+        command.environment().put(Settings.FAMILY, family() + rank);
+    }
+
+    /** Returns the processes that have inherited the mark of some ranks. Only Linux shows them. */
+    public List<ProcessHandle> marked(Set<Integer> ranks) {
+        Set<String> marks = ranks.stream()
+                .map(rank -> Settings.FAMILY + "=" + family() + rank)
+                .collect(toSet());
+        return ProcessHandle.allProcesses()
+                .filter(process -> Processes.environment(process).anyMatch(marks::contains))
+                .toList();
     }
 
     synchronized void watch(Process rank) {

@@ -55,8 +55,9 @@ public record Program(String mainClass, ClassPath classPath, List<String> jvmOpt
         String name = segment.program();
         ClassPath libraries = segment.classPath().then(ClassPath.library());
         if (name.endsWith(".java")) {
-            List<String> candidates = SourceCompiler.compile(existing(name), libraries, segment.jvmOptions(), classes);
-            return firstLaunchable(candidates, ClassPath.of(classes).then(libraries), List.of());
+            var compiled = SourceCompiler.compile(existing(name), libraries, segment.jvmOptions(), classes);
+            return firstLaunchable(
+                    compiled.candidates(), ClassPath.of(classes).then(libraries).then(compiled.resources()), List.of());
         }
         if (name.endsWith(".jar")) {
             return ofJar(existing(name), libraries);

@@ -28,9 +28,15 @@ import javax.tools.ToolProvider;
 final class SourceCompiler {
     private SourceCompiler() {}
 
-    /** Returns the classes that may hold the main method: the file's first, then the one that it is named after. */
-    static List<String> compile(Path source, ClassPath classPath, List<String> jvmOptions, Path output)
-            throws IOException {
+    /**
+     * What a file has come to.
+     *
+     * @param candidates the classes that may hold the main method: the file's first, then the one that it is named after
+     * @param resources the root of its tree, if it has one
+     */
+    record Compiled(List<String> candidates, ClassPath resources) {}
+
+    static Compiled compile(Path source, ClassPath classPath, List<String> jvmOptions, Path output) throws IOException {
         JavaCompiler compiler = ToolProvider.getSystemJavaCompiler();
         if (compiler == null) {
             throw new LaunchException("cannot compile " + source + ", as the Java in " + System.getProperty("java.home")
@@ -50,10 +56,11 @@ final class SourceCompiler {
             requireNoErrors(source, diagnostics);
             String packagePrefix = unit.getPackageName() == null ? "" : unit.getPackageName() + ".";
             List<String> candidates = mainCandidates(source, unit, packagePrefix);
-            files.setLocationFromPaths(StandardLocation.SOURCE_PATH, sourceRoot(source, packagePrefix));
+            List<Path> root = sourceRoot(source, packagePrefix);
+            files.setLocationFromPaths(StandardLocation.SOURCE_PATH, root);
             task.generate();
             requireNoErrors(source, diagnostics);
-            return candidates;
+            return new Compiled(candidates, new ClassPath(root));
         } catch (IllegalArgumentException e) {
             throw new LaunchException(
                     "cannot compile " + source + " (" + e.getMessage() + "); check the -J options", e);
