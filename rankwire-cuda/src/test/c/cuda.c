@@ -255,6 +255,15 @@ CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr address, unsigned v
     return CUDA_SUCCESS;
 }
 
+static _Thread_local CUstreamCaptureMode capture_mode;
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    CUstreamCaptureMode before = capture_mode;
+    capture_mode = *mode;
+    *mode = before;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
     ENTER_STREAM(stream);
     *status = (long) stream == double_values[CAPTURING_STREAM] ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
@@ -400,6 +409,7 @@ CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
     ENTER();
+    if (double_values[CAPTURING_STREAM] && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED) VIOLATION("memory was freed during a capture");
     struct range range = find(address, 1);
     REQUIRE(range.data && range.importer < 0 && (CUdeviceptr) range.start == address, CUDA_ERROR_INVALID_VALUE);
     await_device();

@@ -265,7 +265,7 @@ static void run_kernel(void *argument) {
 /* Communicators */
 
 ncclResult_t ncclGetVersion(int *version) {
-    *version = 22809;
+    *version = double_values[NCCL_VERSION_CODE_SHOWN] ? double_values[NCCL_VERSION_CODE_SHOWN] : 22809;
     return ncclSuccess;
 }
 

@@ -71,6 +71,15 @@ public final class NcclBackend implements Backend {
         }
     }
 
+    private static Optional<String> whyUnfit() {
+        try {
+            new CudaProvider().ncclVersion();
+            return Optional.empty();
+        } catch (Failure e) {
+            return Optional.of(e.getMessage());
+        }
+    }
+
     /** A host program such as Python may have changed the variables that NCCL reads since the JVM took its copy. */
     private static Map<String, String> environment() {
         return Embedder.HOST.isBound() ? Embedder.HOST.get().environment() : System.getenv();
@@ -91,7 +100,7 @@ public final class NcclBackend implements Backend {
      * loaded NCCL, and calls this before the rank's first transfer on a GPU.
      */
     public static Optional<String> prefer(Communicator world, Map<String, String> environment) {
-        Optional<String> obstacle = whyBlocking(environment);
+        Optional<String> obstacle = whyBlocking(environment).or(NcclBackend::whyUnfit);
         if (!new Settings(Map.of(), environment).trustedNetwork()) {
             obstacle = obstacle.or(() -> NcclSockets.whyBeyondLoopback(world, environment));
             if (obstacle.isEmpty() && NcclSockets.areUnconfined(world, environment)) {

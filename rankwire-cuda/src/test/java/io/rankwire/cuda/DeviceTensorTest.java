@@ -9,6 +9,7 @@ import io.rankwire.Rankwire;
 import io.rankwire.RankwireException;
 import io.rankwire.Tensor;
 import io.rankwire.WaitInterruptedException;
+import io.rankwire.cuda.binding.Nccl;
 import io.rankwire.internal.device.DeviceProvider;
 import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.memory.storage.Storage;
@@ -138,13 +139,17 @@ class DeviceTensorTest {
     }
 
     @Test
-    void aStreamThatIsBeingCapturedIsRefused() {
+    void aCaptureIsRefusedAndNotDisturbed() {
         Doubles.require();
         long stream = Native.context(gpu).newStream();
         Knob.CAPTURING_STREAM.set(stream);
         assertThatThrownBy(() -> Tensors.blank(gpu, 1).orderAfter(stream))
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessageContaining("outside the capture");
+        // More than the pool keeps, so its thread frees it meanwhile.
+        Storage.allocate(DeviceProvider.find().open(0), 600L * Tensors.MIB).close();
+        Poll.until("the pool to shrink", () -> Knob.ALLOCATED_BYTES.get() <= 540L * Tensors.MIB);
+        Knob.CAPTURING_STREAM.set(0);
     }
 
     @Test
@@ -188,5 +193,16 @@ class DeviceTensorTest {
         assertThat(Knob.ALLOCATED_BYTES.get()).isPositive();
         System.gc();
         Poll.until("the pool to shrink", () -> Knob.ALLOCATED_BYTES.get() <= 540L * Tensors.MIB);
+    }
+
+    @Test
+    void anOldNcclIsRefused() {
+        Doubles.require();
+        Knob.NCCL_VERSION_CODE_SHOWN.set(22501);
+        try {
+            assertThatThrownBy(Nccl::version).hasMessageContainingAll("22501", "2.27.3 or later");
+        } finally {
+            Knob.NCCL_VERSION_CODE_SHOWN.set(0);
+        }
     }
 }

@@ -40,7 +40,9 @@ enum Knob {
     /** The handle of a stream whose events cannot be queried, although it runs. */
     FAULTY_STREAM,
     /** The handle of a stream that is being captured into a graph. */
-    CAPTURING_STREAM;
+    CAPTURING_STREAM,
+    /** The version that NCCL gives, if not its usual one. */
+    NCCL_VERSION_CODE_SHOWN;
 
     @SuppressWarnings({"restricted", "EnumOrdinal"})
     private MemorySegment cell() {

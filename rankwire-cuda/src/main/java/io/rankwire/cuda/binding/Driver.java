@@ -30,6 +30,7 @@ public enum Driver {
     COPY("cuMemcpyAsync(CUdeviceptr, CUdeviceptr, size_t, CUstream)"),
     STREAM_CREATE("cuStreamCreate(CUstream*, unsigned)"),
     STREAM_SYNCHRONIZE("cuStreamSynchronize(CUstream)"),
+    EXCHANGE_CAPTURE_MODE("cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*)"),
     STREAM_IS_CAPTURING("cuStreamIsCapturing(CUstream, CUstreamCaptureStatus*)"),
     STREAM_DESTROY("cuStreamDestroy_v2(CUstream)"),
     EVENT_CREATE("cuEventCreate(CUevent*, unsigned)"),
@@ -46,6 +47,7 @@ public enum Driver {
     public static final int CUDA_ERROR_NO_DEVICE = 100;
     public static final int CUDA_ERROR_NOT_READY = 600;
     public static final int CU_STREAM_NON_BLOCKING = 1;
+    public static final int CU_STREAM_CAPTURE_MODE_RELAXED = 2;
     public static final int CU_STREAM_CAPTURE_STATUS_NONE = 0;
     public static final int CU_EVENT_DISABLE_TIMING = 2;
     public static final int CU_MEMHOSTALLOC_PORTABLE = 1;

@@ -63,11 +63,14 @@ public enum Nccl {
             JAVA_INT.withName("blocking"),
             JAVA_INT.withName("cgaClusterSize"));
 
-    /** 2.14, the first with communicators that do not block. */
-    private static final int MIN_VERSION = 21400;
+    /** Earlier ones keep a call that does not block in variables of its thread, and crash if that turns to another communicator. */
+    private static final int MIN_VERSION = 22703;
+
+    /** The one whose {@link #CONFIG} this is. */
+    private static final int CONFIG_VERSION = 21400;
 
     private static final int CONFIG_MAGIC = 0xCAFEBEEF;
-    private static final String REMEDY = "install NCCL 2.14 or later";
+    private static final String REMEDY = "install NCCL 2.27.3 or later";
 
     private static final Library LIBRARY = new Library(
             "libnccl.so.2", REMEDY, Stream.of(values()).map(Nccl::function).toList());
@@ -99,7 +102,7 @@ public enum Nccl {
     public static MemorySegment nonBlocking(Arena arena) {
         MemorySegment config = arena.allocate(CONFIG);
         config.set(JAVA_LONG, 0, CONFIG.byteSize());
-        int[] words = {CONFIG_MAGIC, MIN_VERSION, 0, Integer.MIN_VALUE};
+        int[] words = {CONFIG_MAGIC, CONFIG_VERSION, 0, Integer.MIN_VALUE};
         MemorySegment.copy(words, 0, config, JAVA_INT, Long.BYTES, words.length);
         return config;
     }

@@ -37,7 +37,7 @@ final class Lend implements Move {
     }
 
     private static Place copy(Place source, long bytes) {
-        DeviceMemory copy = source.memory().gpu().allocate(bytes, () -> {});
+        DeviceMemory copy = ((Allocation) source.memory()).gpu().allocateAtOnce(bytes);
         try {
             copy.copyFrom(0, source.memory(), source.offset(), bytes);
             return new Place(copy, 0);

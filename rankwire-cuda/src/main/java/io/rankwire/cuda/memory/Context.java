@@ -85,6 +85,16 @@ public final class Context {
         }
     }
 
+    /** Frees memory. In its usual mode, this thread would spoil a CUDA graph that another is capturing. */
+    void free(long address) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment mode = arena.allocateFrom(ValueLayout.JAVA_INT, Driver.CU_STREAM_CAPTURE_MODE_RELAXED);
+            attempt(Driver.EXCHANGE_CAPTURE_MODE, mode);
+            attempt(Driver.FREE, address);
+            attempt(Driver.EXCHANGE_CAPTURE_MODE, mode);
+        }
+    }
+
     /** Returns a stream that does not wait for the default one. */
     public long newStream() {
         return get(Driver.STREAM_CREATE, Driver.CU_STREAM_NON_BLOCKING);

@@ -74,7 +74,12 @@ public final class CudaGpu implements Gpu {
 
     @Override
     public Allocation allocate(long bytes, Runnable collect) {
-        return pool.take(bytes, collect);
+        return pool.take(bytes, collect, true);
+    }
+
+    /** Allocates for the thread that unmaps the peers' memory, which must not wait for them to unmap this rank's. */
+    public Allocation allocateAtOnce(long bytes) {
+        return pool.take(bytes, () -> {}, false);
     }
 
     @Override

@@ -34,7 +34,8 @@ final class Pool {
         this.gpu = gpu;
     }
 
-    Allocation take(long bytes, Runnable collect) {
+    /** Takes memory. A patient caller waits for peers to unmap what is idle here. */
+    Allocation take(long bytes, Runnable collect, boolean isPatient) {
         long capacity = cache.capacityFor(Math.clamp(bytes, 1, MAX_BYTES));
         Allocation found = find(capacity);
         if (found != null) {
@@ -42,7 +43,7 @@ final class Pool {
         }
         collect.run();
         for (long start = System.nanoTime(); ; LockSupport.parkNanos(NAP_NANOS)) {
-            boolean hopeless = !trim(0) || System.nanoTime() - start > PATIENCE_NANOS;
+            boolean hopeless = !trim(0) || !isPatient || System.nanoTime() - start > PATIENCE_NANOS;
             found = find(capacity);
             if (found != null) {
                 return found;
@@ -95,7 +96,7 @@ final class Pool {
                 beingReturned++;
             }
             // If the context has failed there is nothing to be done, and its next use reports that.
-            gpu.context.attempt(Driver.FREE, oldest.address());
+            gpu.context.free(oldest.address());
             synchronized (this) {
                 beingReturned--;
             }

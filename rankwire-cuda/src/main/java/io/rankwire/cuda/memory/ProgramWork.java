@@ -53,6 +53,9 @@ final class ProgramWork {
             throw new IllegalArgumentException("the stream is being captured into a CUDA graph, which cannot hold"
                     + " Rankwire's transfers; make this call outside the capture");
         }
+        if (from == to) {
+            return;
+        }
         Context.Event end = context.record(stream);
         synchronized (this) {
             // Nobody may ever ask about the earlier ones, and their events must come back.
