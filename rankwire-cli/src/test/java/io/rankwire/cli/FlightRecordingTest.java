@@ -1,7 +1,11 @@
 package io.rankwire.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.rankwire.Rankwire;
+import io.rankwire.RankwireException;
+import io.rankwire.Tensor;
 import io.rankwire.cli.testing.Command;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
@@ -9,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
 import org.junit.jupiter.api.Test;
@@ -71,5 +76,25 @@ class FlightRecordingTest {
                     .contains("io.rankwire.internal.runtime.Engine ")
                     .doesNotContain("jdk.jfr.");
         }
+    }
+
+    @Test
+    void aCallOfSeveralStagesIsOneEventWithItsOwnError() throws IOException {
+        Path file = folder.resolve("stages.jfr");
+        try (Recording recording = new Recording()) {
+            recording.start();
+            Rankwire.runLocal(2, world -> {
+                world.allGatherStrings("text");
+                assertThatThrownBy(() -> world.allReduce(Tensor.wrap(new int[1]), (_, _) -> {
+                            throw new IllegalStateException("refused");
+                        }))
+                        .isInstanceOf(RankwireException.class);
+            });
+            recording.dump(file);
+        }
+        assertThat(operations(file))
+                .filteredOn(event -> event.getInt("rank") == 0)
+                .extracting(event -> event.getString("error"))
+                .containsExactlyInAnyOrder(null, "RankwireException");
     }
 }

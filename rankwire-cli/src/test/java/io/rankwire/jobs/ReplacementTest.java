@@ -9,6 +9,7 @@ import static io.rankwire.jobs.Outcomes.strike;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rankwire.cli.testing.Command;
+import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.jobs.programs.Hello;
@@ -17,6 +18,7 @@ import io.rankwire.jobs.programs.Recovery;
 import io.rankwire.jobs.programs.Renumbered;
 import io.rankwire.jobs.programs.Repairing;
 import io.rankwire.store.TcpStore;
+import io.rankwire.testing.Poll;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -249,6 +251,22 @@ class ReplacementTest {
                 Job job = at(store)) {
             store.set("rankwire/ending", "1");
             assertTalked(List.of(job.start(0, Renumbered.class), job.start(2, Renumbered.class)));
+        }
+    }
+
+    @Test
+    void aJobThatWaitsForAReplacementIsInspectedAsOne() {
+        try (Job job = Job.file(2, folder)) {
+            List<Running> ranks = run(job);
+            strike("KILL", ranks.get(1));
+            long pid = ranks.getFirst().handle().pid();
+            Poll.until(
+                    "the repair's label",
+                    () -> RankLabel.of(pid).stream()
+                            .anyMatch(label -> label.formerJob() != 0 && label.address() != null));
+            Result result = Command.rankwire("inspect", "--pid", pid).run();
+            assertThat(result.err()).doesNotContain("jobs are running");
+            assertThat(result.out()).contains("starting");
         }
     }
 }

@@ -153,4 +153,17 @@ class CollectiveMistakeTest {
                     .hasMessageContaining("rank 2 is not in gather");
         });
     }
+
+    @Test
+    void aRankThatIsAwaitedForAMessageIsNotBlamedForACollective() {
+        Transport.LOCAL.run(3, world -> {
+            ProcessGroup pair = world.newGroup(0, 1).orElse(null);
+            if (world.rank() == 0) {
+                var _ = world.irecvNew(2).toFuture();
+            }
+            assertThatThrownBy(world.rank() == 0 ? pair::barrier : () -> world.recvNew(0))
+                    .isInstanceOf(DeadlockException.class)
+                    .hasMessageContaining("Hint: rank 1 is not in barrier");
+        });
+    }
 }

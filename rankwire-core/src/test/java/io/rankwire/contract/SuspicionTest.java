@@ -3,11 +3,15 @@ package io.rankwire.contract;
 import static io.rankwire.contract.Steps.next;
 import static io.rankwire.contract.Steps.number;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.rankwire.DeadlockDetection;
 import io.rankwire.DeadlockException;
+import io.rankwire.Options;
+import io.rankwire.ProcessGroup;
+import io.rankwire.Rankwire;
 import io.rankwire.testing.BetweenProcesses;
 import io.rankwire.testing.Cue;
 import io.rankwire.testing.OnEveryTransport;
@@ -32,6 +36,7 @@ class SuspicionTest {
         PLATFORM,
         DAEMON,
         VIRTUAL,
+        CHILD_OF_VIRTUAL,
         COMMON_POOL,
         TIMER;
 
@@ -42,6 +47,7 @@ class SuspicionTest {
                 case DAEMON ->
                     Thread.ofPlatform().daemon().name("rankwire-loader").start(task);
                 case VIRTUAL -> Thread.ofVirtual().start(task);
+                case CHILD_OF_VIRTUAL -> Thread.ofVirtual().start(() -> new Thread(task).start());
                 case COMMON_POOL ->
                     CompletableFuture.delayedExecutor(0, TimeUnit.SECONDS).execute(task);
                 case TIMER ->
@@ -65,7 +71,7 @@ class SuspicionTest {
 
     /** These share the test's JVM, so each runs alone, or another's threads would do. */
     @ParameterizedTest
-    @CsvSource({"DAEMON, 31339", "VIRTUAL, 31340", "COMMON_POOL, 31341"})
+    @CsvSource({"DAEMON, 31339", "VIRTUAL, 31340", "COMMON_POOL, 31341", "CHILD_OF_VIRTUAL, 31343"})
     void soDoesOneThatALocalRankHasStarted(Sender sender, int tag) {
         sendOnceWarned(Transport.LOCAL, Tuning.DEFAULTS, sender, tag);
     }
@@ -89,6 +95,42 @@ class SuspicionTest {
                 assertThatThrownBy(() -> world.recvNew(next(world))).isInstanceOf(DeadlockException.class);
             }
         });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"SHM, false", "TCP, true"})
+    @Execution(CONCURRENT)
+    void norIsItADeadlockWhileWorkMovesWhereNoCallShowsIt(Transport transport, boolean inAnotherWorld) {
+        transport.run(2, world -> {
+            Runnable send = () -> world.send(number(7), 1, 0);
+            if (world.rank() == 1) {
+                world.send(world.recvNew(0).tensor(), 0, 0);
+            } else if (inAnotherWorld) {
+                try (ProcessGroup other =
+                        Rankwire.init(Options.builder().worldSize(1).build())) {
+                    var _ = other.irecv(number(0), 0, 0)
+                            .toFuture()
+                            .thenRun(() -> work(2500))
+                            .thenRun(send);
+                    other.send(number(1), 0, 0);
+                    world.recvNew(1);
+                }
+            } else {
+                try (ExecutorService pool = Executors.newSingleThreadExecutor();
+                        ExecutorService virtual = Executors.newVirtualThreadPerTaskExecutor()) {
+                    CompletableFuture<Void> chain = CompletableFuture.completedFuture(null);
+                    for (int i = 0; i < 300; i++) {
+                        chain = chain.thenRunAsync(() -> work(8), virtual).thenRunAsync(() -> work(4), pool);
+                    }
+                    var _ = chain.thenRun(send);
+                    world.recvNew(1);
+                }
+            }
+        });
+    }
+
+    private static void work(long millis) {
+        assertThatNoException().isThrownBy(() -> Thread.sleep(millis));
     }
 
     private static void sendOnceWarned(Transport transport, Tuning tuning, Sender sender, int tag) {

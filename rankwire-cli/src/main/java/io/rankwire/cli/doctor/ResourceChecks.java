@@ -36,12 +36,16 @@ final class ResourceChecks {
 
     private static int allowedCores(int otherwise) {
         try {
-            return Files.readAllLines(Path.of("/proc/self/status")).stream()
-                    .filter(line -> line.startsWith(AFFINITY))
-                    .map(line -> line.substring(AFFINITY.length()).strip().replace(",", ""))
-                    .map(mask -> new BigInteger(mask, 16).bitCount())
-                    .findFirst()
-                    .orElse(otherwise);
+            // The mask may hold processors that a virtual machine could be given, and has not.
+            return Math.min(
+                    Host.onlineCpus(),
+                    Files.readAllLines(Path.of("/proc/self/status")).stream()
+                            .filter(line -> line.startsWith(AFFINITY))
+                            .map(line ->
+                                    line.substring(AFFINITY.length()).strip().replace(",", ""))
+                            .map(mask -> new BigInteger(mask, 16).bitCount())
+                            .findFirst()
+                            .orElse(otherwise));
         } catch (IOException notLinux) {
             return otherwise;
         }

@@ -2,6 +2,7 @@ package io.rankwire.cli.inspect;
 
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 
 import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import io.rankwire.internal.config.JobToken;
@@ -14,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +55,10 @@ public record JobChoice(List<RankLabel> labels, @Nullable InetSocketAddress addr
     }
 
     private static List<List<RankLabel>> localJobs() {
-        return List.copyOf(Processes.labels().stream()
+        List<RankLabel> labels = Processes.labels();
+        Set<Long> succeeded = labels.stream().map(RankLabel::formerJob).collect(toSet());
+        return List.copyOf(labels.stream()
+                .filter(label -> !succeeded.contains(label.job()))
                 .sorted(Comparator.comparingInt(RankLabel::rank).thenComparingLong(RankLabel::pid))
                 .collect(groupingBy(label -> label.job() + "/" + label.worldSize(), LinkedHashMap::new, toList()))
                 .values());

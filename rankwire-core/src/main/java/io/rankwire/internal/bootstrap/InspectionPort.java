@@ -44,7 +44,7 @@ public final class InspectionPort implements Listener.Handler {
                     listener.port(),
                     ThreadLocalRandom.current().nextLong() | 1);
             listener.start("rankwire-listener-" + self.rank(), new InspectionPort(startup, token, self, rank));
-            LabelPublisher label = startup.resources().add(new LabelPublisher(startup));
+            LabelPublisher label = startup.resources().add(new LabelPublisher(startup, 0));
             label.onGathered(job);
             label.onListening(self);
         } catch (IOException e) {

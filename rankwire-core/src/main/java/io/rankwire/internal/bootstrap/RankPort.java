@@ -41,7 +41,7 @@ final class RankPort {
         this.joining = joining;
         this.token = startup.launch().token();
         this.handshake = Request.handshake(token.secret(), startup.settings().trustedNetwork());
-        this.label = startup.resources().add(new LabelPublisher(startup));
+        this.label = startup.resources().add(new LabelPublisher(startup, joining.formerLeader));
         this.chosenAddress = startup.chosenAddress().orElse(null);
     }
 

@@ -404,7 +404,7 @@ public abstract class Collective extends Operation implements Task {
         dropMove();
         rounds.release();
         releaseInput();
-        if (failure == null && numbersTaken > 0) {
+        if (failure == null && !isStage()) {
             engine.history.addCollective(group, signature(), isBlocking(), number);
         }
         if (claim != null && failure == null) {

@@ -140,6 +140,7 @@ public abstract class Composite extends Operation {
      */
     final void run(Supplier<Stage> begin) {
         setTimeout(environment.timeoutNanos);
+        long startNanos = System.nanoTime();
         Stage stage;
         try {
             stage = post(begin.get());
@@ -150,6 +151,7 @@ public abstract class Composite extends Operation {
             conclude(null);
             throw e;
         }
+        progress.run(() -> trace(startNanos));
         if (isBlocking()) {
             finishFrom(stage);
         } else {
@@ -220,6 +222,7 @@ public abstract class Composite extends Operation {
             collective.reserve(1);
         }
         stagesBegun++;
+        collective.becomeStage();
         current = collective.begin();
         first = first != null ? first : collective;
         number = first.number();
@@ -238,6 +241,9 @@ public abstract class Composite extends Operation {
                 }
             }
             claims.clear();
+            if (failure == null && first != null) {
+                engine.history.addCollective(group, call, isBlocking(), number);
+            }
             end(failure);
         });
     }

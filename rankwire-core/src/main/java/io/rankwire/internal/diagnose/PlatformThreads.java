@@ -78,6 +78,12 @@ public final class PlatformThreads {
                 || (group != null && group.getName().equals("CarrierThreads"));
     }
 
+    /** Such a thread has the group that all virtual threads share, so nothing tells whose it is. */
+    public static boolean descendsFromAVirtualThread(Thread thread) {
+        ThreadGroup group = thread.getThreadGroup();
+        return group != null && group.getName().equals("VirtualThreads");
+    }
+
     public static boolean isInCommonPool(Thread thread) {
         return thread.getName().startsWith(COMMON_POOL);
     }

@@ -169,8 +169,16 @@ final class Report {
                 if (!call.collective().isEmpty()) {
                     inside.computeIfAbsent(call.collective(), _ -> new TreeSet<>())
                             .add(snapshot.rank());
-                    awaited.computeIfAbsent(call.collective(), _ -> new TreeSet<>())
-                            .addAll(snapshot.blockers());
+                    awaited.putIfAbsent(call.collective(), new TreeSet<>());
+                }
+            }
+        }
+        for (Snapshot snapshot : snapshots.values()) {
+            for (Snapshot.Pending pending : snapshot.collectives()) {
+                Set<Integer> ranks = awaited.get(pending.name());
+                if (ranks != null) {
+                    ranks.addAll(pending.blockers());
+                    inside.computeIfAbsent(pending.name(), _ -> new TreeSet<>()).add(snapshot.rank());
                 }
             }
         }

@@ -8,6 +8,7 @@ import java.util.List;
  * @param epoch changes whenever an untimed wait starts or ends
  * @param quietMillis how long the epoch has lasted
  * @param blockers the ranks that could end one of its waits
+ * @param collectives those that it has called, and that have not ended
  * @param others why a {@link State#WAITING} rank may still act, such as the names of running threads, or why a rank
  *     cannot tell yet
  * @param heldCount how many messages it holds that no receive has matched; {@code held} has the oldest
@@ -21,6 +22,7 @@ public record Snapshot(
         long quietMillis,
         List<Integer> blockers,
         List<Call> calls,
+        List<Pending> collectives,
         List<String> others,
         long heldCount,
         List<Held> held,
@@ -52,6 +54,9 @@ public record Snapshot(
      * @param collective names the collective that it waits in, the same on every rank; empty for other calls
      */
     public record Call(String text, String site, String thread, long waitedMillis, String collective) {}
+
+    /** A collective under the name that it has on every rank, and the ranks that hold it up here. */
+    public record Pending(String name, List<Integer> blockers) {}
 
     /** An unmatched message; the text gives its tag, tensor and group. */
     public record Held(int source, String text) {}

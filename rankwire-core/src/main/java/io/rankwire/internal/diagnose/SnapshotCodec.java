@@ -20,6 +20,9 @@ public final class SnapshotCodec {
                                 .putText(call.thread())
                                 .putLong(call.waitedMillis())
                                 .putText(call.collective()))
+                .putList(
+                        snapshot.collectives(),
+                        pending -> out.putText(pending.name()).putList(pending.blockers(), out::putInt))
                 .putList(snapshot.others(), out::putText)
                 .putLong(snapshot.heldCount())
                 .putList(snapshot.held(), held -> out.putInt(held.source()).putText(held.text()))
@@ -46,6 +49,7 @@ public final class SnapshotCodec {
                 in.getList(in::getInt),
                 in.getList(
                         () -> new Snapshot.Call(in.getText(), in.getText(), in.getText(), in.getLong(), in.getText())),
+                in.getList(() -> new Snapshot.Pending(in.getText(), in.getList(in::getInt))),
                 in.getList(in::getText),
                 in.getLong(),
                 in.getList(() -> new Snapshot.Held(in.getInt(), in.getText())),

@@ -3,6 +3,7 @@ package io.rankwire.internal.diagnose;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
+import io.rankwire.internal.memory.Hashing;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -13,9 +14,11 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,12 +26,15 @@ import org.jspecify.annotations.Nullable;
  * when nothing else stands in the way of a verdict, and on a thread of its own. One thread at a time may call this.
  */
 public final class VirtualThreads {
+    /** The name of those that run the callbacks of futures, for this world or another. */
+    public static final String CALLBACK = "rankwire-callback";
+
     private static final Pattern HEADING = Pattern.compile("#(\\d+) \"(.*)\" virtual \\w+ \\S+");
     private static final int MAX_FOUND = 3;
     private static final long MIN_PAUSE_NANOS = 1_000_000_000;
     private static final int PAUSE_PER_DUMP_TIME = 10;
 
-    private record Finding(long version, List<String> threads, long staleAtNanos) {}
+    private record Finding(long version, long poolRuns, List<String> threads, long staleAtNanos) {}
 
     /** In a JVM of several ranks, the older threads are not this rank's. */
     private final long afterId;
@@ -57,24 +63,37 @@ public final class VirtualThreads {
      * Describes a few virtual threads other than the given ones, or returns nothing if it has still to find out.
      *
      * @param version changes whenever the program may have run, and so may have started a thread
+     * @param pools gives the platform threads that are idle now, but may have started one since an earlier answer
      * @param mayLook whether to find out, rather than assume that there are none
      */
-    public Optional<List<String>> others(Set<Thread> waiting, long version, boolean mayLook) {
+    public Optional<List<String>> others(
+            Set<Thread> waiting, long version, Supplier<List<Thread>> pools, boolean mayLook) {
         Finding known = last;
-        if (known != null && known.version == version) {
+        if (known != null
+                && known.version == version
+                && (!known.threads.isEmpty() || known.poolRuns == runsOf(pools.get()))) {
             if (!known.threads.isEmpty() && System.nanoTime() - known.staleAtNanos > 0) {
-                look(waiting, version);
+                look(waiting, version, pools);
             }
             return Optional.of(known.threads);
         }
         if (!mayLook || PlatformThreads.all().stream().noneMatch(PlatformThreads::servesVirtualThreads)) {
             return Optional.of(List.of());
         }
-        look(waiting, version);
+        look(waiting, version, pools);
         return Optional.empty();
     }
 
-    private void look(Set<Thread> waiting, long version) {
+    /** Returns a number that changes whenever one of some idle threads has run. */
+    private static long runsOf(List<Thread> idle) {
+        long[] ids = idle.stream().mapToLong(Thread::threadId).toArray();
+        return Stream.of(ManagementFactory.getThreadMXBean().getThreadInfo(ids))
+                .filter(Objects::nonNull)
+                .mapToLong(info -> Hashing.mix(info.getThreadId()) + info.getWaitedCount())
+                .sum();
+    }
+
+    private void look(Set<Thread> waiting, long version, Supplier<List<Thread>> pools) {
         if (looking) {
             return;
         }
@@ -86,34 +105,37 @@ public final class VirtualThreads {
                 .inheritInheritableThreadLocals(false)
                 .start(() -> {
                     long startNanos = System.nanoTime();
-                    List<String> threads = find(skipped);
+                    long poolRuns = 0;
+                    List<String> threads;
+                    try {
+                        poolRuns = runsOf(pools.get());
+                        threads = find(skipped);
+                    } catch (IOException | RuntimeException | LinkageError e) {
+                        threads = List.of("virtual threads may be running, which cannot be listed (" + e + ")");
+                    }
                     long endNanos = System.nanoTime();
                     last = new Finding(
                             version,
+                            poolRuns,
                             threads,
                             endNanos + Math.max(MIN_PAUSE_NANOS, PAUSE_PER_DUMP_TIME * (endNanos - startNanos)));
                     looking = false;
                 });
     }
 
-    private List<String> find(Set<Long> skipped) {
+    private List<String> find(Set<Long> skipped) throws IOException {
         if ("false".equals(System.getProperty("jdk.trackAllThreads"))) {
             return List.of("virtual threads may be running, which jdk.trackAllThreads=false hides");
         }
+        Path dump =
+                Files.createTempDirectory("rankwire-threads-").resolve("dump").toAbsolutePath();
         try {
-            Path dump = Files.createTempDirectory("rankwire-threads-")
-                    .resolve("dump")
-                    .toAbsolutePath();
-            try {
-                ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
-                        .dumpThreads(dump.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
-                return read(dump, skipped);
-            } finally {
-                Files.deleteIfExists(dump);
-                Files.delete(Objects.requireNonNull(dump.getParent()));
-            }
-        } catch (IOException | RuntimeException | LinkageError e) {
-            return List.of("virtual threads may be running, which cannot be listed (" + e + ")");
+            ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+                    .dumpThreads(dump.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
+            return read(dump, skipped);
+        } finally {
+            Files.deleteIfExists(dump);
+            Files.delete(Objects.requireNonNull(dump.getParent()));
         }
     }
 
@@ -136,7 +158,7 @@ public final class VirtualThreads {
     private boolean mightAct(String name, BufferedReader lines) {
         List<String> frames = lines.lines().takeWhile(frame -> !frame.isEmpty()).toList();
         String waiting = waitFrame;
-        return !PlatformThreads.isOwn(name, () -> frames)
+        return (name.equals(CALLBACK) || !PlatformThreads.isOwn(name, () -> frames))
                 && (waiting == null || frames.stream().noneMatch(frame -> frame.contains(waiting)));
     }
 }

@@ -1,5 +1,6 @@
 package io.rankwire.internal.future;
 
+import io.rankwire.internal.diagnose.VirtualThreads;
 import io.rankwire.internal.diagnose.Warnings;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
@@ -156,7 +157,7 @@ public final class Callbacks implements Executor {
         // A virtual thread keeps its task after its end, and the engine remembers threads. They must not keep the
         // callback's tensors.
         Queue<Runnable> once = new ArrayDeque<>(List.of(callback));
-        Thread thread = Thread.ofVirtual().name("rankwire-callback").unstarted(() -> {
+        Thread thread = Thread.ofVirtual().name(VirtualThreads.CALLBACK).unstarted(() -> {
             try {
                 once.remove().run();
             } finally {

@@ -8,9 +8,14 @@ import java.nio.file.Path;
 /** Facts about the machine that this process runs on. */
 public final class Host {
     private static final int SC_PAGESIZE = 30;
+    private static final int SC_NPROCESSORS_ONLN = 84;
     private static final int SC_PHYS_PAGES = 85;
 
     private Host() {}
+
+    public static int onlineCpus() throws IOException {
+        return (int) Libc.callLong("sysconf", SC_NPROCESSORS_ONLN);
+    }
 
     public static long memoryBytes() throws IOException {
         return Libc.callLong("sysconf", SC_PHYS_PAGES) * Libc.callLong("sysconf", SC_PAGESIZE);

@@ -39,6 +39,7 @@ public abstract class Operation extends Completion implements Claim.Owner {
 
     private final boolean blocking;
     private boolean isLeftPending;
+    private boolean isStage;
     private long timeoutNanos;
     private Tracer.@Nullable Trace trace;
 
@@ -82,7 +83,9 @@ public abstract class Operation extends Completion implements Claim.Owner {
 
     /** Starts an operation that the program asked for. */
     final void startTraced() {
-        trace(engine.tracer.isOn() ? System.nanoTime() : 0);
+        if (engine.tracer.isOn() && !isStage) {
+            trace(System.nanoTime());
+        }
         start();
         if (!blocking && !hasEnded()) {
             isLeftPending = true;
@@ -90,10 +93,19 @@ public abstract class Operation extends Completion implements Claim.Owner {
         }
     }
 
-    final void trace(long startNanos) {
+    protected final void trace(long startNanos) {
         if (engine.tracer.isOn()) {
             trace = engine.tracer.begin(this, startNanos);
         }
+    }
+
+    /** Leaves it out of traces and the history, which show the call that it is a stage of. */
+    public final void becomeStage() {
+        isStage = true;
+    }
+
+    protected final boolean isStage() {
+        return isStage;
     }
 
     /** Starts it as a step of a collective. */

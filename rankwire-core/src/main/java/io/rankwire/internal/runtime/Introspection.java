@@ -30,6 +30,7 @@ import java.util.stream.Stream;
 final class Introspection implements Investigator.Host {
     private static final int MAX_CALLS = 4;
     private static final int MAX_HELD = 16;
+    private static final int MAX_COLLECTIVES = 32;
 
     private final Engine engine;
 
@@ -114,6 +115,7 @@ final class Introspection implements Investigator.Host {
                 TimeUnit.NANOSECONDS.toMillis(quietNanos()),
                 waiting ? blockers.stream().boxed().toList() : List.of(),
                 shown.stream().map(this::call).toList(),
+                pendingCollectives(waiting),
                 others,
                 messages.unexpected.count(),
                 messages.unexpected.oldest(MAX_HELD).stream()
@@ -146,6 +148,19 @@ final class Introspection implements Investigator.Host {
             moving |= !operation.addBlockers(blockers);
         }
         return moving;
+    }
+
+    private List<Snapshot.Pending> pendingCollectives(boolean withBlockers) {
+        return engine.messages.groups.all().stream()
+                .flatMap(group -> Collectives.of(group).pending().stream())
+                .limit(MAX_COLLECTIVES)
+                .map(collective -> {
+                    BitSet blockers = new BitSet();
+                    boolean known = withBlockers && collective.addBlockers(blockers);
+                    return new Snapshot.Pending(
+                            collective.name(), known ? blockers.stream().boxed().toList() : List.of());
+                })
+                .toList();
     }
 
     private List<String> reasonsItMayAct(Set<Thread> blocked) {

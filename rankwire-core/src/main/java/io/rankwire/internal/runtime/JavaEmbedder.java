@@ -6,6 +6,7 @@ import io.rankwire.internal.diagnose.VirtualThreads;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +46,9 @@ abstract class JavaEmbedder implements Embedder {
     @Override
     public final Optional<List<String>> hiddenThreads(Set<Thread> waiting, long version, boolean maySearch) {
         VirtualThreads threads = virtualThreads;
-        return threads == null ? Optional.of(List.of()) : threads.others(waiting, version, maySearch);
+        Supplier<List<Thread>> pools = () -> PlatformThreads.ofProgram()
+                .filter(thread -> mayAct(thread) && !waiting.contains(thread))
+                .toList();
+        return threads == null ? Optional.of(List.of()) : threads.others(waiting, version, pools, maySearch);
     }
 }

@@ -8,9 +8,11 @@ import org.jspecify.annotations.Nullable;
 /** A thread of {@code runLocal}, with the threads that it starts and the common pool's. The job closes its world. */
 final class ThreadEmbedder extends JavaEmbedder {
     private volatile @Nullable ThreadGroup started;
+    private volatile long firstId;
 
     @Override
     public void adopt(World world) {
+        firstId = Thread.currentThread().threadId();
         started = Thread.currentThread().getThreadGroup();
         watch(VirtualThreads.startedAfter(Thread.currentThread(), Wait.class));
     }
@@ -23,6 +25,9 @@ final class ThreadEmbedder extends JavaEmbedder {
     @Override
     boolean mayAct(Thread thread) {
         ThreadGroup own = started;
-        return own != null && (PlatformThreads.isInCommonPool(thread) || own.parentOf(thread.getThreadGroup()));
+        return own != null
+                && (PlatformThreads.isInCommonPool(thread)
+                        || own.parentOf(thread.getThreadGroup())
+                        || (thread.threadId() > firstId && PlatformThreads.descendsFromAVirtualThread(thread)));
     }
 }

@@ -62,6 +62,7 @@ public final class RandomMessages {
                 number(),
                 some(this::rank),
                 some(() -> new Snapshot.Call(text(), text(), text(), number(), text())),
+                some(() -> new Snapshot.Pending(text(), some(this::rank))),
                 some(this::text),
                 number(),
                 some(() -> new Snapshot.Held(rank(), text())),

@@ -89,6 +89,9 @@ class ReportTest {
                 900,
                 List.of(blocker),
                 List.of(call),
+                call.collective().isEmpty()
+                        ? List.of()
+                        : List.of(new Snapshot.Pending(call.collective(), List.of(blocker))),
                 List.of(),
                 held.size(),
                 held,

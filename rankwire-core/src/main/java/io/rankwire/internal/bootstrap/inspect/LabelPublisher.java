@@ -14,12 +14,14 @@ public final class LabelPublisher implements AutoCloseable {
     private final int rank;
     private final int size;
     private final InitMethod method;
+    private final long formerJob;
     private long job;
     private @Nullable InetSocketAddress address;
     private long identity;
     private @Nullable Label label;
 
-    public LabelPublisher(Startup startup) {
+    public LabelPublisher(Startup startup, long formerJob) {
+        this.formerJob = formerJob;
         this.rank = startup.rank();
         this.size = startup.size();
         this.method = startup.method();
@@ -44,7 +46,8 @@ public final class LabelPublisher implements AutoCloseable {
     private void show() {
 
         try {
-            Label next = new Label(new RankLabel(0, job, rank, size, address, identity, method.toString()).text());
+            Label next = new Label(
+                    new RankLabel(0, job, formerJob, rank, size, address, identity, method.toString()).text());
             close();
             label = next;
         } catch (IOException noMemfd) {

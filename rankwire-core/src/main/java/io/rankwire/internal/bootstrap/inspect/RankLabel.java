@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * What a rank shows of itself in {@code /proc}, so that an inspector finds it without knocking on any port.
  *
  * @param job equal for the ranks of one world
+ * @param formerJob that of the world which this one is to succeed by a repair, or 0
  * @param address where it listens, or null while it has not reached its store
  * @param identity its listener's
  * @param initMethod where its job meets, perhaps cut short
@@ -24,13 +25,14 @@ import org.jspecify.annotations.Nullable;
 public record RankLabel(
         long pid,
         long job,
+        long formerJob,
         int rank,
         int worldSize,
         @Nullable InetSocketAddress address,
         long identity,
         String initMethod) {
     private static final String PREFIX = "rankwire-rank ";
-    private static final int WORDS = 8;
+    private static final int WORDS = 9;
     private static final String NO_ADDRESS = "-";
 
     /** Returns a process's labels: one for each world of several processes that it is in. */
@@ -58,6 +60,7 @@ public record RankLabel(
                 address == null ? NO_ADDRESS : address.getAddress().getHostAddress(),
                 Integer.toString(address == null ? 0 : address.getPort()),
                 Long.toHexString(identity),
+                Long.toHexString(formerJob),
                 URLEncoder.encode(initMethod, UTF_8));
         if (text.length() <= Label.MAX_LENGTH) {
             return text;
@@ -77,13 +80,14 @@ public record RankLabel(
             return Optional.of(new RankLabel(
                     pid,
                     Long.parseUnsignedLong(words[1], 16),
+                    Long.parseUnsignedLong(words[7], 16),
                     Setting.integer(words[2], "the rank", 0, size - 1),
                     size,
                     words[4].equals(NO_ADDRESS)
                             ? null
                             : new InetSocketAddress(InetAddress.ofLiteral(words[4]), Integer.parseInt(words[5])),
                     Long.parseUnsignedLong(words[6], 16),
-                    URLDecoder.decode(words[7], UTF_8)));
+                    URLDecoder.decode(words[8], UTF_8)));
         } catch (IllegalArgumentException notOurs) {
             return Optional.empty();
         }
