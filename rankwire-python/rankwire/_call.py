@@ -13,7 +13,7 @@ from torch import Tensor
 
 from . import _cuda, _guard, _work
 from ._engine import Op, Text, call
-from ._errors import TensorInUseError
+from ._errors import PeerLostError, TensorInUseError
 from ._layout import nests, overlaps_itself
 from ._work import Work
 
@@ -219,7 +219,9 @@ class Call:
         try:
             earlier.wait()
         except BaseException as error:
-            if earlier.request and not self._is_message and self._group.size() > 1:
+            # After a loss the later ones fail anyway, and name the lost rank.
+            is_cut_short = earlier.request and not isinstance(error, PeerLostError)
+            if is_cut_short and not self._is_message and self._group.size() > 1:
                 cause = Text(f"rank {self._group.rank()}: {self._name} was waiting for its tensor: {error!r}")
                 call(Op.GIVE_UP, self._group.handle, *cause.words)
             raise

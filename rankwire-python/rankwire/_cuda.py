@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 import torch
 import torch.distributed as dist
 
-from ._engine import Op, call, last_text, text_of
+from ._engine import Op, call, is_switched_on, last_text, text_of
 
 _BACKEND = "RANKWIRE_BACKEND"
 _INTERFACES = "NCCL_SOCKET_IFNAME"
@@ -38,7 +38,7 @@ def _setting(variable: str) -> str:
 
 
 def _is_unconfined() -> bool:
-    return not _setting(_INTERFACES) and _setting("RANKWIRE_TRUSTED_NETWORK") != "true"
+    return not _setting(_INTERFACES) and not is_switched_on("RANKWIRE_TRUSTED_NETWORK")
 
 
 class Route:

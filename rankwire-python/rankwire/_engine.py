@@ -183,6 +183,11 @@ def last_text() -> str:
     return buffer.raw.decode(errors="replace")
 
 
+def is_switched_on(variable: str) -> bool:
+    """Reads a variable as ``Setting.java`` does."""
+    return os.environ.get(variable, "").strip().lower() in ("true", "1", "yes", "on")
+
+
 def text_of(variables: Mapping[str, str]) -> Text:
     return Text("".join(f"{name}={value}\0" for name, value in variables.items()))
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
 # How long a backward pass has to complete a future itself, and how often futures are checked for their timeouts.
 _LOOK_SECONDS = 1
 
-# The thread is replaced once a callback has slept through this many looks, outside the engine.
-_STANDBY_LOOKS = 4
 _STANDBY_SECONDS = 0.05
+_WAITS_IN_CPP = (torch.futures.wait_all.__code__, torch.futures.Future.wait.__code__)
 
 # No request has this number or a higher one, so the engine hands those straight back.
 _STOP = 1 << 62
@@ -120,7 +120,6 @@ _marker_numbers = itertools.count(_STOP + 1)
 _lock = threading.Lock()
 # The last completes the futures. The others have been replaced, and end with the callbacks that they are in.
 _threads: list[threading.Thread] = []
-_in_callbacks: threading.Thread | None = None
 _stopping = threading.Event()
 
 
@@ -175,33 +174,24 @@ def _add_thread() -> None:
 
 
 def _stand_by() -> None:
-    """A callback that sleeps, as in ``torch.futures.wait_all``, may be waiting for what only the thread can do.
-
-    One that computes, or waits in the engine, uses the processor now and then. So those keep their order.
-    """
-    global _in_callbacks
-    used_nanos, still_looks = 0, 0
+    """Replaces the thread while a callback waits for futures in C++, since they may be ones that only it completes."""
+    seen = None
     while not _stopping.wait(_STANDBY_SECONDS):
         with _lock:
-            if _in_callbacks is not None and _in_callbacks.ident is not None:
-                before, used_nanos = used_nanos, time.clock_gettime_ns(time.pthread_getcpuclockid(_in_callbacks.ident))
-                still_looks = still_looks + 1 if used_nanos == before else 0
-                if still_looks == _STANDBY_LOOKS:
-                    _in_callbacks = None
-                    _add_thread()
+            before, seen = seen, _frame_waiting_in_cpp(_threads[-1])
+            if seen is not None and seen is before:
+                _add_thread()
 
 
-@contextlib.contextmanager
-def _running_callbacks() -> Iterator[None]:
-    global _in_callbacks
-    thread = threading.current_thread()
+def _frame_waiting_in_cpp(thread: threading.Thread) -> FrameType | None:
+    frame = sys._current_frames().get(thread.ident or 0)
+    waits = frame is not None and (frame.f_code in _WAITS_IN_CPP or "collect_all" in frame.f_code.co_names)
+    return frame if waits else None
+
+
+def _is_replaced() -> bool:
     with _lock:
-        _in_callbacks = thread if thread is _threads[-1] else _in_callbacks
-    try:
-        yield
-    finally:
-        with _lock:
-            _in_callbacks = None if thread is _in_callbacks else _in_callbacks
+        return threading.current_thread() is not _threads[-1]
 
 
 def _next_ended() -> int:
@@ -210,15 +200,14 @@ def _next_ended() -> int:
 
 def _run() -> None:
     looked_seconds = time.monotonic()
-    while threading.current_thread() is _threads[-1] and (number := _next_ended()) != _STOP:
+    while not _is_replaced() and (number := _next_ended()) != _STOP:
         if number in _markers:
             _markers.pop(number).set()
         elif number:
             _complete(_watched.pop(number))
         if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
             looked_seconds = time.monotonic()
-            with _running_callbacks():
-                _look(looked_seconds)
+            _look(looked_seconds)
 
 
 def _complete(work: Work) -> None:
@@ -227,11 +216,9 @@ def _complete(work: Work) -> None:
         if work.is_message:
             # A wait would tell the engine that the program knows of a lost message, and it may never look.
             call(Op.THROW_ENDED)
-        with _running_callbacks():
-            work.wait()
+        work.wait()
     except Exception as error:
-        with _running_callbacks():
-            work.future.complete(error)
+        work.future.complete(error)
 
 
 def _look(now_seconds: float) -> None:

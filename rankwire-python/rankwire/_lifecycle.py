@@ -52,7 +52,7 @@ def create(options: Any) -> ProcessGroup:
 
 
 def _timeout(given: timedelta) -> timedelta:
-    if os.environ.get("RANKWIRE_DEBUGGING", "").strip().lower() in ("true", "1", "yes", "on"):
+    if _engine.is_switched_on("RANKWIRE_DEBUGGING"):
         return _work.FOREVER
     if given != dist.default_pg_timeout:
         return given

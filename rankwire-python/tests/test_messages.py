@@ -174,21 +174,19 @@ def test_a_callback_may_wait_for_other_futures_where_the_engine_cannot_see():
 
 
 @on_ranks
-def test_callbacks_that_compute_or_wait_in_the_engine_run_in_turn():
+def test_callbacks_that_sleep_or_wait_in_the_engine_run_in_turn():
     after, before = neighbours()
     order = queue.SimpleQueue()
 
     def slow(_):
-        end = time.monotonic() + 0.4
-        while time.monotonic() < end:
-            pass
+        time.sleep(0.3)
         dist.recv(torch.zeros(1), before, tag=2)
         order.put("first")
 
     dist.irecv(torch.zeros(1), before).get_future().then(slow)
     dist.irecv(torch.zeros(1), before, tag=1).get_future().then(lambda _: order.put("second"))
     dist.barrier()
-    for tag, pause in ((0, 0.1), (1, 0.8), (2, 0)):
+    for tag, pause in ((0, 0.1), (1, 0.5), (2, 0)):
         dist.send(torch.ones(1), after, tag=tag)
         time.sleep(pause)
     assert [order.get(timeout=30) for _ in range(2)] == ["first", "second"]

@@ -2,6 +2,7 @@ package io.rankwire.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rankwire.cli.launch.process.Processes;
 import io.rankwire.cli.testing.Result;
 import io.rankwire.cli.testing.Running;
 import java.nio.file.Path;
@@ -38,8 +39,10 @@ class ChildrenTest {
                 """;
         try (Running job = Sources.script(folder, "-n 1", script).start()) {
             long rank = Long.parseLong(job.awaitOutput("ready (\\d+)\n").group(1));
+            Running.signal("STOP", job.handle().pid());
             ProcessHandle.of(rank).orElseThrow().destroy();
             job.handle().destroy();
+            Running.signal("CONT", job.handle().pid());
             Result result = job.await().assertExitCode(143);
             assertThat(result.linesOf(0)).endsWith("saved");
             assertThat(result.err()).endsWith("interrupted, as the launcher got SIGTERM; all ranks have ended\n");
@@ -58,12 +61,30 @@ class ChildrenTest {
     }
 
     @Test
-    void aLauncherThatIsKilledTakesTheChildrenWithIt() {
-        try (Running job = Sources.script(folder, "-n 1", "(echo ready; await never) & wait")
+    void aLauncherThatIsKilledTakesTheChildrenWithItThoughTheirRankHasEnded() {
+        try (Running job = Sources.script(folder, "-n 1", "(trap '' TERM; echo ready $$; await never) & wait")
                 .start()) {
-            job.awaitOutput("ready");
+            ProcessHandle rank = ProcessHandle.of(
+                            Long.parseLong(job.awaitOutput("ready (\\d+)\n").group(1)))
+                    .orElseThrow();
+            job.handle().destroy();
+            rank.onExit().join();
             job.handle().destroyForcibly();
             job.assertAllEndWithin(SOON);
+        }
+    }
+
+    @Test
+    void aDaemonIsSpared() {
+        String script = "setsid sh -c 'echo $$; touch up; exec sleep 20 >/dev/null 2>&1' & await up; exit 3";
+        try (Running job = Sources.script(folder, "-n 1", script).start()) {
+            ProcessHandle daemon = ProcessHandle.of(
+                            Long.parseLong(job.awaitOutput("] (\\d+)\n").group(1)))
+                    .orElseThrow();
+            job.await().assertExitCode(3);
+            boolean lived = !Processes.hasEnded(daemon);
+            daemon.destroyForcibly();
+            assertThat(lived).isTrue();
         }
     }
 }

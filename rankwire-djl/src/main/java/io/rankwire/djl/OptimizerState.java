@@ -28,11 +28,11 @@ import org.jspecify.annotations.Nullable;
 final class OptimizerState {
     private static final String TABLE =
             "java.util.Map<java.lang.String, java.util.Map<ai.djl.Device, ai.djl.ndarray.NDArray>>";
+    private static final String HIGHEST_COUNT = "numUpdate";
     private static final int NEVER_UPDATED = Integer.MIN_VALUE;
 
     private final Optimizer optimizer;
     private final List<Parameter> parameters;
-
     private final Map<String, Integer> counts;
     private final List<Map<String, Map<Device, NDArray>>> tables = new ArrayList<>();
 
@@ -49,9 +49,13 @@ final class OptimizerState {
         }
     }
 
-    /** Returns the most updates that an optimizer has made to any one parameter. */
-    static int highestCount(Optimizer optimizer) {
-        return (Integer) requireNonNull(get(named(Optimizer.class, "numUpdate"), optimizer));
+    /** Returns the steps of an optimizer that nobody has counted, as far as it knows, or those that it was told to begin at. */
+    static int stepsOf(Optimizer optimizer) {
+        return Math.max(count(optimizer, HIGHEST_COUNT), count(optimizer, "beginNumUpdate"));
+    }
+
+    private static int count(Optimizer optimizer, String field) {
+        return (Integer) requireNonNull(get(named(Optimizer.class, field), optimizer));
     }
 
     /**
@@ -78,7 +82,7 @@ final class OptimizerState {
         for (int i = 0; i < parameters.size(); i++) {
             all[i] = counts.getOrDefault(parameters.get(i).getId(), NEVER_UPDATED);
         }
-        all[parameters.size()] = highestCount(optimizer);
+        all[parameters.size()] = count(optimizer, HIGHEST_COUNT);
         group.broadcast(Tensor.wrap(all), root);
         return all;
     }
@@ -91,7 +95,7 @@ final class OptimizerState {
                 counts.put(parameters.get(i).getId(), all[i]);
             }
         }
-        PrivateFields.set(named(Optimizer.class, "numUpdate"), optimizer, all[parameters.size()]);
+        PrivateFields.set(named(Optimizer.class, HIGHEST_COUNT), optimizer, all[parameters.size()]);
     }
 
     private Map<Parameter, NDArray> broadcastTable(

@@ -40,7 +40,7 @@ final class TrainerParameters {
         this.counter = present instanceof StepCounter earlier
                 ? earlier
                 : new StepCounter(
-                        store, optimizer().map(OptimizerState::highestCount).orElse(0));
+                        store, optimizer().map(OptimizerState::stepsOf).orElse(0));
         PrivateFields.set(slot, trainer, counter);
         this.device = trainer.getDevices()[0];
     }

@@ -85,7 +85,6 @@ public final class BenchOptions {
         if (odd && Stream.concat(cases.stream(), Stream.ofNullable(sizes)).noneMatch(word -> word.contains(".."))) {
             throw new BenchException("--odd adds sizes to a range, but none is given; add one, as in --sizes 4..1MiB");
         }
-
         if (!device.matches("cpu|cuda(:[0-9]+)?")) {
             throw new BenchException("unknown device '" + device + "'; use cpu, cuda, or cuda:N such as cuda:0");
         }

@@ -22,7 +22,6 @@ import java.util.OptionalInt;
  * What it cannot make up for goes to the attempt's outcome. Main thread only.
  */
 final class Supervisor {
-
     private final Recovery recovery;
     private final Ranks ranks;
     private final Roster roster;

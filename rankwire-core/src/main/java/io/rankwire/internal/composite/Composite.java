@@ -151,7 +151,9 @@ public abstract class Composite extends Operation {
             conclude(null);
             throw e;
         }
-        progress.run(() -> trace(startNanos));
+        if (engine.tracer.isOn()) {
+            progress.run(() -> trace(startNanos));
+        }
         if (isBlocking()) {
             finishFrom(stage);
         } else {

@@ -14,6 +14,7 @@ public final class ProcessId {
 
     // Fields of /proc/PID/stat, counted from the one after the command's name.
     private static final int STATE = 0;
+    private static final int SESSION = 3;
     private static final int FLAGS = 6;
     private static final int START_TIME = 19;
 
@@ -71,6 +72,15 @@ public final class ProcessId {
             };
         } catch (IOException gone) {
             return State.OTHER;
+        }
+    }
+
+    /** Returns the number of a process's session, or empty text if that cannot be read. */
+    public static String session(long pid) {
+        try {
+            return stat(Long.toString(pid))[SESSION];
+        } catch (IOException gone) {
+            return "";
         }
     }
 

@@ -39,7 +39,8 @@ public final class Tracer {
         on = flightRecorded || log != null;
     }
 
-    boolean isOn() {
+    /** Without the lock, it gives a hint. */
+    public boolean isOn() {
         return on;
     }
 

@@ -53,7 +53,6 @@ final class RepairDriver {
             while (true) {
                 World next = voteOrLeave(joining, notes);
                 if (settle(next)) {
-
                     return Objects.requireNonNull(next);
                 }
             }

@@ -3,6 +3,7 @@ package io.rankwire.internal.runtime;
 import io.rankwire.internal.diagnose.PlatformThreads;
 import io.rankwire.internal.diagnose.VirtualThreads;
 import io.rankwire.internal.progress.Wait;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** A thread of {@code runLocal}, with the threads that it starts and the common pool's. The job closes its world. */
@@ -28,6 +29,8 @@ final class ThreadEmbedder extends JavaEmbedder {
         return own != null
                 && (PlatformThreads.isInCommonPool(thread)
                         || own.parentOf(thread.getThreadGroup())
-                        || (thread.threadId() > firstId && PlatformThreads.descendsFromAVirtualThread(thread)));
+                        || (thread.threadId() > firstId
+                                && PlatformThreads.descendsFromAVirtualThread(thread)
+                                && !(LockSupport.getBlocker(thread) instanceof Wait)));
     }
 }

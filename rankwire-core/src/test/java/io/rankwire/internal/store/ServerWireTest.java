@@ -161,7 +161,7 @@ class ServerWireTest {
             try (var closing = Background.start(Executors.callable(host::close))) {
                 client.expect("00");
                 for (String[] step : new String[][] {{check, "00"}, {"03 #2 '/k", "#0"}, {check, "00"}}) {
-                    Thread.sleep(30);
+                    Thread.sleep(15);
                     client.send(step[0]).expect(step[1]);
                 }
                 closing.result();

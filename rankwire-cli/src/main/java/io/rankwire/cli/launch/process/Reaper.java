@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.rankwire.internal.config.Settings;
+import io.rankwire.internal.os.ProcessId;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
@@ -22,13 +23,20 @@ import java.util.Set;
  * each rank could watch for that too, but not while the rank is stopped or its JVM is still starting. Thread-safe.
  */
 public final class Reaper implements AutoCloseable {
-    /** Each line replaces the list, so the number of a process that has ended is never signalled. */
+    /**
+     * Each line replaces the list, so the number of a process that has ended is never signalled. Its arguments are the folder,
+     * the job's mark and the launcher's session.
+     */
     private static final String SCRIPT = """
             trap '' HUP INT QUIT TERM USR1 USR2
-            pids=
+            PATH=/usr/bin:/bin:$PATH pids=
             while read -r line; do pids=$line; done
-            [ -z "$pids" ] || kill -KILL $pids $(command -p grep -lzF "$2" /proc/[0-9]*/environ | command -p cut -d/ -f3)
-            command -p rm -rf -- "$1"
+            if [ "$pids" != done ]; then
+                [ -z "$pids" ] || kill -KILL $pids
+                marked=$(grep -lF "$2" /proc/[0-9]*/environ | sed s/environ/stat/)
+                kill -KILL $(grep -l ") . [0-9]* [0-9]* $3 " $marked /dev/null | cut -d/ -f3)
+            fi
+            rm -rf -- "$1"
             """;
 
     private static final Path SETSID = Path.of("/usr/bin/setsid");
@@ -36,12 +44,19 @@ public final class Reaper implements AutoCloseable {
 
     private final Path folder;
     private final Process shell;
+    private final String session = ProcessId.session(ProcessHandle.current().pid());
     private final Set<Long> pids = new HashSet<>();
 
     public Reaper() throws IOException {
         folder = JobFolder.create();
         List<String> command = new ArrayList<>(List.of(
-                "/bin/sh", "-c", SCRIPT, "rankwire-reaper", folder.toString(), Settings.FAMILY + "=" + family()));
+                "/bin/sh",
+                "-c",
+                SCRIPT,
+                "rankwire-reaper",
+                folder.toString(),
+                Settings.FAMILY + "=" + family(),
+                session));
         if (Files.isExecutable(SETSID)) {
             // Outside the launcher's process group, it outlives a SIGKILL of the whole group.
             command.addFirst(SETSID.toString());
@@ -67,13 +82,14 @@ public final class Reaper implements AutoCloseable {
         command.environment().put(Settings.FAMILY, family() + rank);
     }
 
-    /** Returns the processes that have inherited the mark of some ranks. Only Linux shows them. */
+    /** Returns the processes with the mark of some ranks, which only Linux shows. A daemon, with a session of its own, may be shared. */
     public List<ProcessHandle> marked(Set<Integer> ranks) {
         Set<String> marks = ranks.stream()
                 .map(rank -> Settings.FAMILY + "=" + family() + rank)
                 .collect(toSet());
         return ProcessHandle.allProcesses()
-                .filter(process -> Processes.environment(process).anyMatch(marks::contains))
+                .filter(process -> Processes.environment(process).anyMatch(marks::contains)
+                        && ProcessId.session(process.pid()).equals(session))
                 .toList();
     }
 
@@ -88,9 +104,12 @@ public final class Reaper implements AutoCloseable {
     }
 
     private void sendPids() {
-        String line = pids.stream().map(String::valueOf).collect(joining(" ", "", "\n"));
+        send(pids.stream().map(String::valueOf).collect(joining(" ")));
+    }
+
+    private void send(String line) {
         try {
-            shell.getOutputStream().write(line.getBytes(US_ASCII));
+            shell.getOutputStream().write((line + "\n").getBytes(US_ASCII));
             shell.getOutputStream().flush();
         } catch (IOException _) {
             // Someone killed the shell. The launcher can still stop its ranks, so the job goes on.
@@ -98,12 +117,15 @@ public final class Reaper implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+        if (pids.isEmpty()) {
+            send("done");
+        }
         try {
             shell.getOutputStream().close();
             shell.waitFor(CLEANING_LIMIT);
         } catch (IOException _) {
-            // As in sendPids.
+            // As in send.
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
         }

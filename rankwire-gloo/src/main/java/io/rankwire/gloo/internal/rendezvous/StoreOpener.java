@@ -42,7 +42,6 @@ final class StoreOpener {
             return Optional.of(host((InitMethod.Tcp) startup.method(), timeout));
         }
         try {
-
             return Optional.of(startup.resources().add(JobStore.open(startup, token, limit, timeout)));
         } catch (Failure.Timeout e) {
             return Optional.empty();
