@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -104,9 +105,29 @@ def _needs_no_copy(plain: Tensor, may_be_strided: bool) -> bool:
 class Call:
     """One call of a group's. It passes each tensor, or a copy that stands in for it, and then runs."""
 
-    __slots__ = ("_blocking", "_caller", "_device", "_group", "_is_message", "_memory", "_name", "_steps", "_used")
+    __slots__ = (
+        "_blocking",
+        "_caller",
+        "_device",
+        "_group",
+        "_is_message",
+        "_limit",
+        "_memory",
+        "_name",
+        "_steps",
+        "_used",
+    )
 
-    def __init__(self, group: ProcessGroup, name: str, blocking: bool, caller: FrameType, is_message: bool) -> None:
+    def __init__(
+        self,
+        group: ProcessGroup,
+        name: str,
+        blocking: bool,
+        caller: FrameType,
+        is_message: bool,
+        limit: timedelta | None = None,
+    ) -> None:
+        self._limit = limit
         self._group = group
         self._name = name
         self._caller = caller
@@ -252,7 +273,7 @@ class Call:
                 _work.run_steps(self._steps)
             return work
         work.name, work.group, work.is_message = self._name, self._group, self._is_message
-        work.memory, work.steps = self._memory, self._steps
+        work.memory, work.steps, work.limit = self._memory, self._steps, self._limit
         size = sum([tensor.nbytes for tensor in self._memory])
         request = _work.start(work, size, (op, self._group.handle, False, *arguments))
         if request and self._used:
@@ -265,7 +286,7 @@ class Call:
         if len({len(column) for column in columns}) > 1:
             raise self.refusal(f"the lists have {[len(column) for column in columns]} tensors; make them equally long")
         works = [
-            start(Call(self._group, self._name, self._blocking, self._caller, False), *row)
+            start(Call(self._group, self._name, self._blocking, self._caller, False, self._limit), *row)
             for row in zip(*columns, strict=True)
         ]
         last = works.pop() if works else Work()

@@ -79,6 +79,7 @@ class Outcome:
 
     def __init__(self, work: Work) -> None:
         self.start_seconds = time.monotonic()
+        self.maker = threading.get_ident()
         self._future = Future(work, work.devices)
         self._claims = [work]
 
@@ -174,19 +175,22 @@ def _add_thread() -> None:
 
 
 def _stand_by() -> None:
-    """Replaces the thread while a callback waits for futures in C++, since they may be ones that only it completes."""
-    seen = None
+    """Helps a thread that waits for futures in C++, if they may be ones that only it would complete."""
+    seen: dict[int | None, FrameType] = {}
     while not _stopping.wait(_STANDBY_SECONDS):
         with _lock:
-            before, seen = seen, _frame_waiting_in_cpp(_threads[-1])
-            if seen is not None and seen is before:
+            before = seen
+            seen = {ident: frame for ident, frame in sys._current_frames().items() if _waits_in_cpp(frame)}
+            stuck = {ident for ident, frame in seen.items() if before.get(ident) is frame}
+            if _threads[-1].ident in stuck:
                 _add_thread()
+        for work in list(_deferred) if stuck else ():
+            if work.future is not None and work.future.maker in stuck and _deferred.pop(work, None) is not None:
+                _watch(work)
 
 
-def _frame_waiting_in_cpp(thread: threading.Thread) -> FrameType | None:
-    frame = sys._current_frames().get(thread.ident or 0)
-    waits = frame is not None and (frame.f_code in _WAITS_IN_CPP or "collect_all" in frame.f_code.co_names)
-    return frame if waits else None
+def _waits_in_cpp(frame: FrameType) -> bool:
+    return frame.f_code in _WAITS_IN_CPP or "collect_all" in frame.f_code.co_names
 
 
 def _is_replaced() -> bool:

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any
 
 import torch
@@ -18,6 +18,7 @@ from ._call import C10D, Call, direct_words, words
 from ._cuda import Route
 from ._engine import ANY_SOURCE, Op
 from ._layout import run_of
+from ._options import limit_of, operator_of, options_of
 from ._reductions import Reduction, code_of
 from ._work import Work, nanoseconds
 
@@ -34,6 +35,9 @@ def _code(function: Any) -> Any:
 # dist.send and dist.recv are isend and irecv with a wait. The engine's blocking calls cost less, and need no guards.
 _SEND, _RECV = _code(dist.send), _code(dist.recv)
 _MESSAGE_NAMES = (("isend", "send"), ("irecv", "recv"))
+
+# Between Join's function and the group are all_reduce and its decorator.
+_JOIN_DEPTH = 3
 
 # A member of an enumeration is slow to look up.
 _SEND_OP, _RECV_OP, _ALL_REDUCE_OP = Op.SEND, Op.RECV, Op.ALL_REDUCE
@@ -66,6 +70,7 @@ class ProcessGroup(dist.ProcessGroup):
         self._close = close
         self._name = ""
         self._description = ""
+        self._join_work: Work | None = None
 
     def rank(self) -> int:
         return self._rank
@@ -116,7 +121,8 @@ class ProcessGroup(dist.ProcessGroup):
             caller = sys._getframe(2)
         except ValueError:
             caller = _CPP_THREAD
-        return Call(self, name, not getattr(opts, "asyncOp", True), caller, False)
+        blocking = not getattr(opts, "asyncOp", True)
+        return Call(self, name, blocking, caller, False, None if blocking else limit_of(opts))
 
     def _one(self, tensors: Any) -> Any:
         if type(tensors) is not list and isinstance(tensors, Tensor):
@@ -124,6 +130,10 @@ class ProcessGroup(dist.ProcessGroup):
         if len(tensors) != 1:
             raise ValueError(f"rank {self.rank()}: rankwire takes one tensor for each call, and got {len(tensors)}")
         return tensors[0]
+
+    def _list(self, lists: Any, other: Any) -> Any:
+        """The short form of a call has a bare tensor on its other side."""
+        return lists if isinstance(other, Tensor) else self._one(lists)
 
     def _message(self, op: Op, blocking_caller: Any, tensors: Sequence[Tensor], peer: int, tag: int) -> Work | None:
         caller = sys._getframe(2)
@@ -157,25 +167,24 @@ class ProcessGroup(dist.ProcessGroup):
     def recv_anysource(self, tensors: Sequence[Tensor], tag: int) -> Any:
         return self._message(_RECV_OP, _RECV, tensors, ANY_SOURCE, tag)
 
-    def barrier(self, opts: Any = None, timeout: timedelta | None = None) -> Work:
-        timeout = timeout or getattr(opts, "timeout", None)
-        if timeout is None or timeout <= timedelta(0):
-            return self._collective("barrier", opts).run(Op.BARRIER, ())
-        work = self._collective("barrier", None).run(Op.BARRIER, ())
-        work.limit = timeout
-        return work
+    def barrier(self, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
+        # Only the wait for a request can have a limit of its own.
+        limit = limit_of(opts)
+        return self._collective("barrier", opts if limit is None else options_of((limit,), {})).run(Op.BARRIER, ())
 
     def monitored_barrier(self, timeout: timedelta | None = None, wait_all_ranks: bool = False) -> None:
         _composite.monitored_barrier(self, self.timeout if timeout is None else timeout, wait_all_ranks)
 
-    def broadcast(self, tensors: Any, opts: Any = None, root: int = 0) -> Work:
-        call, tensor = self._collective("broadcast", opts), self._one(tensors)
-        root = root if opts is None else getattr(opts, "rootRank", opts)
+    def broadcast(self, tensors: Any, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
+        call, tensor, root = self._collective("broadcast", opts), self._one(tensors), opts.rootRank
         memory = call.input(tensor) if root == self.rank() else call.output(tensor)
         return call.run(Op.BROADCAST, (tensor,), *words(memory), root)
 
-    def allreduce(self, tensors: Any, opts: Any = None, op: Any = None) -> Any:
-        tensor, operator = self._one(tensors), _operator(opts if op is None else op)
+    def allreduce(self, tensors: Any, *given: Any, **named: Any) -> Any:
+        opts = options_of(given, named)
+        tensor, operator = self._one(tensors), operator_of(opts)
         caller = sys._getframe().f_back
         # A blocking dist.all_reduce needs no work.
         if caller is not None and caller.f_globals is C10D and not getattr(opts, "asyncOp", True):
@@ -183,7 +192,10 @@ class ProcessGroup(dist.ProcessGroup):
             if described and code is not None:
                 _engine.call(_ALL_REDUCE_OP, self.handle, True, *described, code)
                 return None
-        return self._all_reduce(self._collective("all_reduce", opts), tensor, operator)
+        work = self._all_reduce(self._collective("all_reduce", opts), tensor, operator)
+        if _is_in_join(caller):
+            self._join_work = work
+        return work
 
     def _all_reduce(self, call: Call, tensor: Tensor, operator: Any) -> Work:
         if tensor.is_sparse:
@@ -191,54 +203,68 @@ class ProcessGroup(dist.ProcessGroup):
         reduction = Reduction(call, operator, tensor.dtype)
         return call.run(Op.ALL_REDUCE, (tensor,), *words(reduction.output(tensor, reads=True)), reduction.code)
 
-    def reduce(self, tensors: Any, opts: Any, op: Any = None) -> Work:
-        call, tensor, root = self._collective("reduce", opts), self._one(tensors), getattr(opts, "rootRank", opts)
-        reduction = Reduction(call, _operator(op if isinstance(opts, int) else opts), tensor.dtype)
+    def reduce(self, tensors: Any, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
+        call, tensor, root = self._collective("reduce", opts), self._one(tensors), opts.rootRank
+        reduction = Reduction(call, operator_of(opts), tensor.dtype)
         memory = reduction.output(tensor, reads=True) if root == self.rank() else reduction.input(tensor)
         return call.run(Op.REDUCE, (tensor,), *words(memory), reduction.code, root)
 
-    def allgather(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
-        parts = outputs if isinstance(inputs, Tensor) else self._one(outputs)
+    def allgather(self, outputs: Any, inputs: Any, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
+        parts = self._list(outputs, inputs)
         return _all_gather_list(self._collective("all_gather", opts), parts, self._one(inputs))
 
-    def all_gather_single(self, output: Tensor, tensor: Tensor, opts: Any = None) -> Work:
+    def all_gather_single(self, output: Tensor, tensor: Tensor, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
         return _all_gather(self._collective("all_gather_into_tensor", opts), output, tensor)
 
-    def gather(self, outputs: Any, inputs: Any, opts: Any) -> Work:
+    def gather(self, outputs: Any, inputs: Any, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
         call = self._collective("gather", opts)
-        parts = self._one(outputs) if opts.rootRank == self.rank() else ()
+        parts = self._list(outputs, inputs) if opts.rootRank == self.rank() else ()
         own = call.input(self._one(inputs))
         _check_even(call, parts)
         whole = call.parted(parts) if parts else _NOTHING
         return call.run(Op.GATHER, parts, *words(whole), *words(own), opts.rootRank)
 
-    def scatter(self, outputs: Any, inputs: Any, opts: Any) -> Work:
+    def scatter(self, outputs: Any, inputs: Any, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
         call, output = self._collective("scatter", opts), self._one(outputs)
-        parts = self._one(inputs) if opts.rootRank == self.rank() else ()
+        parts = self._list(inputs, outputs) if opts.rootRank == self.rank() else ()
         _check_even(call, parts)
         whole = call.keep(call.joined(parts)) if parts else _NOTHING
         return call.run(Op.SCATTER, (output,), *words(call.output(output)), *words(whole), opts.rootRank)
 
-    def reduce_scatter(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
-        call, output, parts = self._collective("reduce_scatter", opts), self._one(outputs), self._one(inputs)
+    def reduce_scatter(self, outputs: Any, inputs: Any, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
+        call, output, parts = self._collective("reduce_scatter", opts), self._one(outputs), self._list(inputs, outputs)
         whole = call.joined(parts)
         if all(part.numel() == output.numel() for part in parts):
-            return _reduce_scatter(call, output, whole, _operator(opts))
+            return _reduce_scatter(call, output, whole, operator_of(opts))
         # The engine has no uneven form, so every rank gets all the parts and keeps its own.
         own = whole.split([part.numel() for part in parts])[self.rank()]
         if own.numel() != output.numel():
             raise call.refusal(f"the output has {output.numel()} elements, but this rank's input has {own.numel()}")
-        reduction = Reduction(call, _operator(opts), output.dtype)
+        reduction = Reduction(call, operator_of(opts), output.dtype)
         memory = reduction.output(whole, reads=True)
         call.fill(output, lambda: own.view(output.shape))
         return call.run(Op.ALL_REDUCE, (output,), *words(memory), reduction.code)
 
-    def reduce_scatter_single(self, output: Tensor, tensor: Tensor, opts: Any = None) -> Work:
-        return _reduce_scatter(self._collective("reduce_scatter_tensor", opts), output, tensor, _operator(opts))
+    def reduce_scatter_single(self, output: Tensor, tensor: Tensor, *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
+        return _reduce_scatter(self._collective("reduce_scatter_tensor", opts), output, tensor, operator_of(opts))
 
     def all_to_all_single(
-        self, output: Tensor, tensor: Tensor, output_rows: Sequence[int], input_rows: Sequence[int], opts: Any = None
+        self,
+        output: Tensor,
+        tensor: Tensor,
+        output_rows: Sequence[int],
+        input_rows: Sequence[int],
+        *given: Any,
+        **named: Any,
     ) -> Work:
+        opts = options_of(given, named)
         call = self._collective("all_to_all_single", opts)
         source = call.input(tensor)
         target = call.output(output, may_be_strided=_has_rows_of(output, tensor))
@@ -256,28 +282,35 @@ class ProcessGroup(dist.ProcessGroup):
         counts = [int(count) * row_count for count in rows] or [length // size * row_count] * size
         return len(counts), *counts
 
-    def alltoall(self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any = None) -> Work:
+    def alltoall(self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
         call = self._collective("all_to_all", opts)
         source = call.keep(call.joined(inputs))
         tensors = (*words(call.parted(outputs)), *words(source))
         return call.run(Op.UNEVEN_ALL_TO_ALL, outputs, *tensors, *_counts(outputs), *_counts(inputs))
 
-    def allreduce_coalesced(self, tensors: Sequence[Tensor], opts: Any = dist.ReduceOp.SUM) -> Work:
+    def allreduce_coalesced(self, tensors: Sequence[Tensor], *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
         call = self._collective("all_reduce_coalesced", opts)
-        return call.run_each(self._all_reduce, tensors, [_operator(opts)] * len(tensors))
+        return call.run_each(self._all_reduce, tensors, [operator_of(opts)] * len(tensors))
 
-    def allgather_coalesced(self, outputs: Any, inputs: Sequence[Tensor], opts: Any = None) -> Work:
+    def allgather_coalesced(self, outputs: Any, inputs: Sequence[Tensor], *given: Any, **named: Any) -> Work:
+        opts = options_of(given, named)
         call = self._collective("all_gather_coalesced", opts)
         return call.run_each(_all_gather_list, list(zip(*outputs, strict=True)), inputs)
 
     def all_gather_single_coalesced(
-        self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any = None
+        self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *given: Any, **named: Any
     ) -> Work:
+        opts = options_of(given, named)
         return self._collective("all_gather_into_tensor_coalesced", opts).run_each(_all_gather, outputs, inputs)
 
-    def reduce_scatter_single_coalesced(self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any) -> Work:
+    def reduce_scatter_single_coalesced(
+        self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *given: Any, **named: Any
+    ) -> Work:
+        opts = options_of(given, named)
         call = self._collective("reduce_scatter_tensor_coalesced", opts)
-        return call.run_each(_reduce_scatter, outputs, inputs, [_operator(opts)] * len(inputs))
+        return call.run_each(_reduce_scatter, outputs, inputs, [operator_of(opts)] * len(inputs))
 
     # The names under which PyTorch before 2.13 calls these.
     _allgather_base = all_gather_single
@@ -287,8 +320,13 @@ class ProcessGroup(dist.ProcessGroup):
     reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced
 
 
-def _operator(opts: Any) -> Any:
-    return dist.ReduceOp.SUM if opts is None else getattr(opts, "reduceOp", opts)
+def _is_in_join(caller: FrameType | None) -> bool:
+    """Returns whether the work is for DDP's reducer, which would keep only the half of it that is C++."""
+    for _ in range(_JOIN_DEPTH):
+        if caller is None or caller.f_code.co_name == "notify_join_context":
+            return caller is not None
+        caller = caller.f_back
+    return False
 
 
 def _all_gather(call: Call, output: Tensor, tensor: Tensor) -> Work:

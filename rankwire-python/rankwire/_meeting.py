@@ -98,7 +98,8 @@ class _Meeting:
             self.hosted_port = call(Op.OPEN_STORE, self._size, 0, *own.words, *text.words)
         bound = last_text()
         if (bound, self.hosted_port) != (host, port):
-            address = f"{_STORES_HOST if bound == self._stores_host else bound} {self.hosted_port} {uuid.uuid4().hex}"
+            shown = _STORES_HOST if bound == self._stores_host and not _is_loopback(bound) else bound
+            address = f"{shown} {self.hosted_port} {uuid.uuid4().hex}"
             self._store.set(_ADDRESS, address)
         _used.add(address)
         return bound, self.hosted_port
@@ -113,12 +114,7 @@ class _Meeting:
 
     def _own_host(self, variables: dict[str, str]) -> str:
         if self._stores_host is not None:
-            family, kind, _, _, address = socket.getaddrinfo(self._stores_host, 1, type=socket.SOCK_DGRAM)[0]
-            with socket.socket(family, kind) as route:
-                # This sends nothing.
-                route.connect(address)
-                own = str(route.getsockname()[0])
-            return self._stores_host if own == address[0] or own.startswith("127.") else own
+            return _address_towards(self._stores_host) or self._stores_host
         if variables.get("RANKWIRE_NETWORK_INTERFACE", "").strip():
             return _LOOPBACK
         keys = {rank: f"rankwire/host/{rank}" for rank in range(1, self._size)}
@@ -134,6 +130,11 @@ class _Meeting:
         start()
         while True:
             address, host, port = self._published()
+            if address and _is_loopback(host) and self._stores_host and _address_towards(self._stores_host):
+                raise RankwireError(
+                    f"rank {self._rank} cannot reach rank 0, which is on another host and listens at {host}; give"
+                    f" rank 0 MASTER_ADDR={self._stores_host} too, or set RANKWIRE_NETWORK_INTERFACE on every rank"
+                )
             if address and _listens(host, port):
                 _used.add(address)
                 return host, port
@@ -151,6 +152,20 @@ class _Meeting:
             )
         time.sleep(self._nap_seconds)
         self._nap_seconds = min(0.05, self._nap_seconds * 1.2)
+
+
+def _is_loopback(host: str) -> bool:
+    return host.lower() in ("localhost", "::1") or host.startswith("127.")
+
+
+def _address_towards(host: str) -> str | None:
+    """Returns this machine's address on the way to another one, or nothing if the host is this one."""
+    family, kind, _, _, address = socket.getaddrinfo(host, 1, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as route:
+        # This sends nothing.
+        route.connect(address)
+        own = str(route.getsockname()[0])
+    return None if own == address[0] or _is_loopback(own) else own
 
 
 def _listens(host: str, port: int) -> bool:

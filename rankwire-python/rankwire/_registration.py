@@ -42,6 +42,9 @@ def _create(options: Any, _backend_options: Any) -> Any:
             ' written in Python the tensors of every device. Use "rankwire", which takes CUDA tensors too; or start'
             ' with the other backend, and make a group with new_group(backend="rankwire")'
         )
+    if not torch.cuda.device_count():
+        # A sharded tensor would gather on a GPU.
+        torch.distributed.Backend.backend_capability[NAME] = ["cpu"]
     from . import _lifecycle
 
     return _lifecycle.create(options)

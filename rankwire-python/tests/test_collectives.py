@@ -240,6 +240,22 @@ def test_the_groups_own_short_forms():
     group.reduce(tensor, 0).wait()
     group.broadcast([tensor]).wait()
     assert tensor == 9
+    rank, minute = dist.get_rank(), timedelta(minutes=1)
+    own, parts = torch.full([1], 1.0 + rank), [torch.zeros(1) for _ in range(3)]
+    group.gather(parts, own, 1, minute).wait()
+    group.scatter(tensor, parts[::-1], root=1).wait()
+    assert tensor == 3 - rank
+    group.allreduce(tensor, ReduceOp.MAX, minute).wait()
+    group.reduce_scatter(own, [tensor * part for part in range(3)], op=ReduceOp.SUM).wait()
+    assert own == 9 * rank
+    group.reduce(own, root=2, op=ReduceOp.MIN).wait()
+    assert own == (0 if rank == 2 else 9 * rank)
+    if rank == 0:
+        early = group.allgather(parts, own, timedelta(milliseconds=20))
+        with pytest.raises(rankwire.WaitTimeoutError):
+            early.wait()
+    dist.barrier()
+    early.wait(minute) if rank == 0 else group.allgather(parts, own).wait()
     group.set_timeout(timedelta(milliseconds=50))
     with pytest.raises(rankwire.WaitTimeoutError, match=r"after 0\.05 s"):
         dist.recv(tensor, group=group)

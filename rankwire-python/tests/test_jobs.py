@@ -216,3 +216,10 @@ def test_several_hosts_need_only_the_secret(hosts, secret, tmp_path):
             nodes.append(stack.enter_context(started(*on, *launcher, EXAMPLES / "sum.py", **variables)))
         for finish in nodes:
             assert "tensor([1., 1., 1., 1.])" in finish().succeeded()
+
+
+def test_a_rank_on_another_host_is_told_at_once_that_rank_0_is_on_loopback(hosts):
+    variables = {"GLOO_SOCKET_IFNAME": "", "WORLD_SIZE": 2, "MASTER_PORT": 29500}
+    with started(*hosts[0], sys.executable, EXAMPLES / "sum.py", RANK=0, MASTER_ADDR="localhost", **variables):
+        far = run(*hosts[1], sys.executable, EXAMPLES / "sum.py", RANK=1, MASTER_ADDR="192.0.2.1", **variables)
+    assert far.code == 1 and "give rank 0 MASTER_ADDR=192.0.2.1" in far.output, far.output

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import unittest.mock
 
 import pytest
 import torch
@@ -10,6 +11,8 @@ import torch.distributed as dist
 import torch.distributed.checkpoint as checkpoint
 from ranks import on_ranks
 from torch import nn
+from torch.distributed._shard import sharded_tensor
+from torch.distributed._shard.sharding_spec import ChunkShardingSpec
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.fsdp import fully_shard
@@ -69,11 +72,12 @@ def test_ddp_with_a_hook(hook):
     agree(train)
 
 
+@pytest.mark.parametrize("divides_by_all", [True, False])
 @on_ranks
-def test_ddp_with_uneven_inputs():
+def test_ddp_with_uneven_inputs(divides_by_all):
     def train(group):
         model = DistributedDataParallel(network(), process_group=group)
-        with model.join():
+        with model.join(divide_by_initial_world_size=divides_by_all):
             trained(model, steps=2 + dist.get_rank())
         return list(model.parameters())
 
@@ -88,6 +92,26 @@ def test_ddp_with_sparse_gradients():
         return trained(model, inputs=lambda: torch.randint(9, [4]))
 
     agree(train)
+
+
+@on_ranks
+def test_a_sharded_tensor_is_gathered():
+    sharded = sharded_tensor.ones(ChunkShardingSpec(0, [f"rank:{rank}/cpu" for rank in range(3)]), 6, 2)
+    whole = torch.zeros(6, 2) if dist.get_rank() == 0 else None
+    sharded.gather(0, whole)
+    assert whole is None or whole.eq(1).all()
+
+
+@on_ranks
+def test_a_hook_that_waits_for_a_future_in_cpp_does_not_need_the_slow_look():
+    def summed(gradient):
+        return torch.futures.wait_all([dist.all_reduce(gradient.clone(), async_op=True).get_future()])[0][0]
+
+    leaf = torch.ones(2, requires_grad=True)
+    leaf.register_hook(summed)
+    with unittest.mock.patch("rankwire._futures._look"):
+        (2 * leaf).sum().backward()
+    assert leaf.grad.tolist() == [6, 6]
 
 
 @on_ranks
