@@ -166,4 +166,17 @@ class CollectiveMistakeTest {
                     .hasMessageContaining("Hint: rank 1 is not in barrier");
         });
     }
+
+    @Test
+    void withCountsTheWholeOfARootWhosePartIsFlatMustHaveTheOthersRows() {
+        Transport.LOCAL.run(2, world -> {
+            Tensor part = world.rank() == 0 ? Tensor.zeros(INT32, 12) : Tensor.zeros(INT32, 3, 4);
+            long[] counts = {12, 12};
+            assertThatThrownBy(() -> world.gather(Tensor.zeros(INT32, 4, 6), part, counts, 0))
+                    .isInstanceOf(MismatchException.class);
+            assertThatThrownBy(() -> world.scatter(part, Tensor.zeros(INT32, 4, 6), counts, 0))
+                    .isInstanceOf(MismatchException.class);
+            world.gather(Tensor.zeros(INT32, 6, 4), part, counts, 0);
+        });
+    }
 }

@@ -199,6 +199,28 @@ class FutureTest {
     }
 
     @Test
+    void aLookAtAStageThatAnotherRequestHasFailedExcusesThatOne() {
+        Cue posted = new Cue(2);
+        Transport.LOCAL.run(3, Tuning.NO_BUDGET, world -> {
+            if (world.rank() == 2) {
+                posted.await();
+                return;
+            }
+            CompletableFuture<Status> first = world.irecv(slot(), world.rank()).toFuture();
+            CompletableFuture<Status> sent = world.isend(number(1), 2).toFuture();
+            world.send(number(1), world.rank());
+            posted.give();
+            if (world.rank() == 0) {
+                first.thenCompose(_ -> sent).exceptionally(_ -> null).join();
+            } else {
+                assertThatThrownBy(first.thenCombine(sent, (_, _) -> 0)::join)
+                        .hasCauseInstanceOf(PeerLostException.class);
+            }
+            assertThatCode(world::close).doesNotThrowAnyException();
+        });
+    }
+
+    @Test
     void aWaitThatExpiresExcusesNoLostSend() {
         Cue expired = new Cue();
         Transport.LOCAL.run(2, Tuning.NO_BUDGET, world -> {

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,6 +25,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.SequencedMap;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -51,6 +53,9 @@ public final class Callbacks implements Executor {
 
     /** What joining threads wait for in place of what a callback does. Guarded by the engine's lock. */
     private final Map<Completion, Completion> standIns = new HashMap<>(0);
+
+    /** The peer whose loss each error of a future tells of. */
+    private final Map<Throwable, Integer> losses = Collections.synchronizedMap(new WeakHashMap<>(0));
 
     private boolean warnedOfOverdue;
 
@@ -129,13 +134,25 @@ public final class Callbacks implements Executor {
                 future.complete(outcome.get());
             } else {
                 operation.markReported();
-                future.completeExceptionally(exception.apply(error));
+                RuntimeException thrown = exception.apply(error);
+                if (operation.lostPeer() >= 0) {
+                    losses.put(thrown, operation.lostPeer());
+                }
+                future.completeExceptionally(thrown);
             }
         };
         if (!progress.call(() -> runAtEnd(operation, source, completion))) {
             completion.run();
         }
         return future;
+    }
+
+    /** Notes that the program gets a future's error, which a stage may have wrapped. */
+    void onGiven(@Nullable Throwable error) {
+        Integer peer = error == null ? null : losses.getOrDefault(error, losses.get(error.getCause()));
+        if (peer != null) {
+            progress.run(() -> undelivered.onReported(peer));
+        }
     }
 
     /** Returns false if the world is closed, so that nothing would wait for another thread. */

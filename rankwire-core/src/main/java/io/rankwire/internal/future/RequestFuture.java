@@ -45,76 +45,76 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
     @Override
     public <U extends @Nullable Object> CompletableFuture<U> handle(
             BiFunction<? super T, Throwable, ? extends U> handler) {
-        source.onHandled();
+        onHandlerAdded();
         return super.handle(handler);
     }
 
     @Override
     public CompletableFuture<T> whenComplete(BiConsumer<? super T, ? super Throwable> action) {
-        source.onHandled();
+        onHandlerAdded();
         return super.whenComplete(action);
     }
 
     @Override
     public CompletableFuture<T> exceptionally(Function<Throwable, ? extends T> handler) {
-        source.onHandled();
+        onHandlerAdded();
         return super.exceptionally(handler);
     }
 
     @Override
     public <U extends @Nullable Object> CompletableFuture<U> handleAsync(
             BiFunction<? super T, Throwable, ? extends U> handler) {
-        source.onHandled();
+        onHandlerAdded();
         return super.handleAsync(handler);
     }
 
     @Override
     public <U extends @Nullable Object> CompletableFuture<U> handleAsync(
             BiFunction<? super T, Throwable, ? extends U> handler, Executor executor) {
-        source.onHandled();
+        onHandlerAdded();
         return super.handleAsync(handler, executor);
     }
 
     @Override
     public CompletableFuture<T> whenCompleteAsync(BiConsumer<? super T, ? super Throwable> action) {
-        source.onHandled();
+        onHandlerAdded();
         return super.whenCompleteAsync(action);
     }
 
     @Override
     public CompletableFuture<T> whenCompleteAsync(BiConsumer<? super T, ? super Throwable> action, Executor executor) {
-        source.onHandled();
+        onHandlerAdded();
         return super.whenCompleteAsync(action, executor);
     }
 
     @Override
     public CompletableFuture<T> exceptionallyAsync(Function<Throwable, ? extends T> handler) {
-        source.onHandled();
+        onHandlerAdded();
         return super.exceptionallyAsync(handler);
     }
 
     @Override
     public CompletableFuture<T> exceptionallyAsync(Function<Throwable, ? extends T> handler, Executor executor) {
-        source.onHandled();
+        onHandlerAdded();
         return super.exceptionallyAsync(handler, executor);
     }
 
     @Override
     public CompletableFuture<T> exceptionallyCompose(Function<Throwable, ? extends CompletionStage<T>> handler) {
-        source.onHandled();
+        onHandlerAdded();
         return super.exceptionallyCompose(handler);
     }
 
     @Override
     public CompletableFuture<T> exceptionallyComposeAsync(Function<Throwable, ? extends CompletionStage<T>> handler) {
-        source.onHandled();
+        onHandlerAdded();
         return super.exceptionallyComposeAsync(handler);
     }
 
     @Override
     public CompletableFuture<T> exceptionallyComposeAsync(
             Function<Throwable, ? extends CompletionStage<T>> handler, Executor executor) {
-        source.onHandled();
+        onHandlerAdded();
         return super.exceptionallyComposeAsync(handler, executor);
     }
 
@@ -128,9 +128,16 @@ final class RequestFuture<T extends @Nullable Object> extends CompletableFuture<
         return given(super.exceptionNow());
     }
 
+    /** The error that reaches this stage may be another request's, as after {@code thenCompose}. */
+    private void onHandlerAdded() {
+        source.onHandled();
+        var _ = super.whenComplete((_, error) -> callbacks.onGiven(error));
+    }
+
     /** Notes that the program is being given the error. A wait that ends before the request does tells it nothing. */
     private <E extends Throwable> E given(E error) {
         source.onHandled();
+        callbacks.onGiven(error);
         return error;
     }
 

@@ -84,13 +84,13 @@ public record Call(
     public static Call gather(@Nullable Region out, Region in, int root, @Nullable Counts counts) {
         return counts == null
                 ? rooted(Kind.GATHER, in, out, root)
-                : uneven(Kind.UNEVEN_GATHER, in.bytes() > 0 || out == null ? in : out, root, counts);
+                : uneven(Kind.UNEVEN_GATHER, speakerOf(in, out), root, counts);
     }
 
     public static Call scatter(Region out, @Nullable Region in, int root, @Nullable Counts counts) {
         return counts == null
                 ? rooted(Kind.SCATTER, out, in, root)
-                : uneven(Kind.UNEVEN_SCATTER, out.bytes() > 0 || in == null ? out : in, root, counts);
+                : uneven(Kind.UNEVEN_SCATTER, speakerOf(out, in), root, counts);
     }
 
     public static Call allToAll(Region out, Region in, int ranks, @Nullable Counts counts) {
@@ -136,6 +136,11 @@ public record Call(
             shape = cut != null && cut[0] > 1 ? cut : shape;
         }
         return new Call(kind, part.dtype(), null, root, part.count(), shape, 0, null);
+    }
+
+    /** As in {@link #rooted}, for a call with counts. An empty part has no rows to speak of either. */
+    private static Region speakerOf(Region part, @Nullable Region whole) {
+        return whole == null || (part.bytes() > 0 && Shapes.hasRows(part.shape())) ? part : whole;
     }
 
     private static Call uneven(Kind kind, Region tensor, int root, Counts counts) {
