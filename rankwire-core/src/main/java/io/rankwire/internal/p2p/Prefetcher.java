@@ -5,6 +5,7 @@ import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.channel.Envelope;
 import io.rankwire.internal.progress.Task;
 import io.rankwire.internal.protocol.RendezvousReceive;
+import java.lang.ref.WeakReference;
 import java.util.Optional;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -28,8 +29,8 @@ final class Prefetcher implements Task {
             : Long.compare(a.order, b.order));
 
     private boolean scheduled;
-    /** Until memory has been found for this one, no other is fetched. */
-    private @Nullable RendezvousReceive last;
+    /** Until memory has been found for this one, no other is fetched. After that it must not keep a receive's tensor. */
+    private WeakReference<@Nullable RendezvousReceive> last = new WeakReference<>(null);
 
     /** Each failure costs a collection, so after one there is no other attempt until that message has been received. */
     private @Nullable Arrival outOfMemory;
@@ -90,10 +91,9 @@ final class Prefetcher implements Task {
 
     private boolean fetchDue(long nowNanos) {
         boolean fetched = false;
-        last = last != null && last.isAllocating() ? last : null;
         Arrival next = offers.isEmpty() ? null : offers.first();
         for (;
-                last == null && outOfMemory == null && next != null && fits(next) && nowNanos - next.dueNanos >= 0;
+                !isAllocating() && outOfMemory == null && next != null && fits(next) && nowNanos - next.dueNanos >= 0;
                 next = offers.higher(next)) {
             if (!staysOnGpu(next, nowNanos)) {
                 offers.remove(next);
@@ -126,7 +126,12 @@ final class Prefetcher implements Task {
             arrival.refund();
             outOfMemory = arrival;
         });
-        last = offer.isAllocating() ? offer : null;
+        last = new WeakReference<>(offer);
+    }
+
+    private boolean isAllocating() {
+        RendezvousReceive offer = last.get();
+        return offer != null && offer.isAllocating();
     }
 
     /** Returns an offer that fits the budget, but for which there was no memory. */
