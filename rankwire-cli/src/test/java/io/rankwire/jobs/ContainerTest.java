@@ -38,6 +38,11 @@ class ContainerTest {
                                     receiver.awaitOutput("^VmHWM:\\s+(\\d+) kB").group(1))
                             >> 10)
                     .isLessThan(LIMIT_MIB);
+            assertThat(Long.parseLong(receiver.awaitOutput("^RssShmem:\\s+(\\d+) kB")
+                                    .group(1))
+                            >> 10)
+                    .as("MiB that stay of closed and collected tensors")
+                    .isLessThan(16);
             assertThat(receiver.await().assertSuccess().out())
                     .contains("the container's memory limit of 400 MiB", "received all");
             sender.await().assertSuccess();

@@ -233,10 +233,12 @@ class ReplacementTest {
                 launcher.awaitOutput("^\\[2] running in " + size);
                 int victim = 3 - size;
                 launcher.awaitOutput("^\\[" + victim + "] running in " + size);
+                // Only the first, as a repair gives the survivors labels with other ranks.
                 launcher.handle()
                         .descendants()
                         .flatMap(process -> RankLabel.of(process.pid()).stream())
                         .filter(label -> label.rank() == victim)
+                        .limit(1)
                         .forEach(label -> Running.signal("KILL", label.pid()));
             }
             assertThat(launcher.await().assertSuccess().linesOf(2))

@@ -27,6 +27,7 @@ import io.rankwire.testing.Memory;
 import io.rankwire.testing.Noise;
 import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Transport;
+import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -211,6 +212,16 @@ class CollectiveResultTest {
                         .isInstanceOf(MismatchException.class)
                         .hasMessageContaining("float32[2]");
             }
+        });
+    }
+
+    @Test
+    void anyByteButZeroIsTrue() {
+        Transport.LOCAL.run(2, world -> {
+            byte[] bytes = world.rank() == 0 ? new byte[] {2, -128, 0, -1} : new byte[] {1, 64, 3, 0};
+            Tensor truths = Tensor.zeros(DType.BOOL, 4).copyFrom(bytes);
+            world.allReduce(truths, ReduceOp.MIN);
+            assertThat(truths.readOnlySegment().toArray(ValueLayout.JAVA_BYTE)).containsExactly(1, 1, 0, 0);
         });
     }
 }

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.stream.Stream;
 
 /** Two ranks in a container. The argument is the file that says how much of its memory is in use, which rank 1 writes. */
 public final class Squeezed {
@@ -30,9 +31,11 @@ public final class Squeezed {
             for (int tile = 0; tile < 64; tile++) {
                 Tensor.full(DType.INT8, 1, 16 << 20);
             }
-            Files.readAllLines(Path.of("/proc/self/status")).stream()
-                    .filter(line -> line.startsWith("VmHWM"))
-                    .forEach(System.out::println);
+            show("VmHWM");
+            Stream.generate(() -> Tensor.zeros(DType.INT8, 16 << 10))
+                    .limit(4096)
+                    .toList()
+                    .forEach(Tensor::close);
 
             Files.writeString(Path.of(args[0]), Long.toString(1L << 40));
             try {
@@ -40,6 +43,7 @@ public final class Squeezed {
             } catch (OutOfMemoryError refused) {
                 System.out.println(refused.getMessage());
             }
+            show("RssShmem");
             world.barrier();
             world.barrier();
             for (int count : COUNTS) {
@@ -49,5 +53,11 @@ public final class Squeezed {
             }
             System.out.println("received all");
         }
+    }
+
+    private static void show(String figure) throws IOException {
+        Files.readAllLines(Path.of("/proc/self/status")).stream()
+                .filter(line -> line.startsWith(figure))
+                .forEach(System.out::println);
     }
 }

@@ -21,6 +21,15 @@ final class IntegerKernel<A> extends Kernel {
         this.y = y;
     }
 
+    /** Any byte but 0 is true, and the bitwise operators need it to be 1. */
+    @Override
+    void load(Datatype dtype, MemorySegment from, long at, int count, boolean isFirst) {
+        super.load(dtype, from, at, count, isFirst);
+        if (dtype == Datatype.BOOL) {
+            Loops.toTruthValues((long[]) (isFirst ? x : y), Math.max(Math.ceilDiv(count, Long.BYTES), FEW));
+        }
+    }
+
     @Override
     void apply(Datatype dtype, Operator op, int count) {
         // What lies beyond the count is never stored, and integers take the same time whatever their values.

@@ -221,4 +221,12 @@ final class Loops {
             x[i] ^= Byte.MIN_VALUE;
         }
     }
+
+    /** Sets each byte that is not 0 to 1. */
+    static void toTruthValues(long[] x, int count) {
+        long low = 0x7F7F_7F7F_7F7F_7F7FL;
+        for (int i = 0; i < count; i++) {
+            x[i] = ((x[i] | ((x[i] & low) + low)) & ~low) >>> 7;
+        }
+    }
 }

@@ -22,6 +22,8 @@ public final class MemoryLimit {
     /** Version 1 writes the largest multiple of a page for "none". */
     private static final long UNLIMITED = 1L << 62;
 
+    private static final String AVAILABLE = "MemAvailable:";
+
     public static final Optional<MemoryLimit> OF_PROCESS = find(Path.of("/"));
 
     private final Layout layout;
@@ -65,14 +67,31 @@ public final class MemoryLimit {
     /** Returns whether so many more bytes fit, beside what all the container's processes use now. */
     public boolean hasRoomFor(long more) {
         long free = bytes - number(cgroup.resolve(layout.usage), 0);
-        return more <= free || more <= free + pageCacheBytes();
+        return more <= free || more <= free + reclaimableBytes();
     }
 
-    private long pageCacheBytes() {
+    /** Returns false if the kernel does not expect to find so many bytes without swapping. */
+    public static boolean machineHasRoomFor(long bytes) {
+        return machineHasRoomFor(Path.of("/"), bytes);
+    }
+
+    static boolean machineHasRoomFor(Path root, long bytes) {
+        for (String line : read(root.resolve("proc/meminfo"))) {
+            if (line.startsWith(AVAILABLE)) {
+                return bytes >> 10
+                        <= Long.parseLong(
+                                line.replace(AVAILABLE, "").replace("kB", "").strip());
+            }
+        }
+        return true;
+    }
+
+    private long reclaimableBytes() {
         long cached = 0;
         for (String line : read(cgroup.resolve("memory.stat"))) {
             if (line.startsWith(layout.statPrefix + "active_file ")
-                    || line.startsWith(layout.statPrefix + "inactive_file ")) {
+                    || line.startsWith(layout.statPrefix + "inactive_file ")
+                    || line.startsWith("slab_reclaimable ")) {
                 cached += Long.parseLong(line.substring(line.indexOf(' ') + 1));
             }
         }

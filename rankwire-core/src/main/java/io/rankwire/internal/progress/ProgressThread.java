@@ -112,7 +112,7 @@ public final class ProgressThread {
         Thread.interrupted();
         // Nobody else would notice that the socket beside a busy ring has closed.
         selector.await(0);
-        Allocator.trim();
+        Allocator.trimSoon();
         return engine.call(() -> {
             engine.tick(nowNanos);
             return !engine.isStopped();

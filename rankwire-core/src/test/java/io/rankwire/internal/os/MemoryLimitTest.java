@@ -24,7 +24,9 @@ class MemoryLimitTest {
         write("sys/fs/cgroup/job/step/memory.max", "5000");
         write("sys/fs/cgroup/job/memory.max", "1000");
         write("sys/fs/cgroup/job/memory.current", "900");
-        write("sys/fs/cgroup/job/memory.stat", "shmem 500\ninactive_file 30\nactive_file 20");
+        write(
+                "sys/fs/cgroup/job/memory.stat",
+                "shmem 500\ninactive_file 30\nactive_file 15\nslab_reclaimable 5\nslab_unreclaimable 9");
         MemoryLimit limit = MemoryLimit.find(root).orElseThrow();
         assertThat(limit.bytes()).isEqualTo(1000);
         assertThat(limit.hasRoomFor(150)).isTrue();
@@ -48,5 +50,13 @@ class MemoryLimitTest {
         write("proc/self/cgroup", "4:memory:/");
         write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712");
         assertThat(MemoryLimit.find(root)).isEmpty();
+    }
+
+    @Test
+    void theMachineHasRoomForWhatItsKernelExpectsToFind() throws IOException {
+        assertThat(MemoryLimit.machineHasRoomFor(root, 1L << 50)).isTrue();
+        write("proc/meminfo", "MemFree:  1 kB\nMemAvailable:    2048 kB");
+        assertThat(MemoryLimit.machineHasRoomFor(root, 2 << 20)).isTrue();
+        assertThat(MemoryLimit.machineHasRoomFor(root, 3 << 20)).isFalse();
     }
 }

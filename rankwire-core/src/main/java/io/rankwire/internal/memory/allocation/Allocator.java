@@ -1,6 +1,5 @@
 package io.rankwire.internal.memory.allocation;
 
-import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.os.MemoryLimit;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -22,7 +21,7 @@ public final class Allocator {
 
     private static final int MIN_SHIFT = 6;
     private static final int MAX_SHIFT = 15;
-    private static final long SLAB_BYTES = 256 << 10;
+
     /** What the JVMs in a container may need to go on. Garbage is collected before tensors take it. */
     private static final long RESERVE_BYTES = MemoryLimit.fit(512L << 20, 8);
 
@@ -111,6 +110,18 @@ public final class Allocator {
         }
     }
 
+    /** Has another thread {@link #trim}, for one that must not be held up. */
+    public static void trimSoon() {
+        SharedHeap heap = SharedHeap.instance();
+        if (heap != null && heap.isOverfull()) {
+            Thread.ofPlatform()
+                    .name("rankwire-trim")
+                    .daemon()
+                    .inheritInheritableThreadLocals(false)
+                    .start(heap::trim);
+        }
+    }
+
     public static Block allocateZeros(long bytes) {
         return allocate(bytes, true);
     }
@@ -140,6 +151,8 @@ public final class Allocator {
             if (collects) {
                 FROM_RESERVE.set(0);
                 Collector.collect();
+                Collector.awaitCleaner(() -> heap.trim(0));
+                Arrays.stream(POOLS).forEach(pool -> pool.shrink(heap));
                 heap.trim(0);
             }
             try {
@@ -182,47 +195,5 @@ public final class Allocator {
 
     private static int shift(long bytes) {
         return Long.SIZE - Long.numberOfLeadingZeros(Math.max(bytes, 1 << MIN_SHIFT) - 1);
-    }
-
-    /** The free blocks of one size. Slabs are never returned, so a pool stays as large as its peak. */
-    private static final class Pool extends SpinLock {
-        final long blockBytes;
-        private long[] offsets = new long[0];
-        private int size;
-
-        Pool(long blockBytes) {
-            this.blockBytes = blockBytes;
-        }
-
-        long take(SharedHeap heap, long reserveBytes) throws IOException {
-            lock();
-            try {
-                if (size == 0) {
-                    long slab = heap.allocate(SLAB_BYTES, false, reserveBytes).sharedOffset(0);
-                    for (long offset = SLAB_BYTES - blockBytes; offset >= 0; offset -= blockBytes) {
-                        push(slab + offset);
-                    }
-                }
-                return offsets[--size];
-            } finally {
-                unlock();
-            }
-        }
-
-        void give(long offset) {
-            lock();
-            try {
-                push(offset);
-            } finally {
-                unlock();
-            }
-        }
-
-        private void push(long offset) {
-            if (size == offsets.length) {
-                offsets = Arrays.copyOf(offsets, Math.max(16, 2 * size));
-            }
-            offsets[size++] = offset;
-        }
     }
 }

@@ -5,6 +5,7 @@ import java.lang.ref.Cleaner;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -16,10 +17,13 @@ public final class Collector {
     private static final long FLOOR_BYTES = MemoryLimit.fit(512L << 20, 8);
     private static final long CLEANER_WAIT_MILLIS = 100;
 
+    private static final long CLEANER_PAUSE_NANOS = 10_000_000;
     private static final Cleaner CLEANER = Cleaner.create();
     private static final ReentrantLock COLLECTING = new ReentrantLock();
     private static final AtomicLong LIVE_BYTES = new AtomicLong();
     private static final AtomicLong SURVIVING_BYTES = new AtomicLong();
+
+    private static final AtomicLong COLLECTED = new AtomicLong();
 
     private Collector() {}
 
@@ -32,6 +36,7 @@ public final class Collector {
     public static void released(long bytes, boolean byCollector) {
         long live = LIVE_BYTES.addAndGet(-bytes);
         if (byCollector) {
+            COLLECTED.incrementAndGet();
             SURVIVING_BYTES.addAndGet(-bytes);
         } else if (SURVIVING_BYTES.get() > live) {
             SURVIVING_BYTES.accumulateAndGet(live, Math::min);
@@ -48,6 +53,20 @@ public final class Collector {
     static void collect() {
         COLLECTING.lock();
         collectAndUnlock();
+    }
+
+    /**
+     * Waits until the cleaner has freed what was collected.
+     *
+     * @param awaitFreeing waits for the block that it is returning to the system, which may take seconds
+     */
+    static void awaitCleaner(Runnable awaitFreeing) {
+        long before;
+        do {
+            before = COLLECTED.get();
+            awaitFreeing.run();
+            LockSupport.parkNanos(CLEANER_PAUSE_NANOS);
+        } while (COLLECTED.get() != before);
     }
 
     private static void collectAndUnlock() {

@@ -21,6 +21,9 @@ public final class SharedHeap {
     /** A rank maps the heaps of all the ranks on its host, and a process has room for about 250 of this size. */
     private static final long MAX_BYTES = 512L << 30;
 
+    /** A multiple of a huge page. */
+    private static final long COMMIT_BYTES = 32 << 20;
+
     private static final long CACHE_BYTES = MemoryLimit.fit(256L << 20, 16);
 
     private static final @Nullable SharedHeap INSTANCE;
@@ -60,6 +63,7 @@ public final class SharedHeap {
     private final SharedFile file;
     private final long machineBytes;
     private final FreeRanges unused;
+    private final Object trimming = new Object();
     private final BlockCache<Idle> cache = new BlockCache<>(GRAIN_BYTES, CACHE_BYTES);
 
     private SharedHeap(SharedFile file, long machineBytes) {
@@ -107,10 +111,12 @@ public final class SharedHeap {
     }
 
     private long commit(long capacity, long reserveBytes) throws IOException {
-        MemoryLimit limit = MemoryLimit.OF_PROCESS.orElse(null);
-        if (limit != null && !limit.hasRoomFor(capacity + reserveBytes)) {
-            throw new IOException("that would pass the container's memory limit of " + (limit.bytes() >> 20)
-                    + " MiB; close tensors that are no longer needed, or raise the limit");
+        checkRoom(capacity + reserveBytes);
+        // The machine's figure misses caches such as that of ZFS, so it is only a reason to collect garbage.
+        if (reserveBytes > 0
+                && capacity > Allocator.QUICK_BYTES
+                && !MemoryLimit.machineHasRoomFor(capacity + reserveBytes)) {
+            throw new IOException("this machine is short of memory");
         }
         long offset;
         synchronized (this) {
@@ -120,7 +126,15 @@ public final class SharedHeap {
             throw new IOException("open tensors already take all of this machine's memory");
         }
         try {
-            file.commit(offset, capacity);
+            // Ranks allocate in step, and each would find room for all of its tensor at first.
+            for (long from = offset, end = offset + capacity; from < end; ) {
+                long to = Math.min(end, (from / COMMIT_BYTES + 1) * COMMIT_BYTES);
+                file.commit(from, to - from);
+                from = to;
+                if (from < end) {
+                    checkRoom(end - from);
+                }
+            }
         } catch (IOException e) {
             discard(new Idle(offset, capacity));
             throw e;
@@ -128,21 +142,35 @@ public final class SharedHeap {
         return offset;
     }
 
+    private static void checkRoom(long bytes) throws IOException {
+        MemoryLimit limit = MemoryLimit.OF_PROCESS.orElse(null);
+        if (limit != null && !limit.hasRoomFor(bytes)) {
+            throw new IOException("that would pass the container's memory limit of " + (limit.bytes() >> 20)
+                    + " MiB; close tensors that are no longer needed, or raise the limit");
+        }
+    }
+
     /** Takes a block back, and keeps its pages until the next {@link #trim}. */
     void free(long offset, long capacity) {
         cache.add(new Idle(offset, capacity));
     }
 
+    boolean isOverfull() {
+        return cache.isOverfull();
+    }
+
     void trim() {
-        if (cache.isOverfull()) {
+        if (isOverfull()) {
             trim(CACHE_BYTES);
         }
     }
 
-    /** Returns the longest-idle blocks to the system until at most the given number of bytes is kept. */
+    /** Returns the longest-idle blocks to the system until at most the given number of bytes is kept, and none is still on its way. */
     void trim(long keptBytes) {
-        for (Idle oldest = cache.evict(keptBytes); oldest != null; oldest = cache.evict(keptBytes)) {
-            discard(oldest);
+        synchronized (trimming) {
+            for (Idle oldest = cache.evict(keptBytes); oldest != null; oldest = cache.evict(keptBytes)) {
+                discard(oldest);
+            }
         }
     }
 
