@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +13,7 @@ import torch
 
 from ._engine import Op, call
 from ._errors import WaitTimeoutError
+from ._threads import frames
 
 if TYPE_CHECKING:
     from ._work import Work
@@ -121,6 +121,7 @@ _marker_numbers = itertools.count(_STOP + 1)
 _lock = threading.Lock()
 # The last completes the futures. The others have been replaced, and end with the callbacks that they are in.
 _threads: list[threading.Thread] = []
+_standby: threading.Thread | None = None
 _stopping = threading.Event()
 
 
@@ -160,10 +161,12 @@ def _watch(work: Work) -> None:
 
 
 def _start_thread() -> None:
+    global _standby
     with _lock:
-        if not _threads:
+        if _standby is None:
             _add_thread()
-            threading.Thread(target=_stand_by, name="rankwire-standby", daemon=True).start()
+            _standby = threading.Thread(target=_stand_by, name="rankwire-standby", daemon=True)
+            _standby.start()
 
 
 def _add_thread() -> None:
@@ -175,18 +178,27 @@ def _add_thread() -> None:
 
 
 def _stand_by() -> None:
-    """Helps a thread that waits for futures in C++, if they may be ones that only it would complete."""
-    seen: dict[int | None, FrameType] = {}
+    """Does what must go on while a callback or a backward pass waits."""
+    waiting: dict[int, FrameType] = {}
+    looked_seconds = time.monotonic()
     while not _stopping.wait(_STANDBY_SECONDS):
-        with _lock:
-            before = seen
-            seen = {ident: frame for ident, frame in sys._current_frames().items() if _waits_in_cpp(frame)}
-            stuck = {ident for ident, frame in seen.items() if before.get(ident) is frame}
-            if _threads[-1].ident in stuck:
-                _add_thread()
-        for work in list(_deferred) if stuck else ():
-            if work.future is not None and work.future.maker in stuck and _deferred.pop(work, None) is not None:
-                _watch(work)
+        waiting = _help_waiting(waiting)
+        if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
+            looked_seconds = time.monotonic()
+            _look(looked_seconds)
+
+
+def _help_waiting(before: dict[int, FrameType]) -> dict[int, FrameType]:
+    """A thread that still waits in C++ may need futures that only it would complete. Returns those that wait now."""
+    with _lock:
+        waiting = {ident: frame for ident, frame in frames().items() if _waits_in_cpp(frame)}
+        stuck = {ident for ident, frame in waiting.items() if before.get(ident) is frame}
+        if _threads[-1].ident in stuck:
+            _add_thread()
+    for work in list(_deferred) if stuck else ():
+        if work.future is not None and work.future.maker in stuck and _deferred.pop(work, None) is not None:
+            _watch(work)
+    return waiting
 
 
 def _waits_in_cpp(frame: FrameType) -> bool:
@@ -203,15 +215,11 @@ def _next_ended() -> int:
 
 
 def _run() -> None:
-    looked_seconds = time.monotonic()
     while not _is_replaced() and (number := _next_ended()) != _STOP:
         if number in _markers:
             _markers.pop(number).set()
         elif number:
             _complete(_watched.pop(number))
-        if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
-            looked_seconds = time.monotonic()
-            _look(looked_seconds)
 
 
 def _complete(work: Work) -> None:
@@ -253,9 +261,10 @@ def await_callbacks() -> None:
 
 
 def stop() -> None:
-    """Ends the thread, which must not return from the engine while the interpreter shuts down."""
-    if _threads:
+    """Ends the threads, which must not return from the engine while the interpreter shuts down."""
+    if _standby is not None:
         call(Op.WATCH, _STOP)
         while running := [thread for thread in _threads if thread.is_alive()]:
             running[0].join()
         _stopping.set()
+        _standby.join()

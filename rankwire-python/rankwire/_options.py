@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import timedelta
+from operator import index
 from typing import Any
 
 import torch.distributed as dist
@@ -27,13 +28,17 @@ def options_of(given: tuple[Any, ...], named: dict[str, Any]) -> Any:
         return whole
     options = _Options()
     for value in given:
-        if value is not None:
-            name = "root" if type(value) is int else "timeout" if isinstance(value, timedelta) else "op"
-            setattr(options, _FIELDS[name], value)
+        if isinstance(value, timedelta):
+            options.timeout = value
+        elif isinstance(value, (dist.ReduceOp, dist.ReduceOp.RedOpType)):
+            options.reduceOp = value
+        elif value is not None:
+            options.rootRank = index(value)
     for name, value in named.items():
-        if name not in _FIELDS:
-            raise TypeError(f"a collective of a group takes opts, or else root, op and timeout; it was given {name}")
-        setattr(options, _FIELDS[name], value)
+        if name in _FIELDS:
+            setattr(options, _FIELDS[name], value)
+        elif name != "opts" or value is not None:
+            raise TypeError(f"a group's collective takes options, or root, op and timeout; it got {name}={value}")
     return options
 
 

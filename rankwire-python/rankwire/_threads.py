@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -27,6 +28,7 @@ _IDLE = frozenset(
         ("concurrent.futures.thread", "_worker"),
         ("rankwire._futures", "_next_ended"),
         ("rankwire._futures", "_stand_by"),
+        ("rankwire._futures", "_help_waiting"),
     }
 )
 
@@ -35,12 +37,24 @@ def describe() -> str:
     """Returns this thread's file and line. Each further line is a thread's number or 0, and why it might act."""
     lines = [_call_site(sys._getframe())]
     names = {thread.ident: thread.name for thread in threading.enumerate()}
-    for ident, frame in sys._current_frames().items():
+    for ident, frame in frames().items():
         if _might_act(frame):
             lines.append(f'{ident} thread "{names.get(ident, ident)}" is running')
     if signal.getitimer(signal.ITIMER_REAL)[0] and callable(signal.getsignal(signal.SIGALRM)):
         lines.append("0 an alarm is set")
     return "".join(" ".join(line.split()) + "\n" for line in lines)
+
+
+def frames() -> dict[int, FrameType]:
+    """Returns each thread's innermost frame. Before Python 3.12, a garbage collection during that call can deadlock."""
+    pauses = sys.version_info < (3, 12) and gc.isenabled()
+    try:
+        if pauses:
+            gc.disable()
+        return sys._current_frames()
+    finally:
+        if pauses:
+            gc.enable()
 
 
 def _stack(frame: FrameType | None) -> Iterator[FrameType]:

@@ -242,7 +242,7 @@ def test_the_groups_own_short_forms():
     assert tensor == 9
     rank, minute = dist.get_rank(), timedelta(minutes=1)
     own, parts = torch.full([1], 1.0 + rank), [torch.zeros(1) for _ in range(3)]
-    group.gather(parts, own, 1, minute).wait()
+    group.gather(parts, own, torch.tensor(1), minute).wait()
     group.scatter(tensor, parts[::-1], root=1).wait()
     assert tensor == 3 - rank
     group.allreduce(tensor, ReduceOp.MAX, minute).wait()

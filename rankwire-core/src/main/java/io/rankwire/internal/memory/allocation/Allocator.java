@@ -113,12 +113,16 @@ public final class Allocator {
     /** Has another thread {@link #trim}, for one that must not be held up. */
     public static void trimSoon() {
         SharedHeap heap = SharedHeap.instance();
-        if (heap != null && heap.isOverfull()) {
-            Thread.ofPlatform()
-                    .name("rankwire-trim")
-                    .daemon()
-                    .inheritInheritableThreadLocals(false)
-                    .start(heap::trim);
+        if (heap != null && heap.needsTrimming()) {
+            try {
+                Thread.ofPlatform()
+                        .name("rankwire-trim")
+                        .daemon()
+                        .inheritInheritableThreadLocals(false)
+                        .start(heap::trim);
+            } catch (OutOfMemoryError noThread) {
+                heap.trim();
+            }
         }
     }
 
@@ -151,9 +155,9 @@ public final class Allocator {
             if (collects) {
                 FROM_RESERVE.set(0);
                 Collector.collect();
-                Collector.awaitCleaner(() -> heap.trim(0));
+                Collector.awaitCleaner(heap::trimAll);
                 Arrays.stream(POOLS).forEach(pool -> pool.shrink(heap));
-                heap.trim(0);
+                heap.trimAll();
             }
             try {
                 return allocate(heap, bytes, zeroed, 0);

@@ -17,7 +17,7 @@ public final class Collector {
     private static final long FLOOR_BYTES = MemoryLimit.fit(512L << 20, 8);
     private static final long CLEANER_WAIT_MILLIS = 100;
 
-    private static final long CLEANER_PAUSE_NANOS = 10_000_000;
+    private static final long CLEANER_PAUSE_NANOS = 50_000_000;
     private static final Cleaner CLEANER = Cleaner.create();
     private static final ReentrantLock COLLECTING = new ReentrantLock();
     private static final AtomicLong LIVE_BYTES = new AtomicLong();
@@ -61,12 +61,16 @@ public final class Collector {
      * @param awaitFreeing waits for the block that it is returning to the system, which may take seconds
      */
     static void awaitCleaner(Runnable awaitFreeing) {
+        boolean interrupted = Thread.interrupted();
         long before;
         do {
             before = COLLECTED.get();
             awaitFreeing.run();
             LockSupport.parkNanos(CLEANER_PAUSE_NANOS);
         } while (COLLECTED.get() != before);
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     private static void collectAndUnlock() {

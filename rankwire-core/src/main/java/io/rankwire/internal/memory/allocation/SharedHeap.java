@@ -6,6 +6,7 @@ import io.rankwire.internal.os.SharedFile;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,7 +64,7 @@ public final class SharedHeap {
     private final SharedFile file;
     private final long machineBytes;
     private final FreeRanges unused;
-    private final Object trimming = new Object();
+    private final ReentrantLock trimming = new ReentrantLock();
     private final BlockCache<Idle> cache = new BlockCache<>(GRAIN_BYTES, CACHE_BYTES);
 
     private SharedHeap(SharedFile file, long machineBytes) {
@@ -132,7 +133,7 @@ public final class SharedHeap {
                 file.commit(from, to - from);
                 from = to;
                 if (from < end) {
-                    checkRoom(end - from);
+                    checkRoom(end - from + reserveBytes);
                 }
             }
         } catch (IOException e) {
@@ -155,22 +156,31 @@ public final class SharedHeap {
         cache.add(new Idle(offset, capacity));
     }
 
-    boolean isOverfull() {
-        return cache.isOverfull();
+    /** Returns whether it keeps too much, and nobody is seeing to that. */
+    boolean needsTrimming() {
+        return cache.isOverfull() && !trimming.isLocked();
     }
 
+    /** Leaves the work to another thread that is at it. */
     void trim() {
-        if (isOverfull()) {
-            trim(CACHE_BYTES);
+        if (cache.isOverfull() && trimming.tryLock()) {
+            trimAndUnlock(CACHE_BYTES);
         }
     }
 
-    /** Returns the longest-idle blocks to the system until at most the given number of bytes is kept, and none is still on its way. */
-    void trim(long keptBytes) {
-        synchronized (trimming) {
+    /** Returns all idle blocks to the system, and waits for those that are on their way. */
+    void trimAll() {
+        trimming.lock();
+        trimAndUnlock(0);
+    }
+
+    private void trimAndUnlock(long keptBytes) {
+        try {
             for (Idle oldest = cache.evict(keptBytes); oldest != null; oldest = cache.evict(keptBytes)) {
                 discard(oldest);
             }
+        } finally {
+            trimming.unlock();
         }
     }
 
