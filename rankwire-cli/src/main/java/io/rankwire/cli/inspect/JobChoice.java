@@ -9,6 +9,7 @@ import io.rankwire.internal.config.JobToken;
 import io.rankwire.internal.config.TokenFile;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.os.ProcessId;
 import java.net.InetSocketAddress;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -81,7 +82,7 @@ public record JobChoice(List<RankLabel> labels, @Nullable InetSocketAddress addr
     /** Returns the tokens to try in turn: the ranks' own, and then this process's. An empty one stands for none. */
     List<Optional<String>> tokens() {
         List<Optional<String>> tokens = Stream.concat(
-                        labels.stream().map(label -> Processes.environment(label.pid())), Stream.of(System.getenv()))
+                        labels.stream().map(label -> ProcessId.environment(label.pid())), Stream.of(System.getenv()))
                 .flatMap(JobChoice::tokensOf)
                 .distinct()
                 .map(Optional::of)

@@ -1,14 +1,10 @@
 package io.rankwire.cli.inspect;
 
-import static java.util.stream.Collectors.toMap;
-
 import io.rankwire.internal.bootstrap.inspect.RankLabel;
 import java.io.IOException;
-import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -55,18 +51,6 @@ final class Processes {
                     .equals(Files.readSymbolicLink(PROC.resolve("self/ns/net")));
         } catch (IOException ended) {
             return false;
-        }
-    }
-
-    static Map<String, String> environment(long pid) {
-        try {
-            Charset charset = Charset.forName(System.getProperty("native.encoding"), Charset.defaultCharset());
-            return Stream.of(new String(Files.readAllBytes(file(pid, "environ")), charset).split("\0", -1))
-                    .map(variable -> variable.split("=", 2))
-                    .filter(parts -> parts.length == 2)
-                    .collect(toMap(parts -> parts[0], parts -> parts[1], (first, _) -> first));
-        } catch (IOException ended) {
-            return Map.of();
         }
     }
 

@@ -1,11 +1,15 @@
 package io.rankwire.internal.os;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.toMap;
 
 import java.io.IOException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 
 /** Names a process so that another one, which can see it in {@code /proc}, can later tell for certain that it has ended. */
 public final class ProcessId {
@@ -81,6 +85,20 @@ public final class ProcessId {
             return stat(Long.toString(pid))[SESSION];
         } catch (IOException gone) {
             return "";
+        }
+    }
+
+    /** Returns the variables with which a process started, or none if they cannot be read. */
+    public static Map<String, String> environment(long pid) {
+        try {
+            Charset charset = Charset.forName(System.getProperty("native.encoding"), Charset.defaultCharset());
+            return Stream.of(new String(Files.readAllBytes(Path.of("/proc/" + pid + "/environ")), charset)
+                            .split("\0", -1))
+                    .map(variable -> variable.split("=", 2))
+                    .filter(parts -> parts.length == 2)
+                    .collect(toMap(parts -> parts[0], parts -> parts[1], (first, _) -> first));
+        } catch (IOException ended) {
+            return Map.of();
         }
     }
 

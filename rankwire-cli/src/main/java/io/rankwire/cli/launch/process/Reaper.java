@@ -84,12 +84,11 @@ public final class Reaper implements AutoCloseable {
 
     /** Returns the processes with the mark of some ranks, which only Linux shows. A daemon, with a session of its own, may be shared. */
     public List<ProcessHandle> marked(Set<Integer> ranks) {
-        Set<String> marks = ranks.stream()
-                .map(rank -> Settings.FAMILY + "=" + family() + rank)
-                .collect(toSet());
+        Set<String> marks = ranks.stream().map(rank -> family() + rank).collect(toSet());
         return ProcessHandle.allProcesses()
-                .filter(process -> Processes.environment(process).anyMatch(marks::contains)
-                        && ProcessId.session(process.pid()).equals(session))
+                .filter(process ->
+                        marks.contains(ProcessId.environment(process.pid()).getOrDefault(Settings.FAMILY, ""))
+                                && ProcessId.session(process.pid()).equals(session))
                 .toList();
     }
 
