@@ -27,10 +27,35 @@
 
   <build>
     <plugins>
-      <!-- The backends run the harness and the contract too. -->
+      <!-- Applies @NotInlined. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.4</version>
+        <executions>
+          <execution>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>java</goal>
+            </goals>
+            <configuration>
+              <mainClass>io.rankwire.internal.jit.Padding</mainClass>
+              <arguments>
+                <argument>${project.build.outputDirectory}</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <excludes>
+            <exclude>io/rankwire/internal/jit/Padding.class</exclude>
+          </excludes>
+        </configuration>
         <executions>
+          <!-- The backends run the harness and the contract too. -->
           <execution>
             <goals>
               <goal>test-jar</goal>

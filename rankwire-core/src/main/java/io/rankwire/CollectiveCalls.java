@@ -6,6 +6,7 @@ import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.collective.agreement.CheckedCollective;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.future.Callbacks;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.Operation;
@@ -309,6 +310,7 @@ final class CollectiveCalls {
     }
 
     /** Runs a collective on two regions, or on one that is given twice. */
+    @NotInlined
     private Request run(
             String call,
             Region output,

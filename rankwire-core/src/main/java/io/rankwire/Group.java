@@ -5,6 +5,7 @@ import io.rankwire.internal.backend.Strings;
 import io.rankwire.internal.config.Setting;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.future.Callbacks;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.Operation;
@@ -138,6 +139,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     }
 
     @Override
+    @NotInlined
     public void send(Tensor t, int dst, int tag) {
         check.destination("send", dst, tag);
         try (Unconfined out = Unconfined.of(check.readable("send", t), true)) {
@@ -150,6 +152,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     }
 
     @Override
+    @NotInlined
     public Status recv(Tensor t, int src, int tag) {
         check.source("recv", src, tag);
         try (Unconfined in = Unconfined.of(check.writable("recv", t), false)) {
@@ -164,6 +167,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     }
 
     @Override
+    @NotInlined
     public Request isend(Tensor t, int dst, int tag) {
         check.destination("isend", dst, tag);
         try {
@@ -174,6 +178,7 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
     }
 
     @Override
+    @NotInlined
     public Request irecv(Tensor t, int src, int tag) {
         check.source("irecv", src, tag);
         try {

@@ -1,6 +1,7 @@
 package io.rankwire;
 
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.p2p.Operation;
 import io.rankwire.internal.progress.Wait;
 import java.util.AbstractList;
@@ -12,6 +13,7 @@ import java.util.RandomAccess;
 final class Requests {
     private Requests() {}
 
+    @NotInlined
     static void awaitAll(Request[] requests) {
         for (Request request : requests) {
             operation(request);

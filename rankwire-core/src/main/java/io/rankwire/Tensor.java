@@ -2,6 +2,7 @@ package io.rankwire;
 
 import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.memory.storage.ArrayCopy;
@@ -538,6 +539,7 @@ public final class Tensor implements AutoCloseable {
         return export(true);
     }
 
+    @NotInlined
     private MemorySegment export(boolean writes) {
         try {
             return region().export(writes);

@@ -8,6 +8,7 @@ import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Place;
 import io.rankwire.internal.device.Plan;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.p2p.CallText;
@@ -228,6 +229,7 @@ public abstract class Collective extends Operation implements Task {
         return this;
     }
 
+    @NotInlined
     private void claimOperands() {
         Region read = operands.input();
         Region written = operands.written();
@@ -337,6 +339,7 @@ public abstract class Collective extends Operation implements Task {
     }
 
     /** Returns whether another round could run at once. */
+    @NotInlined
     private boolean runRounds() {
         for (int run = 0; isReady(); run++) {
             if (lastRoundPosted) {
@@ -398,6 +401,7 @@ public abstract class Collective extends Operation implements Task {
         }
     }
 
+    @NotInlined
     private void conclude() {
         collectives.pending.remove(this);
         wrote |= failure != null && rounds.wasVisited();

@@ -2,6 +2,7 @@ package io.rankwire.internal.collective;
 
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.p2p.Communicator;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
@@ -89,6 +90,7 @@ public final class CollectiveCaller {
         return cause;
     }
 
+    @NotInlined
     public void run(Collective collective, boolean blocking) {
         boolean entered = enter();
         try {

@@ -1,5 +1,6 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.p2p.MatchTable;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
@@ -64,6 +65,7 @@ public final class InlineTable {
     }
 
     /** Records what a member has said, this rank included, and returns its round. */
+    @NotInlined
     InlineRound record(int tag, int label, long value, MemorySegment buffer, long offset, int length) {
         int member = label & (InlineRound.MAX_MEMBERS - 1);
         int parity = label >> ROUND_SHIFT & 1;

@@ -5,6 +5,7 @@ import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
 import io.rankwire.internal.p2p.BufferReceive;
@@ -135,6 +136,7 @@ public final class Rounds {
         resources().borrowed.remove(message);
     }
 
+    @NotInlined
     private void start(Operation transfer) {
         resources().transfers.add(transfer);
         due += isLent(transfer) ? 0 : 1;
@@ -157,6 +159,7 @@ public final class Rounds {
      *
      * @param payload at most the {@linkplain Channel#eagerLimit limit} of each member's channel
      */
+    @NotInlined
     public InlineRound exchangeInline(int code, long value, MemorySegment payload) {
         int label = InlineTable.label(group.rank(), inlineRounds, code);
         for (int member = 0; member < group.size(); member++) {
@@ -174,6 +177,7 @@ public final class Rounds {
         return joinInline(label, value, payloads.apply(group.rank()));
     }
 
+    @NotInlined
     private void sendInline(int member, int label, long value, MemorySegment payload) {
         Peer peer = group.member(member);
         if (member != group.rank() && !group.hasLeft(peer)) {
@@ -219,6 +223,7 @@ public final class Rounds {
         }
     }
 
+    @NotInlined
     private void endInline() {
         if (inline != null && inline.waiter != null) {
             owner.collectives.inline.remove(inline);
@@ -402,6 +407,7 @@ public final class Rounds {
         return blocked;
     }
 
+    @NotInlined
     void release() {
         while (inline != null) {
             InlineRound last = inline;

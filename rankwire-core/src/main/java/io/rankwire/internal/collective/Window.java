@@ -1,5 +1,6 @@
 package io.rankwire.internal.collective;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.kernel.Span;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.SharedWords;
@@ -109,6 +110,7 @@ public final class Window {
     }
 
     /** Runs a visitor, unless some member has given the collective up. The round then stalls until the reason comes. */
+    @NotInlined
     public void visit(Visitor visitor) {
         int rank = group.rank();
         for (int member = 0; member < slots.length; member++) {

@@ -1,5 +1,6 @@
 package io.rankwire.internal.kernel;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
@@ -25,6 +26,7 @@ abstract sealed class Kernel permits FloatKernel, DoubleKernel, IntegerKernel, C
     }
 
     /** Starts the result with a block of the first input, or combines that of a later one into it. */
+    @NotInlined
     final void take(Operator op, Datatype dtype, MemorySegment from, long at, int count, boolean isFirst) {
         load(dtype, from, at, count, isFirst);
         if (!isFirst) {

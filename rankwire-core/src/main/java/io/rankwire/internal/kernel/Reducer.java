@@ -1,5 +1,6 @@
 package io.rankwire.internal.kernel;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
 import java.lang.foreign.MemorySegment;
@@ -43,6 +44,7 @@ public final class Reducer {
     }
 
     /** Combines the first few inputs, from an offset on and as far as the output reaches. */
+    @NotInlined
     public void combine(
             Operator op,
             Datatype inputType,
@@ -68,6 +70,7 @@ public final class Reducer {
     }
 
     /** Combines the same bytes of all the tensors, and stores each block in all of them while it is hot. */
+    @NotInlined
     public void combineEverywhere(Operator op, Datatype dtype, Span[] tensors, long offset, long bytes, int divisor) {
         long total = bytes / dtype.byteSize();
         int perBlock = perBlock(dtype);

@@ -2,6 +2,7 @@ package io.rankwire.internal.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.os.OutOfLine;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
@@ -9,6 +10,7 @@ import java.lang.invoke.MethodHandles;
 
 /** The copy that messages go through. */
 public final class Bytes {
+    private static final Class<?> NATIVE = MemorySegment.NULL.getClass();
 
     @SuppressWarnings("FieldCanBeFinal")
     private static MethodHandle copier = OutOfLine.find(
@@ -31,9 +33,22 @@ public final class Bytes {
         }
     }
 
+    /**
+     * The JDK's copy makes several virtual calls on each segment, which cost more than a small message's bytes once a program has used a few
+     * kinds. The test of the classes lets the compiler drop them. The overload without layouts would be inlined with four loops.
+     */
     @SuppressWarnings("UnusedMethod")
     private static void copyBytes(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
-        // The overload without layouts is inlined with four loops, which multiplies the time that the compiler needs.
+        if (from.getClass() == NATIVE && to.getClass() == NATIVE) {
+            MemorySegment.copy(from, JAVA_BYTE, fromOffset, to, JAVA_BYTE, toOffset, bytes);
+        } else {
+            copyOtherKinds(from, fromOffset, to, toOffset, bytes);
+        }
+    }
+
+    @NotInlined
+    private static void copyOtherKinds(
+            MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         MemorySegment.copy(from, JAVA_BYTE, fromOffset, to, JAVA_BYTE, toOffset, bytes);
     }
 }

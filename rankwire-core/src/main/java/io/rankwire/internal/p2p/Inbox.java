@@ -2,6 +2,7 @@ package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.channel.Envelope;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.protocol.EagerProtocol;
 import io.rankwire.internal.protocol.RendezvousReceive;
 import io.rankwire.internal.protocol.Transfers;
@@ -25,6 +26,7 @@ final class Inbox {
         this.transfers = transfers;
     }
 
+    @NotInlined
     void onEager(Envelope envelope, MemorySegment buffer, long offset) {
         messagesReceived++;
         eagerBytes += envelope.bytes();
@@ -38,6 +40,7 @@ final class Inbox {
         repay();
     }
 
+    @NotInlined
     private void hold(Envelope envelope, MemorySegment buffer, long offset) {
         if (owedBytes > engine.budget.creditBytes()) {
             throw new ProtocolViolation("more than its credit allows");
@@ -45,6 +48,7 @@ final class Inbox {
         engine.unexpected.add(new Arrival(engine, envelope, EagerProtocol.keep(buffer, offset, envelope.bytes())));
     }
 
+    @NotInlined
     void onOffer(Envelope envelope, int protocol, long key) {
         messagesReceived++;
         RendezvousReceive offer = transfers.onOffer(envelope, protocol, key);

@@ -2,6 +2,7 @@ package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.protocol.EagerProtocol;
@@ -100,6 +101,7 @@ public final class Outbox {
     }
 
     /** Returns false if the channel has no room. */
+    @NotInlined
     private boolean write(Queued item) {
         if (item instanceof Leave leave) {
             channel.leave(leave.group, leave.how);

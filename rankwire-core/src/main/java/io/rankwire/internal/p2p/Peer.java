@@ -8,6 +8,7 @@ import io.rankwire.internal.codec.Decoder;
 import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.os.ProcessId;
 import io.rankwire.internal.protocol.Transfers;
 import io.rankwire.internal.transport.Endpoint;
@@ -112,6 +113,7 @@ public final class Peer implements MessageListener {
         return gone || (channel.isQuiet() && !outbox.hasWork());
     }
 
+    @NotInlined
     boolean poll() {
         int arrived;
         try {
@@ -141,6 +143,7 @@ public final class Peer implements MessageListener {
     }
 
     @Override
+    @NotInlined
     public void onInline(long context, int tag, int label, long value, MemorySegment buffer, long offset, int length) {
         inbox.eagerBytes += length;
         engine.groups.listener(Contexts.groupOf(context)).onInline(tag, label, value, buffer, offset, length);

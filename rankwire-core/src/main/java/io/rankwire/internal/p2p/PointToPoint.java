@@ -1,6 +1,7 @@
 package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.memory.storage.Storage;
@@ -62,6 +63,7 @@ public final class PointToPoint {
      *
      * @param request what to end, unless the call is blocking and so needs no object
      */
+    @NotInlined
     private boolean trySendAtOnce(Region region, int dst, int tag, @Nullable Send request) {
         Peer peer = group.member(dst);
         if (region.bytes() > peer.channel.eagerLimit()) {

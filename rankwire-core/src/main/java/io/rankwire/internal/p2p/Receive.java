@@ -2,6 +2,7 @@ package io.rankwire.internal.p2p;
 
 import io.rankwire.internal.channel.Envelope;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.protocol.EagerProtocol;
 import io.rankwire.internal.protocol.Recipient;
 import io.rankwire.internal.protocol.RendezvousReceive;
@@ -107,11 +108,13 @@ public abstract class Receive extends Operation implements Recipient {
         return lost != null || arrival != null;
     }
 
+    @NotInlined
     void take(Arrival arrival) {
         engine.unexpected.remove(arrival);
         arrival.deliverTo(this);
     }
 
+    @NotInlined
     final void take(Envelope envelope, RendezvousReceive offer) {
         if (!match(envelope)) {
             offer.refuse(true);
@@ -156,6 +159,7 @@ public abstract class Receive extends Operation implements Recipient {
     }
 
     @Override
+    @NotInlined
     public final void onReceived() {
         if (parent == null) {
             Envelope envelope = envelope();

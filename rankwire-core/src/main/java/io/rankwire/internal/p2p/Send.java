@@ -4,6 +4,7 @@ import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.buffer.HostBuffer;
 import io.rankwire.internal.channel.Contexts;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.protocol.LocalCopy;
@@ -71,6 +72,7 @@ public non-sealed class Send extends Operation implements Outbox.Queued, Rendezv
     }
 
     @Override
+    @NotInlined
     protected final void start() {
         if (group.hasLeft(peer)) {
             fail(group.lost(this, peer));

@@ -1,5 +1,6 @@
 package io.rankwire.internal.progress;
 
+import io.rankwire.internal.jit.NotInlined;
 import java.util.concurrent.locks.LockSupport;
 
 /** For how long a rank's waiting threads poll before they yield. Used without the lock, since it only gives hints. */
@@ -39,6 +40,7 @@ public final class IdleStrategy {
      * @return with more ranks than cores, for how long another thread has worked on this one; otherwise 0
      */
     @SuppressWarnings("ThreadPriorityCheck")
+    @NotInlined
     long giveWay() {
         long startNanos = System.nanoTime();
         Thread.yield();

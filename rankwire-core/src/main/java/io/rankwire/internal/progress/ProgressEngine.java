@@ -1,5 +1,6 @@
 package io.rankwire.internal.progress;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
@@ -267,6 +268,7 @@ public final class ProgressEngine {
      * @param busyCost how many polls an advance counts for if it has moved anything
      * @return the polls that are left
      */
+    @NotInlined
     int poll(Completion awaited, int polls, int busyCost) {
         callerPolls++;
         if (!lock.tryLock()) {
@@ -291,6 +293,7 @@ public final class ProgressEngine {
     }
 
     /** Does a bounded amount of work, and returns whether there was any. */
+    @NotInlined
     public boolean advance() {
         boolean wasInterrupted = Thread.currentThread().isInterrupted();
         boolean worked = false;

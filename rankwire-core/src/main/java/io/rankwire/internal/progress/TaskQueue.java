@@ -1,5 +1,6 @@
 package io.rankwire.internal.progress;
 
+import io.rankwire.internal.jit.NotInlined;
 import java.util.ArrayDeque;
 
 /** The tasks that have steps left. They take turns, and a turn is long enough for most to finish in the order they came. */
@@ -24,6 +25,7 @@ final class TaskQueue {
     }
 
     /** Runs one step, and returns false if none could be taken. */
+    @NotInlined
     boolean step() {
         Task first = urgent.pollFirst();
         if (first == null) {

@@ -2,6 +2,7 @@ package io.rankwire.internal.progress;
 
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.os.RunningClock;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -84,6 +85,7 @@ public final class Wait implements Runnable {
         return spin(completion, IdleStrategy.BUSY_POLL_COST) ? 0 : awaitSlow(completion, spentNanos);
     }
 
+    @NotInlined
     private static long awaitSlow(Completion completion, long spentNanos) {
         Wait wait = new Wait(List.of(completion), Purpose.CALL, Limit.TIMEOUT);
         wait.await(wait.timeoutNanos - spentNanos);
@@ -163,6 +165,7 @@ public final class Wait implements Runnable {
         return limit != Limit.OWN_UNINTERRUPTIBLE && engines.size() == 1;
     }
 
+    @NotInlined
     boolean isOver() {
         int count = Math.min(reach, awaited.size());
         hasLookedAtAll = count == awaited.size();
@@ -208,6 +211,7 @@ public final class Wait implements Runnable {
         return RunningClock.nanoTime() - limitStartNanos;
     }
 
+    @NotInlined
     private boolean drive(long limitNanos) {
         long patienceNanos = thread.isVirtual() ? VIRTUAL_YIELD_NANOS : YIELD_NANOS;
         long workedAt = 0;

@@ -1,5 +1,6 @@
 package io.rankwire.internal.protocol;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.Rows;
 import io.rankwire.internal.memory.SharedWords;
 import io.rankwire.internal.transport.ProtocolViolation;
@@ -161,6 +162,7 @@ public final class CopySlot {
     }
 
     /** The sender copies a chunk. Returns false if none was left. */
+    @NotInlined
     boolean push(Rows source, Rows target) {
         long at = claim();
         if (at < 0) {
@@ -172,6 +174,7 @@ public final class CopySlot {
     }
 
     /** The receiver copies a chunk, or else tries to finish. */
+    @NotInlined
     Progress pull(MemorySegment senderHeap, Rows target) {
         long source = SharedWords.get(slot, SOURCE);
         long at = source < 0 ? -1 : claim();
@@ -197,6 +200,7 @@ public final class CopySlot {
     }
 
     /** Returns the offset of a chunk that is now this end's to copy, or -1. */
+    @NotInlined
     private long claim() {
         while (true) {
             long claimed = SharedWords.get(slot, CLAIMED);

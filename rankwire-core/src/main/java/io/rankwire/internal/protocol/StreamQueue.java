@@ -1,6 +1,7 @@
 package io.rankwire.internal.protocol;
 
 import io.rankwire.internal.channel.Channel;
+import io.rankwire.internal.jit.NotInlined;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,6 +69,7 @@ final class StreamQueue {
     }
 
     /** Returns whether anything moved. */
+    @NotInlined
     boolean step() {
         boolean moved = false;
         for (int i = lanes.size() - 1; i >= 0; i--) {

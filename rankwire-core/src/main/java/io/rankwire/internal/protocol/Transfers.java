@@ -4,6 +4,7 @@ import io.rankwire.internal.buffer.Buffer;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.channel.Envelope;
 import io.rankwire.internal.channel.TransferListener;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.transport.ProtocolViolation;
 import io.rankwire.internal.type.Datatype;
@@ -158,11 +159,13 @@ public final class Transfers implements TransferListener {
     }
 
     @Override
+    @NotInlined
     public void onAccept(long transfer, int protocol, long key) {
         send(transfer).onAccept(protocol, key);
     }
 
     @Override
+    @NotInlined
     public void onAnswer(long transfer, boolean received) {
         send(transfer).onAnswer(received);
     }
@@ -178,6 +181,7 @@ public final class Transfers implements TransferListener {
     }
 
     @Override
+    @NotInlined
     public void onStream(long transfer, MemorySegment buffer, long offset, int length) {
         streaming(transfer).write(buffer, offset, length);
     }

@@ -8,6 +8,7 @@ import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Rounds;
 import io.rankwire.internal.collective.ThreadRole;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.p2p.CallText;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.type.Shapes;
@@ -115,6 +116,7 @@ public final class CallCheck {
      *
      * @throws Failure.Mismatch on every rank, if they do not
      */
+    @NotInlined
     public boolean nextRound() {
         if (reached) {
             return false;

@@ -9,6 +9,7 @@ import io.rankwire.internal.collective.agreement.InlineAgreement;
 import io.rankwire.internal.collective.agreement.Parts;
 import io.rankwire.internal.device.Move;
 import io.rankwire.internal.device.Plan;
+import io.rankwire.internal.jit.NotInlined;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -61,6 +62,7 @@ abstract class Algorithm extends CheckedCollective {
     }
 
     @Override
+    @NotInlined
     protected final boolean nextRound() {
         if (check == null) {
             offload = engine.movers.runsCollectives() && touchesDevice() && size() > 1 && suitsGpus()

@@ -5,6 +5,7 @@ import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.collective.agreement.Agreement;
 import io.rankwire.internal.collective.agreement.Call;
 import io.rankwire.internal.collective.agreement.InlineAgreement;
+import io.rankwire.internal.jit.NotInlined;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,12 +34,14 @@ abstract class WindowReduction extends Reduce {
     abstract boolean run(Window open, int number);
 
     @Override
+    @NotInlined
     final Agreement open() {
         window = openWindow();
         return new InlineAgreement(rounds, size(), call, form, window);
     }
 
     @Override
+    @NotInlined
     final boolean run(Agreement agreed, int number) {
         Window open = window;
         if (open == null || !(agreed instanceof InlineAgreement direct && direct.allHave(form))) {

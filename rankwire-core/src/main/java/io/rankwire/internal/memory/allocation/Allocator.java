@@ -1,5 +1,6 @@
 package io.rankwire.internal.memory.allocation;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.os.MemoryLimit;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -75,6 +76,7 @@ public final class Allocator {
         return quickly(bytes, 0);
     }
 
+    @NotInlined
     private static @Nullable Block quickly(long bytes, long reserveBytes) {
         SharedHeap heap = SharedHeap.instance();
         try {
@@ -180,6 +182,7 @@ public final class Allocator {
         return new Block(zeroed ? memory.fill((byte) 0) : memory, offset, pool.blockBytes);
     }
 
+    @NotInlined
     static void free(long offset, long capacity) {
         SharedHeap heap = SharedHeap.instance();
         if (capacity <= 1 << MAX_SHIFT) {

@@ -1,6 +1,7 @@
 package io.rankwire.internal.memory.storage;
 
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.memory.allocation.Block;
 import java.lang.foreign.MemorySegment;
@@ -130,6 +131,7 @@ final class Aliases {
     }
 
     /** Files a claim, unless another storage has a pending receive there, which it then returns. */
+    @NotInlined
     static @Nullable Claim admit(Claim claim, boolean seeing) {
         LOCK.lock();
         try {
@@ -193,6 +195,7 @@ final class Aliases {
     }
 
     /** Notes the end of a claim's operation, before the claim lets go of its owner. */
+    @NotInlined
     static void end(Claim claim) {
         LOCK.lock();
         try {

@@ -3,6 +3,7 @@ package io.rankwire.internal.memory.storage;
 import io.rankwire.internal.device.DeviceMemory;
 import io.rankwire.internal.device.Gpu;
 import io.rankwire.internal.error.Failure;
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.SpinLock;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
@@ -157,6 +158,7 @@ public final class Storage extends SpinLock {
      *
      * @param reads whether the operation uses the present values
      */
+    @NotInlined
     public Claim claim(Claim claim, Claim.Owner owner, Region region, boolean reads) {
         claim.begin(this, owner, region);
         boolean mayWait = claim.blocking;
@@ -279,6 +281,7 @@ public final class Storage extends SpinLock {
                 + "; await that request or read the tensor first, or use another tensor");
     }
 
+    @NotInlined
     void end(Claim claim, @Nullable Failure error, boolean wrote) {
         lock();
         claim.error = error;
@@ -304,6 +307,7 @@ public final class Storage extends SpinLock {
     }
 
     /** Waits until the program may touch a range, and keeps the memory until {@link #unpin}. */
+    @NotInlined
     void pin(long from, long to, @Nullable Footprint footprint, boolean writes) {
         while (true) {
             Claim obstacle;

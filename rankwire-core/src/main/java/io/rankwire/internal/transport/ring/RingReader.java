@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport.ring;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.transport.Endpoint;
 import io.rankwire.internal.transport.ProtocolViolation;
 import java.lang.foreign.MemorySegment;
@@ -50,6 +51,7 @@ final class RingReader {
         return work;
     }
 
+    @NotInlined
     private int readFrame(Endpoint.Receiver receiver) {
         int word = lengthWord();
         int length = word & ~Ring.BULK;

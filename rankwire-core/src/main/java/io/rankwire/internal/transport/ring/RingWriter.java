@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport.ring;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.transport.Endpoint;
 import java.lang.foreign.MemorySegment;
@@ -35,6 +36,7 @@ final class RingWriter {
         this.firstData = ring.firstData();
     }
 
+    @NotInlined
     boolean write(int flag, long head, long context, long value, MemorySegment payload, long offset, int length) {
         long place = findRoom(length);
         if (place < 0) {
@@ -102,6 +104,7 @@ final class RingWriter {
      * Stores to some of the lines that the next payload will probably take. The reader's cache has had them since the last lap, and
      * getting them back can be half the time of a message. A rank that waits for an answer has that time to spare.
      */
+    @NotInlined
     void prefetch() {
         int place = (int) findDataRoom(lastLength);
         if (place < 0) {

@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport.tcp;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
@@ -72,6 +73,7 @@ public abstract class SocketInput {
         return target != null ? readInto(target, receiver) : readBuffered(receiver);
     }
 
+    @NotInlined
     private int readInto(ByteBuffer target, Endpoint.Receiver receiver) throws IOException {
         int read;
         try {
@@ -89,6 +91,7 @@ public abstract class SocketInput {
         return read < 0 ? Endpoint.ENDED : Math.min(read, 1);
     }
 
+    @NotInlined
     private int readBuffered(Endpoint.Receiver receiver) throws IOException {
         int limit = shortReadsLeft > 0 && end == 0 && bulkLeft == 0 ? Math.min(capacity, SHORT_READ_BYTES) : capacity;
         int read = channel.read(view.limit(limit).position(end));

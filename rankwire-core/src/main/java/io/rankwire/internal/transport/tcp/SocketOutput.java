@@ -1,5 +1,6 @@
 package io.rankwire.internal.transport.tcp;
 
+import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.Bytes;
 import io.rankwire.internal.memory.allocation.Allocator;
 import io.rankwire.internal.memory.allocation.Block;
@@ -52,6 +53,7 @@ public abstract class SocketOutput {
     }
 
     /** Writes the buffer and then the source, and returns how much of the latter was taken. An array is copied first. */
+    @NotInlined
     protected final int writeThrough(MemorySegment source, long offset, long remaining) {
         int length = (int) Math.min(remaining, TcpFrame.MAX_BULK_BYTES);
         if (!source.isNative()) {
@@ -92,6 +94,7 @@ public abstract class SocketOutput {
     }
 
     /** Pushes out the buffer. Returns false if some is left. */
+    @NotInlined
     public boolean flush() {
         if (start < end && !broken) {
             try {

@@ -1,0 +1,2 @@
+/** Shapes the work of the JIT compiler, without any JVM flag. */
+package io.rankwire.internal.jit;
