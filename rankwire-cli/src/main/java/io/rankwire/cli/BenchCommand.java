@@ -77,7 +77,11 @@ final class BenchCommand implements Callable<Integer> {
         List<String> words = new ArrayList<>();
         for (OptionSpec option : flags) {
             for (String value : option.originalStringValues()) {
-                words.add(option.arity().max() == 0 ? option.longestName() : option.longestName() + "=" + value);
+                if (option.arity().max() > 0) {
+                    words.add(option.longestName() + "=" + value);
+                } else if (Boolean.TRUE.equals(option.getValue())) {
+                    words.add(option.longestName());
+                }
             }
         }
         return words;

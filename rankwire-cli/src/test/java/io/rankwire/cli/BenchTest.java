@@ -103,6 +103,29 @@ class BenchTest {
     }
 
     @Test
+    void aSignalLosesNoCaseThatHasEnded() throws IOException {
+        Command sweep = Command.rankwire("bench", "latency:4..64MiB", "--warm-up", 0.5, "--time", 0, "--csv", "a.csv");
+        try (Running running = sweep.in(folder).start()) {
+            running.awaitOutput("^2/");
+            Running.signal("TERM", running.handle().pid());
+            assertThat(running.await().out()).containsOnlyOnce("\nAllocated tensors\n");
+        }
+        assertThat(Files.readAllLines(folder.resolve("a.csv"))).hasSizeBetween(3, 50);
+    }
+
+    @Test
+    void aFullDiskCostsOneReportAndAFlagCanBeSetToFalse() throws IOException {
+        Result result = bench("barrier", "--unchanged=false", "--csv", "/dev/full", "--json", "a.json")
+                .run()
+                .assertExitCode(2);
+        assertThat(result.err()).contains("cannot write /dev/full");
+        assertThat(Json.parse(Files.readString(folder.resolve("a.json")))
+                        .path("data")
+                        .asText())
+                .isEqualTo("fresh");
+    }
+
+    @Test
     void aJobThatCannotWorkIsRefused() {
         assertThat(bench("-n", 1).run().assertExitCode(2).err())
                 .isEqualTo("rankwire: one rank has nobody to talk to; use -n 2 or more\n");

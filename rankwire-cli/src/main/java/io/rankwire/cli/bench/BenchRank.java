@@ -7,12 +7,8 @@ import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
 import io.rankwire.RankwireException;
 import io.rankwire.cli.launch.job.ClassPath;
-import java.io.IOException;
-import java.io.Writer;
 import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -24,7 +20,6 @@ public final class BenchRank {
     private final ProcessGroup world;
     private final BenchOptions options;
     private final Device device;
-    private final List<Measurement> measurements = new ArrayList<>();
 
     private BenchRank(ProcessGroup world, BenchOptions options) {
         this.world = world;
@@ -49,32 +44,40 @@ public final class BenchRank {
     public static void main(String[] args) {
         BenchOptions options = new BenchOptions();
         new CommandLine(options).setExpandAtFiles(false).parseArgs(args);
+        boolean succeeded = false;
         try (ProcessGroup world = Rankwire.init()) {
-            new BenchRank(world, options).run();
+            succeeded = new BenchRank(world, options).run();
         } catch (BenchException e) {
             System.err.println("rankwire: " + e.getMessage());
+        }
+        if (!succeeded) {
             System.exit(CommandLine.ExitCode.USAGE);
         }
     }
 
-    private void run() {
+    /** Returns whether every report was written. */
+    private boolean run() {
         List<Case> cases = options.cases(world.size());
         cases.forEach(this::checkRoom);
         Map<Format, Path> files = world.rank() == 0 ? options.files() : Map.of();
         Stopwatch stopwatch = new Stopwatch(world, options.warmUpSeconds, options.seconds);
         Progress progress = new Progress(cases.size());
+        Results results = new Results(Setup.of(world, options), files);
+        if (world.rank() == 0) {
+            // What was measured before a failure or a signal is worth keeping.
+            Runtime.getRuntime().addShutdownHook(new Thread(results::publish, "rankwire-bench-results"));
+        }
         try {
             for (Case subject : cases) {
-                measurements.add(measure(subject, stopwatch));
+                Measurement measurement = measure(subject, stopwatch);
                 if (world.rank() == 0) {
-                    System.err.println(progress.after(measurements.getLast()));
+                    results.add(measurement);
+                    System.err.println(progress.after(measurement));
                 }
             }
+            return results.publish();
         } finally {
-            // What was measured before a failure is worth keeping.
-            if (world.rank() == 0 && !measurements.isEmpty()) {
-                publish(new Report(Setup.of(world, options), measurements), files);
-            }
+            results.publish();
         }
     }
 
@@ -104,17 +107,5 @@ public final class BenchRank {
             world.barrier();
             return measurement;
         }
-    }
-
-    private static void publish(Report report, Map<Format, Path> files) {
-        System.out.print(TextReport.of(report));
-        System.out.flush();
-        files.forEach((format, file) -> {
-            try (Writer out = Files.newBufferedWriter(file)) {
-                format.write(report, out);
-            } catch (IOException e) {
-                throw new BenchException("cannot write " + file + ": " + e, e);
-            }
-        });
     }
 }
