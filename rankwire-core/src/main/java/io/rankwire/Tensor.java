@@ -148,7 +148,7 @@ public final class Tensor implements AutoCloseable {
 
     /**
      * Wraps memory of exactly the shape's size, without a copy. The caller still owns it; closing its arena during a
-     * transfer fails that transfer.
+     * transfer fails that transfer, unless the kernel is using the memory just then and the arena refuses to close.
      */
     public static Tensor wrap(MemorySegment memory, DType dtype, long... shape) {
         long[] own = Arguments.present(shape, "the shape").clone();

@@ -119,7 +119,13 @@ public abstract class SocketOutput {
         return start < end;
     }
 
+    /** Lets go of the source of bulk bytes that were written in part. */
+    protected final void dropSource() {
+        bulk.clear();
+    }
+
     public final void close() {
+        dropSource();
         block.free();
     }
 }

@@ -77,6 +77,7 @@ final class TcpOutput extends SocketOutput {
     }
 
     void abandonBulk() {
+        dropSource();
         padding = owed > 0;
     }
 
