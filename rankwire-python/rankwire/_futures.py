@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from ._backward import Pass
 from ._engine import Op, call
 from ._errors import WaitTimeoutError
 from ._threads import frames
@@ -18,7 +19,7 @@ from ._threads import frames
 if TYPE_CHECKING:
     from ._work import Work
 
-# How long a backward pass has to complete a future itself, and how often futures are checked for their timeouts.
+# How long a backward pass may idle before its futures are completed for it, and how often timeouts are checked.
 _LOOK_SECONDS = 1
 
 _STANDBY_SECONDS = 0.05
@@ -40,6 +41,13 @@ class Future(torch.futures.Future):
     def wait(self) -> Any:
         self._await_work()
         return super().wait()
+
+    def done(self) -> bool:
+        work = self._work
+        if work is not None and work in _deferred:
+            # A hook that spins on this would never reach the end of its pass.
+            work.is_completed()
+        return bool(super().done())
 
     def value(self) -> Any:
         if self.done():
@@ -115,7 +123,7 @@ class Outcome:
 
 # The operations with futures: those that the thread looks after, and those that are left to a backward pass.
 _watched: dict[int, Work] = {}
-_deferred: dict[Work, int] = {}
+_deferred: dict[Work, Pass] = {}
 _markers: dict[int, threading.Event] = {}
 _marker_numbers = itertools.count(_STOP + 1)
 _lock = threading.Lock()
@@ -136,14 +144,13 @@ def see_to(work: Work) -> None:
         return
     else:
         # DDP waits in C++, where the engine cannot see it, in a final callback that comes after this one.
-        _deferred[work] = backward_pass
-        torch.autograd.Variable._execution_engine.queue_callback(lambda: _finish_pass(backward_pass, work))
+        _deferred[work] = Pass(backward_pass, lambda: _finish_pass(backward_pass, work))
     _start_thread()
 
 
 def _finish_pass(backward_pass: int, work: Work) -> None:
     # All at once, so that their callbacks run on this thread, in the same order on every rank.
-    works = [other for other, owner in list(_deferred.items()) if owner == backward_pass]
+    works = [other for other, owner in list(_deferred.items()) if owner.number == backward_pass]
     works = [other for other in works if _deferred.pop(other, None) is not None]
     try:
         for other in (*works, work):
@@ -234,12 +241,9 @@ def _complete(work: Work) -> None:
 
 
 def _look(now_seconds: float) -> None:
-    for work in [*_deferred, *_watched.values()]:
+    for work in list(_watched.values()):
         assert work.future is not None
-        waited_seconds = now_seconds - work.future.start_seconds
-        if waited_seconds > _LOOK_SECONDS and _deferred.pop(work, None) is not None:
-            _watch(work)
-        elif waited_seconds > work.group.timeout.total_seconds():
+        if now_seconds - work.future.start_seconds > work.group.timeout.total_seconds():
             # Somebody may be waiting in C++, and has no other limit.
             work.future.complete(
                 WaitTimeoutError(
@@ -247,6 +251,12 @@ def _look(now_seconds: float) -> None:
                     " the job is only slow, raise the timeout of init_process_group or new_group"
                 )
             )
+    for work, owner in list(_deferred.items()):
+        assert work.future is not None
+        # A callback that ran beside the pass might start its collectives in another order on each rank.
+        is_due = now_seconds - work.future.start_seconds > _LOOK_SECONDS and not owner.has_computed()
+        if is_due and _deferred.pop(work, None) is not None:
+            _watch(work)
 
 
 def await_callbacks() -> None:

@@ -1,7 +1,10 @@
 """PyTorch's own ways to train give the results that they give on Gloo, but for the order of three summands."""
 
+import contextlib
 import functools
 import os
+import threading
+import time
 import unittest.mock
 
 import pytest
@@ -20,6 +23,8 @@ from torch.distributed.optim import ZeroRedundancyOptimizer
 from torch.distributed.pipelining import PipelineStage, Schedule1F1B
 from torch.distributed.tensor import DTensor, Shard, distribute_tensor
 from torch.nn.parallel import DistributedDataParallel
+
+import rankwire._futures
 
 
 @functools.cache
@@ -112,6 +117,47 @@ def test_a_hook_that_waits_for_a_future_in_cpp_does_not_need_the_slow_look():
     with unittest.mock.patch("rankwire._futures._look"):
         (2 * leaf).sum().backward()
     assert leaf.grad.tolist() == [6, 6]
+
+
+def summed_later(gradient):
+    return dist.all_reduce(gradient.clone(), async_op=True).get_future()
+
+
+def compute_until(condition):
+    while not condition():
+        torch.ones(100).sum()
+
+
+@on_ranks
+def test_callbacks_wait_for_the_end_of_a_pass_that_is_only_slow():
+    def hook(gradient):
+        summed_later(gradient).then(lambda _: events.append("callback"))
+        compute_until(lambda: looks.call_count >= 3)
+        events.append("computed")
+
+    events, leaf = [], torch.ones(2, requires_grad=True)
+    leaf.register_hook(hook)
+    with unittest.mock.patch("rankwire._futures._look", wraps=rankwire._futures._look) as looks:
+        (2 * leaf).sum().backward()
+    assert events == ["computed", "callback"]
+
+
+@pytest.mark.parametrize("how", ["sleeps", "spins", "raises"])
+@on_ranks
+def test_callbacks_run_if_a_pass_does_not_reach_its_end(how):
+    def hook(gradient):
+        future = summed_later(gradient).then(lambda _: called.set())
+        if how == "raises":
+            raise ArithmeticError
+        called.wait() if how == "sleeps" else compute_until(future.done)
+
+    called, leaf = threading.Event(), torch.ones(2, requires_grad=True)
+    leaf.register_hook(hook)
+    with contextlib.suppress(ArithmeticError):
+        (2 * leaf).sum().backward()
+    end_seconds = time.monotonic() + 20
+    compute_until(lambda: called.is_set() or time.monotonic() > end_seconds)
+    assert called.is_set()
 
 
 @on_ranks
