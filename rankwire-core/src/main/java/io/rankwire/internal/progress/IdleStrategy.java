@@ -18,10 +18,17 @@ public final class IdleStrategy {
     private static final long POLLING_TURN_NANOS = 100_000;
     private static final long MOVE_EVERY_NANOS = 2_000_000;
 
+    private static final long MIN_PATIENCE_NANOS = 2_000_000;
+    private static final long MIN_CROWDED_PATIENCE_NANOS = 300_000;
+    private static final long MAX_PATIENCE_NANOS = 20_000_000;
+    private static final long EARNED_PATIENCE_NANOS = 1_000_000;
+
     /** How many times the next wait polls. */
     int polls = 1;
 
     private int pollsOnOwnCore = 1;
+    private long minPatienceNanos = MIN_PATIENCE_NANOS;
+    private long patienceNanos = MAX_PATIENCE_NANOS;
     private boolean wantsToMove;
     private long movedNanos = System.nanoTime();
 
@@ -31,6 +38,7 @@ public final class IdleStrategy {
     public void plan(boolean oversubscribed, int peers, long sockets) {
         pollsOnOwnCore = oversubscribed ? 1 : 1 + (int) (MAX_POLLS / (1 + peers / 4 + 4 * sockets));
         polls = pollsOnOwnCore;
+        minPatienceNanos = oversubscribed ? MIN_CROWDED_PATIENCE_NANOS : MIN_PATIENCE_NANOS;
     }
 
     /**
@@ -49,6 +57,21 @@ public final class IdleStrategy {
         polls = sharesCore ? 1 : pollsOnOwnCore;
         wantsToMove = sharesCore && pollsOnOwnCore > 1 && startNanos - movedNanos > MOVE_EVERY_NANOS;
         return pollsOnOwnCore == 1 && nanos > POLLING_TURN_NANOS ? nanos : 0;
+    }
+
+    /** Returns for how long a wait may yield in vain before it sleeps. */
+    long patienceNanos() {
+        return patienceNanos;
+    }
+
+    /**
+     * Each wait earns a little patience, and spends what it has wasted. Among short waits, a long one means that a peer has lost its core for
+     * a time slice or two, and a rank that slept would be late in its turn and put the others to sleep. Where waits are long as a rule,
+     * the core had better go to a rank that has work.
+     */
+    void onYielded(long wastedNanos) {
+        patienceNanos =
+                Math.clamp(patienceNanos + EARNED_PATIENCE_NANOS - wastedNanos, minPatienceNanos, MAX_PATIENCE_NANOS);
     }
 
     /** Ends a wait that has yielded. The scheduler is slow to part threads that keep running, but wakes a sleeper on an idle core. */

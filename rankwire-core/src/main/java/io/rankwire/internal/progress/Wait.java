@@ -23,7 +23,6 @@ public final class Wait implements Runnable {
     /** How many completions of a list the first look covers. */
     public static final int FIRST_LOOK = 64;
 
-    private static final long YIELD_NANOS = 2_000_000;
     private static final long VIRTUAL_YIELD_NANOS = 100_000;
     private static final long MAX_DRIVING_NANOS = 50_000_000;
     private static final long SURVEY_NANOS = 1_000_000_000;
@@ -213,9 +212,10 @@ public final class Wait implements Runnable {
 
     @NotInlined
     private boolean drive(long limitNanos) {
-        long patienceNanos = thread.isVirtual() ? VIRTUAL_YIELD_NANOS : YIELD_NANOS;
+        long patienceNanos = thread.isVirtual() ? VIRTUAL_YIELD_NANOS : progress.idle.patienceNanos();
         long workedAt = 0;
         long elapsed = 0;
+        long wastedNanos = 0;
         boolean worked = true;
         while (!isOver()) {
             if (thread.isInterrupted() && !hasLookedAtAll) {
@@ -223,6 +223,7 @@ public final class Wait implements Runnable {
                 continue;
             }
             if (elapsed >= Math.min(limitNanos, MAX_DRIVING_NANOS) || elapsed - workedAt > patienceNanos) {
+                progress.idle.onYielded(wastedNanos);
                 return false;
             }
             checkInterrupt();
@@ -232,8 +233,10 @@ public final class Wait implements Runnable {
             }
             worked = pollOnce();
             elapsed = elapsedNanos();
+            wastedNanos = Math.max(wastedNanos, elapsed - workedAt);
             workedAt = worked ? elapsed : workedAt;
         }
+        progress.idle.onYielded(wastedNanos);
         progress.idle.leaveSharedCore();
         return true;
     }
