@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 # How long a backward pass may idle before its futures are completed for it, and how often timeouts are checked.
 _LOOK_SECONDS = 1
 
+# One that computes for longer may be spinning on what a callback is to do.
+_LONGEST_PASS_SECONDS = 60
+
 _STANDBY_SECONDS = 0.05
 _WAITS_IN_CPP = (torch.futures.wait_all.__code__, torch.futures.Future.wait.__code__)
 
@@ -44,9 +47,9 @@ class Future(torch.futures.Future):
 
     def done(self) -> bool:
         work = self._work
-        if work is not None and work in _deferred:
-            # A hook that spins on this would never reach the end of its pass.
-            work.is_completed()
+        # A hook that spins on this would never reach the end of its pass.
+        if work is not None and work in _deferred and _age_seconds(work) > _LOOK_SECONDS:
+            _take_over(work)
         return bool(super().done())
 
     def value(self) -> Any:
@@ -167,6 +170,17 @@ def _watch(work: Work) -> None:
         call(Op.WATCH, request)
 
 
+def _take_over(work: Work) -> None:
+    """Has the thread look after a future that was left to a backward pass."""
+    if _deferred.pop(work, None) is not None:
+        _watch(work)
+
+
+def _age_seconds(work: Work) -> float:
+    assert work.future is not None
+    return time.monotonic() - work.future.start_seconds
+
+
 def _start_thread() -> None:
     global _standby
     with _lock:
@@ -192,7 +206,7 @@ def _stand_by() -> None:
         waiting = _help_waiting(waiting)
         if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
             looked_seconds = time.monotonic()
-            _look(looked_seconds)
+            _look()
 
 
 def _help_waiting(before: dict[int, FrameType]) -> dict[int, FrameType]:
@@ -203,8 +217,8 @@ def _help_waiting(before: dict[int, FrameType]) -> dict[int, FrameType]:
         if _threads[-1].ident in stuck:
             _add_thread()
     for work in list(_deferred) if stuck else ():
-        if work.future is not None and work.future.maker in stuck and _deferred.pop(work, None) is not None:
-            _watch(work)
+        if work.future is not None and work.future.maker in stuck:
+            _take_over(work)
     return waiting
 
 
@@ -240,10 +254,10 @@ def _complete(work: Work) -> None:
         work.future.complete(error)
 
 
-def _look(now_seconds: float) -> None:
+def _look() -> None:
     for work in list(_watched.values()):
         assert work.future is not None
-        if now_seconds - work.future.start_seconds > work.group.timeout.total_seconds():
+        if _age_seconds(work) > work.group.timeout.total_seconds():
             # Somebody may be waiting in C++, and has no other limit.
             work.future.complete(
                 WaitTimeoutError(
@@ -252,11 +266,11 @@ def _look(now_seconds: float) -> None:
                 )
             )
     for work, owner in list(_deferred.items()):
-        assert work.future is not None
         # A callback that ran beside the pass might start its collectives in another order on each rank.
-        is_due = now_seconds - work.future.start_seconds > _LOOK_SECONDS and not owner.has_computed()
-        if is_due and _deferred.pop(work, None) is not None:
-            _watch(work)
+        age_seconds = _age_seconds(work)
+        is_overdue = age_seconds > min(_LONGEST_PASS_SECONDS, work.group.timeout.total_seconds())
+        if is_overdue or (age_seconds > _LOOK_SECONDS and not owner.has_computed()):
+            _take_over(work)
 
 
 def await_callbacks() -> None:

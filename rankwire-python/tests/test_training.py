@@ -142,18 +142,19 @@ def test_callbacks_wait_for_the_end_of_a_pass_that_is_only_slow():
     assert events == ["computed", "callback"]
 
 
-@pytest.mark.parametrize("how", ["sleeps", "spins", "raises"])
+@pytest.mark.parametrize("how", ["sleeps", "polls", "spins", "raises"])
 @on_ranks
 def test_callbacks_run_if_a_pass_does_not_reach_its_end(how):
     def hook(gradient):
         future = summed_later(gradient).then(lambda _: called.set())
         if how == "raises":
             raise ArithmeticError
-        called.wait() if how == "sleeps" else compute_until(future.done)
+        called.wait() if how == "sleeps" else compute_until(future.done if how == "polls" else called.is_set)
 
     called, leaf = threading.Event(), torch.ones(2, requires_grad=True)
     leaf.register_hook(hook)
-    with contextlib.suppress(ArithmeticError):
+    longest = unittest.mock.patch("rankwire._futures._LONGEST_PASS_SECONDS", 0 if how == "spins" else 1000)
+    with longest, contextlib.suppress(ArithmeticError):
         (2 * leaf).sum().backward()
     end_seconds = time.monotonic() + 20
     compute_until(lambda: called.is_set() or time.monotonic() > end_seconds)

@@ -16,6 +16,8 @@ import java.nio.file.Path;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class BytesTest {
     private static final int ROOM = 100;
@@ -45,11 +47,16 @@ class BytesTest {
     }
 
     /** The rounds grow, so that the file is cut short under the interpreter and under each compiler. */
-    @Test
-    void aCopyFromAFileThatWasCutShortThrowsBeforeItsCallerGoesOn(@TempDir Path folder) throws IOException {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    @SuppressWarnings("restricted")
+    void aCopyFromAFileThatWasCutShortThrowsBeforeItsCallerGoesOn(boolean byAddress, @TempDir Path folder)
+            throws IOException {
         try (Arena arena = Arena.ofShared();
                 FileChannel file = FileChannel.open(folder.resolve("mapped"), CREATE, READ, WRITE)) {
-            MemorySegment mapped = file.map(FileChannel.MapMode.READ_WRITE, 0, ROOM, arena);
+            MemorySegment whole = file.map(FileChannel.MapMode.READ_WRITE, 0, ROOM, arena);
+            MemorySegment mapped =
+                    byAddress ? MemorySegment.ofAddress(whole.address()).reinterpret(ROOM) : whole;
             for (int round = 0; round < 200; round++) {
                 file.write(ByteBuffer.allocate(ROOM), 0);
                 for (int i = 0; i < 1000 * round; i++) {
