@@ -203,7 +203,7 @@ def _stand_by() -> None:
     waiting: dict[int, FrameType] = {}
     looked_seconds = time.monotonic()
     while not _stopping.wait(_STANDBY_SECONDS):
-        waiting = _help_waiting(waiting)
+        waiting = _help_waiting(waiting) if _watched or _deferred or _markers else {}
         if time.monotonic() - looked_seconds >= _LOOK_SECONDS:
             looked_seconds = time.monotonic()
             _look()

@@ -110,6 +110,14 @@ class Work(dist.Work):
         if self.future is not None:
             self.future.complete()
 
+    def release_memory(self) -> None:
+        """Lets go of the tensors of one that has failed. A wait still raises its error."""
+        with _settling:
+            for use in self.uses:
+                _guard.end(use)
+            self.uses, self.memory = (), ()
+            pending.pop(self, None)
+
     def cancel(self) -> bool:
         """Withdraws a receive that no message has matched, and returns whether it did."""
         cancelled = bool(self.request and call(Op.CANCEL, self.request))
@@ -221,11 +229,13 @@ def sweep() -> None:
 def let_go(groups: list[Any], is_world: bool) -> None:
     """Forgets the operations of closed groups. A tensor whose receive has failed still raises that when it is read.
 
-    A send that has failed in a subgroup stays. To look at its error would keep the world's end from reporting the loss.
+    The error of a send in a subgroup is not looked at, which would keep the world's end from reporting the loss.
     """
     for work in list(pending):
-        has_ended = work.group in groups and work.is_completed()
-        if has_ended and (is_world or not work.is_message) and not any(use.writes for use in work.uses):
-            work.exception()
+        if work.group in groups and work.is_completed() and not any(use.writes for use in work.uses):
+            if is_world or not work.is_message:
+                work.exception()
+            else:
+                work.release_memory()
     with _settling:
         _release()

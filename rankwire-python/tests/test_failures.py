@@ -1,8 +1,11 @@
+import contextlib
+import gc
 import os
 import signal
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -188,6 +191,28 @@ def test_destroying_raises_for_a_message_that_was_lost_in_a_subgroup():
                 time.sleep(0.01)
             with pytest.raises(rankwire.RankwireError, match="never received"):
                 dist.destroy_process_group()
+
+    all_succeed(2, rank_body)
+
+
+def test_a_send_that_was_lost_with_its_subgroup_does_not_keep_its_tensor():
+    def rank_body(rank, init):
+        os.environ["RANKWIRE_UNMATCHED_BUDGET"] = "1MiB"
+        init()
+        group, tensor = dist.new_group(), torch.ones(1 << 20)
+        reference = weakref.ref(tensor)
+        work = dist.isend(tensor, 1, group=group) if rank == 0 else None
+        dist.barrier()
+        while work is not None and not work.is_completed():
+            time.sleep(0.01)
+        del tensor, work
+        with contextlib.suppress(rankwire.RankwireError):
+            dist.destroy_process_group(group)
+        gc.collect()
+        assert reference() is None
+        dist.barrier()
+        with contextlib.suppress(rankwire.RankwireError):
+            dist.destroy_process_group()
 
     all_succeed(2, rank_body)
 

@@ -99,15 +99,20 @@ public final class World implements RunningRank {
 
     /** Runs the rank of this process. The program's exit closes it. */
     public static World start(Membership membership, Settings settings) {
-        World world = new World(membership, null, null, settings.limits(), embedder(settings));
+        World world = of(membership, null, null, settings);
         world.adoptCurrentThread();
         return world;
     }
 
     /** Runs a rank that the program does not have yet. */
     static World inLineage(Lineage lineage, Membership membership, @Nullable Joined joined) {
+        return of(membership, joined, lineage, lineage.settings);
+    }
+
+    private static World of(
+            Membership membership, @Nullable Joined joined, @Nullable Lineage lineage, Settings settings) {
         try {
-            return new World(membership, joined, lineage, lineage.settings.limits(), embedder(lineage.settings));
+            return new World(membership, joined, lineage, settings.limits(), embedder(settings));
         } catch (RuntimeException | Error e) {
             membership.close();
             throw e;
