@@ -107,20 +107,20 @@ def test_a_sharded_tensor_is_gathered():
     assert whole is None or whole.eq(1).all()
 
 
+def summed_later(gradient):
+    return dist.all_reduce(gradient.clone(), async_op=True).get_future()
+
+
 @on_ranks
 def test_a_hook_that_waits_for_a_future_in_cpp_does_not_need_the_slow_look():
     def summed(gradient):
-        return torch.futures.wait_all([dist.all_reduce(gradient.clone(), async_op=True).get_future()])[0][0]
+        return torch.futures.wait_all([summed_later(gradient)])[0][0]
 
     leaf = torch.ones(2, requires_grad=True)
     leaf.register_hook(summed)
     with unittest.mock.patch("rankwire._futures._look"):
         (2 * leaf).sum().backward()
     assert leaf.grad.tolist() == [6, 6]
-
-
-def summed_later(gradient):
-    return dist.all_reduce(gradient.clone(), async_op=True).get_future()
 
 
 def compute_until(condition):
