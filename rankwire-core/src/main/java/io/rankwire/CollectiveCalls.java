@@ -2,6 +2,7 @@ package io.rankwire;
 
 import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.CollectiveCaller;
+import io.rankwire.internal.collective.InlineCall;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.collective.agreement.CheckedCollective;
 import io.rankwire.internal.error.Failure;
@@ -44,8 +45,14 @@ final class CollectiveCalls {
         this.timeoutNanos = timeoutNanos;
     }
 
-    Request barrier(boolean blocking) {
-        return run(algorithms.barrier(blocking), blocking);
+    void barrier() {
+        if (!tryInline(algorithms.inlineBarrier(), null)) {
+            run(algorithms.barrier(true), true);
+        }
+    }
+
+    Request barrierAsync() {
+        return run(algorithms.barrier(false), false);
     }
 
     Request broadcast(Tensor t, int root, boolean blocking) {
@@ -55,11 +62,22 @@ final class CollectiveCalls {
         return run(call, tensor, rank != root, tensor, blocking, (out, _) -> algorithms.broadcast(out, root, blocking));
     }
 
-    Request allReduce(Tensor t, ReduceOp op, boolean blocking) {
-        String call = blocking ? "allReduce" : "allReduceAsync";
+    void allReduce(Tensor t, ReduceOp op) {
+        Region tensor = reducible("allReduce", t, op);
+        if (tensor.storage().isConfined() || !tryInline(algorithms.inlineAllReduce(tensor, op.operator), tensor)) {
+            run("allReduce", tensor, true, tensor, true, (out, _) -> algorithms.allReduce(out, op.operator, true));
+        }
+    }
+
+    Request allReduceAsync(Tensor t, ReduceOp op) {
+        String call = "allReduceAsync";
+        return run(algorithms.allReduce(check.unconfined(call, reducible(call, t, op)), op.operator, false), false);
+    }
+
+    private Region reducible(String call, Tensor t, ReduceOp op) {
         Region tensor = check.writable(call, t);
         check.reduction(call, tensor.dtype(), op);
-        return run(call, tensor, true, tensor, blocking, (out, _) -> algorithms.allReduce(out, op.operator, blocking));
+        return tensor;
     }
 
     Request reduce(Tensor t, ReduceOp op, int root, boolean blocking) {
@@ -339,6 +357,20 @@ final class CollectiveCalls {
             collective.setTimeout(timeoutNanos);
             caller.run(collective, blocking);
             return new OperationRequest(collective, callbacks);
+        } catch (Failure failure) {
+            throw Exceptions.of(failure);
+        } finally {
+            Reference.reachabilityFence(check);
+        }
+    }
+
+    /** Makes a blocking call that takes just an inline round, and returns false if there is none. */
+    private boolean tryInline(@Nullable InlineCall call, @Nullable Region tensor) {
+        try {
+            if (call != null) {
+                caller.runInline(call, tensor, algorithms, timeoutNanos);
+            }
+            return call != null;
         } catch (Failure failure) {
             throw Exceptions.of(failure);
         } finally {

@@ -324,12 +324,12 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
 
     @Override
     public void barrier() {
-        collectives.barrier(true);
+        collectives.barrier();
     }
 
     @Override
     public Request barrierAsync() {
-        return collectives.barrier(false);
+        return collectives.barrierAsync();
     }
 
     @Override
@@ -344,12 +344,12 @@ final class Group implements ProcessGroup, Supplier<Communicator> {
 
     @Override
     public void allReduce(Tensor t, ReduceOp op) {
-        collectives.allReduce(t, op, true);
+        collectives.allReduce(t, op);
     }
 
     @Override
     public Request allReduceAsync(Tensor t, ReduceOp op) {
-        return collectives.allReduce(t, op, false);
+        return collectives.allReduceAsync(t, op);
     }
 
     @Override

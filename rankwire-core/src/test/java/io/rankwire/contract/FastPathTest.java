@@ -7,10 +7,12 @@ import static io.rankwire.ReduceOp.SUM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import io.rankwire.MismatchException;
 import io.rankwire.ProcessGroup;
 import io.rankwire.Rankwire;
 import io.rankwire.Request;
+import io.rankwire.RequestCancelledException;
 import io.rankwire.Status;
 import io.rankwire.Tensor;
 import io.rankwire.TensorInUseException;
@@ -18,11 +20,15 @@ import io.rankwire.testing.OnEveryTransport;
 import io.rankwire.testing.Poll;
 import io.rankwire.testing.Threads;
 import io.rankwire.testing.Transport;
+import java.lang.management.ManagementFactory;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -51,6 +57,72 @@ class FastPathTest {
                     int[] got = {-1};
                     world.recv(Tensor.wrap(got), (world.rank() + 2) % 3);
                     assertThat(got).containsExactly(step);
+                }
+            }
+        });
+    }
+
+    /** The peer comes at any moment of the call: within its early exit, or after the whole collective has taken over. */
+    @OnEveryTransport
+    void aReaderThatFindsASmallAllReducePendingGetsItsResult(Transport transport) {
+        transport.run(2, world -> {
+            SplittableRandom random = new SplittableRandom(4);
+            for (int step = 0; step < 300; step++) {
+                Tensor tensor = Tensor.wrap(new int[] {1});
+                if (world.rank() == 1) {
+                    Steps.awaitNudge(world, 0);
+                    LockSupport.parkNanos(random.nextBoolean() ? 0 : random.nextLong(1_000_000));
+                    world.allReduce(tensor, SUM);
+                    continue;
+                }
+                Threads.Helper caller = Threads.start(() -> world.allReduce(tensor, SUM));
+                while (!tensor.toString().contains("pending allReduce") && !caller.hasEnded()) {
+                    Thread.onSpinWait();
+                }
+                Steps.nudge(world, 1);
+                assertThat(tensor.getLong(0)).isEqualTo(2);
+                caller.join();
+            }
+        });
+    }
+
+    @OnEveryTransport
+    void aCloseCancelsASmallAllReduceAtAnyMomentOfItsWait(Transport transport) {
+        transport.run(2, world -> {
+            for (int step = 0; step < 200; step++) {
+                ProcessGroup pair = world.duplicate("pair");
+                Tensor tensor = Tensor.wrap(new int[] {1});
+                if (world.rank() == 0) {
+                    Threads.Helper caller = Threads.start(() -> assertThatThrownBy(() -> pair.allReduce(tensor, SUM))
+                            .isInstanceOf(RequestCancelledException.class));
+                    while (!tensor.toString().contains("collective #1") && !caller.hasEnded()) {
+                        Thread.onSpinWait();
+                    }
+                    pair.close();
+                    caller.join();
+                    assertThat(tensor.getLong(0)).isEqualTo(1);
+                }
+                world.barrier();
+                pair.close();
+            }
+        });
+    }
+
+    @Test
+    void aSmallAllReduceOrABarrierWhosePeerIsThereLeavesNoGarbage() {
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        Rankwire.runLocal(2, world -> {
+            Tensor tensor = Tensor.wrap(new float[4]);
+            for (Runnable call : List.<Runnable>of(world::barrier, () -> world.allReduce(tensor, SUM))) {
+                long leastBytes = Long.MAX_VALUE;
+                for (int step = 0; step < 100; step++) {
+                    LockSupport.parkNanos(world.rank() == 0 ? 1_000_000 : 0);
+                    long before = threads.getCurrentThreadAllocatedBytes();
+                    call.run();
+                    leastBytes = Math.min(leastBytes, threads.getCurrentThreadAllocatedBytes() - before);
+                }
+                if (world.rank() == 0) {
+                    assertThat(leastBytes).isZero();
                 }
             }
         });

@@ -47,6 +47,11 @@ class MappedFileTest {
     }
 
     @OnEveryTransport
+    void anAllReduceOfItIsGivenUpOnBothRanks(Transport transport) {
+        transport.run(2, world -> withRootCut(world, SMALL, tensor -> world.allReduce(tensor, SUM)));
+    }
+
+    @OnEveryTransport
     void aScatterFromItIsGivenUpOnBothRanks(Transport transport) {
         for (int size : ROOT_SIZES) {
             transport.run(2, world -> withRootCut(world, size, all -> world.scatter(Noise.blank(size / 2), all, 0)));

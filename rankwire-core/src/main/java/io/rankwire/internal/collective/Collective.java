@@ -11,6 +11,7 @@ import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.jit.NotInlined;
 import io.rankwire.internal.memory.storage.Claim;
 import io.rankwire.internal.memory.storage.Region;
+import io.rankwire.internal.os.OutOfLine;
 import io.rankwire.internal.p2p.CallText;
 import io.rankwire.internal.p2p.Communicator;
 import io.rankwire.internal.p2p.Operation;
@@ -51,6 +52,10 @@ public abstract class Collective extends Operation implements Task {
     /** How many of the group's numbers it takes. A later stage of a call has been given one. */
     int numbersTaken = 1;
 
+    /** Whether an {@link InlineReduction} has taken its number and begun its first round. */
+    boolean isResumed;
+
+    private @Nullable Throwable thrownEarlier;
     private int stageOffset;
     ThreadRole role = ThreadRole.NONE;
 
@@ -111,7 +116,11 @@ public abstract class Collective extends Operation implements Task {
 
     /** Returns the tag of its messages, which tells it from the group's other collectives. */
     protected int tag() {
-        return (((int) number + stageOffset) & (SHRINK_TAGS - 1)) | (survivesLosses() ? SHRINK_TAGS : 0);
+        return tagOf(number + stageOffset) | (survivesLosses() ? SHRINK_TAGS : 0);
+    }
+
+    static int tagOf(long number) {
+        return (int) number & (SHRINK_TAGS - 1);
     }
 
     /** Returns what to add to its number for a tag, so that the stages of one call stay apart. */
@@ -216,6 +225,18 @@ public abstract class Collective extends Operation implements Task {
         }
     }
 
+    /** Has it go on from an early exit that has stopped, with the claim on its tensor if it has one. */
+    final void resume(InlineReduction early, @Nullable Claim held) {
+        isResumed = early.number != 0;
+        number = early.number;
+        thrownEarlier = early.thrown;
+        wrote = early.wrote;
+        claim = held;
+        if (held != null) {
+            held.handTo(this);
+        }
+    }
+
     /** Claims the tensors and posts the collective. Call it with no lock held. */
     public final Collective begin() {
         try {
@@ -225,7 +246,12 @@ public abstract class Collective extends Operation implements Task {
             progress.run(this::abandonUnposted);
             throw e;
         }
-        post();
+        if (isResumed) {
+            // It was posted before, so a close since then cancels it.
+            progress.run(this::start);
+        } else {
+            post();
+        }
         return this;
     }
 
@@ -238,7 +264,7 @@ public abstract class Collective extends Operation implements Task {
             claimInput(read);
         }
         if (written != null) {
-            claim = written.storage().claim(new Claim(true, isBlocking()), this, written, same);
+            claim = claim != null ? claim : written.storage().claim(new Claim(true, isBlocking()), this, written, same);
             output = new Operand(Buffer.of(Objects.requireNonNull(operands.output())), true);
         }
         if (read != null && operands.isInPlace()) {
@@ -370,6 +396,9 @@ public abstract class Collective extends Operation implements Task {
     private void runRound() {
         rounds.next();
         try {
+            if (thrownEarlier != null) {
+                throw OutOfLine.rethrow(thrownEarlier);
+            }
             lastRoundPosted = !nextRound();
             output.settle(0, Long.MAX_VALUE);
         } catch (RuntimeException | InternalError | OutOfMemoryError e) {

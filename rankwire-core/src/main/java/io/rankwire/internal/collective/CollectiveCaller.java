@@ -3,6 +3,7 @@ package io.rankwire.internal.collective;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.jit.NotInlined;
+import io.rankwire.internal.memory.storage.Region;
 import io.rankwire.internal.p2p.Communicator;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
@@ -21,6 +22,9 @@ public final class CollectiveCaller {
 
     /** The number of the present call's first collective. Guarded by {@link #inside}. */
     private long firstNumber = 1;
+
+    /** Guarded by {@link #inside}. */
+    private @Nullable InlineReduction spare;
 
     private final long makerId = Thread.currentThread().threadId();
     private long lastThreadId = makerId;
@@ -97,6 +101,25 @@ public final class CollectiveCaller {
             collective.begin();
             if (blocking) {
                 collective.finish();
+            }
+        } catch (Failure e) {
+            throw onFailed(e);
+        } finally {
+            leave(entered);
+        }
+    }
+
+    /** Makes a blocking barrier, which has no tensor, or {@code allReduce}. */
+    @NotInlined
+    public void runInline(InlineCall call, @Nullable Region tensor, Schedules schedules, long timeoutNanos) {
+        boolean entered = enter();
+        try {
+            InlineReduction early = spare != null ? spare : new InlineReduction(group, call);
+            spare = null;
+            if (!early.tryRun(call, tensor, timeoutNanos)) {
+                early.handOverTo(schedules, tensor, timeoutNanos);
+            } else if (early.isReusable()) {
+                spare = early;
             }
         } catch (Failure e) {
             throw onFailed(e);

@@ -49,7 +49,8 @@ public final class Collectives implements GroupListener {
     /** The loss for which a member has called {@code repair}. This rank may give a silent peer up seconds later. */
     private @Nullable String lossElsewhere;
 
-    private boolean closed;
+    /** Why the group is closed, once it is. */
+    private @Nullable Reason closing;
 
     private Collectives(InlineTable.Spares spares, Reducer reducer, SourceLines lines) {
         this.lines = lines;
@@ -91,16 +92,24 @@ public final class Collectives implements GroupListener {
     /** Numbers a new collective, and returns its failure if it cannot run. */
     @Nullable
     Failure admit(Collective collective) {
+        if (collective.isResumed && closing != null) {
+            return closing.of(collective);
+        }
         boolean shrinking = collective.survivesLosses();
-        if (collective.numbersTaken > 0) {
+        if (collective.numbersTaken > 0 && !collective.isResumed) {
             collective.number = shrinking ? ++shrinks : calls + 1;
             calls += shrinking ? 0 : collective.numbersTaken;
         }
-        Failure refusal = shrinking || (revocation == null && group().anyLeaver() == null) ? null : refusal(collective);
+        Failure refusal = shrinking || isSound() ? null : refusal(collective);
         if (refusal == null) {
             pending.add(collective);
         }
         return refusal;
+    }
+
+    /** Returns whether nothing has happened that could fail a collective. */
+    boolean isSound() {
+        return revocation == null && group().anyLeaver() == null;
     }
 
     private @Nullable Failure refusal(Collective collective) {
@@ -108,7 +117,7 @@ public final class Collectives implements GroupListener {
             return failure(collective, revocation);
         }
         Peer leaver = group().anyLeaver();
-        if (leaver != null && !collective.mayOutliveMembers()) {
+        if (leaver != null && !collective.mayOutliveMembers() && !collective.isResumed) {
             // Members that called before the leaver left may be waiting for this rank, and not for the leaver.
             Failure cause = group().lost(collective, leaver);
             announce(collective, cause);
@@ -122,8 +131,8 @@ public final class Collectives implements GroupListener {
 
     @Override
     public void onInline(int tag, int label, long value, MemorySegment buffer, long offset, int length) {
-        if (!closed) {
-            Rounds waiter = inline.record(tag, label, value, buffer, offset, length).waiter;
+        if (closing == null) {
+            InlineRound.Waiter waiter = inline.record(tag, label, value, buffer, offset, length).waiter;
             if (waiter != null) {
                 waiter.onInline();
             }
@@ -163,7 +172,7 @@ public final class Collectives implements GroupListener {
         if (fromCall <= calls || group().size() > InlineRound.MAX_MEMBERS) {
             tellMembers(new Revocation(fromCall, group().engine.rank, "rank " + group().rank() + " " + how));
         }
-        closed = true;
+        closing = reason;
         pending().forEach(collective -> collective.abandon(reason));
         inline.discardUnjoined();
         if (group().isWorld()) {
@@ -211,7 +220,7 @@ public final class Collectives implements GroupListener {
 
     private void tellMembers(Consumer<Channel> verb) {
         Communicator group = group();
-        for (int member = 0; member < group.size() && !closed; member++) {
+        for (int member = 0; member < group.size() && closing == null; member++) {
             Peer peer = group.member(member);
             if (member != group.rank() && !group.hasLeft(peer)) {
                 verb.accept(peer.channel);

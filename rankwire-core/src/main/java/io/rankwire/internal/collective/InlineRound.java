@@ -20,9 +20,14 @@ public final class InlineRound {
     /** Enough to be native memory, like most tensors, so that the copy sees one kind. */
     private static final long MIN_ROOM_BYTES = 2 * Allocator.TINY_BYTES;
 
-    /** The collective that waits for the rest, once this rank has come to the round. */
+    interface Waiter {
+        /** Learns that a member has been heard. */
+        void onInline();
+    }
+
+    /** What waits for the rest, once this rank has come to the round. */
     @Nullable
-    Rounds waiter;
+    Waiter waiter;
 
     MatchTable.@Nullable Entry<InlineRound> entry;
 

@@ -56,6 +56,12 @@ public final class InlineTable {
     private final MatchTable<InlineRound> open = new MatchTable<>();
     private final Spares spares;
 
+    /** Mostly one is open at a time. It stays out of the table, whose entries are garbage. */
+    private @Nullable InlineRound lone;
+
+    private int loneTag;
+    private int loneParity;
+
     InlineTable(Spares spares) {
         this.spares = spares;
     }
@@ -68,15 +74,30 @@ public final class InlineTable {
     @NotInlined
     InlineRound record(int tag, int label, long value, MemorySegment buffer, long offset, int length) {
         int member = label & (InlineRound.MAX_MEMBERS - 1);
-        int parity = label >> ROUND_SHIFT & 1;
-        InlineRound round = open.oldest(0, parity, tag);
-        if (round == null) {
-            round = spares.take();
-            round.entry = open.add(0, parity, tag, round);
-        } else if (round.has(member)) {
+        InlineRound round = open(tag, label >> ROUND_SHIFT & 1);
+        if (round.has(member)) {
             throw heardTwice(member);
         }
         round.record(member, label >>> CODE_SHIFT, value, buffer, offset, length);
+        return round;
+    }
+
+    /** Returns a collective's present round of some parity, which is new if nobody has been heard in it. */
+    @NotInlined
+    InlineRound open(int tag, int parity) {
+        if (lone != null && loneTag == tag && loneParity == parity) {
+            return lone;
+        }
+        InlineRound round = open.oldest(0, parity, tag);
+        if (round == null && lone == null) {
+            round = spares.take();
+            lone = round;
+            loneTag = tag;
+            loneParity = parity;
+        } else if (round == null) {
+            round = spares.take();
+            round.entry = open.add(0, parity, tag, round);
+        }
         return round;
     }
 
@@ -90,6 +111,8 @@ public final class InlineTable {
         if (entry != null) {
             open.remove(entry);
             round.entry = null;
+        } else if (round.equals(lone)) {
+            lone = null;
         }
         round.waiter = null;
     }
@@ -104,6 +127,9 @@ public final class InlineTable {
     void discardUnjoined() {
         List<InlineRound> all = new ArrayList<>();
         open.forEach(all::add);
+        if (lone != null) {
+            all.add(lone);
+        }
         all.stream().filter(round -> !round.joined).forEach(this::recycle);
     }
 }

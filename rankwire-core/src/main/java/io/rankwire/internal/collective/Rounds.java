@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * The verbs in which a {@link Collective} is written, and the transfers that it has under way. Ranks are the group's.
  * Between two ranks, the nth send or lend of a collective meets its nth receive or borrow.
  */
-public final class Rounds {
+public final class Rounds implements InlineRound.Waiter {
     /** Ends a round whose peer has taken its memory back. The reason follows on the channel. */
     static final class Stalled extends RuntimeException {
         private static final long serialVersionUID = 1L;
@@ -162,6 +162,9 @@ public final class Rounds {
     @NotInlined
     public InlineRound exchangeInline(int code, long value, MemorySegment payload) {
         int label = InlineTable.label(group.rank(), inlineRounds, code);
+        if (inlineRounds == 0 && owner.isResumed) {
+            return join(owner.collectives.inline.open(owner.tag(), 0));
+        }
         for (int member = 0; member < group.size(); member++) {
             sendInline(member, label, value, payload);
         }
@@ -186,8 +189,10 @@ public final class Rounds {
     }
 
     private InlineRound joinInline(int label, long value, MemorySegment payload) {
-        InlineRound round =
-                owner.collectives.inline.record(owner.tag(), label, value, payload, 0, (int) payload.byteSize());
+        return join(owner.collectives.inline.record(owner.tag(), label, value, payload, 0, (int) payload.byteSize()));
+    }
+
+    private InlineRound join(InlineRound round) {
         round.joined = true;
         round.waiter = this;
         round.other = inline;
@@ -217,7 +222,8 @@ public final class Rounds {
         return inline == null || inline.waiter == null ? 0 : inline.missing(group.size());
     }
 
-    void onInline() {
+    @Override
+    public void onInline() {
         if (missingMembers() == 0) {
             endInline();
         }

@@ -33,6 +33,16 @@ public interface Schedules {
     Collective allToAll(
             Region out, Region in, long @Nullable [] outCounts, long @Nullable [] inCounts, boolean blocking);
 
+    /** Describes a barrier, if it takes just an inline round. */
+    default @Nullable InlineCall inlineBarrier() {
+        return null;
+    }
+
+    /** Describes an {@code allReduce} of a contiguous tensor on the host, if it takes just an inline round. */
+    default @Nullable InlineCall inlineAllReduce(Region tensor, Operator op) {
+        return null;
+    }
+
     /** Returns whether some members are not Rankwire's. They know only their own collectives, and count each one. */
     default boolean hasForeignMembers() {
         return false;

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * @param isNew whether this is the first call since the group changed threads
  */
 public record ThreadRole(String name, List<String> earlier, boolean isNew) {
-    static final ThreadRole NONE = new ThreadRole("", List.of(), false);
+    public static final ThreadRole NONE = new ThreadRole("", List.of(), false);
 
     private static final int MAX_EARLIER = 4;
     private static final int MAX_NAME_LENGTH = 40;

@@ -70,7 +70,7 @@ public final class Scan extends Composite {
                     combine(working, working, total, 1, total, next);
                 }
                 MemorySegment prefix = prefixes.asSlice((target * share + from) * dtype.byteSize(), own.byteSize());
-                combine(working, dtype, prefix, op == Operator.AVG ? member + 1 : 1, total);
+                combine(working, dtype, prefix, op.divisor(member + 1), total);
             }
         }
     }

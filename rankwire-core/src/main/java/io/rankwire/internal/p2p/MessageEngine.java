@@ -6,6 +6,7 @@ import io.rankwire.internal.config.Terms;
 import io.rankwire.internal.error.Failure;
 import io.rankwire.internal.progress.ProgressEngine;
 import io.rankwire.internal.protocol.Movers;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
@@ -21,6 +22,9 @@ public final class MessageEngine {
     public final Undelivered undelivered = new Undelivered(this);
     public final History history = new History();
     public final Tracer tracer = new Tracer(this);
+
+    /** Whether a poll makes system calls. */
+    public final boolean hasSockets;
 
     final Peer[] peers;
     final PostedReceives posted = new PostedReceives();
@@ -49,6 +53,7 @@ public final class MessageEngine {
         this.rank = rank;
         this.progress = progress;
         this.hosts = hosts.clone();
+        this.hasSockets = Arrays.stream(channels).anyMatch(Channel::isBuffered);
         this.onDiagnosis = onDiagnosis;
         this.movers = new Movers(progress, rank, channels);
         this.peers = new Peer[channels.length];

@@ -24,6 +24,7 @@ public final class Wait implements Runnable {
     public static final int FIRST_LOOK = 64;
 
     private static final long VIRTUAL_YIELD_NANOS = 100_000;
+    private static final long BRIEF_NANOS = 200_000;
     private static final long MAX_DRIVING_NANOS = 50_000_000;
     private static final long SURVEY_NANOS = 1_000_000_000;
     private static final int MAX_CALLS_DESCRIBED = 3;
@@ -132,6 +133,27 @@ public final class Wait implements Runnable {
     public static boolean uninterruptibly(Completion completion, long nanos) {
         return spin(completion, IdleStrategy.BUSY_POLL_COST)
                 || new Wait(List.of(completion), Purpose.CALL, Limit.OWN_UNINTERRUPTIBLE).await(nanos);
+    }
+
+    /** Waits for a moment at most, and returns whether it has ended. It minds neither interrupts nor the timeout. */
+    public static boolean briefly(Completion completion) {
+        return spin(completion, IdleStrategy.BUSY_POLL_COST) || yieldBriefly(completion);
+    }
+
+    @NotInlined
+    private static boolean yieldBriefly(Completion completion) {
+        ProgressEngine progress = completion.progress;
+        long startNanos = System.nanoTime();
+        do {
+            progress.idle.giveWay();
+            progress.poll(completion, 1, 1);
+            if (completion.hasEnded()) {
+                progress.idle.onYielded(0);
+                progress.idle.leaveSharedCore();
+                return true;
+            }
+        } while (System.nanoTime() - startNanos < BRIEF_NANOS);
+        return false;
     }
 
     private static boolean spin(Completion completion, int busyCost) {

@@ -22,6 +22,11 @@ public enum Operator {
         };
     }
 
+    /** Returns what the combination of all ranks' values is divided by. */
+    public int divisor(int ranks) {
+        return this == AVG ? ranks : 1;
+    }
+
     public boolean isBitwise() {
         return this == BAND || this == BOR || this == BXOR;
     }

@@ -7,6 +7,7 @@ import io.rankwire.internal.p2p.Signature;
 import io.rankwire.internal.type.Datatype;
 import io.rankwire.internal.type.Operator;
 import io.rankwire.internal.type.Shapes;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
@@ -149,6 +150,11 @@ public record Call(
 
     private static long[] rowsOf(Region tensor) {
         return Shapes.hasRows(tensor.shape()) ? Shapes.withLength(tensor.shape(), 0) : Shapes.FLAT;
+    }
+
+    /** Returns whether it has an operator, and a tensor like the given one. */
+    public boolean reduces(Region tensor, Operator operator) {
+        return op == operator && dtype == tensor.dtype() && Arrays.equals(shape, tensor.shape());
     }
 
     long code() {

@@ -1,7 +1,9 @@
 package io.rankwire.internal.collective.agreement;
 
+import io.rankwire.internal.collective.InlineCall;
 import io.rankwire.internal.collective.InlineRound;
 import io.rankwire.internal.collective.Rounds;
+import io.rankwire.internal.collective.ThreadRole;
 import io.rankwire.internal.collective.Window;
 import io.rankwire.internal.memory.Bytes;
 import java.lang.foreign.MemorySegment;
@@ -45,6 +47,11 @@ public final class InlineAgreement extends Agreement {
                 inlineCode(call, form) | (int) flags << FORM_BITS,
                 call.digest(rounds.callersRole()),
                 payload == null ? MemorySegment.NULL : payload);
+    }
+
+    /** Returns what one would say of a call, apart from its payload. */
+    public static InlineCall describe(Call call, int form) {
+        return new InlineCall(call, inlineCode(call, form), call.digest(ThreadRole.NONE), call.op());
     }
 
     public static int inlineCode(Call call, int form) {

@@ -3,10 +3,12 @@ package io.rankwire.internal.collective.algorithm;
 import io.rankwire.internal.channel.Channel;
 import io.rankwire.internal.collective.Collective;
 import io.rankwire.internal.collective.Collectives;
+import io.rankwire.internal.collective.InlineCall;
 import io.rankwire.internal.collective.InlineRound;
 import io.rankwire.internal.collective.Operands;
 import io.rankwire.internal.collective.Schedules;
 import io.rankwire.internal.collective.agreement.Call;
+import io.rankwire.internal.collective.agreement.InlineAgreement;
 import io.rankwire.internal.collective.agreement.Parts;
 import io.rankwire.internal.diagnose.Words;
 import io.rankwire.internal.error.Failure;
@@ -32,6 +34,8 @@ public final class Algorithms implements Schedules {
 
     private static final long MIN_ATTACHMENT_BYTES = 64;
 
+    private static final InlineCall INLINE_BARRIER = InlineAgreement.describe(Call.BARRIER, InlineAgreement.BARE);
+
     final Communicator group;
     final long attachmentLimit;
     final Reducer reducer;
@@ -44,6 +48,9 @@ public final class Algorithms implements Schedules {
     private final AtomicReference<@Nullable Thread> shrinker = new AtomicReference<>();
     /** One whose wait was cut short, or that refused this rank. Guarded by {@link #shrinker}. */
     private @Nullable Shrink lastShrink;
+
+    /** Most programs repeat their calls. Used without the lock. */
+    private InlineCall lastInline = INLINE_BARRIER;
 
     private @Nullable Level levels;
     private @Nullable Hosts hosts;
@@ -107,6 +114,27 @@ public final class Algorithms implements Schedules {
     @Override
     public Collective barrier(boolean blocking) {
         return new Barrier(this, blocking);
+    }
+
+    @Override
+    public @Nullable InlineCall inlineBarrier() {
+        return direct ? INLINE_BARRIER : null;
+    }
+
+    @Override
+    public @Nullable InlineCall inlineAllReduce(Region tensor, Operator op) {
+        if (!direct
+                || tensor.bytes() > attachmentLimit
+                || tensor.layout() != null
+                || tensor.storage().block().isOnDevice()) {
+            return null;
+        }
+        InlineCall last = lastInline;
+        if (!(last.signature() instanceof Call call && call.reduces(tensor, op))) {
+            last = InlineAgreement.describe(Call.allReduce(tensor, op), InlineAgreement.ATTACHMENT);
+            lastInline = last;
+        }
+        return last;
     }
 
     @Override

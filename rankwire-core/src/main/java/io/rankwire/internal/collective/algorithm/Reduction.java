@@ -75,11 +75,6 @@ abstract class Reduction extends Algorithm {
     }
 
     private int divisor(boolean last) {
-        return last ? divisor(op, size()) : 1;
-    }
-
-    /** Returns what the combination of all ranks' values is divided by. */
-    static int divisor(Operator op, int ranks) {
-        return op == Operator.AVG ? ranks : 1;
+        return last ? op.divisor(size()) : 1;
     }
 }

@@ -37,8 +37,8 @@ final class Aliases {
         /** A receive that the program has dropped must not keep its memory from being collected. */
         private @Nullable WeakReference<Claim> ended;
 
-        private Entry(long from, long to) {
-            super(from, to);
+        private Entry() {
+            super(0, 0);
         }
 
         private @Nullable Claim claim() {
@@ -163,7 +163,10 @@ final class Aliases {
             sweep();
         }
         long origin = claim.storage.origin();
-        Entry entry = new Entry(origin + claim.from, origin + claim.to);
+        Entry entry = claim.spareAlias != null ? claim.spareAlias : new Entry();
+        claim.spareAlias = claim.blocking ? entry : null;
+        entry.from = origin + claim.from;
+        entry.to = origin + claim.to;
         entry.pending = claim;
         claim.alias = entry;
         (claim.writes ? WRITERS : READERS).at(entry.from).add(entry);

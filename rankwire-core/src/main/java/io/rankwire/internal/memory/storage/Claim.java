@@ -45,6 +45,9 @@ public final class Claim extends Range<Claim> {
     /** Its place among the {@link Aliases}, if its storage has any. */
     Aliases.@Nullable Entry alias;
 
+    /** That of a blocking call, which is kept for the next time that the claim is made. */
+    Aliases.@Nullable Entry spareAlias;
+
     /** Whether it has been in the way of another call, which may then hold on to it or to its owner. */
     boolean isKnownToOthers;
 
@@ -75,6 +78,13 @@ public final class Claim extends Range<Claim> {
     /** Returns whether a claim whose operation has succeeded is forgotten everywhere, so that it can be made again. */
     public boolean isReusable() {
         return storage.equals(Storage.NONE);
+    }
+
+    /** Gives it to another operation. Those who wait for the present one look again when that ends. */
+    public void handTo(Owner heir) {
+        storage.lock();
+        owner = heir;
+        storage.unlock();
     }
 
     /** Ends a claim whose operation wrote nothing and has no error to leave in the tensor. */
