@@ -16,6 +16,7 @@ from . import _cuda, _guard, _work
 from ._engine import Op, Text, call
 from ._errors import PeerLostError, TensorInUseError
 from ._layout import nests, overlaps_itself
+from ._uses import Waitable
 from ._work import Work
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ _STRIDED = 256
 # What carries the bits of any other dtype, by their width.
 _CARRIERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
+_DENSE = torch.strided
 _NO_DISPATCH = Tensor.__torch_dispatch__
 
 # The globals of the functions that programs call. DDP and other callers in C++ do their own waiting.
@@ -74,13 +76,13 @@ def direct_words(tensor: Tensor) -> tuple[int, ...] | None:
     if not (
         type(tensor) is Tensor
         and tensor.is_cpu
-        and tensor.layout is torch.strided
+        and tensor.layout is _DENSE
         and tensor.is_contiguous()
         and not tensor.is_neg()
     ):
         return None
     address, code = tensor.data_ptr(), _REAL_CODES.get(tensor.dtype)
-    if not address or code is None or (_guard.uses and _guard.is_near_a_use(address, address + tensor.nbytes)):
+    if not address or code is None or (_work.pending and _guard.is_near_a_use(address, address + tensor.nbytes)):
         return None
     shape = tensor.shape
     return address, code, len(shape), *shape
@@ -198,7 +200,7 @@ class Call:
         if overlaps_itself(plain):
             raise self.refusal(f"an output has the strides {plain.stride()}, so its elements overlap; use a copy of it")
         # The engine cannot see this write coming, and so cannot move a pending send out of its way.
-        for use in _guard.conflicts(plain, writes=True) if _guard.uses else ():
+        for use in _guard.conflicts(plain, writes=True) if _work.pending else ():
             self._await(use.work)
         self._steps += (lambda: plain.copy_(values()),)
         if self._used is not None:
@@ -226,7 +228,7 @@ class Call:
             plain: Tensor = tensor.data
         if not plain.is_cpu:
             self._move_to(plain.device)
-        for use in _guard.conflicts(plain, writes=False) if _guard.uses else ():
+        for use in _guard.conflicts(plain, writes=False) if _work.pending else ():
             if use.is_message and not self._blocking:
                 raise TensorInUseError(
                     f"rank {self._group.rank()}: {self._name} would {'write' if writes else 'read'} memory that an"
@@ -235,7 +237,7 @@ class Call:
             self._await(use.work)
         return plain
 
-    def _await(self, earlier: _guard.Waitable) -> None:
+    def _await(self, earlier: Waitable) -> None:
         """A collective that is cut short here fails like one that has begun, or the next would take its place."""
         try:
             earlier.wait()
@@ -265,14 +267,12 @@ class Call:
     def run(self, op: Op, outputs: Sequence[Tensor], *arguments: int) -> Work:
         if self._device is not None and op is not Op.ON_GPU:
             return self._run_on(self._device, op, outputs, arguments)
-        work = Work()
-        work.outputs = outputs
+        work = Work(outputs, self._group, self._name, self._is_message)
         if self._blocking:
             work.source = call(op, self._group.handle, True, *arguments)
             if self._steps:
                 _work.run_steps(self._steps)
             return work
-        work.name, work.group, work.is_message = self._name, self._group, self._is_message
         work.memory, work.steps, work.limit = self._memory, self._steps, self._limit
         size = sum([tensor.nbytes for tensor in self._memory])
         request = _work.start(work, size, (op, self._group.handle, False, *arguments))

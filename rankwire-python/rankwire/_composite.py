@@ -92,9 +92,7 @@ def sparse_all_reduce(group: ProcessGroup, call: Call, tensor: Tensor, operator:
         tensor.copy_(total.coalesce())
     if not tensor.is_cpu:
         torch.cuda.current_stream(tensor.device).synchronize()
-    work = Work()
-    work.outputs = (tensor,)
-    return work
+    return Work((tensor,))
 
 
 def _gather(group: ProcessGroup, tensor: Tensor, shapes: list[Any]) -> list[Tensor]:

@@ -41,6 +41,7 @@ class Op(enum.IntEnum):
     # The rest start with the group, and whether the call blocks.
     SEND = enum.auto()  # tensor, dst, tag
     RECV = enum.auto()  # tensor, src, tag
+    RECV_GUARDED = enum.auto()  # tensor, src, tag -> a request or, if it has succeeded already, its source plus 1
     RECV_NEW = enum.auto()  # src, tag -> address, and the dtype and shape as a text
     BARRIER = enum.auto()
     BROADCAST = enum.auto()  # tensor, root
@@ -72,14 +73,14 @@ _ERRORS: tuple[type[Exception], ...] = (
 )
 
 _starting = threading.Lock()
-_function: Callable[[bytes], int] | None = None
+_function: Callable[[bytes, int], int] | None = None
 _forked = False
 
 
 class _Caller:
     """One thread's connection to the engine."""
 
-    def __init__(self, function: Callable[[bytes], int]) -> None:
+    def __init__(self, function: Callable[[bytes, int], int]) -> None:
         self.function = function
         self.raised: list[BaseException] = []
         answers = _answers(self.raised)
@@ -120,7 +121,7 @@ def _attach() -> _Caller:
     with _starting:
         if _function is None:
             with _signals.sharing_with_jvm():
-                # Bytes pass as a pointer anyway, and sooner if their type is not declared.
+                # Bytes pass as a pointer and a number as an int anyway, and sooner if their types are not declared.
                 _function = ctypes.CFUNCTYPE(ctypes.c_int64)(_jvm.start())
             os.register_at_fork(after_in_child=_on_fork)
     caller = _callers.own = _Caller(_function)
@@ -143,22 +144,23 @@ def is_forked() -> bool:
     return _forked
 
 
-class _Packers(dict[int, Callable[..., bytes]]):
-    def __missing__(self, count: int) -> Callable[..., bytes]:
-        return self.setdefault(count, struct.Struct(f"{count + 1}q").pack)
-
-
-_packers = _Packers()
+_packers: dict[int, Callable[..., bytes]] = {}
 
 
 def call(*words: int) -> int:
     """Runs an ``Op``, which is the first word."""
+    return call_with(words)
+
+
+def call_with(words: tuple[int, ...]) -> int:
+    """Is ``call`` for words that are in a tuple already."""
     try:
         caller: _Caller = _callers.own
     except AttributeError:
         caller = _attach()
     count = len(words)
-    result = caller.function(_packers[count](count, *words))
+    pack = _packers.get(count) or _packers.setdefault(count, struct.Struct(f"{count}q").pack)
+    result = caller.function(pack(*words), count)
     if result >= 0:
         return result
     raise caller.raised.pop() if result == _SIGNAL else _error(result)

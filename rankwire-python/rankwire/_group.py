@@ -13,11 +13,10 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from . import _composite, _engine, _guard, _work
+from . import _composite, _engine, _work
 from ._call import C10D, Call, direct_words, words
 from ._cuda import Route
-from ._engine import ANY_SOURCE, Op
-from ._layout import run_of
+from ._engine import ANY_SOURCE, Op, call_with
 from ._options import limit_of, operator_of, options_of
 from ._reductions import Reduction, code_of
 from ._work import Work, nanoseconds
@@ -40,7 +39,7 @@ _MESSAGE_NAMES = (("isend", "send"), ("irecv", "recv"))
 _JOIN_DEPTH = 3
 
 # A member of an enumeration is slow to look up.
-_SEND_OP, _RECV_OP, _ALL_REDUCE_OP = Op.SEND, Op.RECV, Op.ALL_REDUCE
+_SEND_OP, _RECV_OP, _RECV_GUARDED_OP, _ALL_REDUCE_OP = Op.SEND, Op.RECV, Op.RECV_GUARDED, Op.ALL_REDUCE
 
 
 class ProcessGroup(dist.ProcessGroup):
@@ -135,37 +134,31 @@ class ProcessGroup(dist.ProcessGroup):
         """The short form of a call has a bare tensor on its other side."""
         return lists if isinstance(other, Tensor) else self._one(lists)
 
-    def _message(self, op: Op, blocking_caller: Any, tensors: Sequence[Tensor], peer: int, tag: int) -> Work | None:
+    def _message(self, receives: bool, tensors: Sequence[Tensor], peer: int, tag: int) -> Work | None:
         caller = sys._getframe(2)
         outer = caller.f_back
-        blocking = outer is not None and outer.f_code is blocking_caller
-        receives = op is _RECV_OP
+        blocking = outer is not None and outer.f_code is (_RECV if receives else _SEND)
         tensor = self._one(tensors)
         described = direct_words(tensor)
         if described and blocking:
-            source = _engine.call(op, self.handle, True, *described, peer, tag)
+            source = call_with((_RECV_OP if receives else _SEND_OP, self.handle, True, *described, peer, tag))
             return _work.received_from(source) if receives else None
         name = _MESSAGE_NAMES[receives][blocking]
-        if not described or caller.f_globals is not C10D:
-            call = Call(self, name, blocking, caller, True)
-            return call.run(op, tensors, *words(call.output(tensor) if receives else call.input(tensor)), peer, tag)
-        work, size = Work(), tensor.nbytes
-        work.name, work.group, work.is_message = name, self, True
-        work.outputs = work.memory = tensors
-        request = _work.start(work, size, (op, self.handle, False, *described, peer, tag))
-        if request:
-            work.uses = (_guard.begin_plain(work, tensor, run_of(described[0], size), receives, True),)
-            work.request = request
-        return work
+        if described and caller.f_globals is C10D:
+            words_of_call = (_RECV_GUARDED_OP if receives else _SEND_OP, self.handle, False, *described, peer, tag)
+            return _work.start_guarded(Work(tensors, self, name, True), tensor, receives, words_of_call)
+        call = Call(self, name, blocking, caller, True)
+        memory = call.output(tensor) if receives else call.input(tensor)
+        return call.run(_RECV_OP if receives else _SEND_OP, tensors, *words(memory), peer, tag)
 
     def send(self, tensors: Sequence[Tensor], dst: int, tag: int) -> Any:
-        return self._message(_SEND_OP, _SEND, tensors, dst, tag)
+        return self._message(False, tensors, dst, tag)
 
     def recv(self, tensors: Sequence[Tensor], src: int, tag: int) -> Any:
-        return self._message(_RECV_OP, _RECV, tensors, src, tag)
+        return self._message(True, tensors, src, tag)
 
     def recv_anysource(self, tensors: Sequence[Tensor], tag: int) -> Any:
-        return self._message(_RECV_OP, _RECV, tensors, ANY_SOURCE, tag)
+        return self._message(True, tensors, ANY_SOURCE, tag)
 
     def barrier(self, *given: Any, **named: Any) -> Work:
         opts = options_of(given, named)
@@ -186,13 +179,18 @@ class ProcessGroup(dist.ProcessGroup):
         opts = options_of(given, named)
         tensor, operator = self._one(tensors), operator_of(opts)
         caller = sys._getframe().f_back
-        # A blocking dist.all_reduce needs no work.
-        if caller is not None and caller.f_globals is C10D and not getattr(opts, "asyncOp", True):
-            described, code = direct_words(tensor), code_of(operator)
-            if described and code is not None:
-                _engine.call(_ALL_REDUCE_OP, self.handle, True, *described, code)
-                return None
-        work = self._all_reduce(self._collective("all_reduce", opts), tensor, operator)
+        code = code_of(operator)
+        described = direct_words(tensor) if caller is not None and caller.f_globals is C10D else None
+        if code is None or not described:
+            work = self._all_reduce(self._collective("all_reduce", opts), tensor, operator)
+        elif getattr(opts, "asyncOp", True):
+            work = Work((tensor,), self, "all_reduce")
+            work.limit = limit_of(opts)
+            _work.start_guarded(work, tensor, True, (_ALL_REDUCE_OP, self.handle, False, *described, code))
+        else:
+            # A blocking dist.all_reduce needs no work.
+            call_with((_ALL_REDUCE_OP, self.handle, True, *described, code))
+            return None
         if _is_in_join(caller):
             self._join_work = work
         return work

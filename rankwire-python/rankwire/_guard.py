@@ -6,17 +6,17 @@ that is called on them. So do the views that are taken meanwhile, if they share 
 
 from __future__ import annotations
 
-import bisect
-import itertools
 import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 
+from . import _uses
 from ._layout import Layout, layout_of
+from ._uses import Use, Waitable
 
 # Inside it, functions ignore the guards.
 Unguarded = torch._C.DisableTorchFunctionSubclass
@@ -53,44 +53,20 @@ _WRITING_OPERATORS = frozenset(
 )
 
 
-class Waitable(Protocol):
-    request: int
-
-    def wait(self) -> bool: ...
-
-
-class Use:
-    """An operation's use of a tensor's memory, until the program has seen it end."""
-
-    __slots__ = ("guarded", "is_message", "key", "layout", "scale", "work", "writes")
-
-    def __init__(self, work: Waitable, layout: Layout, writes: bool, is_message: bool) -> None:
-        self.work = work
-        self.layout = layout
-        self.writes = writes
-        self.is_message = is_message
-        self.scale = (layout.end - layout.start).bit_length()
-        self.key = (layout.start, next(_serials))
-        self.guarded: dict[int, weakref.ref[torch.Tensor]] = {}
-
-
-# The keys of the uses in order, apart for each power of two of their extents, so that a search can stop early.
-uses: dict[int, list[tuple[int, int, Use]]] = {}
-_serials = itertools.count()
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def begin(work: Waitable, tensor: torch.Tensor, writes: bool, is_message: bool) -> Use:
     with Unguarded():
-        return begin_plain(work, tensor, layout_of(tensor), writes, is_message)
+        return begin_plain(Use(work, layout_of(tensor), writes, is_message), tensor)
 
 
-def begin_plain(work: Waitable, tensor: torch.Tensor, layout: Layout, writes: bool, is_message: bool) -> Use:
+def begin_plain(use: Use, tensor: torch.Tensor) -> Use:
     """Is ``begin`` for a tensor that has no guard yet."""
-    use, base = Use(work, layout, writes, is_message), tensor._base
+    base = tensor._base
     with _lock:
-        bisect.insort(uses.setdefault(use.scale, []), (*use.key, use))
+        _uses.add(use)
         _guard(tensor, use)
         if base is not None:
             _guard(base, use)
@@ -100,35 +76,21 @@ def begin_plain(work: Waitable, tensor: torch.Tensor, layout: Layout, writes: bo
 def end(use: Use) -> None:
     """A signal may cut its caller short, which then calls it again."""
     with _lock:
-        keys = uses.get(use.scale, [])
-        index = bisect.bisect_left(keys, use.key)
-        if index < len(keys) and keys[index][2] is use:
-            del keys[index]
-        if not keys:
-            uses.pop(use.scale, None)
+        _uses.discard(use)
         for reference in use.guarded.values():
             tensor = reference()
-            if tensor is not None and not (uses and _guard_if_used(tensor)):
+            if tensor is not None and not (_uses.are_any() and _guard_if_used(tensor)):
                 _unguard(tensor)
 
 
 def is_near_a_use(start: int, end: int) -> bool:
     """Returns False only if no use has a byte of a range. That is quicker than to look for ``conflicts``."""
     with _lock:
-        return any(_near(start, end))
-
-
-def _near(start: int, end: int) -> Iterator[Use]:
-    for scale, keys in uses.items():
-        index = bisect.bisect_left(keys, (end,))
-        while index and keys[index - 1][0] + (1 << scale) > start:
-            index -= 1
-            if keys[index][2].layout.end > start:
-                yield keys[index][2]
+        return any(_uses.near(start, end))
 
 
 def _overlapping(layout: Layout) -> Iterator[Use]:
-    return (use for use in _near(layout.start, layout.end) if use.layout.overlaps(layout))
+    return (use for use in _uses.near(layout.start, layout.end) if use.layout.overlaps(layout))
 
 
 def conflicts(tensor: torch.Tensor, writes: bool) -> list[Use]:
@@ -215,7 +177,7 @@ def _shares_storage(one: torch.Tensor, other: torch.Tensor) -> bool:
 
 
 def _with_guards(result: Any) -> Any:
-    for tensor in _tensors(result) if uses else ():
+    for tensor in _tensors(result) if _uses.are_any() else ():
         _guard_if_used(tensor)
     return result
 

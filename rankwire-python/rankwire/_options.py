@@ -10,6 +10,7 @@ from typing import Any
 import torch.distributed as dist
 
 _FIELDS = {"root": "rootRank", "op": "reduceOp", "timeout": "timeout"}
+_ZERO = timedelta(0)
 
 
 @dataclass
@@ -50,4 +51,4 @@ def operator_of(options: Any) -> Any:
 def limit_of(options: Any) -> timedelta | None:
     """PyTorch's classes have a negative one for none."""
     timeout: timedelta | None = options.timeout
-    return timeout if timeout is not None and timeout > timedelta(0) else None
+    return timeout if timeout is not None and timeout > _ZERO else None

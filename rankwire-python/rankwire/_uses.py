@@ -69,7 +69,8 @@ def discard(use: Use) -> None:
 
 def near(start: int, end: int) -> Iterator[Use]:
     """Gives those whose extent has a byte of a range."""
-    for use in _few:
+    # A copy, as a signal handler may end a use meanwhile.
+    for use in _few.copy():
         if use.layout.start < end and start < use.layout.end:
             yield use
     for scale, keys in _ordered.items():

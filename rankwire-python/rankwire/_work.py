@@ -13,12 +13,18 @@ import torch
 import torch.distributed as dist
 
 from . import _futures, _guard
-from ._engine import Op, call
+from ._engine import Op, call, call_with
 from ._errors import DeadlockError, RankwireError, WaitTimeoutError
+from ._layout import run_of
+from ._uses import Use
 
 # As in Requests.java. A lower state is the source of a message, and a higher one a failure.
 _PENDING = 1 << 32
 _NO_LIMIT = -1
+
+# Stands for the request of a receive that succeeded as it started. Its tensor is in use until the program sees that.
+ARRIVED = -1
+
 FOREVER = timedelta(days=100 * 365)
 
 _MIN_SWEEP_COST = 64 << 20
@@ -26,6 +32,9 @@ _COST_OF_A_WORK = 256 << 10
 
 # The engine is told of settled requests in batches, as each call costs a microsecond. They hold no tensors.
 _MAX_SETTLED = 32
+
+_AWAIT_OP = Op.AWAIT
+_init_work = dist.Work.__init__
 
 
 def nanoseconds(time: timedelta) -> int:
@@ -39,30 +48,52 @@ def _duration(timeout: timedelta | float) -> timedelta:
 class Work(dist.Work):
     """What ``isend``, ``irecv`` and a collective with ``async_op=True`` return. As it is made, it has ended."""
 
-    # The engine's number for it, while it is pending.
-    request = 0
-    source = -1
-    error: BaseException | None = None
-    outputs: Sequence[torch.Tensor] = ()
-    future: _futures.Outcome | None = None
-    # The GPU of its tensors, if they are on one.
-    devices: list[torch.device] | None = None
+    __slots__ = (
+        "devices",
+        "earlier",
+        "error",
+        "future",
+        "group",
+        "is_abandoned",
+        "is_message",
+        "limit",
+        "memory",
+        "name",
+        "outputs",
+        "request",
+        "source",
+        "steps",
+        "uses",
+    )
 
-    # These are set for one that is pending.
-    name = ""
-    group: Any = None
-    is_message = False
-    is_abandoned = False
-    memory: Sequence[torch.Tensor] = ()
-    steps: Sequence[Callable[[], object]] = ()
-    uses: Sequence[_guard.Use] = ()
-    limit: timedelta | None = None
-    # The other parts of a coalesced call, of which this is the last.
-    earlier: Sequence[Work] = ()
+    def __init__(
+        self, outputs: Sequence[torch.Tensor] = (), group: Any = None, name: str = "", is_message: bool = False
+    ) -> None:
+        _init_work(self)
+        self.outputs = outputs
+        self.group = group
+        self.name = name
+        self.is_message = is_message
+        # The engine's number for it, or ARRIVED, while it is pending.
+        self.request = 0
+        self.source = -1
+        self.error: BaseException | None = None
+        self.future: _futures.Outcome | None = None
+        # The GPU of its tensors, if they are on one.
+        self.devices: list[torch.device] | None = None
+        self.is_abandoned = False
+        self.memory: Sequence[torch.Tensor] = ()
+        self.steps: Sequence[Callable[[], object]] = ()
+        self.uses: Sequence[Use] = ()
+        self.limit: timedelta | None = None
+        # The other parts of a coalesced call, of which this is the last.
+        self.earlier: Sequence[Work] = ()
 
     def wait(self, timeout: timedelta | float | None = None) -> bool:
         """Waits for its end, and raises its error. After a timeout, a deadlock or Ctrl-C it is still pending."""
-        if self.request:
+        if self.request == ARRIVED:
+            self._settle(self.source, None)
+        elif self.request:
             self._await(_duration(timeout) if timeout else self.limit)
         if self.error is not None:
             raise self.error
@@ -72,7 +103,7 @@ class Work(dist.Work):
         try:
             for part in self.earlier:
                 part.wait(timeout)
-            state = call(Op.AWAIT, self.request, max(0, nanoseconds(timeout)) if timeout else _NO_LIMIT)
+            state = call(_AWAIT_OP, self.request, max(0, nanoseconds(timeout)) if timeout else _NO_LIMIT)
         except (DeadlockError, WaitTimeoutError):
             self.is_abandoned = True
             raise
@@ -104,9 +135,10 @@ class Work(dist.Work):
             self.source, self.error = source, error
             self.request, self.uses, self.steps, self.memory = 0, (), (), ()
             pending.pop(self, None)
-            _settled.append(request)
-            if len(_settled) >= _MAX_SETTLED:
-                _release()
+            if request != ARRIVED:
+                _settled.append(request)
+                if len(_settled) >= _MAX_SETTLED:
+                    _release()
         if self.future is not None:
             self.future.complete()
 
@@ -120,7 +152,7 @@ class Work(dist.Work):
 
     def cancel(self) -> bool:
         """Withdraws a receive that no message has matched, and returns whether it did."""
-        cancelled = bool(self.request and call(Op.CANCEL, self.request))
+        cancelled = bool(self.request > 0 and call(Op.CANCEL, self.request))
         if cancelled:
             self.exception()
         return cancelled
@@ -128,8 +160,10 @@ class Work(dist.Work):
     def is_completed(self) -> bool:
         if not all(part.is_completed() for part in self.earlier):
             return False
-        state = call(Op.STATE, self.request) if self.request else 0
-        if state < _PENDING and not any(part.request or part.error for part in self.earlier):
+        # Read once, as a sweep may find one that another thread is just starting.
+        request = self.request
+        state = call(Op.STATE, request) if request > 0 else self.source
+        if request and state < _PENDING and not any(part.request or part.error for part in self.earlier):
             self._settle(state, None)
         return state != _PENDING
 
@@ -153,6 +187,8 @@ class Work(dist.Work):
     source_rank = _source_rank
 
     def get_future(self) -> Any:
+        if self.request == ARRIVED:
+            self.wait()
         with _settling:
             is_new = self.future is None
             future = self.future = self.future or _futures.Outcome(self)
@@ -189,8 +225,8 @@ def received_from(source: int) -> Work:
     return work
 
 
-def start(work: Work, size: int, words: Sequence[int]) -> int:
-    """Starts an operation on memory of some size, and returns its request, or 0 if it has ended.
+def start(work: Work, size: int, words: tuple[int, ...]) -> int:
+    """Starts an operation on memory of some size, and returns its request, ``ARRIVED``, or 0 if it has ended.
 
     The work is held from before the call, as a signal may cut in at any moment after that.
     """
@@ -202,14 +238,27 @@ def start(work: Work, size: int, words: Sequence[int]) -> int:
     cost = pending[work] = size + _COST_OF_A_WORK
     _added_cost += cost
     try:
-        request = call(*words)
+        request = call_with(words)
     except (RankwireError, ValueError):
         del pending[work]
         raise
     if not request:
         del pending[work]
         work.memory = ()
+    elif request < _PENDING:
+        work.source = request - 1
+        return ARRIVED
     return request
+
+
+def start_guarded(work: Work, tensor: torch.Tensor, writes: bool, words: tuple[int, ...]) -> Work:
+    """Starts an operation on one contiguous tensor that has no guard yet."""
+    size, work.memory = tensor.nbytes, (tensor,)
+    request = start(work, size, words)
+    if request:
+        work.uses = (_guard.begin_plain(Use(work, run_of(tensor.data_ptr(), size), writes, work.is_message), tensor),)
+        work.request = request
+    return work
 
 
 def _release() -> None:

@@ -141,6 +141,41 @@ def test_a_second_receive_into_pending_memory_is_refused():
 
 
 @on_ranks
+def test_a_receive_whose_message_is_there_is_pending_until_the_program_has_seen_that():
+    after, before = (dist.get_rank() + 1) % 3, (dist.get_rank() - 1) % 3
+    looks = (
+        lambda work, tensor: work.wait(),
+        lambda work, tensor: work.is_completed(),
+        lambda work, tensor: work.exception() is None,
+        lambda work, tensor: work.get_future().wait()[0] is tensor,
+        lambda work, tensor: tensor.sum() == 2,
+    )
+    for look in looks:
+        tensor = torch.zeros(2)
+        dist.send(torch.ones(2), after)
+        dist.barrier()
+        work = dist.irecv(tensor)
+        assert not work.cancel()
+        with pytest.raises(rankwire.TensorInUseError):
+            dist.isend(tensor, after)
+        assert look(work, tensor)
+        assert (type(tensor), tensor.tolist(), work._source_rank()) == (torch.Tensor, [1, 1], before)
+
+
+@on_ranks
+def test_each_of_many_pending_receives_guards_its_own_row():
+    grid, rows = torch.zeros(30, 2), range(30)
+    for row in rows:
+        dist.irecv(grid[row], (dist.get_rank() - 1) % 3, tag=row)
+    for row in reversed(rows):
+        with pytest.raises(rankwire.TensorInUseError):
+            dist.irecv(grid[row, 1:])
+        dist.send(torch.full([2], row + 1.0), (dist.get_rank() + 1) % 3, tag=row)
+        assert grid[row].tolist() == [row + 1] * 2
+    assert type(grid) is torch.Tensor
+
+
+@on_ranks
 def test_a_read_raises_the_error_of_a_dropped_receive_once():
     tensor = torch.zeros(2)
     dist.irecv(tensor, (dist.get_rank() - 1) % 3)

@@ -86,10 +86,10 @@ public final class AotTraining {
 
     private static long call(Op op, long[]... parts) {
         long[] rest = Stream.of(parts).flatMapToLong(LongStream::of).toArray();
-        long[] all = LongStream.concat(LongStream.of(1L + rest.length, op.ordinal()), LongStream.of(rest))
+        long[] all = LongStream.concat(LongStream.of(op.ordinal()), LongStream.of(rest))
                 .toArray();
         long result = Bridge.call(
-                Arena.global().allocateFrom(ValueLayout.JAVA_LONG, all).address());
+                Arena.global().allocateFrom(ValueLayout.JAVA_LONG, all).address(), all.length);
         if (result < 0) {
             throw new IllegalStateException(op + " failed: " + Caller.current().text);
         }

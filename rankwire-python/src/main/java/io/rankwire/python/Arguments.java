@@ -16,7 +16,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the 64-bit words of a call, of which the first says how many follow.
+ * Reads the 64-bit words of a call.
  *
  * <pre>
  *   a text:    address | bytes of UTF-8
@@ -40,11 +40,9 @@ final class Arguments {
     private int position;
     private @Nullable CudaStream stream;
 
-    Arguments(long address) {
-        long[] length = new long[1];
-        Bytes.copy(MEMORY, address, MemorySegment.ofArray(length), 0, Long.BYTES);
-        words = new long[(int) length[0]];
-        Bytes.copy(MEMORY, address + Long.BYTES, MemorySegment.ofArray(words), 0, length[0] * Long.BYTES);
+    Arguments(long address, int count) {
+        words = new long[count];
+        Bytes.copy(MEMORY, address, MemorySegment.ofArray(words), 0, (long) count * Long.BYTES);
     }
 
     long next() {

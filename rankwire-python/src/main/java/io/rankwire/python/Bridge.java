@@ -34,21 +34,24 @@ public final class Bridge {
 
     private Bridge() {}
 
-    /** Returns the address of a C function that takes the address of some {@link Arguments}. Called once, through JNI. */
+    /** Returns the address of a C function that takes the address and the count of some {@link Arguments}. Called once, through JNI. */
     public static long start() throws ReflectiveOperationException {
-        MethodHandle call =
-                MethodHandles.lookup().findStatic(Bridge.class, "call", MethodType.methodType(long.class, long.class));
+        MethodHandle call = MethodHandles.lookup()
+                .findStatic(Bridge.class, "call", MethodType.methodType(long.class, long.class, int.class));
         return Linker.nativeLinker()
-                .upcallStub(call, FunctionDescriptor.of(ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG), Arena.global())
+                .upcallStub(
+                        call,
+                        FunctionDescriptor.of(ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG, ValueLayout.JAVA_INT),
+                        Arena.global())
                 .address();
     }
 
     /** An exception that left this method would end the process. */
-    static long call(long address) {
+    static long call(long address, int count) {
         Caller caller = Caller.current();
         caller.begin();
         try {
-            Arguments in = new Arguments(address);
+            Arguments in = new Arguments(address, count);
             long result = run(in.nextOp(), in, caller);
             return caller.takeSignal() ? SIGNAL : result;
         } catch (Throwable e) {

@@ -21,6 +21,7 @@ final class Calls {
                         ? group.recv(in.nextTensor(), in.nextInt(), in.nextInt())
                                 .source()
                         : Requests.add(group.irecv(in.nextTensor(), in.nextInt(), in.nextInt()));
+            case RECV_GUARDED -> Requests.addUnlessArrived(group.irecv(in.nextTensor(), in.nextInt(), in.nextInt()));
             case RECV_NEW -> receiveNew(group, in.nextInt(), in.nextInt(), caller);
             default -> {
                 if (!blocking) {

@@ -27,6 +27,7 @@ enum Op {
     THROW_ENDED,
     SEND,
     RECV,
+    RECV_GUARDED,
     RECV_NEW,
     BARRIER,
     BROADCAST,

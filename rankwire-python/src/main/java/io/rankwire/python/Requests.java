@@ -1,6 +1,7 @@
 package io.rankwire.python;
 
 import io.rankwire.Request;
+import io.rankwire.internal.p2p.MessageEngine;
 import io.rankwire.internal.p2p.Operation;
 import java.time.Duration;
 import java.util.Map;
@@ -16,7 +17,7 @@ final class Requests {
     private static final long FAILED = PENDING + 1;
 
     private static final Map<Long, Request> HELD = new ConcurrentHashMap<>();
-    private static final AtomicLong LAST = new AtomicLong();
+    private static final AtomicLong LAST = new AtomicLong(FAILED);
 
     private Requests() {}
 
@@ -26,12 +27,26 @@ final class Requests {
         return number;
     }
 
+    /** Spares Python the wait for a receive whose message is here, and then returns its source plus 1, which is below any number. */
+    static long addUnlessArrived(Request receive) {
+        Operation operation = operationOf(receive);
+        MessageEngine engine = operation.group().engine;
+        if (!operation.hasEnded() && !engine.hasSockets) {
+            engine.progress.visit();
+        }
+        return hasSucceeded(receive) ? receive.await().source() + 1L : add(receive);
+    }
+
+    private static Operation operationOf(Request request) {
+        return (Operation) ((Supplier<?>) request).get();
+    }
+
     static @Nullable Request get(long number) {
         return HELD.get(number);
     }
 
     static boolean hasSucceeded(Request request) {
-        Operation operation = (Operation) ((Supplier<?>) request).get();
+        Operation operation = operationOf(request);
         return operation.hasEnded() && operation.error() == null;
     }
 
