@@ -15,8 +15,8 @@ from torch import Tensor
 from . import _cuda, _guard, _work
 from ._engine import Op, Text, call
 from ._errors import PeerLostError, TensorInUseError
-from ._layout import nests, overlaps_itself
-from ._uses import Waitable
+from ._layout import layout_of, nests, overlaps_itself
+from ._uses import Use, Waitable
 from ._work import Work
 
 if TYPE_CHECKING:
@@ -276,10 +276,18 @@ class Call:
         work.memory, work.steps, work.limit = self._memory, self._steps, self._limit
         size = sum([tensor.nbytes for tensor in self._memory])
         request = _work.start(work, size, (op, self._group.handle, False, *arguments))
-        if request and self._used:
-            work.uses = [_guard.begin(work, tensor, writes, self._is_message) for tensor, writes in self._used]
-        work.request = request
+        try:
+            if request and self._used:
+                self._begin_uses(work, self._used)
+        finally:
+            work.request = request
         return work
+
+    def _begin_uses(self, work: Work, used: list[tuple[Tensor, bool]]) -> None:
+        with _guard.Unguarded():
+            work.uses = [Use(work, layout_of(tensor), writes, self._is_message) for tensor, writes in used]
+            for use, (tensor, _) in zip(work.uses, used, strict=True):
+                _guard.begin(use, tensor)
 
     def run_each(self, start: Callable[..., Work], *columns: Sequence[Any]) -> Work:
         """Starts a call like this one for each row of some columns, and returns a work that stands for all."""

@@ -62,6 +62,7 @@ _WORDS = {
     "isend or sendRecv": "isend",
     "the timeout (RANKWIRE_TIMEOUT)": "the timeout of init_process_group or new_group",
     "raise the group's timeout": "raise the timeout of init_process_group or new_group",
+    "use withTimeout": "give the group a longer timeout",
     "The group's collectives work again after shrink()": "For further collectives, make a new group",
 }
 _JAVAS_WORDS = re.compile("|".join(re.escape(word) + (r"(?=[(:])" if word == "Async" else "") for word in _WORDS))

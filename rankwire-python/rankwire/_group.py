@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 import sys
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -140,16 +141,22 @@ class ProcessGroup(dist.ProcessGroup):
         blocking = outer is not None and outer.f_code is (_RECV if receives else _SEND)
         tensor = self._one(tensors)
         described = direct_words(tensor)
-        if described and blocking:
-            source = call_with((_RECV_OP if receives else _SEND_OP, self.handle, True, *described, peer, tag))
-            return _work.received_from(source) if receives else None
-        name = _MESSAGE_NAMES[receives][blocking]
-        if described and caller.f_globals is C10D:
-            words_of_call = (_RECV_GUARDED_OP if receives else _SEND_OP, self.handle, False, *described, peer, tag)
-            return _work.start_guarded(Work(tensors, self, name, True), tensor, receives, words_of_call)
-        call = Call(self, name, blocking, caller, True)
-        memory = call.output(tensor) if receives else call.input(tensor)
-        return call.run(_RECV_OP if receives else _SEND_OP, tensors, *words(memory), peer, tag)
+        try:
+            if described and blocking:
+                source = call_with((_RECV_OP if receives else _SEND_OP, self.handle, True, *described, peer, tag))
+                return _work.received_from(source) if receives else None
+            name = _MESSAGE_NAMES[receives][blocking]
+            if described and caller.f_globals is C10D:
+                words_of_call = (_RECV_GUARDED_OP if receives else _SEND_OP, self.handle, False, *described, peer, tag)
+                return _work.start_guarded(Work(tensors, self, name, True), tensor, receives, words_of_call)
+            call = Call(self, name, blocking, caller, True)
+            memory = call.output(tensor) if receives else call.input(tensor)
+            return call.run(_RECV_OP if receives else _SEND_OP, tensors, *words(memory), peer, tag)
+        except struct.error:
+            raise ValueError(
+                f"rank {self._rank}: {_MESSAGE_NAMES[receives][blocking]}: the tag is {tag!r} and the peer is {peer!r};"
+                " give whole numbers below 2**31"
+            ) from None
 
     def send(self, tensors: Sequence[Tensor], dst: int, tag: int) -> Any:
         return self._message(False, tensors, dst, tag)

@@ -16,7 +16,8 @@ import torch
 
 from . import _uses
 from ._layout import Layout, layout_of
-from ._uses import Use, Waitable
+from ._registration import is_own_group
+from ._uses import Use
 
 # Inside it, functions ignore the guards.
 Unguarded = torch._C.DisableTorchFunctionSubclass
@@ -46,6 +47,9 @@ _EXPORTS = frozenset("__array__ __dlpack__ numpy".split())
 # These must see a tensor's own class, or run other code of the program's.
 _NEED_PLAIN_CLASS = frozenset("__deepcopy__ __format__ __reduce_ex__ __repr__ backward grad".split())
 
+# Any other call of torch.distributed may write to its first argument.
+_SENDS = ("isend", "send")
+
 _FIRST_KEYWORDS = ("input", "self", "tensor")
 _WRITING_OPERATORS = frozenset(
     f"__{name}__"
@@ -57,20 +61,14 @@ _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def begin(work: Waitable, tensor: torch.Tensor, writes: bool, is_message: bool) -> Use:
-    with Unguarded():
-        return begin_plain(Use(work, layout_of(tensor), writes, is_message), tensor)
-
-
-def begin_plain(use: Use, tensor: torch.Tensor) -> Use:
-    """Is ``begin`` for a tensor that has no guard yet."""
+def begin(use: Use, tensor: torch.Tensor) -> None:
+    """Its work must know the use already, as a signal may cut this short."""
     base = tensor._base
     with _lock:
         _uses.add(use)
         _guard(tensor, use)
         if base is not None:
             _guard(base, use)
-    return use
 
 
 def end(use: Use) -> None:
@@ -87,6 +85,11 @@ def is_near_a_use(start: int, end: int) -> bool:
     """Returns False only if no use has a byte of a range. That is quicker than to look for ``conflicts``."""
     with _lock:
         return any(_uses.near(start, end))
+
+
+def uses_near(start: int, end: int) -> list[Use]:
+    with _lock:
+        return list(_uses.near(start, end))
 
 
 def _overlapping(layout: Layout) -> Iterator[Use]:
@@ -129,7 +132,7 @@ def _tensors(value: Any) -> Iterator[torch.Tensor]:
             yield from _tensors(item)
 
 
-def _await(value: Any, writes: bool) -> None:
+def await_guarded(value: Any, writes: bool) -> None:
     for tensor in _tensors(value):
         if type(tensor) in _PLAIN_CLASSES:
             for use in conflicts(tensor, writes):
@@ -144,24 +147,28 @@ def _intercept(
     first = args[:1] or [kwargs[key] for key in _FIRST_KEYWORDS if key in kwargs]
     rest = (args[1:], [value for key, value in kwargs.items() if args or key not in _FIRST_KEYWORDS])
     if getattr(function, "__module__", None) == "torch.distributed.distributed_c10d":
-        # Its group sees to the waits.
-        pass
+        # A group of Rankwire's sees to the waits itself.
+        if not is_own_group(kwargs.get("group")):
+            await_guarded((() if name in _SENDS else first, kwargs.get("gather_list")), writes=True)
+            await_guarded((first, rest), writes=False)
     elif name == "__set__" and getattr(function, "__self__", None) is not torch.Tensor.data:
         pass
     elif name in _METADATA:
-        _await(rest, writes=False)
+        await_guarded(rest, writes=False)
     elif first and (name in _VIEWS or name == "__setitem__"):
-        _await(() if name in _IMITATIONS else rest, writes=False)
+        await_guarded(() if name in _IMITATIONS else rest, writes=False)
         with Unguarded():
             result = args[0][args[1]] if name == "__setitem__" else function(*args, **kwargs)
             is_view = all(_shares_storage(part, first[0]) for part in _tensors(result))
         if is_view and name in _VIEWS:
             return _with_guards(result)
-        _await(_with_guards(result) if is_view else first, writes=name == "__setitem__")
+        await_guarded(_with_guards(result) if is_view else first, writes=name == "__setitem__")
     else:
         in_place = name in _WRITING_OPERATORS or (name.endswith("_") and not name.endswith("__"))
-        _await((first if in_place or name in _EXPORTS or kwargs.get("inplace") else (), kwargs.get("out")), writes=True)
-        _await((first, rest), writes=False)
+        await_guarded(
+            (first if in_place or name in _EXPORTS or kwargs.get("inplace") else (), kwargs.get("out")), writes=True
+        )
+        await_guarded((first, rest), writes=False)
     if name in _NEED_PLAIN_CLASS or any(kind not in _PLAIN_CLASSES and kind not in _GUARDED_CLASSES for kind in types):
         return _call_plainly(function, args, kwargs)
     with Unguarded():
@@ -194,7 +201,7 @@ def _call_plainly(function: Callable[..., Any], args: Any, kwargs: dict[str, Any
 
 def _copy_parameter(parameter: torch.nn.Parameter, memo: dict[int, Any]) -> Any:
     """Its own method is not intercepted, and would give the copy a guard that nothing takes off."""
-    _await(parameter, writes=False)
+    await_guarded(parameter, writes=False)
     return _call_plainly(lambda plain: plain.__deepcopy__(memo), (parameter,), {})
 
 

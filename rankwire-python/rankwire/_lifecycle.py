@@ -16,7 +16,7 @@ from typing import Any
 
 import torch.distributed as dist
 
-from . import _cuda, _engine, _functional, _futures, _meeting, _work
+from . import _cuda, _engine, _functional, _futures, _meeting, _unseen, _work
 from ._engine import Op, Text, call
 from ._errors import RankwireError
 from ._group import ProcessGroup
@@ -65,6 +65,7 @@ def _join(store: Any, rank: int, size: int, timeout: timedelta, is_default: bool
     if not _has_joined:
         _has_joined = True
         _functional.register()
+        _unseen.add_waits()
         os.register_at_fork(before=_sweep, after_in_child=_let_go_of_descriptors)
         if multiprocessing.parent_process() is not None:
             multiprocessing.util.Finalize(None, _close_in_child, exitpriority=-sys.maxsize)

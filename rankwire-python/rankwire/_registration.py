@@ -22,8 +22,13 @@ def register() -> None:
         return
     dist.Backend.register_backend(NAME, _create, extended_api=True, devices=["cpu", "cuda"])
     _admit_to_monitored_barrier(dist)
-    # Now, so that it runs after the program's own handlers, which may still use their groups.
-    atexit.register(_at_exit)
+    atexit.register(_Exit().begin)
+
+
+def is_own_group(group: Any) -> bool:
+    """None stands for the world."""
+    chosen = sys.modules["torch.distributed"].group.WORLD if group is None else group
+    return type(chosen).__module__ == "rankwire._group"
 
 
 def _create(options: Any, _backend_options: Any) -> Any:
@@ -50,10 +55,22 @@ def _create(options: Any, _backend_options: Any) -> Any:
     return _lifecycle.create(options)
 
 
-def _at_exit() -> None:
-    lifecycle = sys.modules.get("rankwire._lifecycle")
-    if lifecycle is not None:
-        lifecycle.close_at_exit(_uncaught())
+class _Exit:
+    """Closes the worlds when Python drops its exit handlers, and so after the others, which may still use them."""
+
+    lifecycle: Any = None
+
+    def begin(self) -> None:
+        lifecycle, uncaught = sys.modules.get("rankwire._lifecycle"), _uncaught()
+        if lifecycle is None or uncaught is None:
+            self.lifecycle = lifecycle
+        else:
+            # Another handler may take long, and the peers are waiting.
+            lifecycle.close_at_exit(uncaught)
+
+    def __del__(self) -> None:
+        if self.lifecycle is not None:
+            self.lifecycle.close_at_exit(None)
 
 
 def _uncaught() -> BaseException | None:
@@ -74,10 +91,9 @@ def _admit_to_monitored_barrier(dist: Any) -> None:
 
     @functools.wraps(original)
     def monitored_barrier(group: Any = None, timeout: Any = None, wait_all_ranks: bool = False) -> Any:
-        chosen = dist.group.WORLD if group is None else group
-        if type(chosen).__module__ != "rankwire._group":
+        if not is_own_group(group):
             return original(group, timeout, wait_all_ranks)
         limit = timedelta(seconds=timeout) if isinstance(timeout, (int, float)) else timeout
-        return chosen.monitored_barrier(limit, wait_all_ranks)
+        return (dist.group.WORLD if group is None else group).monitored_barrier(limit, wait_all_ranks)
 
     dist.monitored_barrier = dist.distributed_c10d.monitored_barrier = monitored_barrier

@@ -10,16 +10,13 @@ import threading
 from collections.abc import Iterator
 from types import FrameType
 
-import torch
-
-_LIBRARIES = (
-    os.path.dirname(torch.__file__) + os.sep,
-    os.path.dirname(__file__) + os.sep,
-    os.path.join(os.path.dirname(threading.__file__), "contextlib.py"),
-)
+# The packages and modules that come between a program's line and its wait.
+_LIBRARIES = frozenset({"contextlib", "optree", "rankwire", "torch", "typing_extensions"})
 
 # The modules whose threads run none of the program's code.
-_SERVICES = frozenset({"multiprocessing.queues", "torch.utils.data._utils.pin_memory", "tqdm._monitor"})
+_SERVICES = frozenset(
+    {"multiprocessing.queues", "multiprocessing.resource_sharer", "torch.utils.data._utils.pin_memory", "tqdm._monitor"}
+)
 
 # Where a thread does nothing until another gives it work.
 _IDLE = frozenset(
@@ -65,9 +62,8 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
 
 def _call_site(innermost: FrameType) -> str:
     for frame in _stack(innermost):
-        path = frame.f_code.co_filename
-        if not path.startswith(_LIBRARIES) and not path.endswith("typing_extensions.py"):
-            return f"{os.path.basename(path)}:{frame.f_lineno}"
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _LIBRARIES:
+            return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
     return ""
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import struct
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -239,7 +240,7 @@ def start(work: Work, size: int, words: tuple[int, ...]) -> int:
     _added_cost += cost
     try:
         request = call_with(words)
-    except (RankwireError, ValueError):
+    except (RankwireError, ValueError, struct.error):
         del pending[work]
         raise
     if not request:
@@ -256,8 +257,12 @@ def start_guarded(work: Work, tensor: torch.Tensor, writes: bool, words: tuple[i
     size, work.memory = tensor.nbytes, (tensor,)
     request = start(work, size, words)
     if request:
-        work.uses = (_guard.begin_plain(Use(work, run_of(tensor.data_ptr(), size), writes, work.is_message), tensor),)
-        work.request = request
+        try:
+            use = Use(work, run_of(tensor.data_ptr(), size), writes, work.is_message)
+            work.uses = (use,)
+            _guard.begin(use, tensor)
+        finally:
+            work.request = request
     return work
 
 

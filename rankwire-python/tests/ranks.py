@@ -64,6 +64,7 @@ class _World:
             far.close()
 
     def _serve(self, rank, size, pipe):
+        tempfile.tempdir = self.folder.name
         dist.init_process_group("rankwire", init_method=f"file://{self.folder.name}/store", rank=rank, world_size=size)
         while True:
             key, arguments = pipe.recv()

@@ -12,6 +12,7 @@ from datetime import timedelta
 import pytest
 import torch
 import torch.distributed as dist
+import torch.distributed._functional_collectives as functional
 from ranks import all_succeed, fork_job, here, on_ranks
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
@@ -40,10 +41,22 @@ def test_a_deadlock_shows_each_ranks_line(wait):
     dist.destroy_process_group(group)
 
 
+def test_a_deadlock_in_a_functional_collective_shows_the_programs_line():
+    def rank_body(rank, init):
+        init()
+        with pytest.raises(rankwire.DeadlockError) as caught:
+            dist.recv(torch.zeros(1), 0) if rank else functional.all_reduce(torch.ones(2), "sum", dist.group.WORLD) + 1
+        assert str(caught.value).count(f"at {here()}") == 2
+
+    all_succeed(2, rank_body)
+
+
 def test_a_skipped_backward_pass_is_a_deadlock_despite_idle_helpers():
     def rank_body(rank, init):
         init()
         model, batches = DistributedDataParallel(torch.nn.Linear(2, 2)), iter(DataLoader(range(9), num_workers=1))
+        (queue := torch.multiprocessing.SimpleQueue()).put(torch.ones(1))
+        assert queue.get() == 1
         with ThreadPoolExecutor() as pool, pytest.raises(rankwire.DeadlockError) as caught:
             loss = model(torch.ones(2) * pool.submit(next, batches).result()).sum()
             loss.backward() if rank == 0 else dist.recv(torch.zeros(1), 0)

@@ -1,6 +1,8 @@
 import copy
 import pickle
+import sys
 import time
+from multiprocessing.reduction import ForkingPickler
 
 import pytest
 import torch
@@ -29,9 +31,19 @@ READS = {
     "deep copy": lambda t: copy.deepcopy(t).sum() == 2,
     "as a filling": lambda t: t.new_full((1,), t[0]) == 1,
     "conversion": lambda t: t.double().sum() == 2,
+    "as the gradient of backward": lambda t: (x := leaf()).mul(3).backward(t) or x.grad.sum() == 6,
+    "as the gradient of grad": lambda t: torch.autograd.grad((x := leaf()).mul(3), x, t)[0].sum() == 6,
     "write": lambda t: t.add_(1).sum() == 4,
     "assignment": lambda t: t.__setitem__(0, 5) or t.sum() == 6,
 }
+
+
+def leaf():
+    return torch.ones(2, requires_grad=True)
+
+
+# The first such call imports for so long that a late message would be there.
+leaf().backward(torch.ones(2))
 
 
 def send_late(tensor):
@@ -108,6 +120,68 @@ def test_a_write_spoils_no_pending_send(write):
         dist.recv(got, before)
     sent.wait()
     assert got.min() == got.max() == before and type(base) is type(tensor) is torch.Tensor
+
+
+MOVES = {
+    "queue": lambda row: ForkingPickler.dumps(row),
+    "share": lambda row: row.share_memory_(),
+    "resize": lambda row: row.untyped_storage().resize_(0),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("moved", [0, 1])
+@on_ranks
+def test_a_storage_keeps_its_memory_until_it_has_been_sent(move, moved):
+    rows = list(torch.ones(2, 5 << 20))
+    if dist.get_rank() == 0:
+        dist.isend(rows[0], 1)
+        MOVES[move](rows[moved])
+        assert type(rows[0]) is torch.Tensor
+    elif dist.get_rank() == 1:
+        time.sleep(LATE_SECONDS)
+        dist.recv(rows[0].zero_(), 0)
+        assert rows[0].min() == rows[0].max() == 1
+
+
+@on_ranks
+def test_a_call_on_another_backend_waits():
+    gloo, rank = dist.new_group(backend="gloo"), dist.get_rank()
+    tensor = torch.zeros(2)
+    if rank == 0:
+        time.sleep(LATE_SECONDS)
+        dist.send(torch.ones(2), 1)
+    elif rank == 1:
+        dist.irecv(tensor, 0)
+    dist.all_reduce(tensor, group=gloo)
+    assert tensor.tolist() == [1, 1]
+    large = torch.ones(1 << 20)
+    if rank == 0:
+        dist.isend(large, 1)
+    dist.all_reduce(large, group=gloo)
+    assert type(large) is torch.Tensor
+    if rank == 1:
+        dist.recv(large, 0)
+        assert large.max() == 1
+    dist.destroy_process_group(gloo)
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@on_ranks
+def test_ctrl_c_while_a_guard_is_put_on_leaves_a_receive_that_a_read_ends(columns):
+    def interrupt_at_the_base(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "_guard" and frame.f_locals.get("tensor") is base:
+            raise KeyboardInterrupt
+
+    after, before = (dist.get_rank() + 1) % 3, (dist.get_rank() - 1) % 3
+    base = torch.zeros(2, columns)
+    tensor = base[:, 0]
+    with pytest.raises(KeyboardInterrupt):
+        sys.setprofile(interrupt_at_the_base)
+        dist.irecv(tensor, before)
+    dist.send(torch.ones(2), after)
+    assert (tensor.tolist(), type(tensor)) == ([1, 1], torch.Tensor)
+    assert dist.irecv(tensor, before, tag=1).cancel()
 
 
 @on_ranks

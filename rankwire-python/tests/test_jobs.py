@@ -76,6 +76,23 @@ def test_ring():
     assert ended.code == 1 and report in ended.output
 
 
+def test_every_exit_handler_can_use_the_world(tmp_path):
+    program = write(
+        tmp_path / "handlers.py",
+        """
+        import atexit, weakref
+        def add(name):
+            dist.all_reduce(total := torch.ones(1))
+            print(name, int(total))
+        atexit.register(add, "early")
+        import torch, torch.distributed as dist
+        dist.init_process_group("rankwire")
+        weakref.finalize(add, add, "finalizer")
+        """,
+    )
+    assert [rank.succeeded() for rank in by_hand(2, program)] == ["finalizer 2\nearly 2\n"] * 2
+
+
 def test_an_exit_fails_if_it_loses_a_message_and_aborts_after_an_exception(tmp_path):
     program = write(
         tmp_path / "leave.py",

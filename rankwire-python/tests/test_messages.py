@@ -270,6 +270,9 @@ def test_bad_arguments_name_the_rank_the_value_and_the_fix():
         dist.irecv(torch.ones(1), after, tag=-1)
     with pytest.raises(ValueError, match="4294967296 is out of range"):
         dist.isend(torch.ones(1), after, tag=1 << 32)
+    for tag in (None, 1.0, 1 << 64):
+        with pytest.raises(ValueError, match=f"rank {rank}: irecv: the tag is {tag} .* give whole numbers"):
+            dist.irecv(torch.ones(1), after, tag=tag)
     with pytest.raises(ValueError, match=f"rank {rank}: isend: .* on meta.*CUDA"):
         dist.group.WORLD.send([torch.ones(1, device="meta")], after, 0)
     with pytest.raises(ValueError, match="its elements overlap"):
