@@ -24,7 +24,7 @@ import java.net.SocketTimeoutException;
  */
 public record Handshake(String service, Token token, boolean trustedNetwork) {
     /** Raise it whenever a message or a frame changes. */
-    public static final int PROTOCOL_VERSION = 13;
+    public static final int PROTOCOL_VERSION = 14;
 
     public static final long ANY_LISTENER = 0;
     public static final long LIMIT_NANOS = PendingConnections.LIMIT_NANOS;

@@ -46,6 +46,9 @@ public final class CopySlot {
     private static final long MAX_CHUNK_BYTES = 256 << 10;
     private static final long CHUNKS_WANTED = 8;
 
+    /** For a copy that is too long for the cache anyway. With AVX-512 the JDK copies this much without fetching the target's lines. */
+    private static final long LONG_CHUNK_BYTES = 4 << 20;
+
     /** Where the receiver stands. */
     enum Progress {
         COPIED,
@@ -65,7 +68,9 @@ public final class CopySlot {
     CopySlot(MemorySegment slot, long bytes, boolean fromFront) {
         this.slot = slot;
         this.bytes = bytes;
-        this.chunkBytes = Math.clamp(Long.highestOneBit(bytes / CHUNKS_WANTED), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        long share = Long.highestOneBit(bytes / CHUNKS_WANTED);
+        this.chunkBytes =
+                share >= LONG_CHUNK_BYTES ? LONG_CHUNK_BYTES : Math.clamp(share, MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         this.chunks = Math.ceilDiv(bytes, chunkBytes);
         this.fromFront = fromFront;
     }

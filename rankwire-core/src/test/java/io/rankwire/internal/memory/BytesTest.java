@@ -70,6 +70,25 @@ class BytesTest {
         }
     }
 
+    /** Compiled code has a loop of its own for copies of some mebibytes. */
+    @Test
+    void aLongCopyIntoAFileThatWasCutShortThrows(@TempDir Path folder) throws IOException {
+        long bytes = 4 << 20;
+        try (Arena arena = Arena.ofShared();
+                FileChannel file = FileChannel.open(folder.resolve("mapped"), CREATE, READ, WRITE)) {
+            MemorySegment source = arena.allocate(bytes);
+            MemorySegment mapped = file.map(FileChannel.MapMode.READ_WRITE, 0, bytes, arena);
+            file.truncate(bytes / 2);
+            for (int round = 0; round < 20; round++) {
+                for (int i = 0; i < 100_000; i++) {
+                    Bytes.copy(source, 0, mapped, 0, ROOM);
+                }
+                assertThatThrownBy(() -> Bytes.copy(source, 0, mapped, 0, bytes))
+                        .isInstanceOf(InternalError.class);
+            }
+        }
+    }
+
     private void copyAndCount(MemorySegment from) {
         Bytes.copy(from, 0, memory, 0, ROOM);
         copies++;
