@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+import torch.distributed as dist
 
 from . import _uses
 from ._layout import Layout, layout_of
@@ -46,9 +47,6 @@ _EXPORTS = frozenset("__array__ __dlpack__ numpy".split())
 
 # These must see a tensor's own class, or run other code of the program's.
 _NEED_PLAIN_CLASS = frozenset("__deepcopy__ __format__ __reduce_ex__ __repr__ backward grad".split())
-
-# Any other call of torch.distributed may write to its first argument.
-_SENDS = ("isend", "send")
 
 _FIRST_KEYWORDS = ("input", "self", "tensor")
 _WRITING_OPERATORS = frozenset(
@@ -149,7 +147,7 @@ def _intercept(
     if getattr(function, "__module__", None) == "torch.distributed.distributed_c10d":
         # A group of Rankwire's sees to the waits itself.
         if not is_own_group(kwargs.get("group")):
-            await_guarded((() if name in _SENDS else first, kwargs.get("gather_list")), writes=True)
+            await_guarded((() if _only_reads_first(name, kwargs) else first, kwargs.get("gather_list")), writes=True)
             await_guarded((first, rest), writes=False)
     elif name == "__set__" and getattr(function, "__self__", None) is not torch.Tensor.data:
         pass
@@ -173,6 +171,14 @@ def _intercept(
         return _call_plainly(function, args, kwargs)
     with Unguarded():
         return _with_guards(function(*args, **kwargs))
+
+
+def _only_reads_first(name: str, kwargs: dict[str, Any]) -> bool:
+    """Returns whether a call of torch.distributed leaves its first argument as it is."""
+    if name != "broadcast":
+        return name in ("gather", "isend", "send")
+    root, group = kwargs.get("group_src"), kwargs.get("group")
+    return bool(kwargs.get("src") == dist.get_rank() if root is None else root == dist.get_rank(group))
 
 
 def _is_dense(tensor: torch.Tensor) -> bool:

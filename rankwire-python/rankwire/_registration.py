@@ -56,7 +56,10 @@ def _create(options: Any, _backend_options: Any) -> Any:
 
 
 class _Exit:
-    """Closes the worlds when Python drops its exit handlers, and so after the others, which may still use them."""
+    """Closes the worlds after all other exit handlers, which may still use them.
+
+    CPython drops its handlers once it has run them all, and nothing else may refer to this object.
+    """
 
     lifecycle: Any = None
 

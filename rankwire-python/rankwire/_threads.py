@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from types import FrameType
 
 # The packages and modules that come between a program's line and its wait.
-_LIBRARIES = frozenset({"contextlib", "optree", "rankwire", "torch", "typing_extensions"})
+_LIBRARIES = frozenset({"contextlib", "multiprocessing", "optree", "rankwire", "torch", "typing_extensions"})
 
 # The modules whose threads run none of the program's code.
 _SERVICES = frozenset(

@@ -10,8 +10,8 @@ import torch
 
 from . import _engine, _guard, _uses
 
-# These free a storage's memory. A queue of multiprocessing calls one of the first two on each tensor that it is given.
-_MOVES = ("_share_fd_cpu_", "_share_filename_cpu_", "resize_")
+# These move a storage to shared memory and free the old. A queue of multiprocessing calls one for each tensor.
+_MOVES = ("_share_fd_cpu_", "_share_filename_cpu_")
 
 
 def add_waits() -> None:
@@ -38,8 +38,11 @@ def _await_gradients(_outputs: Any, gradients: Any, *_: Any) -> None:
 
 
 def _await_storage(storage: torch.UntypedStorage, *_: Any) -> None:
-    """No operation goes on in a forked child."""
-    if not _engine.is_forked():
+    """One that is shared already stays where it is, and no operation goes on in a forked child."""
+    if storage.device.type == "cpu" and not storage.is_shared() and not _engine.is_forked():
         start = storage.data_ptr()
         for use in _guard.uses_near(start, start + storage.nbytes()):
+            if use.writes:
+                # This may be a queue's own thread, which would only print an error.
+                use.work.wait_and_keep_error()
             use.work.wait()

@@ -19,6 +19,8 @@ class Waitable(Protocol):
 
     def wait(self) -> bool: ...
 
+    def wait_and_keep_error(self) -> None: ...
+
 
 class Use:
     """An operation's use of a tensor's memory, until the program has seen it end."""

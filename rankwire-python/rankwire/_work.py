@@ -100,6 +100,11 @@ class Work(dist.Work):
             raise self.error
         return True
 
+    def wait_and_keep_error(self) -> None:
+        """Waits for its end. If it raises, the guards stay, so that the next read raises too."""
+        if self.request > 0:
+            call(_AWAIT_OP, self.request, _NO_LIMIT)
+
     def _await(self, timeout: timedelta | None) -> None:
         try:
             for part in self.earlier:

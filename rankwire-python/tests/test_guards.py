@@ -125,7 +125,6 @@ def test_a_write_spoils_no_pending_send(write):
 MOVES = {
     "queue": lambda row: ForkingPickler.dumps(row),
     "share": lambda row: row.share_memory_(),
-    "resize": lambda row: row.untyped_storage().resize_(0),
 }
 
 
@@ -142,6 +141,50 @@ def test_a_storage_keeps_its_memory_until_it_has_been_sent(move, moved):
         time.sleep(LATE_SECONDS)
         dist.recv(rows[0].zero_(), 0)
         assert rows[0].min() == rows[0].max() == 1
+
+
+@on_ranks
+def test_a_shared_storage_goes_on_a_queue_while_a_part_of_it_is_received():
+    rows = list(torch.zeros(2, 2).share_memory_())
+    dist.irecv(rows[1], (dist.get_rank() - 1) % 3)
+    ForkingPickler.dumps(rows[0])
+    dist.send(torch.ones(2), (dist.get_rank() + 1) % 3)
+    assert rows[1].tolist() == [1, 1]
+
+
+@on_ranks
+def test_a_move_leaves_the_error_of_a_receive_for_the_read():
+    rows = list(torch.zeros(2, 2))
+    dist.irecv(rows[1], (dist.get_rank() - 1) % 3)
+    dist.send(torch.ones(3), (dist.get_rank() + 1) % 3)
+    for use in (rows[0].share_memory_, rows[1].sum):
+        with pytest.raises(rankwire.MismatchError):
+            use()
+    assert rows[0].share_memory_().is_shared()
+
+
+@on_ranks
+def test_a_function_is_compiled_while_a_receive_is_pending():
+    tensor, x = torch.zeros(2), leaf()
+    dist.irecv(tensor, (dist.get_rank() - 1) % 3)
+    torch.compile(lambda x: (3 * x).sum(), backend="aot_eager")(x).backward()
+    dist.send(x.grad, (dist.get_rank() + 1) % 3)
+    assert tensor.tolist() == [3, 3]
+
+
+@on_ranks
+def test_another_backend_reads_an_input_of_a_pending_collective_at_once():
+    gloo, rank = dist.new_group(backend="gloo"), dist.get_rank()
+    tensor, whole = torch.full([1], rank + 1.0), torch.zeros(3)
+    if rank == 0:
+        dist.all_gather_into_tensor(whole, tensor, async_op=True)
+    dist.gather(tensor, list(torch.zeros(3, 1)) if rank == 1 else None, 1, gloo)
+    dist.broadcast(tensor, 0, gloo)
+    dist.broadcast(tensor, group=gloo, group_src=0)
+    if rank != 0:
+        dist.all_gather_into_tensor(whole, tensor)
+    assert whole.tolist() == [1, 1, 1]
+    dist.destroy_process_group(gloo)
 
 
 @on_ranks

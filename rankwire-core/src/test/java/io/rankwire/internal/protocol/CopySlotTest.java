@@ -6,7 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rankwire.internal.memory.Rows;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A sender may move or withdraw its bytes in the middle of a chunk, which the simulator's one thread cannot do. Here the
@@ -36,6 +39,28 @@ class CopySlotTest {
         CopySlot.abort(heap.asSlice(0, CopySlot.BYTES));
 
         assertThat(pull()).isEqualTo(CopySlot.Progress.ABORTED);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {(32 << 20) - 1, 32 << 20, (36 << 20) + 7})
+    void bothEndsTogetherCopyEveryByteOfALongMessage(int bytes) {
+        byte[] values = new byte[bytes];
+        new SplittableRandom(bytes).nextBytes(values);
+        Rows source = Rows.contiguous(MemorySegment.ofArray(values), 0);
+        Rows whole = Rows.contiguous(MemorySegment.ofArray(new byte[bytes]), 0);
+        MemorySegment slot = target.asSlice(0, CopySlot.BYTES);
+        CopySlot.open(slot, 0, source);
+        CopySlot sender = new CopySlot(slot, bytes, true);
+        CopySlot receiver = new CopySlot(slot, bytes, false);
+
+        CopySlot.Progress progress;
+        do {
+            sender.push(source, whole);
+            progress = receiver.pull(source.memory(), whole);
+        } while (progress == CopySlot.Progress.COPIED);
+
+        assertThat(progress).isEqualTo(CopySlot.Progress.COMPLETE);
+        assertThat(whole.memory().mismatch(source.memory())).isEqualTo(-1);
     }
 
     private CopySlot.Progress pull() {
