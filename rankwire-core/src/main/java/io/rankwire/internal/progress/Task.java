@@ -7,6 +7,8 @@ public interface Task {
 
     enum Step {
         WORKED,
+        /** It has done a whole turn's work in one step. */
+        WORKED_LONG,
         /** It waits for time to pass, or for a peer that will wake this rank. */
         STALLED,
         DONE

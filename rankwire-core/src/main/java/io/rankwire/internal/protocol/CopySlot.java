@@ -162,6 +162,10 @@ public final class CopySlot {
         }
     }
 
+    boolean hasLongChunks() {
+        return chunkBytes == LONG_CHUNK_BYTES;
+    }
+
     boolean isWorthSharing() {
         return chunks > 1;
     }

@@ -163,7 +163,7 @@ final class SharedCopyProtocol implements Protocol {
                 return Step.DONE;
             }
             return switch (progress) {
-                case COPIED -> Step.WORKED;
+                case COPIED -> copy.hasLongChunks() ? Step.WORKED_LONG : Step.WORKED;
                 case WAITING -> Step.STALLED;
                 case COMPLETE -> {
                     receive.answer(true);
