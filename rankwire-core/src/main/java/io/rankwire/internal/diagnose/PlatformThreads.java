@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ForkJoinPool;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -43,8 +44,9 @@ public final class PlatformThreads {
         }
     }
 
-    public static Stream<Thread> ofProgram() {
-        return all().stream().filter(thread -> !isService(thread));
+    /** Returns those that pass a test. That comes first, as ranks in one JVM would otherwise all take each other's stack traces. */
+    public static Stream<Thread> ofProgram(Predicate<Thread> wanted) {
+        return all().stream().filter(thread -> wanted.test(thread) && !isService(thread));
     }
 
     private static boolean isService(Thread thread) {

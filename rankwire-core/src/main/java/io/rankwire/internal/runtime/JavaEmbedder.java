@@ -35,7 +35,7 @@ abstract class JavaEmbedder implements Embedder {
 
     @Override
     public final List<Thread> runningThreads(Set<Thread> callers, Set<Thread> waiting) {
-        return Stream.concat(callers.stream(), PlatformThreads.ofProgram().filter(this::mayAct))
+        return Stream.concat(callers.stream(), PlatformThreads.ofProgram(this::mayAct))
                 .filter(thread ->
                         thread.isAlive() && !waiting.contains(thread) && !PlatformThreads.isIdleInPool(thread))
                 .distinct()
@@ -46,9 +46,9 @@ abstract class JavaEmbedder implements Embedder {
     @Override
     public final Optional<List<String>> hiddenThreads(Set<Thread> waiting, long version, boolean maySearch) {
         VirtualThreads threads = virtualThreads;
-        Supplier<List<Thread>> pools = () -> PlatformThreads.ofProgram()
-                .filter(thread -> mayAct(thread) && !waiting.contains(thread))
-                .toList();
+        Supplier<List<Thread>> pools =
+                () -> PlatformThreads.ofProgram(thread -> mayAct(thread) && !waiting.contains(thread))
+                        .toList();
         return threads == null ? Optional.of(List.of()) : threads.others(waiting, version, pools, maySearch);
     }
 }
