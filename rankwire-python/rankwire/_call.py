@@ -82,7 +82,7 @@ def direct_words(tensor: Tensor) -> tuple[int, ...] | None:
     ):
         return None
     address, code = tensor.data_ptr(), _REAL_CODES.get(tensor.dtype)
-    if not address or code is None or (_work.pending and _guard.is_near_a_use(address, address + tensor.nbytes)):
+    if not address or code is None or (_work.pending and _guard.uses_near(address, address + tensor.nbytes)):
         return None
     shape = tensor.shape
     return address, code, len(shape), *shape

@@ -79,13 +79,8 @@ def end(use: Use) -> None:
                 _unguard(tensor)
 
 
-def is_near_a_use(start: int, end: int) -> bool:
-    """Returns False only if no use has a byte of a range. That is quicker than to look for ``conflicts``."""
-    with _lock:
-        return any(_uses.near(start, end))
-
-
 def uses_near(start: int, end: int) -> list[Use]:
+    """Returns the uses whose extent has a byte of a range. That is quicker than to look for ``conflicts``."""
     with _lock:
         return list(_uses.near(start, end))
 

@@ -61,8 +61,7 @@ final class InlineReduction extends Operation implements InlineRound.Waiter {
         if (region != null) {
             claim = region.storage().claim(ownClaim, this, region, true);
             dtype = region.dtype();
-            MemorySegment all = region.storage().block().memory();
-            tensor = region.bytes() == all.byteSize() ? all : all.asSlice(region.offset(), region.bytes());
+            tensor = region.memory();
         }
         post();
         if (!Wait.briefly(this)) {
