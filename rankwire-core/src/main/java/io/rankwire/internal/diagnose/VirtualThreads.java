@@ -1,22 +1,13 @@
 package io.rankwire.internal.diagnose;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.sun.management.HotSpotDiagnosticMXBean;
 import io.rankwire.internal.memory.Hashing;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -29,8 +20,6 @@ public final class VirtualThreads {
     /** The name of those that run the callbacks of futures, for this world or another. */
     public static final String CALLBACK = "rankwire-callback";
 
-    private static final Pattern HEADING = Pattern.compile("#(\\d+) \"(.*)\" virtual \\w+ \\S+");
-    private static final int MAX_FOUND = 3;
     private static final long MIN_PAUSE_NANOS = 1_000_000_000;
     private static final int PAUSE_PER_DUMP_TIME = 10;
 
@@ -127,38 +116,16 @@ public final class VirtualThreads {
         if ("false".equals(System.getProperty("jdk.trackAllThreads"))) {
             return List.of("virtual threads may be running, which jdk.trackAllThreads=false hides");
         }
-        Path dump =
-                Files.createTempDirectory("rankwire-threads-").resolve("dump").toAbsolutePath();
-        try {
-            ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
-                    .dumpThreads(dump.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
-            return read(dump, skipped);
-        } finally {
-            Files.deleteIfExists(dump);
-            Files.delete(Objects.requireNonNull(dump.getParent()));
-        }
+        return ThreadDump.find(thread -> thread.id() > afterId && !skipped.contains(thread.id()) && mightAct(thread))
+                .stream()
+                .map(thread -> "virtual thread \"" + (thread.name().isEmpty() ? "#" + thread.id() : thread.name())
+                        + "\" is running")
+                .toList();
     }
 
-    private List<String> read(Path dump, Set<Long> skipped) throws IOException {
-        List<String> found = new ArrayList<>();
-        try (BufferedReader lines = Files.newBufferedReader(dump, UTF_8)) {
-            for (String line = lines.readLine(); line != null && found.size() < MAX_FOUND; line = lines.readLine()) {
-                Matcher heading = HEADING.matcher(line);
-                long id = heading.matches() ? Long.parseLong(heading.group(1)) : 0;
-                if (id > afterId && !skipped.contains(id) && mightAct(heading.group(2), lines)) {
-                    found.add("virtual thread \"" + (heading.group(2).isEmpty() ? "#" + id : heading.group(2))
-                            + "\" is running");
-                }
-            }
-        }
-        return found;
-    }
-
-    /** Reads a thread's frames, which end with an empty line. */
-    private boolean mightAct(String name, BufferedReader lines) {
-        List<String> frames = lines.lines().takeWhile(frame -> !frame.isEmpty()).toList();
+    private boolean mightAct(ThreadDump.Entry thread) {
         String waiting = waitFrame;
-        return (name.equals(CALLBACK) || !PlatformThreads.isOwn(name, () -> frames))
-                && (waiting == null || frames.stream().noneMatch(frame -> frame.contains(waiting)));
+        return (thread.name().equals(CALLBACK) || !PlatformThreads.isOwn(thread.name(), thread::frames))
+                && (waiting == null || thread.frames().stream().noneMatch(frame -> frame.contains(waiting)));
     }
 }
