@@ -81,7 +81,8 @@ class DeadlockTest {
     @Execution(CONCURRENT)
     void aBarrierThatOneRankSkips(Transport transport) {
         transport.run(3, world -> {
-            String report = deadlock(world.rank() == 2 ? () -> world.recv(slot(), 0) : world::barrier);
+            // With one source, those two ranks would be stuck whether or not the third had reached the barrier yet.
+            String report = deadlock(world.rank() == 2 ? () -> world.recv(slot(), ANY_SOURCE) : world::barrier);
             assertThat(lineOf(report, 0)).contains("barrier");
             assertThat(lineOf(report, 1)).contains("barrier");
             assertThat(lineOf(report, 2)).contains("recv(");
