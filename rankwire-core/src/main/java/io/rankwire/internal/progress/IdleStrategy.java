@@ -18,6 +18,9 @@ public final class IdleStrategy {
     private static final long POLLING_TURN_NANOS = 100_000;
     private static final long MOVE_EVERY_NANOS = 2_000_000;
 
+    /** Long enough for a running peer's part of a large transfer, and well below the time slice that a yield would cost. */
+    private static final long CONTENDED_SPIN_NANOS = 400_000;
+
     private static final long MIN_PATIENCE_NANOS = 2_000_000;
     private static final long MIN_CROWDED_PATIENCE_NANOS = 300_000;
     private static final long MAX_PATIENCE_NANOS = 20_000_000;
@@ -31,6 +34,7 @@ public final class IdleStrategy {
     private long patienceNanos = MAX_PATIENCE_NANOS;
     private boolean wantsToMove;
     private long movedNanos = System.nanoTime();
+    private final CoreContention contention = new CoreContention(movedNanos);
 
     IdleStrategy() {}
 
@@ -43,16 +47,23 @@ public final class IdleStrategy {
 
     /**
      * Yields, and learns from the time that takes whether the awaited rank is on this core. The scheduler puts it there while
-     * something else, such as the JIT compiler, has the other.
+     * something else, such as the JIT compiler, has the other. Under lasting {@link CoreContention} it keeps the core at first.
      *
+     * @param vainNanos for how long the caller has polled with nothing to do
      * @return with more ranks than cores, for how long another thread has worked on this one; otherwise 0
      */
     @SuppressWarnings("ThreadPriorityCheck")
     @NotInlined
-    long giveWay() {
+    long giveWay(long vainNanos) {
         long startNanos = System.nanoTime();
+        if (polls > 1 && vainNanos < CONTENDED_SPIN_NANOS && contention.isLasting(startNanos)) {
+            return 0;
+        }
         Thread.yield();
         long nanos = System.nanoTime() - startNanos;
+        if (nanos >= MAX_TURN_NANOS) {
+            contention.onSliceLost(startNanos);
+        }
         boolean sharesCore = nanos > MIN_TURN_NANOS && nanos < MAX_TURN_NANOS;
         polls = sharesCore ? 1 : pollsOnOwnCore;
         wantsToMove = sharesCore && pollsOnOwnCore > 1 && startNanos - movedNanos > MOVE_EVERY_NANOS;

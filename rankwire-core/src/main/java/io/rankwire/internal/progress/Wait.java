@@ -144,15 +144,15 @@ public final class Wait implements Runnable {
     private static boolean yieldBriefly(Completion completion) {
         ProgressEngine progress = completion.progress;
         long startNanos = System.nanoTime();
-        do {
-            progress.idle.giveWay();
+        for (long elapsed = 0; elapsed < BRIEF_NANOS; elapsed = System.nanoTime() - startNanos) {
+            progress.idle.giveWay(elapsed);
             progress.poll(completion, 1, 1);
             if (completion.hasEnded()) {
                 progress.idle.onYielded(0);
                 progress.idle.leaveSharedCore();
                 return true;
             }
-        } while (System.nanoTime() - startNanos < BRIEF_NANOS);
+        }
         return false;
     }
 
@@ -251,7 +251,7 @@ public final class Wait implements Runnable {
             checkInterrupt();
             if (!worked) {
                 // A wait has wasted nothing during another rank's turn, and sleeping would cost both of them more.
-                workedAt += progress.idle.giveWay();
+                workedAt += progress.idle.giveWay(elapsed - workedAt);
             }
             worked = pollOnce();
             elapsed = elapsedNanos();

@@ -1,0 +1,47 @@
+package io.rankwire.internal.progress;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+class CoreContentionTest {
+    private static final long MILLISECOND = 1_000_000;
+
+    /** The clock's origin is arbitrary, and here it wraps around. */
+    private long nowNanos = Long.MAX_VALUE - 500 * MILLISECOND;
+
+    private final CoreContention contention = new CoreContention(nowNanos);
+
+    private void loseSlices(int count, long millisApart) {
+        for (int i = 0; i < count; i++) {
+            nowNanos += millisApart * MILLISECOND;
+            contention.onSliceLost(nowNanos);
+        }
+    }
+
+    @Test
+    void burstsOfCompilingAreLetThrough() {
+        for (int burst = 0; burst < 10; burst++) {
+            loseSlices(175, 4);
+            assertThat(contention.isLasting(nowNanos)).isFalse();
+            nowNanos += 300 * MILLISECOND;
+        }
+    }
+
+    @Test
+    void aThreadThatStaysBusyIsYieldedToOnlyNowAndThen() {
+        loseSlices(300, 4);
+        for (int retry = 0; retry < 10; retry++) {
+            assertThat(contention.isLasting(nowNanos + 90 * MILLISECOND)).isTrue();
+            assertThat(contention.isLasting(nowNanos + 110 * MILLISECOND)).isFalse();
+            loseSlices(1, 110);
+        }
+    }
+
+    @Test
+    void oneLossAfterTheThreadHasGoneIsNoContention() {
+        loseSlices(300, 4);
+        loseSlices(1, 300);
+        assertThat(contention.isLasting(nowNanos)).isFalse();
+    }
+}
