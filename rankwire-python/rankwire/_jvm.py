@@ -124,14 +124,6 @@ def _options() -> list[str]:
         "-XX:InlineSmallCode=300",
         "-XX:-DoEscapeAnalysis",
         "-XX:CICompilerCount=2",
-        # Where ranks fill the cores, each compilation holds them all up. So the quick compiler takes a method after 20
-        # calls and not 200, which ends its work early, and the optimizing one takes only what is six times as hot as usual.
-        "-XX:Tier0InvokeNotifyFreqLog=4",
-        "-XX:Tier3InvocationThreshold=20",
-        "-XX:Tier3MinInvocationThreshold=10",
-        "-XX:Tier3CompileThreshold=200",
-        "-XX:Tier4InvocationThreshold=30000",
-        "-XX:Tier4CompileThreshold=100000",
         "-XX:-UsePerfData",
     ]
 
