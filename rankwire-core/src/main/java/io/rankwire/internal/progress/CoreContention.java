@@ -14,20 +14,41 @@ final class CoreContention {
     /** Only a yield shows whether the other thread is still there, so one is tried again after this long. */
     private static final long RETRY_NANOS = 100_000_000;
 
+    /** If keeping the core fails so many waits in a row, the busy thread is most likely the awaited rank. */
+    private static final int MAX_VAIN_WAITS = 64;
+
     private long firstLossNanos;
     private long lastLossNanos;
+    private boolean isKeepingCore;
+    private int vainWaits;
 
     CoreContention(long nowNanos) {
         firstLossNanos = nowNanos;
         lastLossNanos = nowNanos;
     }
 
-    void onSliceLost(long nowNanos) {
-        firstLossNanos = nowNanos - lastLossNanos > MAX_GAP_NANOS ? nowNanos : firstLossNanos;
+    /** Returns whether a wait is to go on polling where it would yield. */
+    boolean keepsCore(long nowNanos) {
+        isKeepingCore = lastLossNanos - firstLossNanos > LASTING_NANOS && nowNanos - lastLossNanos < RETRY_NANOS;
+        return isKeepingCore;
+    }
+
+    void onYield(long nowNanos, boolean lostSlice) {
+        vainWaits += isKeepingCore ? 1 : 0;
+        isKeepingCore = false;
+        if (!lostSlice) {
+            return;
+        }
+        if (vainWaits >= MAX_VAIN_WAITS || nowNanos - lastLossNanos > MAX_GAP_NANOS) {
+            firstLossNanos = nowNanos;
+            vainWaits = 0;
+        }
         lastLossNanos = nowNanos;
     }
 
-    boolean isLasting(long nowNanos) {
-        return lastLossNanos - firstLossNanos > LASTING_NANOS && nowNanos - lastLossNanos < RETRY_NANOS;
+    /** A wait that the kernel has preempted ends without a yield too, but not soon. */
+    void onWaitEnded(boolean soon) {
+        vainWaits = isKeepingCore && soon ? 0 : vainWaits;
+        isKeepingCore = false;
     }
 }

@@ -56,14 +56,15 @@ public final class IdleStrategy {
     @NotInlined
     long giveWay(long vainNanos) {
         long startNanos = System.nanoTime();
-        if (polls > 1 && vainNanos < CONTENDED_SPIN_NANOS && contention.isLasting(startNanos)) {
+        // A virtual thread yields its carrier, which says nothing of the core, and may be what the awaited sender
+        // needs.
+        boolean hasCore = !Thread.currentThread().isVirtual();
+        if (hasCore && polls > 1 && vainNanos < CONTENDED_SPIN_NANOS && contention.keepsCore(startNanos)) {
             return 0;
         }
         Thread.yield();
         long nanos = System.nanoTime() - startNanos;
-        if (nanos >= MAX_TURN_NANOS) {
-            contention.onSliceLost(startNanos);
-        }
+        contention.onYield(startNanos, hasCore && nanos >= MAX_TURN_NANOS);
         boolean sharesCore = nanos > MIN_TURN_NANOS && nanos < MAX_TURN_NANOS;
         polls = sharesCore ? 1 : pollsOnOwnCore;
         wantsToMove = sharesCore && pollsOnOwnCore > 1 && startNanos - movedNanos > MOVE_EVERY_NANOS;
@@ -81,6 +82,7 @@ public final class IdleStrategy {
      * the core had better go to a rank that has work.
      */
     void onYielded(long wastedNanos) {
+        contention.onWaitEnded(wastedNanos < CONTENDED_SPIN_NANOS);
         patienceNanos =
                 Math.clamp(patienceNanos + EARNED_PATIENCE_NANOS - wastedNanos, minPatienceNanos, MAX_PATIENCE_NANOS);
     }

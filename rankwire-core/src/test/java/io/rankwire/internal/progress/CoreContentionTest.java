@@ -15,7 +15,7 @@ class CoreContentionTest {
     private void loseSlices(int count, long millisApart) {
         for (int i = 0; i < count; i++) {
             nowNanos += millisApart * MILLISECOND;
-            contention.onSliceLost(nowNanos);
+            contention.onYield(nowNanos, true);
         }
     }
 
@@ -23,7 +23,7 @@ class CoreContentionTest {
     void burstsOfCompilingAreLetThrough() {
         for (int burst = 0; burst < 10; burst++) {
             loseSlices(175, 4);
-            assertThat(contention.isLasting(nowNanos)).isFalse();
+            assertThat(contention.keepsCore(nowNanos)).isFalse();
             nowNanos += 300 * MILLISECOND;
         }
     }
@@ -32,9 +32,31 @@ class CoreContentionTest {
     void aThreadThatStaysBusyIsYieldedToOnlyNowAndThen() {
         loseSlices(300, 4);
         for (int retry = 0; retry < 10; retry++) {
-            assertThat(contention.isLasting(nowNanos + 90 * MILLISECOND)).isTrue();
-            assertThat(contention.isLasting(nowNanos + 110 * MILLISECOND)).isFalse();
+            assertThat(contention.keepsCore(nowNanos + 90 * MILLISECOND)).isTrue();
+            assertThat(contention.keepsCore(nowNanos + 110 * MILLISECOND)).isFalse();
             loseSlices(1, 110);
+        }
+    }
+
+    @Test
+    void aPeerOnTheSameCoreIsSeldomKeptWaiting() {
+        int kept = 0;
+        for (int wait = 0; wait < 10_000; wait++) {
+            kept += contention.keepsCore(nowNanos) ? 1 : 0;
+            boolean preempted = wait % 10 == 0;
+            loseSlices(preempted ? 0 : 1, 1);
+            contention.onWaitEnded(false);
+        }
+        assertThat(kept).isBetween(1, 1000);
+    }
+
+    @Test
+    void theCoreIsKeptForAsLongAsThatEndsSomeWaits() {
+        loseSlices(300, 4);
+        for (int wait = 0; wait < 1000; wait++) {
+            assertThat(contention.keepsCore(nowNanos)).isTrue();
+            loseSlices(wait % 4 == 0 ? 0 : 1, 4);
+            contention.onWaitEnded(true);
         }
     }
 
@@ -42,6 +64,6 @@ class CoreContentionTest {
     void oneLossAfterTheThreadHasGoneIsNoContention() {
         loseSlices(300, 4);
         loseSlices(1, 300);
-        assertThat(contention.isLasting(nowNanos)).isFalse();
+        assertThat(contention.keepsCore(nowNanos)).isFalse();
     }
 }
